@@ -1,0 +1,53 @@
+"""Exact first and second moments of integer samples, for each class of traces."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leaklab import _native
+from leaklab._batch import TraceBatch
+
+
+class ClassSums:
+    """Counts, sums and sums of squares. They are integers, so merging is exact in any order.
+
+    Batches may differ in width: a sample that a trace lacks counts as zero.
+    """
+
+    def __init__(self, classes: int) -> None:
+        self.counts = np.zeros(classes, np.int64)
+        self._sums = np.zeros((classes, 0), np.uint64)
+        self._squares = np.zeros((classes, 0), np.uint64)
+
+    @property
+    def samples(self) -> int:
+        return int(self._sums.shape[1])
+
+    def add(self, batch: TraceBatch) -> None:
+        if batch.classes is None or batch.samples.dtype not in (np.uint8, np.uint16):
+            raise TypeError(f"expected classes and 8- or 16-bit samples, got {batch.samples.dtype}")
+        rows = batch.samples.T
+        if rows.strides[1] != rows.itemsize:
+            rows = np.ascontiguousarray(rows)
+        self._widen(len(rows))
+        _native.add_sums(rows, batch.classes, self._sums, self._squares)
+        self.counts += np.bincount(batch.classes, minlength=len(self.counts))
+
+    def merge(self, other: "ClassSums") -> None:
+        self._widen(other.samples)
+        self.counts += other.counts
+        self._sums[:, : other.samples] += other._sums
+        self._squares[:, : other.samples] += other._squares
+
+    def means_and_variances(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Each (classes, samples). Variances divide by n - 1, so each class needs two traces."""
+        counts = self.counts.astype(np.uint64)[:, None]
+        # Moving the origin next to the mean, in integers, leaves nothing to cancel in floats.
+        origin, rest = np.divmod(self._sums, counts)
+        squares = self._squares - origin * (self._sums + rest)
+        offset = rest / counts
+        return origin + offset, (squares - rest * offset) / (counts - 1)
+
+    def _widen(self, samples: int) -> None:
+        if samples > self.samples:
+            padding = ((0, 0), (0, samples - self.samples))
+            self._sums, self._squares = np.pad(self._sums, padding), np.pad(self._squares, padding)

@@ -1,0 +1,1 @@
+"""Ibex in three configurations, its SoC, and the builds of both for Yosys and Verilator."""

@@ -1,0 +1,233 @@
+// SPDX-License-Identifier: Apache-2.0
+
+// Ibex (RV32IMC, fast multiplier, two stages, no PMP, no cache) with its register file and, for
+// Variant other than IseNone, the extension. The extension needs the patched Ibex sources and the
+// macro LEAKLAB_ISE_HOOKS.
+module leaklab_core
+  import ibex_pkg::*;
+  import ise_pkg::*;
+#(
+  parameter ise_variant_e Variant    = IseNone,
+  parameter bit           MemoryOps  = 1'b1,  // 0 leaves out sec.* loads and stores (class 2)
+  parameter int unsigned  MaskRounds = 3,     // Keccak rounds behind the latency core's masks
+  parameter bit           ResetAll   = 1'b0   // also reset Ibex's pipeline registers
+) (
+  input  logic        clk_i,
+  input  logic        rst_ni,       // hold low over a clock edge
+  input  logic [31:0] boot_addr_i,  // exceptions enter here, and execution starts at +0x80
+
+  output logic        instr_req_o,
+  output logic [31:0] instr_addr_o,
+  input  logic        instr_gnt_i,
+  input  logic        instr_rvalid_i,
+  input  logic        instr_err_i,
+  input  logic [31:0] instr_rdata_i,
+
+  output bus_req_t    data_req_o,
+  input  bus_rsp_t    data_rsp_i,
+
+  input  logic        irq_software_i,
+  input  logic        irq_timer_i,
+  input  logic        irq_external_i
+);
+
+  bus_req_t    ibex_req;
+  bus_rsp_t    ibex_rsp;
+  logic [4:0]  rf_raddr_a, rf_raddr_b, rf_waddr;
+  logic [31:0] rf_rdata_a, rf_rdata_b, rf_wdata;
+  logic        rf_we;
+
+  // Each variant uses some of the hooks only.
+  /* verilator lint_off UNUSED */
+  /* verilator lint_off UNDRIVEN */
+  crash_dump_t crash_dump;
+  logic [31:0] fetched_instr, executed_instr, twin_instr;
+  sec_op_t     sec_op;
+  logic        stall;
+  csr_op_e     csr_op;
+  logic        csr_op_en, csr_hit;
+  logic [31:0] csr_wdata, csr_rdata;
+  /* verilator lint_on UNDRIVEN */
+  /* verilator lint_on UNUSED */
+
+  /* verilator lint_off PINCONNECTEMPTY */
+  ibex_core #(
+    .RV32M   (RV32MFast),
+    .ResetAll(ResetAll)
+  ) u_ibex (
+    .clk_i,
+    .rst_ni,
+    .hart_id_i('0),
+    .boot_addr_i,
+
+`ifdef LEAKLAB_ISE_HOOKS
+    .ise_instr_o    (fetched_instr),
+    .ise_instr_i    (executed_instr),
+    .ise_stall_i    (stall),
+    .ise_csr_op_o   (csr_op),
+    .ise_csr_op_en_o(csr_op_en),
+    .ise_csr_wdata_o(csr_wdata),
+    .ise_csr_hit_i  (csr_hit),
+    .ise_csr_rdata_i(csr_rdata),
+`endif
+
+    .instr_req_o,
+    .instr_gnt_i,
+    .instr_rvalid_i,
+    .instr_addr_o,
+    .instr_rdata_i,
+    .instr_err_i,
+
+    .data_req_o   (ibex_req.req),
+    .data_we_o    (ibex_req.we),
+    .data_be_o    (ibex_req.be),
+    .data_addr_o  (ibex_req.addr),
+    .data_wdata_o (ibex_req.wdata),
+    .data_gnt_i   (ibex_rsp.gnt),
+    .data_rvalid_i(ibex_rsp.rvalid),
+    .data_err_i   (ibex_rsp.err),
+    .data_rdata_i (ibex_rsp.rdata),
+
+    .rf_raddr_a_o     (rf_raddr_a),
+    .rf_raddr_b_o     (rf_raddr_b),
+    .rf_waddr_wb_o    (rf_waddr),
+    .rf_we_wb_o       (rf_we),
+    .rf_wdata_wb_ecc_o(rf_wdata),
+    .rf_rdata_a_ecc_i (rf_rdata_a),
+    .rf_rdata_b_ecc_i (rf_rdata_b),
+
+    .irq_software_i,
+    .irq_timer_i,
+    .irq_external_i,
+    .irq_fast_i    ('0),
+    .irq_nm_i      (1'b0),
+    .debug_req_i   (1'b0),
+    .fetch_enable_i(IbexMuBiOn),
+    .crash_dump_o  (crash_dump),
+
+    .ic_tag_rdata_i    ('{default: '0}),
+    .ic_data_rdata_i   ('{default: '0}),
+    .ic_scr_key_valid_i(1'b0),
+
+    .ic_tag_req_o(), .ic_tag_write_o(), .ic_tag_addr_o(), .ic_tag_wdata_o(),
+    .ic_data_req_o(), .ic_data_write_o(), .ic_data_addr_o(), .ic_data_wdata_o(),
+    .ic_scr_key_req_o(), .dummy_instr_id_o(), .dummy_instr_wb_o(), .irq_pending_o(),
+    .double_fault_seen_o(), .alert_minor_o(), .alert_major_internal_o(), .alert_major_bus_o(),
+    .core_busy_o()
+  );
+  /* verilator lint_on PINCONNECTEMPTY */
+
+  if (Variant != IseNone) begin : g_decoder
+    ise_decoder #(
+      .MemoryOps(MemoryOps)
+    ) u_decoder (
+      .instr_i(fetched_instr),
+      .twin_o (twin_instr),
+      .op_o   (sec_op)
+    );
+  end
+
+  // Registers
+
+  if (Variant == IseLatency) begin : g_renamed
+    assign executed_instr = twin_instr;
+    assign stall          = 1'b0;
+
+    ise_renaming_register_file u_registers (
+      .clk_i,
+      .rst_ni,
+      .raddr_a_i(rf_raddr_a),
+      .rdata_a_o(rf_rdata_a),
+      .raddr_b_i(rf_raddr_b),
+      .rdata_b_o(rf_rdata_b),
+      .we_i     (rf_we),
+      .waddr_i  (rf_waddr),
+      .wdata_i  (rf_wdata)
+    );
+  end else begin : g_direct
+    logic [4:0]  raddr_b;
+    logic [31:0] wdata;
+
+    if (Variant == IseArea) begin : g_staged
+      // A load leaves the second read port free, so it fetches sp for the scrubber.
+      assign raddr_b = sec_op.load ? 5'd2 : rf_raddr_b;
+
+      ise_staged_write u_write (
+        .clk_i,
+        .rst_ni,
+        .secure_i(sec_op.alu | sec_op.load),
+        .instr_i (twin_instr),
+        .instr_o (executed_instr),
+        .stall_o (stall),
+        .we_i    (rf_we),
+        .wdata_i (rf_wdata),
+        .wdata_o (wdata)
+      );
+    end else begin : g_unstaged
+      assign raddr_b = rf_raddr_b;
+      assign wdata   = rf_wdata;
+    end
+
+    /* verilator lint_off PINCONNECTEMPTY */
+    ibex_register_file_ff u_registers (
+      .clk_i,
+      .rst_ni,
+      .test_en_i       (1'b0),
+      .dummy_instr_id_i(1'b0),
+      .dummy_instr_wb_i(1'b0),
+      .raddr_a_i       (rf_raddr_a),
+      .rdata_a_o       (rf_rdata_a),
+      .raddr_b_i       (raddr_b),
+      .rdata_b_o       (rf_rdata_b),
+      .we_a_i          (rf_we),
+      .waddr_a_i       (rf_waddr),
+      .wdata_a_i       (wdata),
+      .err_o           ()
+    );
+    /* verilator lint_on PINCONNECTEMPTY */
+  end
+
+  // Data bus
+
+  if (Variant == IseLatency && MemoryOps) begin : g_masked
+    ise_bus_masker #(
+      .MaskRounds(MaskRounds)
+    ) u_bus (
+      .clk_i,
+      .rst_ni,
+      .secure_i       (sec_op.load | sec_op.store),
+      .seed_index_i   (sec_op.seed),
+      .answered_addr_i(crash_dump.last_data_addr[31:2]),
+      .csr_addr_i     (fetched_instr[31:20]),
+      .csr_op_i       (csr_op),
+      .csr_op_en_i    (csr_op_en),
+      .csr_wdata_i    (csr_wdata),
+      .csr_hit_o      (csr_hit),
+      .csr_rdata_o    (csr_rdata),
+      .core_req_i     (ibex_req),
+      .core_rsp_o     (ibex_rsp),
+      .bus_req_o      (data_req_o),
+      .bus_rsp_i      (data_rsp_i)
+    );
+  end else begin : g_unmasked
+    assign csr_hit   = 1'b0;
+    assign csr_rdata = '0;
+
+    if (Variant == IseArea && MemoryOps) begin : g_scrubbed
+      ise_bus_scrubber u_bus (
+        .clk_i,
+        .rst_ni,
+        .secure_i  (sec_op.load | sec_op.store),
+        .sp_i      (rf_rdata_b[31:2]),
+        .core_req_i(ibex_req),
+        .core_rsp_o(ibex_rsp),
+        .bus_req_o (data_req_o),
+        .bus_rsp_i (data_rsp_i)
+      );
+    end else begin : g_plain
+      assign data_req_o = ibex_req;
+      assign ibex_rsp   = data_rsp_i;
+    end
+  end
+
+endmodule

@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: Apache-2.0
+
+// A core, the buffers of its RAM and a trigger pin, at the Ibex Demo System's addresses. Every
+// access is granted at once and answered in the next cycle; an unmapped one is a bus error.
+//
+// The RAM's array is outside, so that each simulation engine can hold it in its own way. Its
+// ports are read combinationally and written at the clock edge.
+module leaklab_soc
+  import ise_pkg::*;
+#(
+  parameter ise_variant_e Variant    = IseNone,
+  parameter int unsigned  MaskRounds = 3
+) (
+  input  logic        clk_i,
+  input  logic        rst_ni,
+
+  output logic [17:0] fetch_index_o,
+  input  logic [31:0] fetch_word_i,
+
+  output logic        ram_read_o,
+  output logic        ram_write_o,
+  output logic [3:0]  ram_be_o,
+  output logic [17:0] ram_index_o,
+  output logic [31:0] ram_wdata_o,
+  input  logic [31:0] ram_rdata_i,
+
+  output logic        trigger_o,  // bit 0 of the GPIO output register
+  output logic        halted_o    // set for good by a write to the simulation control register
+);
+
+  localparam logic [31:0] RamBase  = 32'h0010_0000;  // 1 MiB
+  localparam logic [31:0] GpioAddr = 32'h8000_0000;
+  localparam logic [31:0] HaltAddr = 32'h0002_0008;
+
+  logic        instr_req;
+  logic [31:0] instr_addr;
+  bus_req_t    data;
+
+  logic        instr_rvalid_q, instr_err_q;
+  logic [31:0] instr_rdata_q;
+  logic        data_rvalid_q, data_err_q;
+  logic [31:0] read_buffer_q;
+  logic        trigger_q, halted_q;
+
+  // Nothing reads the write buffer back: it is there for its flips to be counted.
+  /* verilator lint_off UNUSED */
+  logic [31:0] write_buffer_q;
+  logic [1:0]  unused_instr_offset;
+  /* verilator lint_on UNUSED */
+
+  // ResetAll makes every trace start from the same state.
+  leaklab_core #(
+    .Variant   (Variant),
+    .MaskRounds(MaskRounds),
+    .ResetAll  (1'b1)
+  ) u_core (
+    .clk_i,
+    .rst_ni,
+    .boot_addr_i   (RamBase),
+    .instr_req_o   (instr_req),
+    .instr_addr_o  (instr_addr),
+    .instr_gnt_i   (1'b1),
+    .instr_rvalid_i(instr_rvalid_q),
+    .instr_err_i   (instr_err_q),
+    .instr_rdata_i (instr_rdata_q),
+    .data_req_o    (data),
+    .data_rsp_i    ('{gnt: 1'b1, rvalid: data_rvalid_q, err: data_err_q, rdata: read_buffer_q}),
+    .irq_software_i(1'b0),
+    .irq_timer_i   (1'b0),
+    .irq_external_i(1'b0)
+  );
+
+  logic in_ram, write_gpio, write_halt;
+
+  assign in_ram     = data.req && data.addr[31:20] == RamBase[31:20];
+  assign write_gpio = data.req && data.we && data.addr == GpioAddr;
+  assign write_halt = data.req && data.we && data.addr == HaltAddr;
+
+  assign unused_instr_offset = instr_addr[1:0];
+
+  assign fetch_index_o = instr_addr[19:2];
+  assign ram_read_o    = in_ram & ~data.we;
+  assign ram_write_o   = in_ram & data.we;
+  assign ram_be_o      = data.be;
+  assign ram_index_o   = data.addr[19:2];
+  assign ram_wdata_o   = data.wdata;
+  assign trigger_o     = trigger_q;
+  assign halted_o      = halted_q;
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      instr_rvalid_q <= 1'b0;
+      instr_err_q    <= 1'b0;
+      instr_rdata_q  <= '0;
+      data_rvalid_q  <= 1'b0;
+      data_err_q     <= 1'b0;
+      read_buffer_q  <= '0;
+      write_buffer_q <= '0;
+      trigger_q      <= 1'b0;
+      halted_q       <= 1'b0;
+    end else begin
+      instr_rvalid_q <= instr_req;
+      instr_err_q    <= instr_req && instr_addr[31:20] != RamBase[31:20];
+      data_rvalid_q  <= data.req;
+      data_err_q     <= data.req && !(in_ram || write_gpio || write_halt);
+      if (instr_req)   instr_rdata_q  <= fetch_word_i;
+      if (ram_read_o)  read_buffer_q  <= ram_rdata_i;
+      if (ram_write_o) write_buffer_q <= data.wdata;
+      if (write_gpio)  trigger_q      <= data.wdata[0];
+      if (write_halt)  halted_q       <= 1'b1;
+    end
+  end
+
+endmodule

@@ -1,0 +1,68 @@
+"""What the SoC did in each cycle of one execution."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leaklab.core.configs import RAM_BASE
+
+
+@dataclass(frozen=True)
+class Timeline:
+    rows: NDArray[np.uint32]
+    """(cycles, 2): the `pc_o` and `status_o` ports of the simulation's top level."""
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def pc(self) -> NDArray[np.uint32]:
+        """The instruction in the decode and execute stage."""
+        return self.rows[:, 0]
+
+    @property
+    def word_address(self) -> NDArray[np.uint32]:
+        return (RAM_BASE + 4 * self._field(0, 18)).astype(np.uint32)
+
+    @property
+    def byte_enables(self) -> NDArray[np.uint32]:
+        return self._field(18, 4)
+
+    @property
+    def reads(self) -> NDArray[np.bool_]:
+        return self._flag(22)
+
+    @property
+    def writes(self) -> NDArray[np.bool_]:
+        return self._flag(23)
+
+    @property
+    def retires(self) -> NDArray[np.bool_]:
+        return self._flag(24)
+
+    @property
+    def trigger(self) -> NDArray[np.bool_]:
+        return self._flag(25)
+
+    @property
+    def returned(self) -> bool:
+        """The harness halted with the trigger low. Its trap handler leaves the trigger high."""
+        return self.halted and not self._last().trigger[0]
+
+    @property
+    def halted(self) -> bool:
+        return bool(self._last()._flag(26)[0])
+
+    def window(self) -> "Timeline":
+        """The cycles with the trigger high: row i belongs to sample i."""
+        return Timeline(self.rows[self.trigger])
+
+    def _last(self) -> "Timeline":
+        return Timeline(self.rows[-1:])
+
+    def _field(self, lowest: int, bits: int) -> NDArray[np.uint32]:
+        return self.rows[:, 1] >> np.uint32(lowest) & np.uint32((1 << bits) - 1)
+
+    def _flag(self, bit: int) -> NDArray[np.bool_]:
+        return self._field(bit, 1).astype(np.bool_)

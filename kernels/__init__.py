@@ -1,0 +1,1 @@
+"""Kernels: their manifests, the harness around them, compiling, and the rewriter."""

@@ -1,0 +1,86 @@
+"""Turns an execution that went wrong into an error that names the instruction."""
+
+import struct
+
+import numpy as np
+
+from leaklab._errors import InputError
+from leaklab.core.configs import RAM_BASE, RAM_BYTES
+from leaklab.core.timeline import Timeline
+from leaklab.kernels.image import Image, Location
+from leaklab.kernels.layout import TRAP_RECORD
+
+# By mcause. The value is mtval.
+_TRAPS = {
+    1: "it jumped to {value:#x}, which is outside the RAM",
+    2: "illegal instruction",
+    3: "breakpoint",
+    5: "a load from {value:#x}, where there is no memory",
+    7: "a store to {value:#x}, where there is no memory",
+    8: "environment call",
+    11: "environment call",
+}
+_ILLEGAL_INSTRUCTION = 2
+
+
+def require_clean_return(image: Image, timeline: Timeline, trap_record: bytes) -> None:
+    # A stray write comes first: it is the likely cause of whatever followed.
+    _require_writes_in_bounds(image, timeline)
+    if not timeline.halted:
+        raise InputError(
+            f"{image.kernel.name} did not return within {image.max_cycles:,} cycles; it "
+            f"was running {_locate(image, int(timeline.pc[-1]))}. Check that loop, or raise "
+            "'max_cycles' in the manifest."
+        )
+    if not timeline.returned:
+        raise InputError(_describe_trap(image, timeline, *struct.unpack("<III", trap_record)))
+
+
+def _locate(image: Image, pc: int) -> Location:
+    return image.locate([pc])[pc]
+
+
+def _describe_trap(image: Image, timeline: Timeline, cause: int, pc: int, value: int) -> str:
+    what = _TRAPS.get(cause, f"exception {cause}").format(value=value)
+    start = f"{image.kernel.name} trapped on the {image.core.name} core"
+    if pc not in image.text:
+        retired = timeline.pc[timeline.retires]
+        ours = retired[(retired >= image.text.start) & (retired < image.text.stop)]
+        if len(ours):
+            return (
+                f"{start}: control went to {pc:#x}, outside its code, after "
+                f"{_locate(image, int(ours[-1]))}. Check that jump, or add the missing return."
+            )
+    location = _locate(image, pc)
+    remedy = "Correct the kernel there."
+    if cause == _ILLEGAL_INSTRUCTION and location.instruction and location.instruction.secure:
+        remedy = "sec.* instructions need the build ise-area or ise-latency."
+    return f"{start}: {what}, in {location}. {remedy}"
+
+
+def _require_writes_in_bounds(image: Image, timeline: Timeline) -> None:
+    layout = image.layout
+    allowed = np.zeros(RAM_BYTES, np.bool_)
+    buffers = (buffer.addresses for buffer in layout.arguments)
+    for region in (layout.stack, *buffers, image.sections[".data"], image.sections[".bss"]):
+        allowed[max(0, region.start - RAM_BASE) : max(0, region.stop - RAM_BASE)] = True
+    by_kernel = (timeline.pc >= image.text.start) & (timeline.pc < image.text.stop)
+    writes = Timeline(timeline.rows[timeline.writes & by_kernel])
+    lanes = np.arange(4)
+    addresses = writes.word_address[:, None] + lanes
+    stray = (writes.byte_enables[:, None] >> lanes & 1 == 1) & ~allowed[addresses - RAM_BASE]
+    if not stray.any():
+        return
+    write, lane = np.argwhere(stray)[0]
+    address = int(addresses[write, lane])
+    start = (
+        f"{image.kernel.name} writes to {address:#x} with {_locate(image, int(writes.pc[write]))}"
+    )
+    if TRAP_RECORD.stop <= address < layout.stack.start:
+        raise InputError(
+            f"{start}, below its stack of {len(layout.stack):,} bytes. "
+            "Raise 'stack_bytes' in the manifest."
+        )
+    before = [buffer for buffer in layout.arguments if 0 <= address - buffer.addresses.stop < 16]
+    where = f"past the end of '{before[0].argument.name}'" if before else "outside its memory"
+    raise InputError(f"{start}, {where}. Correct the kernel, or the 'bytes' in the manifest.")

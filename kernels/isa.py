@@ -1,0 +1,215 @@
+"""RV32IMC and the sec.* instructions: decoding, and printing as assembly."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+REGISTER_NAMES = (
+    *("zero", "ra", "sp", "gp", "tp", "t0", "t1", "t2", "s0", "s1"),
+    *(f"a{i}" for i in range(8)),
+    *(f"s{i}" for i in range(2, 12)),
+    *(f"t{i}" for i in range(3, 7)),
+)
+ZERO, RA, SP, GP, TP = range(5)
+
+
+class Kind(Enum):
+    REGISTER = auto()
+    IMMEDIATE = auto()
+    UPPER = auto()
+    LOAD = auto()
+    STORE = auto()
+    BRANCH = auto()
+    JUMP = auto()
+    JUMP_REGISTER = auto()
+    CSR = auto()
+    CSR_IMMEDIATE = auto()
+    OTHER = auto()
+    """Has no operands that matter here; the mnemonic is its whole text."""
+
+
+@dataclass(frozen=True)
+class Instruction:
+    """A compressed instruction appears as the one it stands for. Unused registers are zero."""
+
+    mnemonic: str
+    kind: Kind
+    rd: int = ZERO
+    rs1: int = ZERO
+    rs2: int = ZERO
+    immediate: int = 0
+    """For a branch or jump, the target address; for a CSR instruction, the CSR."""
+    extra: int = 0
+    """The seed index of a sec.* access, or the operand of a CSR-immediate instruction."""
+    symbol: str | None = None
+    """An assembler expression that is printed in place of the immediate."""
+    size: int = 4
+
+    @property
+    def secure(self) -> bool:
+        return self.mnemonic.startswith("sec.")
+
+    def __str__(self) -> str:
+        rd, rs1, rs2 = (REGISTER_NAMES[number] for number in (self.rd, self.rs1, self.rs2))
+        decimal, hexadecimal = self.symbol or self.immediate, self.symbol or hex(self.immediate)
+        match self.kind:
+            case Kind.REGISTER:
+                operands = f"{rd}, {rs1}, {rs2}"
+            case Kind.IMMEDIATE:
+                operands = f"{rd}, {rs1}, {decimal}"
+            case Kind.UPPER | Kind.JUMP:
+                operands = f"{rd}, {hexadecimal}"
+            case Kind.LOAD | Kind.STORE | Kind.JUMP_REGISTER:
+                data = rs2 if self.kind is Kind.STORE else rd
+                place = f"{rs1}, {decimal}, {self.extra}" if self.secure else f"{decimal}({rs1})"
+                operands = f"{data}, {place}"
+            case Kind.BRANCH:
+                operands = f"{rs1}, {rs2}, {hexadecimal}"
+            case Kind.CSR:
+                operands = f"{rd}, {hexadecimal}, {rs1}"
+            case Kind.CSR_IMMEDIATE:
+                operands = f"{rd}, {hexadecimal}, {self.extra}"
+            case Kind.OTHER:
+                return self.mnemonic
+        return f"{self.mnemonic} {operands}"
+
+
+def _by_funct3(names: str) -> dict[int, str]:
+    return {number: name for number, name in enumerate(names.split()) if name != "-"}
+
+
+# Opcode and funct7 to the mnemonics by funct3.
+_REGISTER = {
+    (0x33, 0x00): _by_funct3("add sll slt sltu xor srl or and"),
+    (0x33, 0x20): _by_funct3("sub - - - - sra"),
+    (0x33, 0x01): _by_funct3("mul mulh mulhsu mulhu div divu rem remu"),
+    (0x0B, 0x00): _by_funct3("sec.and - sec.or - sec.xor"),
+    (0x5B, 0x00): _by_funct3("sec.add sec.sub"),
+}
+_SHIFT = {
+    (0x13, 0x00): _by_funct3("- slli - - - srli"),
+    (0x13, 0x20): _by_funct3("- - - - - srai"),
+    (0x0B, 0x00): _by_funct3("- - - - - - sec.slli sec.srli"),
+}
+_IMMEDIATE = {
+    0x13: _by_funct3("addi - slti sltiu xori - ori andi"),
+    0x0B: _by_funct3("- sec.andi - sec.ori - sec.xori"),
+}
+_LOAD = {0x03: _by_funct3("lb lh lw - lbu lhu"), 0x2B: _by_funct3("sec.lw - sec.lbu")}
+_STORE = {0x23: _by_funct3("sb sh sw"), 0x2B: _by_funct3("- sec.sw - sec.sb")}
+_BRANCH = _by_funct3("beq bne - - blt bge bltu bgeu")
+_CSR = _by_funct3("- csrrw csrrs csrrc - csrrwi csrrsi csrrci")
+_WHOLE_WORDS = {
+    0x0000_0073: "ecall",
+    0x0010_0073: "ebreak",
+    0x3020_0073: "mret",
+    0x1050_0073: "wfi",
+    0x0FF0_000F: "fence",
+    0x0000_100F: "fence.i",
+}
+
+
+def _bits(word: int, *fields: int | tuple[int, int]) -> int:
+    """Joins single bits and (high, low) ranges, most significant first."""
+    value = 0
+    for field in fields:
+        high, low = field if isinstance(field, tuple) else (field, field)
+        value = value << (high - low + 1) | word >> low & ((1 << (high - low + 1)) - 1)
+    return value
+
+
+def _signed(value: int, bits: int) -> int:
+    return value - (value >> (bits - 1) << bits)
+
+
+def decode(word: int, address: int) -> Instruction:
+    """`word` is the 32 bits at `address`; a compressed instruction is its lower half."""
+    if word & 3 == 3:
+        return _decode_full(word, address) or Instruction(f".4byte {word:#010x}", Kind.OTHER)
+    half = word & 0xFFFF
+    found = _decode_compressed(half, address) or (f".2byte {half:#06x}", Kind.OTHER, 0, 0, 0, 0)
+    return Instruction(*found, size=2)
+
+
+def _decode_full(word: int, address: int) -> Instruction | None:
+    opcode, funct3, funct7 = word & 0x7F, _bits(word, (14, 12)), word >> 25
+    rd, rs1, rs2 = _bits(word, (11, 7)), _bits(word, (19, 15)), _bits(word, (24, 20))
+
+    def offset_and_seed(field: int) -> tuple[int, int]:
+        return (field & 0x3FF, field >> 10) if opcode == 0x2B else (_signed(field, 12), 0)
+
+    if name := _REGISTER.get((opcode, funct7), {}).get(funct3):
+        return Instruction(name, Kind.REGISTER, rd, rs1, rs2)
+    if name := _SHIFT.get((opcode, funct7), {}).get(funct3):
+        return Instruction(name, Kind.IMMEDIATE, rd, rs1, immediate=rs2)
+    if name := _IMMEDIATE.get(opcode, {}).get(funct3):
+        return Instruction(name, Kind.IMMEDIATE, rd, rs1, immediate=_signed(word >> 20, 12))
+    if name := _LOAD.get(opcode, {}).get(funct3):
+        return Instruction(name, Kind.LOAD, rd, rs1, ZERO, *offset_and_seed(word >> 20))
+    if name := _STORE.get(opcode, {}).get(funct3):
+        return Instruction(name, Kind.STORE, ZERO, rs1, rs2, *offset_and_seed(funct7 << 5 | rd))
+    if opcode in (0x37, 0x17):
+        name = "lui" if opcode == 0x37 else "auipc"
+        return Instruction(name, Kind.UPPER, rd, immediate=word >> 12)
+    if opcode == 0x63 and funct3 in _BRANCH:
+        target = address + 2 * _signed(_bits(word, 31, 7, (30, 25), (11, 8)), 12)
+        return Instruction(_BRANCH[funct3], Kind.BRANCH, ZERO, rs1, rs2, target)
+    if opcode == 0x6F:
+        target = address + 2 * _signed(_bits(word, 31, (19, 12), 20, (30, 21)), 20)
+        return Instruction("jal", Kind.JUMP, rd, immediate=target)
+    if opcode == 0x67 and funct3 == 0:
+        return Instruction("jalr", Kind.JUMP_REGISTER, rd, rs1, immediate=_signed(word >> 20, 12))
+    if opcode == 0x73 and funct3 in _CSR:
+        if funct3 < 4:
+            return Instruction(_CSR[funct3], Kind.CSR, rd, rs1, immediate=word >> 20)
+        return Instruction(_CSR[funct3], Kind.CSR_IMMEDIATE, rd, immediate=word >> 20, extra=rs1)
+    return Instruction(_WHOLE_WORDS[word], Kind.OTHER) if word in _WHOLE_WORDS else None
+
+
+def _decode_compressed(half: int, address: int) -> tuple[str, Kind, int, int, int, int] | None:
+    """Mnemonic, kind, rd, rs1, rs2 and immediate."""
+    full, second = _bits(half, (11, 7)), _bits(half, (6, 2))
+    upper, lower = 8 + _bits(half, (9, 7)), 8 + _bits(half, (4, 2))
+    small = _signed(_bits(half, 12, (6, 2)), 6)
+    word_offset = 4 * _bits(half, 5, (12, 10), 6)
+    match half & 3, half >> 13:
+        case 0, 0 if offset := 4 * _bits(half, (10, 7), (12, 11), 5, 6):
+            return "addi", Kind.IMMEDIATE, lower, SP, ZERO, offset
+        case 0, 2:
+            return "lw", Kind.LOAD, lower, upper, ZERO, word_offset
+        case 0, 6:
+            return "sw", Kind.STORE, ZERO, upper, lower, word_offset
+        case 1, 0:
+            return "addi", Kind.IMMEDIATE, full, full, ZERO, small
+        case 1, (1 | 5) as funct3:
+            offset = 2 * _signed(_bits(half, 12, 8, (10, 9), 6, 7, 2, 11, (5, 3)), 11)
+            return "jal", Kind.JUMP, RA if funct3 == 1 else ZERO, ZERO, ZERO, address + offset
+        case 1, 2:
+            return "addi", Kind.IMMEDIATE, full, ZERO, ZERO, small
+        case 1, 3 if full == SP and small:
+            offset = 16 * _signed(_bits(half, 12, (4, 3), 5, 2, 6), 6)
+            return "addi", Kind.IMMEDIATE, SP, SP, ZERO, offset
+        case 1, 3 if small:
+            return "lui", Kind.UPPER, full, ZERO, ZERO, small & 0xFFFFF
+        case 1, 4 if _bits(half, (11, 10)) == 2:
+            return "andi", Kind.IMMEDIATE, upper, upper, ZERO, small
+        case 1, 4 if _bits(half, (12, 10)) == 3:
+            name = ("sub", "xor", "or", "and")[_bits(half, (6, 5))]
+            return name, Kind.REGISTER, upper, upper, lower, 0
+        case 1, 4 if small >= 0:
+            return "srai" if _bits(half, 10) else "srli", Kind.IMMEDIATE, upper, upper, ZERO, small
+        case 1, (6 | 7) as funct3:
+            offset = 2 * _signed(_bits(half, 12, (6, 5), 2, (11, 10), (4, 3)), 8)
+            return "beq" if funct3 == 6 else "bne", Kind.BRANCH, ZERO, upper, ZERO, address + offset
+        case 2, 0 if small >= 0:
+            return "slli", Kind.IMMEDIATE, full, full, ZERO, small
+        case 2, 2 if full:
+            return "lw", Kind.LOAD, full, SP, ZERO, 4 * _bits(half, (3, 2), 12, (6, 4))
+        case 2, 4 if second:
+            return "add", Kind.REGISTER, full, full if _bits(half, 12) else ZERO, second, 0
+        case 2, 4 if full:
+            return "jalr", Kind.JUMP_REGISTER, RA if _bits(half, 12) else ZERO, full, ZERO, 0
+        case 2, 4 if _bits(half, 12):
+            return "ebreak", Kind.OTHER, ZERO, ZERO, ZERO, 0
+        case 2, 6:
+            return "sw", Kind.STORE, ZERO, SP, second, 4 * _bits(half, (8, 7), (12, 9))
+    return None

@@ -1,0 +1,77 @@
+"""Where the harness keeps a kernel's stack and arguments."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leaklab._errors import InputError
+from leaklab.core.configs import RAM_BASE, RAM_BYTES, SEED_CSRS
+from leaklab.kernels.manifest import Argument, Kernel
+
+TRAP_RECORD = range(RAM_BASE + 0x1F0, RAM_BASE + 0x1FC)
+"""mcause, mepc and mtval, after the harness's code."""
+
+# Below the stack and between buffers lies unused memory, where an overrun shows.
+_STACK_GUARD = 1024
+_BUFFER_GUARD = 16
+
+_SEEDS = Argument("mask seeds", "random", 4 * len(SEED_CSRS), 1, None)
+
+
+@dataclass(frozen=True)
+class Buffer:
+    argument: Argument
+    address: int
+
+    @property
+    def addresses(self) -> range:
+        return range(self.address, self.address + self.argument.size * self.argument.shares)
+
+
+@dataclass(frozen=True)
+class Layout:
+    stack: range
+    arguments: tuple[Buffer, ...]
+    seeds: Buffer
+    free: int
+    """The kernel's own data and code start here."""
+
+    @property
+    def inputs(self) -> list[Buffer]:
+        """What the host fills, in the order of a trace's input bytes. All builds get the same."""
+        return [*(one for one in self.arguments if one.argument.role != "output"), self.seeds]
+
+    @property
+    def outputs(self) -> list[Buffer]:
+        return [one for one in self.arguments if one.argument.role == "output"]
+
+    def name_of(self, address: int) -> str | None:
+        for buffer in self.arguments:
+            if address in buffer.addresses:
+                return f"{buffer.argument.name}+{address - buffer.address}"
+        return f"stack-{self.stack.stop - address}" if address in self.stack else None
+
+
+def ram_offsets(*regions: range) -> NDArray[np.uint32]:
+    offsets = [np.arange(region.start, region.stop) - RAM_BASE for region in regions]
+    return np.concatenate([np.zeros(0, int), *offsets]).astype(np.uint32)
+
+
+def lay_out(kernel: Kernel) -> Layout:
+    bottom = _align(TRAP_RECORD.stop + _STACK_GUARD, 16)
+    stack = range(bottom, bottom + _align(kernel.stack_bytes, 16))
+    buffers, end = [], stack.stop
+    for argument in (*kernel.arguments, _SEEDS):
+        buffers.append(Buffer(argument, _align(end + _BUFFER_GUARD, 16)))
+        end = buffers[-1].addresses.stop
+    if end - RAM_BASE > RAM_BYTES:
+        raise InputError(
+            f"The stack and arguments of {kernel.name} need {end - RAM_BASE:,} bytes, and the "
+            f"simulated RAM has {RAM_BYTES:,}. Test a smaller part of the kernel."
+        )
+    return Layout(stack, tuple(buffers[:-1]), buffers[-1], _align(end + _BUFFER_GUARD, 256))
+
+
+def _align(value: int, step: int) -> int:
+    return -(-value // step) * step

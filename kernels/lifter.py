@@ -1,0 +1,176 @@
+"""Turns a linked kernel back into assembly in which instructions can be replaced.
+
+Working from the ELF, and not from the compiler's text, the rewriter sees what really runs: macros
+and pseudo-instructions expanded, and library code included. The relocations that the linker kept
+tell which numbers are addresses.
+"""
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
+from typing import Any
+
+from elftools.elf.elffile import ELFFile
+
+from leaklab._errors import InputError
+from leaklab.core.configs import RAM_BASE
+from leaklab.kernels.image import KERNEL_SECTIONS, Image
+from leaklab.kernels.isa import Instruction, Kind
+
+# From the RISC-V ELF psABI.
+_WORD, _ADD_WORD, _SUBTRACT_WORD = 1, 35, 39
+_CALLS = (18, 19)
+_OPERATORS = {23: "pcrel_hi", 24: "pcrel_lo", 25: "pcrel_lo", 26: "hi", 27: "lo", 28: "lo"}
+# Markers, and branches, whose targets the decoder gives.
+_IGNORED = (0, 16, 17, 43, 44, 45, 51)
+
+# `origin` notes which instruction of the plain build the following ones stand for.
+_PREAMBLE = r"""  .include "sec.inc"
+  .macro origin address
+.Lorigin\@:
+  .pushsection .leaklab.origins, ""
+  .word .Lorigin\@, \address
+  .popsection
+  .endm
+"""
+_BYTES_PER_LINE = 16
+
+Rewrite = Callable[[int, Instruction], list[str]]
+
+
+class LiftedKernel:
+    def __init__(self, image: Image, executed: Collection[int]) -> None:
+        self._image = image
+        self._labels: dict[int, str] = {}
+        self._words: dict[int, str] = {}
+        self.instructions: dict[int, Instruction] = {}
+        with image.elf.open("rb") as file:
+            elf = ELFFile(file)
+            symbols = list(elf.get_section_by_name(".symtab").iter_symbols())  # type: ignore[union-attr]
+            self._name_labels(symbols)
+            self._decode(symbols, executed)
+            for name in KERNEL_SECTIONS:
+                relocations: Any = elf.get_section_by_name(f".rela{name}")
+                for entry in relocations.iter_relocations() if relocations else ():
+                    base = symbols[entry["r_info_sym"]]["st_value"]
+                    self._relocate(entry["r_offset"], entry["r_info_type"], base, entry["r_addend"])
+
+    def _name_labels(self, symbols: list[Any]) -> None:
+        entry = self._image.kernel.entry
+        taken = set()
+        for symbol in sorted(symbols, key=lambda one: (one.name != entry, one["st_info"]["bind"])):
+            name, address = symbol.name, symbol["st_value"]
+            named = re.fullmatch(r"[A-Za-z_][\w.]*", name) and symbol["st_shndx"] != "SHN_ABS"
+            if named and name not in taken and address not in self._labels and self._owns(address):
+                self._labels[address] = name
+                taken.add(name)
+        self.entry = next(address for address, name in self._labels.items() if name == entry)
+
+    def _decode(self, symbols: list[Any], executed: Collection[int]) -> None:
+        text = self._image.text
+        # The assembler marks where data ($d) and code ($x) start.
+        marks = sorted(
+            (symbol["st_value"], symbol.name.startswith("$x"))
+            for symbol in symbols
+            if symbol.name.startswith(("$d", "$x")) and symbol["st_value"] in text
+        )
+        address = text.start
+        while address < text.stop:
+            last_mark = bisect_right(marks, (address, True)) - 1
+            is_code = last_mark < 0 or marks[last_mark][1] or address in executed
+            if not is_code or address % 2:
+                address += 1
+                continue
+            instruction = self._image.instruction(address)
+            if instruction.kind in (Kind.BRANCH, Kind.JUMP):
+                instruction = replace(instruction, symbol=self._reference(instruction.immediate))
+            self.instructions[address] = instruction
+            address += instruction.size
+
+    def _owns(self, address: int) -> bool:
+        sections = (self._image.sections[name] for name in KERNEL_SECTIONS)
+        return any(section and section.start <= address <= section.stop for section in sections)
+
+    def _reference(self, base: int, addend: int = 0) -> str:
+        # Code moves when it is rewritten, so an offset into it must become a label of its own.
+        if base in self._image.text and base + addend in self.instructions:
+            base, addend = base + addend, 0
+        if not self._owns(base):
+            return hex(base + addend)
+        label = self._labels.setdefault(base, f".L{base:x}")
+        return f"{label}{addend:+}" if addend else label
+
+    def _relocate(self, place: int, kind: int, base: int, addend: int) -> None:
+        def set_operand(address: int, expression: str) -> None:
+            self.instructions[address] = replace(self.instructions[address], symbol=expression)
+
+        if kind in _IGNORED:
+            return
+        target = self._reference(base, addend)
+        if kind in (_WORD, _ADD_WORD, _SUBTRACT_WORD):
+            sign = "-" if kind == _SUBTRACT_WORD else "+"
+            self._words[place] = f"{self._words.get(place, '0')} {sign} ({target})"
+        elif kind in _CALLS:
+            set_operand(place, f"%pcrel_hi({target})")
+            set_operand(place + 4, f"%pcrel_lo({self._reference(place)})")
+        elif kind in _OPERATORS and place in self.instructions:
+            set_operand(place, f"%{_OPERATORS[kind]}({target})")
+        else:
+            raise InputError(
+                f"{self._image.kernel.name} has an address at {place:#x} that the rewriter cannot "
+                f"move (relocation type {kind}). Use la, call or .word for addresses."
+            )
+
+    def assembly(self, rewrite: Rewrite) -> str:
+        lines = [_PREAMBLE, f"  .globl {self._image.kernel.entry}"]
+        placed: set[int] = set()
+        for name in KERNEL_SECTIONS:
+            lines += ["", f"  .section {name}", "  .balign 4"]
+            lines += self._section(name, rewrite, placed)
+        if missing := self._labels.keys() - placed:
+            raise InputError(
+                f"{self._image.kernel.name} points into the middle of an instruction, at "
+                f"{min(missing):#x}, so it cannot be rewritten. Use a label there."
+            )
+        return "\n".join(lines) + "\n"
+
+    def _section(self, name: str, rewrite: Rewrite, placed: set[int]) -> Iterator[str]:
+        section = self._image.sections[name]
+        address, after_code = section.start, False
+        while section:
+            is_code = address in self.instructions
+            if after_code and not is_code:  # data among the code keeps its alignment
+                yield from ("  .balign 4", f"  .skip {address % 4}")[: 2 if address % 4 else 1]
+            after_code = is_code
+            if address in self._labels and address not in placed:
+                if address == section.stop and self._starts_a_section(address):
+                    return
+                placed.add(address)
+                yield f"{self._labels[address]}:"
+            if address >= section.stop:
+                return
+            if is_code:
+                instruction = self.instructions[address]
+                yield f"  origin {address:#x}"
+                yield from (f"  {line}" for line in rewrite(address, instruction))
+                address += instruction.size
+            elif address in self._words:
+                yield f"  .word {self._words[address].removeprefix('0 + ')}"
+                address += 4
+            else:
+                stop = self._end_of_bytes(address, min(section.stop, address + _BYTES_PER_LINE))
+                data = self._image.memory[address - RAM_BASE : stop - RAM_BASE]
+                yield (
+                    f"  .byte {', '.join(map(str, data))}" if any(data) else f"  .zero {len(data)}"
+                )
+                address = stop
+
+    def _starts_a_section(self, address: int) -> bool:
+        return any(address in self._image.sections[name] for name in KERNEL_SECTIONS)
+
+    def _end_of_bytes(self, start: int, limit: int) -> int:
+        for address in range(start + 1, limit):
+            if address in self._labels or address in self._words or address in self.instructions:
+                return address
+        return limit

@@ -1,0 +1,45 @@
+"""Loads the Python function that says what a kernel should compute."""
+
+import runpy
+from collections.abc import Callable, Mapping
+
+from leaklab._errors import InputError
+from leaklab.kernels.manifest import Kernel
+
+Reference = Callable[[Mapping[str, bytes]], dict[str, bytes]]
+
+
+def load_reference(kernel: Kernel) -> Reference | None:
+    """The manifest's function takes each input by name, as bytes.
+
+    It returns a dict of the outputs, or plain bytes where there is one output.
+    """
+    if kernel.reference is None:
+        return None
+    file, _, name = kernel.reference.rpartition(":")
+    subject = f"{kernel.manifest}: the reference '{kernel.reference}'"
+    if not file or not (kernel.folder / file).is_file():
+        raise InputError(f"{subject} must be FILE.py:FUNCTION, with the file beside the manifest.")
+    try:
+        function = runpy.run_path(str(kernel.folder / file)).get(name)
+    except (Exception, SystemExit) as error:
+        raise InputError(f"{subject} does not load: {error!r}.") from None
+    if not callable(function):
+        raise InputError(f"{subject} names no function in {file}.")
+    sizes = {output.name: output.size for output in kernel.outputs}
+
+    def reference(inputs: Mapping[str, bytes]) -> dict[str, bytes]:
+        try:
+            result = function(**inputs)
+        except (Exception, SystemExit) as error:
+            raise InputError(
+                f"{subject} raised {error!r}. It is called with bytes for: {', '.join(inputs)}."
+            ) from None
+        outputs = result if isinstance(result, dict) else dict.fromkeys(list(sizes)[:1], result)
+        binary = all(isinstance(value, bytes | bytearray) for value in outputs.values())
+        if not binary or {key: len(value) for key, value in outputs.items()} != sizes:
+            wanted = ", ".join(f"'{key}' ({size} bytes)" for key, size in sizes.items())
+            raise InputError(f"{subject} must return a dict of bytes with {wanted or 'no keys'}.")
+        return {key: bytes(value) for key, value in outputs.items()}
+
+    return reference

@@ -1,0 +1,57 @@
+/* Calls the kernel once, between the trigger's edges. The host has put the shares, the randomness
+ * and the mask seeds in RAM. compiler.py defines the LEAKLAB_ macros. */
+
+  .section .leaklab.harness, "ax"
+
+/* Ibex enters here on any exception. The trigger stays high, which tells the host. */
+  li t0, LEAKLAB_TRAP_RECORD
+  csrr t1, mcause
+  sw t1, 0(t0)
+  csrr t1, mepc
+  sw t1, 4(t0)
+  csrr t1, mtval
+  sw t1, 8(t0)
+  li t0, LEAKLAB_GPIO
+  li t1, 1
+  sw t1, 0(t0)
+  j .Lhalt
+
+  .org 0x80
+  .globl leaklab_reset
+leaklab_reset:
+#if LEAKLAB_HAS_SEEDS
+  li t0, LEAKLAB_SEEDS
+  .irp seed, 0, 1, 2, 3
+    lw t1, 4 * \seed(t0)
+    csrw 0x800 + \seed, t1
+  .endr
+#endif
+
+/* Scrub both RAM buffers and the registers, so that the kernel meets nothing of ours. */
+  li sp, LEAKLAB_STACK_TOP
+  sw zero, -4(sp)
+  lw zero, -4(sp)
+  .irp register, ra, gp, tp, t2, t3, t4, t5, t6, s0, s1, s2, s3, s4, s5, s6, s7, s8, s9, s10, s11
+    li \register, 0
+  .endr
+  li a0, LEAKLAB_A0
+  li a1, LEAKLAB_A1
+  li a2, LEAKLAB_A2
+  li a3, LEAKLAB_A3
+  li a4, LEAKLAB_A4
+  li a5, LEAKLAB_A5
+  li a6, LEAKLAB_A6
+  li a7, LEAKLAB_A7
+
+  li t0, LEAKLAB_GPIO
+  li t1, 1
+  sw t1, 0(t0)
+  jal LEAKLAB_ENTRY
+  li t0, LEAKLAB_GPIO
+  sw zero, 0(t0)
+
+.Lhalt:
+  li t0, LEAKLAB_HALT
+  sw zero, 0(t0)
+1:
+  j 1b

@@ -1,0 +1,57 @@
+"""Figures and phrases that read the same in the terminal and on the page."""
+
+import math
+
+from leaklab._results import CheckResult, Verdict
+
+COLUMNS = ("Verdict", "Max |t|", "Threshold", "Traces to detection", "Cycles", "Code bytes")
+
+
+def t_value(t: float | None) -> str:
+    if t is None:
+        return "-"
+    if math.isinf(t):
+        return "infinite"
+    return f"{abs(t):,.0f}" if abs(t) >= 100 else f"{abs(t):.2f}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def row(result: CheckResult, baseline: CheckResult | None = None) -> tuple[str, ...]:
+    """The cells under `COLUMNS`. Costs also show as a multiple of the baseline's."""
+
+    def cost(value: int, base: int | None) -> str:
+        return f"{value:,} ({value / base:.2f}x)" if base else f"{value:,}"
+
+    return (
+        result.verdict,
+        t_value(result.max_t),
+        t_value(result.threshold),
+        f"{result.traces_to_detection:,}" if result.traces_to_detection else "-",
+        cost(result.cycles, baseline.cycles if baseline else None),
+        cost(result.code_bytes, baseline.code_bytes if baseline else None),
+    )
+
+
+def test_described(result: CheckResult, traces: int | None = None) -> str:
+    return (
+        f"{traces or result.traces:,} simulated traces, {result.model} model, "
+        f"order {result.order}, {counted(result.fixed_inputs, 'fixed input')}, "
+        f"{result.engine} engine, seed {result.seed}"
+    )
+
+
+def conclusion(result: CheckResult) -> str:
+    """A verdict never stands without what it rests on."""
+    if result.verdict is Verdict.INVALID:
+        return result.reason or ""
+    if result.verdict is Verdict.LEAK:
+        if not result.leaking_samples:
+            return "Its timing depends on a share."
+        return f"{result.leaking_samples:,} of {result.samples:,} cycles leak."
+    return (
+        f"A mean difference of {result.detectable_effect or 0:.2g} bit flips in any one cycle "
+        "would probably have shown."
+    )

@@ -1,0 +1,106 @@
+"""Specialises the netlist to one program: what is left is the part that depends on the inputs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leaklab import _native, _progress
+from leaklab._cache import cached, code_digest
+from leaklab._errors import InputError
+from leaklab.core.timeline import Timeline
+from leaklab.kernels.faults import require_clean_return
+from leaklab.kernels.image import Image
+from leaklab.kernels.layout import TRAP_RECORD, ram_offsets
+from leaklab.sim.engine import Execution
+from leaklab.sim.hardware import load_netlist, netlist_key
+from leaklab.sim.probes import LeakageModel
+
+_CYCLES_PER_STEP = 2000
+_MAX_NODES_AND_FLIPS = 200_000_000
+
+Words = NDArray[np.uint32]
+
+
+@dataclass(frozen=True)
+class Circuit:
+    """The tables of `_native.Specialiser`. Input i is bit i % 8 of input byte i // 8."""
+
+    nodes: Words
+    flips: Words
+    samples: Words
+    outputs: Words
+    timeline: Words
+
+    @property
+    def stopped_at(self) -> int | None:
+        """The instruction whose control flow or address depends on the inputs, if one does.
+
+        The circuit then ends there, and only Verilator can run the kernel.
+        """
+        return None if Timeline(self.timeline).halted else int(self.timeline[-1, 0])
+
+
+def specialise(image: Image, model: LeakageModel, known: Mapping[int, int]) -> Circuit:
+    """`known` gives the input bytes that are the same in every trace, by their number."""
+
+    def build(entry: Path) -> None:
+        circuit = _specialise(image, model, known)
+        arrays: dict[str, Any] = vars(circuit)
+        np.savez(entry / "circuit.npz", **arrays)
+
+    key = [
+        netlist_key(image.core, model),
+        code_digest("sim", "circuit.py", "native/specialiser.*", "native/graph.h", "native/soc.h"),
+        code_digest("kernels", "faults.py"),
+        image.sha256,
+        repr((image.layout, image.max_cycles, known)),
+    ]
+    with np.load(cached("circuit", key, build) / "circuit.npz") as stored:
+        return Circuit(*(stored[field.name] for field in fields(Circuit)))
+
+
+def execute(image: Image, model: LeakageModel, inputs: bytes) -> Execution:
+    """With every input known, specialising is an ordinary simulation of the netlist."""
+    circuit = specialise(image, model, dict(enumerate(inputs)))
+    return Execution(Timeline(circuit.timeline), _constant_bytes(circuit.outputs))
+
+
+def _constant_bytes(literals: Words) -> bytes:
+    return np.packbits(literals.astype(np.uint8), bitorder="little").tobytes()
+
+
+def _specialise(image: Image, model: LeakageModel, known: Mapping[int, int]) -> Circuit:
+    netlist = load_netlist(image.core, model)
+    memory = np.frombuffer(image.memory, np.uint8).copy()
+    numbers = list(known)
+    memory[image.input_offsets[numbers]] = list(known.values())
+    offsets = image.input_offsets.copy()
+    offsets[numbers] = np.iinfo(np.uint32).max  # nowhere, so that they never become symbols
+    specialiser = _native.Specialiser(
+        netlist.gates, netlist.flip_flops, netlist.ports, memory.view(np.uint32), offsets
+    )
+
+    verb = "Running" if len(known) == len(offsets) else "Specialising"
+    state, remaining = _native.State.RUNNING, image.max_cycles
+    with _progress.task(f"{verb} {image.kernel.name} on the {image.core.name} core"):
+        while state is _native.State.RUNNING and remaining > 0:
+            state = specialiser.advance(min(remaining, _CYCLES_PER_STEP))
+            remaining -= _CYCLES_PER_STEP
+            if specialiser.size() > _MAX_NODES_AND_FLIPS:
+                raise InputError(
+                    f"{image.kernel.name} is too long for the sliced engine: its circuit passed "
+                    f"{_MAX_NODES_AND_FLIPS:,} gates. Test a part of it, or use --engine verilator."
+                )
+
+    timeline = specialiser.timeline()
+    if state is not _native.State.DATA_DEPENDENT:
+        record = _constant_bytes(specialiser.read_bytes(ram_offsets(TRAP_RECORD)).ravel())
+        require_clean_return(image, Timeline(timeline), record)
+    outputs = specialiser.read_bytes(image.output_offsets).ravel()
+    return Circuit(
+        specialiser.nodes(), specialiser.flips(), specialiser.samples(), outputs, timeline
+    )

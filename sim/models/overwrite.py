@@ -1,0 +1,143 @@
+"""Flips in every flip-flop of the core, the memory word written, and both RAM buffers.
+
+Building the netlist fails if this list misses a flip-flop, so it cannot fall behind the RTL.
+"""
+
+from leaklab.core.configs import Core
+from leaklab.kernels.isa import REGISTER_NAMES
+from leaklab.sim.probes import Group, LeakageModel, Probe
+
+_CORE = "u_soc.u_core"
+_FETCH = f"{_CORE}.u_ibex.if_stage_i"
+_PREFETCH = f"{_FETCH}.gen_prefetch_buffer.prefetch_buffer_i"
+_DECODE = f"{_CORE}.u_ibex.id_stage_i"
+_MULTDIV = f"{_CORE}.u_ibex.ex_block_i.gen_multdiv_fast.multdiv_i"
+_LSU = f"{_CORE}.u_ibex.load_store_unit_i"
+_CSRS = f"{_CORE}.u_ibex.cs_registers_i"
+
+# Name, scope, and the signals that make up one probe.
+_IBEX = [
+    *((f"fetch queue {i}", _PREFETCH, f"fifo_i.rdata_q[{i}]") for i in range(3)),
+    ("fetch queue address", _PREFETCH, "fifo_i.instr_addr_q"),
+    ("fetch address", _PREFETCH, "fetch_addr_q"),
+    ("stalled fetch address", _PREFETCH, "stored_addr_q"),
+    (
+        "prefetch control",
+        _PREFETCH,
+        "fifo_i.valid_q fifo_i.err_q valid_req_q discard_req_q rdata_outstanding_q "
+        "branch_discard_q",
+    ),
+    ("instruction register", _FETCH, "instr_rdata_id_o"),
+    ("ALU's instruction register", _FETCH, "instr_rdata_alu_id_o"),
+    ("program counter", _FETCH, "pc_id_o"),
+    (
+        "fetch control",
+        _FETCH,
+        "instr_rdata_c_id_o instr_is_compressed_id_o illegal_c_insn_id_o instr_fetch_err_o "
+        "instr_fetch_err_plus2_o instr_valid_id_q instr_new_id_q",
+    ),
+    (
+        "decode control",
+        _DECODE,
+        "id_fsm_q branch_jump_set_done_q g_branch_set_flop.branch_set_raw_q",
+    ),
+    (
+        "controller",
+        f"{_DECODE}.controller_i",
+        "ctrl_fsm_cs nmi_mode_q do_single_step_q debug_mode_q enter_debug_mode_prio_q "
+        "debug_cause_q load_err_q store_err_q exc_req_q illegal_insn_q",
+    ),
+    ("partial product or remainder", _DECODE, "imd_val_q[0][31:0]"),
+    ("divisor", _DECODE, "imd_val_q[1][31:0]"),
+    ("partial product's top bits", _DECODE, "imd_val_q[0][33:32] imd_val_q[1][33:32]"),
+    ("dividend", _MULTDIV, "op_numerator_q"),
+    ("quotient", _MULTDIV, "op_quotient_q"),
+    (
+        "multiply and divide control",
+        _MULTDIV,
+        "div_counter_q md_state_q div_by_zero_q gen_mult_fast.mult_state_q",
+    ),
+    ("data address register", _LSU, "addr_last_q"),
+    ("misaligned load register", _LSU, "rdata_q"),
+    (
+        "load and store control",
+        _LSU,
+        "ls_fsm_cs handle_misaligned_q pmp_err_q lsu_err_q rdata_offset_q data_type_q "
+        "data_sign_ext_q data_we_q",
+    ),
+    ("mcycle", _CSRS, "mcycle_counter_i.counter_q[31:0]"),
+    ("mcycleh", _CSRS, "mcycle_counter_i.counter_q[63:32]"),
+    ("minstret", _CSRS, "minstret_counter_i.counter_q[31:0]"),
+    ("minstreth", _CSRS, "minstret_counter_i.counter_q[63:32]"),
+    *(
+        (csr, _CSRS, f"u_{csr}_csr.rdata_q")
+        for csr in ("mscratch", "mepc", "mtval", "mtvec", "mstack_epc")
+    ),
+    *((csr, _CSRS, f"u_{csr}_csr.rdata_q") for csr in ("dcsr", "depc", "dscratch0", "dscratch1")),
+    (
+        "mstatus, mie or mcause",
+        _CSRS,
+        "u_mstatus_csr.rdata_q u_mie_csr.rdata_q u_mcause_csr.rdata_q",
+    ),
+    (
+        "other CSRs",
+        _CSRS,
+        "priv_lvl_q mcountinhibit_q u_cpuctrlsts_part_csr.rdata_q u_mstack_csr.rdata_q "
+        "u_mstack_cause_csr.rdata_q",
+    ),
+]
+
+
+def _probe(name: str, scope: str, signals: str, group: Group = Group.PIPELINE) -> Probe:
+    return Probe(name, group, "{" + ", ".join(f"{scope}.{one}" for one in signals.split()) + "}")
+
+
+def _direct_registers() -> list[Probe]:
+    scope = f"{_CORE}.g_direct.u_registers"
+    return [
+        _probe(REGISTER_NAMES[i], scope, f"g_rf_flops[{i}].rf_reg_q", Group.REGISTERS)
+        for i in range(1, 32)
+    ]
+
+
+def _area() -> list[Probe]:
+    write, bus = f"{_CORE}.g_direct.g_staged.u_write", f"{_CORE}.g_unmasked.g_scrubbed.u_bus"
+    return [
+        *_direct_registers(),
+        _probe("staged result", write, "result_q", Group.REGISTERS),
+        _probe("staged write control", write, "filling_q"),
+        _probe("bus scrubber", bus, "state_q pending_q failed_q"),
+    ]
+
+
+def _latency() -> list[Probe]:
+    registers, bus = f"{_CORE}.g_renamed.u_registers", f"{_CORE}.g_masked.u_bus"
+    indices = ["idle_q", *(f"g_index[{i}].index_q" for i in range(1, 32))]
+    return [
+        *(
+            _probe(f"physical register {i}", registers, f"g_physical[{i}].value_q", Group.REGISTERS)
+            for i in range(32)
+        ),
+        *(
+            _probe("register index table", registers, " ".join(indices[first : first + 6]))
+            for first in range(0, 32, 6)
+        ),
+        *(_probe(f"mask seed {i}", bus, f"seed_q[{i}]") for i in range(4)),
+    ]
+
+
+def _signals(core: Core) -> list[Probe]:
+    of_variant = {"IseNone": _direct_registers, "IseArea": _area, "IseLatency": _latency}
+    return [
+        _probe("read buffer", "u_soc", "read_buffer_q", Group.BUFFERS),
+        _probe("write buffer", "u_soc", "write_buffer_q", Group.BUFFERS),
+        *of_variant[core.variant](),
+        *(_probe(*row) for row in _IBEX),
+    ]
+
+
+MODEL = LeakageModel(
+    "overwrite",
+    "bit flips in every flip-flop of the core, the memory word written, and both RAM buffers",
+    _signals,
+)

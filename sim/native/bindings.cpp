@@ -1,0 +1,113 @@
+#include "native/bindings.h"
+
+#include <cstring>
+#include <memory>
+
+#include "sim/native/lowering.h"
+
+namespace leaklab {
+namespace {
+
+using Column = Array<const uint32_t, 1>;
+using Table = Array<const uint32_t, 2>;
+
+// Every record that crosses to Python is a row of 32-bit words.
+template <typename Row>
+std::vector<Row> rows_of(const Table& table) {
+  require(table.shape(1) * sizeof(uint32_t) == sizeof(Row), "a table has the wrong width");
+  const Row* first = reinterpret_cast<const Row*>(table.data());
+  return {first, first + table.shape(0)};
+}
+
+std::vector<uint32_t> words_of(const Column& column) {
+  return {column.data(), column.data() + column.shape(0)};
+}
+
+template <typename Row>
+nb::ndarray<nb::numpy, uint32_t> table_of(const std::vector<Row>& rows) {
+  constexpr size_t kWidth = sizeof(Row) / sizeof(uint32_t);
+  uint32_t* words = new uint32_t[rows.size() * kWidth];
+  nb::capsule owner(words, [](void* data) noexcept { delete[] static_cast<uint32_t*>(data); });
+  if (!rows.empty()) std::memcpy(words, rows.data(), rows.size() * sizeof(Row));
+  return {words, {rows.size(), kWidth}, owner};
+}
+
+void construct_specialiser(Specialiser* self, const Table& gates, const Table& flip_flops,
+                           const nb::dict& ports, const Column& image,
+                           const Column& input_offsets) {
+  const auto port = [&](const char* name) { return words_of(nb::cast<Column>(ports[name])); };
+  Netlist netlist = {rows_of<Gate>(gates),  rows_of<FlipFlop>(flip_flops),
+                     port("fetch_index_o"), port("fetch_word_i"),
+                     port("ram_wdata_o"),   port("ram_rdata_i"),
+                     port("pc_o"),          port("status_o"),
+                     port("probes_o")};
+  new (self) Specialiser(std::move(netlist), words_of(image), words_of(input_offsets));
+}
+
+template <typename Sample>
+void evaluate(const LoweredCircuit& circuit, Array<const uint8_t, 3> inputs,
+              Array<Sample, 2> samples, Array<uint8_t, 3> outputs) {
+  const size_t blocks = inputs.shape(0);
+  require(inputs.shape(1) >= circuit.inputs && inputs.shape(2) == kPlaneBytes, "too few inputs");
+  require(samples.shape(0) == circuit.samples && samples.shape(1) == blocks * kBlockTraces,
+          "the samples have the wrong shape");
+  require(outputs.shape(0) == blocks && outputs.shape(1) == circuit.outputs &&
+              outputs.shape(2) == kPlaneBytes,
+          "the outputs have the wrong shape");
+  require(sizeof(Sample) > 1 || circuit.largest_sample <= UINT8_MAX, "the samples need 16 bits");
+  struct alignas(kPlaneBytes) Slot {
+    uint8_t bytes[kPlaneBytes];
+  };
+  const std::unique_ptr<Slot[]> slots(new Slot[circuit.slots]);
+  for (size_t block = 0; block < blocks; block++) {
+    vector_path().evaluate({circuit.code.data(), reinterpret_cast<uint8_t*>(slots.get()),
+                            inputs.data() + block * inputs.shape(1) * kPlaneBytes,
+                            outputs.data() + block * circuit.outputs * kPlaneBytes,
+                            samples.data() + block * kBlockTraces, samples.shape(1),
+                            sizeof(Sample) > 1});
+  }
+}
+
+}  // namespace
+
+void bind_sim(nb::module_& module) {
+  using namespace nb::literals;
+
+  nb::enum_<Specialiser::State>(module, "State")
+      .value("RUNNING", Specialiser::kRunning)
+      .value("HALTED", Specialiser::kHalted)
+      .value("DATA_DEPENDENT", Specialiser::kDataDependent);
+
+  nb::class_<Specialiser>(module, "Specialiser")
+      .def("__init__", &construct_specialiser)
+      .def("advance", &Specialiser::advance, ReleaseGil())
+      .def("size",
+           [](Specialiser& self) { return self.graph().nodes().size() + self.flips().size(); })
+      .def("read_bytes",
+           [](Specialiser& self, const Column& offsets) {
+             return table_of(self.read_bytes(words_of(offsets)));
+           })
+      .def("nodes", [](Specialiser& self) { return table_of(self.graph().nodes()); })
+      .def("flips", [](Specialiser& self) { return table_of(self.flips()); })
+      .def("samples", [](Specialiser& self) { return table_of(self.samples()); })
+      .def("timeline", [](Specialiser& self) { return table_of(self.timeline()); });
+
+  nb::class_<LoweredCircuit>(module, "LoweredCircuit")
+      .def("__init__",
+           [](LoweredCircuit* self, const Table& nodes, const Table& flips, const Table& samples,
+              const Column& outputs) {
+             new (self) LoweredCircuit(lower(rows_of<Node>(nodes), rows_of<Flip>(flips),
+                                             rows_of<Sample>(samples), words_of(outputs)));
+           })
+      .def_ro("slots", &LoweredCircuit::slots)
+      .def_ro("samples", &LoweredCircuit::samples)
+      .def_ro("outputs", &LoweredCircuit::outputs)
+      .def_ro("operations", &LoweredCircuit::operations)
+      .def_ro("largest_sample", &LoweredCircuit::largest_sample)
+      .def("evaluate", &evaluate<uint8_t>, "inputs"_a, "samples"_a.noconvert(),
+           "outputs"_a.noconvert(), ReleaseGil())
+      .def("evaluate", &evaluate<uint16_t>, "inputs"_a, "samples"_a.noconvert(),
+           "outputs"_a.noconvert(), ReleaseGil());
+}
+
+}  // namespace leaklab

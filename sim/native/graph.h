@@ -1,0 +1,98 @@
+// A circuit of AND and XOR nodes over the input bits, in which constants fold away and equal
+// expressions are one node.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+namespace leaklab {
+
+using std::size_t;
+
+// Twice a node's number, plus one if it is inverted. Node 0 is the constant false.
+using Literal = uint32_t;
+constexpr Literal kFalse = 0;
+constexpr Literal kTrue = 1;
+
+inline bool is_constant(Literal literal) { return literal <= kTrue; }
+
+enum NodeKind : uint32_t { kConstantNode, kInputNode, kAndNode, kXorNode };
+
+// An input's number is in `a`. The operands of an XOR are never inverted.
+struct Node {
+  uint32_t kind;
+  Literal a, b;
+};
+
+class Graph {
+ public:
+  Graph() : nodes_{{kConstantNode, 0, 0}}, table_(1 << 16) {}
+
+  const std::vector<Node>& nodes() const { return nodes_; }
+
+  Literal input(uint32_t number) { return intern({kInputNode, number, 0}); }
+
+  Literal make_and(Literal a, Literal b) {
+    if (a > b) std::swap(a, b);
+    if (a == kFalse || a == (b ^ 1)) return kFalse;
+    if (a == kTrue || a == b) return b;
+    return intern({kAndNode, a, b});
+  }
+
+  Literal make_xor(Literal a, Literal b) {
+    const auto [low, high] = reduce_xor(a, b);
+    if (low == kFalse) return high;
+    return intern({kXorNode, low, high & ~1u}) | (high & 1);
+  }
+
+  Literal make_mux(Literal select, Literal if_false, Literal if_true) {
+    return make_xor(if_false, make_and(select, make_xor(if_false, if_true)));
+  }
+
+  // The simplest pair with the same XOR as a and b. The first is the older and is not inverted;
+  // it is kFalse where one literal is enough. Cancelling x ^ (x ^ y) is what takes a memory mask
+  // off again, so that a public value stays constant through a masked store and load.
+  std::pair<Literal, Literal> reduce_xor(Literal a, Literal b) const {
+    const Literal inverted = (a ^ b) & 1;
+    a &= ~1u, b &= ~1u;
+    if (a > b) std::swap(a, b);
+    if (a == b) return {kFalse, inverted};
+    const Node& newer = nodes_[b / 2];
+    if (a != kFalse && newer.kind == kXorNode) {
+      if (newer.a == a) return {kFalse, newer.b | inverted};
+      if (newer.b == a) return {kFalse, newer.a | inverted};
+    }
+    return {a, b | inverted};
+  }
+
+ private:
+  size_t find(const Node& node) const {
+    const uint64_t key = (uint64_t{node.a} << 32 | node.b) * 4 + node.kind;
+    const size_t last = table_.size() - 1;
+    size_t at = (key * 0x9e3779b97f4a7c15) >> __builtin_clzll(last);
+    for (; table_[at] != 0; at = (at + 1) & last) {
+      const Node& other = nodes_[table_[at]];
+      if (other.a == node.a && other.b == node.b && other.kind == node.kind) break;
+    }
+    return at;
+  }
+
+  Literal intern(const Node& node) {
+    const size_t at = find(node);
+    if (table_[at] != 0) return 2 * table_[at];
+    const uint32_t number = table_[at] = static_cast<uint32_t>(nodes_.size());
+    nodes_.push_back(node);
+    if (2 * nodes_.size() > table_.size()) {
+      table_.assign(2 * table_.size(), 0);
+      for (uint32_t i = 1; i < nodes_.size(); i++) table_[find(nodes_[i])] = i;
+    }
+    return 2 * number;
+  }
+
+  std::vector<Node> nodes_;
+  std::vector<uint32_t> table_;  // open addressing; 0 is an empty place
+};
+
+}  // namespace leaklab

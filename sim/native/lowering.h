@@ -1,0 +1,22 @@
+// Turns a circuit into code for the evaluator: drops what no sample or output needs, groups like
+// operations into runs, and reuses slots as soon as they are dead, to stay in cache.
+#pragma once
+
+#include "sim/native/specialiser.h"
+
+namespace leaklab {
+
+struct LoweredCircuit {
+  std::vector<uint64_t> code;
+  size_t slots = 0;
+  size_t inputs = 0;  // one more than the highest input that it reads
+  size_t samples = 0;
+  size_t outputs = 0;
+  size_t operations = 0;
+  uint32_t largest_sample = 0;  // a bound: as if every flip of a sample could happen at once
+};
+
+LoweredCircuit lower(const std::vector<Node>& nodes, const std::vector<Flip>& flips,
+                     const std::vector<Sample>& samples, const std::vector<Literal>& outputs);
+
+}  // namespace leaklab

@@ -1,0 +1,30 @@
+// What both engines know of the SoC outside its RTL.
+#pragma once
+
+#include <cstdint>
+
+namespace leaklab {
+
+constexpr uint32_t kRamWords = 1 << 18;
+
+// The RAM's array is in the engines, so they count its flips, under this probe number. Word i of
+// the `probes_o` port is probe i + 1.
+constexpr uint32_t kMemoryWordProbe = 0;
+
+// A row of an execution's timeline: the `pc_o` and `status_o` ports in one cycle.
+struct Cycle {
+  uint32_t pc;
+  uint32_t status;
+
+  // The layout of `status_o`, which templates/sim_top.sv.j2 packs and timeline.py also reads.
+  uint32_t ram_index() const { return status & (kRamWords - 1); }
+  uint32_t byte_enables() const { return status >> 18 & 0xf; }
+  bool reads() const { return status >> 22 & 1; }
+  bool writes() const { return status >> 23 & 1; }
+  bool trigger() const { return status >> 25 & 1; }
+  bool halted() const { return status >> 26 & 1; }
+
+  bool writes_bit(uint32_t bit) const { return byte_enables() >> (bit / 8) & 1; }
+};
+
+}  // namespace leaklab

@@ -1,0 +1,141 @@
+// The Verilator engine: a C interface to the Verilated SoC. It is compiled with each core's model,
+// not into the extension module.
+#include <algorithm>
+#include <cstring>
+#include <vector>
+
+#include "Vsim_top.h"
+#include "soc.h"
+
+namespace leaklab {
+
+// One execution. verilator.py declares the same fields in the same order.
+struct Job {
+  const uint32_t* image;
+  size_t image_words;
+  const uint32_t* input_offsets;
+  const uint8_t* inputs;
+  size_t input_bytes;
+  const uint32_t* output_offsets;
+  uint8_t* outputs;
+  size_t output_bytes;
+  size_t max_cycles;
+  uint16_t* samples;  // room for max_cycles
+  Cycle* timeline;    // likewise
+  // For each of these samples, in rising order, a row with the flips of each probe.
+  const uint32_t* split_samples;
+  uint8_t* split_flips;
+  size_t splits;
+  // Results
+  size_t cycles;
+  size_t sample_count;
+};
+
+class Testbench {
+ public:
+  Testbench() : ram_(kRamWords), soc_(single_threaded(context_)) {}
+
+  void run(Job& job) {
+    load(job);
+    reset();
+    size_t cycles = 0, samples = 0, split = 0;
+    while (cycles < job.max_cycles) {
+      const Cycle cycle = job.timeline[cycles++] = {soc_.pc_o, soc_.status_o};
+      if (cycle.halted()) break;
+      const uint32_t memory_flips = serve(cycle);
+      tick();
+      if (cycle.trigger()) {
+        if (split < job.splits && job.split_samples[split] == samples) {
+          split_flips(memory_flips, job.split_flips + split++ * (kProbeWords + 1));
+        }
+        job.samples[samples++] = memory_flips + probe_flips();
+      }
+      std::memcpy(before_, soc_.probes_o.data(), sizeof before_);
+    }
+    job.cycles = cycles;
+    job.sample_count = samples;
+    for (size_t i = 0; i < job.output_bytes; i++) job.outputs[i] = bytes()[job.output_offsets[i]];
+  }
+
+ private:
+  static constexpr size_t kProbeWords = sizeof(Vsim_top::probes_o) / sizeof(uint32_t);
+
+  static VerilatedContext* single_threaded(VerilatedContext& context) {
+    context.threads(1);
+    return &context;
+  }
+
+  uint8_t* bytes() { return reinterpret_cast<uint8_t*>(ram_.data()); }
+
+  void load(const Job& job) {
+    std::copy_n(job.image, job.image_words, ram_.begin());
+    if (used_words_ > job.image_words) {
+      std::fill(ram_.begin() + job.image_words, ram_.begin() + used_words_, 0);
+    }
+    used_words_ = job.image_words;
+    for (size_t i = 0; i < job.input_bytes; i++) bytes()[job.input_offsets[i]] = job.inputs[i];
+  }
+
+  void reset() {
+    soc_.rst_ni = 0;
+    tick();
+    soc_.rst_ni = 1;
+    std::memcpy(before_, soc_.probes_o.data(), sizeof before_);
+  }
+
+  void tick() {
+    soc_.clk_i = 0;
+    soc_.eval();
+    soc_.clk_i = 1;
+    soc_.eval();
+  }
+
+  // Plays the RAM's array for one cycle, and returns the flips in the word written.
+  uint32_t serve(const Cycle& cycle) {
+    soc_.fetch_word_i = ram_[soc_.fetch_index_o];
+    uint32_t& word = ram_[cycle.ram_index()];
+    soc_.ram_rdata_i = word;
+    if (!cycle.writes()) return 0;
+    uint32_t enabled = 0;
+    for (uint32_t bit = 0; bit < 32; bit += 8) enabled |= cycle.writes_bit(bit) ? 0xffu << bit : 0;
+    const uint32_t flipped = (word ^ soc_.ram_wdata_o) & enabled;
+    word ^= flipped;
+    used_words_ = std::max<size_t>(used_words_, cycle.ram_index() + 1);
+    return __builtin_popcount(flipped);
+  }
+
+  uint32_t probe_flips() const {
+    const uint32_t* now = soc_.probes_o.data();
+    uint32_t flips = 0;
+    for (size_t i = 0; i + 1 < kProbeWords; i += 2) {
+      uint64_t pair, pair_before;
+      std::memcpy(&pair, now + i, sizeof pair);
+      std::memcpy(&pair_before, before_ + i, sizeof pair);
+      flips += __builtin_popcountll(pair ^ pair_before);
+    }
+    constexpr size_t kLast = kProbeWords - 1;
+    return flips + (kProbeWords % 2 ? __builtin_popcount(now[kLast] ^ before_[kLast]) : 0);
+  }
+
+  void split_flips(uint32_t memory_flips, uint8_t* row) const {
+    row[kMemoryWordProbe] = memory_flips;
+    for (size_t i = 0; i < kProbeWords; i++) {
+      row[1 + i] = __builtin_popcount(soc_.probes_o[i] ^ before_[i]);
+    }
+  }
+
+  std::vector<uint32_t> ram_;
+  size_t used_words_ = 0;
+  uint32_t before_[kProbeWords];
+  VerilatedContext context_;
+  Vsim_top soc_;
+};
+
+}  // namespace leaklab
+
+#pragma GCC visibility push(default)
+extern "C" {
+leaklab::Testbench* leaklab_create() { return new leaklab::Testbench; }
+void leaklab_run(leaklab::Testbench* testbench, leaklab::Job* job) { testbench->run(*job); }
+}
+#pragma GCC visibility pop

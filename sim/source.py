@@ -1,0 +1,90 @@
+"""A trace source that shares each trace's inputs, runs an engine and recombines the outputs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leaklab._batch import Stimulus, TraceBatch
+from leaklab._random import BLOCK, covering_blocks, from_planes, lanes_of, random_planes, to_planes
+from leaklab.kernels.layout import Layout
+from leaklab.sim.engine import Engine
+
+Values = Mapping[str, NDArray[np.uint8]]
+
+
+@dataclass(frozen=True)
+class SimulatedSource:
+    engine: Engine
+    layout: Layout
+    stimulus: Stimulus
+    mask_key: bytes | None
+    """None turns masking off: every mask, random word and seed is zero."""
+
+    @property
+    def batch_size(self) -> int:
+        return self.engine.batch_size
+
+    def batch(self, traces: range) -> TraceBatch:
+        blocks, lanes = covering_blocks(traces), lanes_of(traces)
+        classes, values = self.stimulus.draw(blocks)
+        simulated = self.engine.simulate(share(self.layout, values, self.mask_key, blocks), lanes)
+        return TraceBatch(
+            first=traces.start,
+            samples=simulated.samples,
+            classes=classes[lanes],
+            inputs={name: value[lanes] for name, value in values.items()},
+            outputs=recombine(self.layout, simulated.outputs),
+        )
+
+
+def share(layout: Layout, values: Values, key: bytes | None, blocks: range) -> NDArray[np.uint8]:
+    """The contents of all input buffers, as planes. Share 0 is the value XOR the other shares."""
+    size = sum(len(buffer.addresses) for buffer in layout.inputs)
+    if key is None:
+        planes = np.zeros((len(blocks), 8 * size, BLOCK // 8), np.uint8)
+    else:
+        planes = random_planes(key, blocks, size)
+    start = 0
+    for buffer in layout.inputs:
+        argument, bits = buffer.argument, 8 * buffer.argument.size
+        if argument.is_input:
+            first = planes[:, start : start + bits]
+            first[:] = to_planes(values[argument.name])
+            for other in range(1, argument.shares):
+                first ^= planes[:, start + other * bits : start + (other + 1) * bits]
+        start += bits * argument.shares
+    return planes
+
+
+def share_one(layout: Layout, values: Mapping[str, bytes], key: bytes) -> bytes:
+    """The input bytes of a single execution."""
+    repeated = {
+        name: np.tile(np.frombuffer(value, np.uint8), (BLOCK, 1)) for name, value in values.items()
+    }
+    return from_planes(share(layout, repeated, key, range(1)))[:1].tobytes()
+
+
+def known_bytes(layout: Layout) -> dict[int, int]:
+    """The input bytes that are the same in every trace, by their number: held public values."""
+    known: dict[int, int] = {}
+    start = 0
+    for buffer in layout.inputs:
+        if buffer.argument.role == "public" and buffer.argument.held is not None:
+            known.update(enumerate(buffer.argument.held, start))
+        start += len(buffer.addresses)
+    return known
+
+
+def recombine(layout: Layout, shared: NDArray[np.uint8]) -> dict[str, NDArray[np.uint8]]:
+    """From (traces, bytes) of the output buffers."""
+    outputs, start = {}, 0
+    for buffer in layout.outputs:
+        size = buffer.argument.size
+        value = shared[:, start : start + size].copy("K")
+        for other in range(1, buffer.argument.shares):
+            value ^= shared[:, start + other * size : start + (other + 1) * size]
+        outputs[buffer.argument.name] = value
+        start += len(buffer.addresses)
+    return outputs

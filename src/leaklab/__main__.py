@@ -1,0 +1,3 @@
+from leaklab._cli.main import main
+
+main()

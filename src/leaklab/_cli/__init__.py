@@ -1,0 +1,1 @@
+"""The `leaklab` command: a thin layer over the workflows."""

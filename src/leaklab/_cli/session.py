@@ -1,0 +1,69 @@
+"""Runs one command: progress, output and the exit code."""
+
+import json
+import os
+import sys
+import traceback
+from collections.abc import Callable
+from contextlib import redirect_stdout
+from typing import Any, NoReturn, Protocol, TypeVar
+
+from leaklab._errors import LeaklabError
+from leaklab._progress import show_progress
+
+SUCCESS, LEAK, NO_ANSWER, INTERRUPTED = 0, 1, 3, 130
+
+
+class _Result(Protocol):
+    def to_json(self) -> dict[str, Any]: ...
+
+
+_R = TypeVar("_R", bound=_Result)
+
+
+def finish(
+    work: Callable[[], _R], as_json: bool, exit_code: Callable[[_R], int] = lambda _: SUCCESS
+) -> NoReturn:
+    """Exit code 1 means a leak, so nothing else may end in it, not even a bug."""
+    try:
+        # A user's reference function may print, and stdout is for the result alone.
+        with show_progress(), redirect_stdout(sys.stderr):
+            result = work()
+        code = exit_code(result)
+        _print_result(result, as_json)
+    except LeaklabError as error:
+        code = _fail(str(error), error.exit_code, as_json)
+    except KeyboardInterrupt:
+        code = _fail("Interrupted.", INTERRUPTED, as_json)
+    except MemoryError:
+        code = _fail("Out of memory. Try fewer --jobs.", NO_ANSWER, as_json)
+    except OSError as error:
+        code = _fail(f"{error}.", NO_ANSWER, as_json)
+    except Exception as error:
+        traceback.print_exc()
+        code = _fail(f"This is a bug in leaklab: {error!r}. Please report it.", NO_ANSWER, as_json)
+    sys.exit(code)
+
+
+def _print_result(result: _Result, as_json: bool) -> None:
+    if as_json:
+        _write(json.dumps(result.to_json(), indent=2, allow_nan=False))
+    else:
+        from leaklab.reports.terminal import render
+
+        _write(render(result))
+
+
+def _fail(message: str, code: int, as_json: bool) -> int:
+    print(f"error: {message}", file=sys.stderr)
+    if as_json:
+        _write(json.dumps({"error": message, "exit_code": code}))
+    return code
+
+
+def _write(text: str) -> None:
+    encoding = sys.stdout.encoding or "utf-8"
+    try:
+        print(text.encode(encoding, "replace").decode(encoding), flush=True)
+    except BrokenPipeError:  # as after `| head`; the exit code still tells the verdict
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,72 @@
+"""The native core. Its sources are in the `native` folders."""
+
+import enum
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Bytes = NDArray[np.uint8]
+_Words = NDArray[np.uint32]
+_Samples = NDArray[np.uint8] | NDArray[np.uint16]
+
+def vector_paths() -> list[str]:
+    """The instruction sets that this processor runs, narrowest first."""
+
+def vector_path() -> str: ...
+def use_vector_path(name: str, /) -> None: ...
+def random_planes(key: bytes, first_block: int, rounds: int, out: _Bytes) -> None:
+    """Fills (blocks, planes, 64) with ChaCha's key stream; the nonce is the block's number."""
+
+def transpose_bits(rows: _Bytes) -> None:
+    """Turns each row of (n, 512) from eight planes to a byte for each trace, or back."""
+
+def add_sums(
+    rows: _Samples, groups: _Bytes, sums: NDArray[np.uint64], squares: NDArray[np.uint64]
+) -> None:
+    """Adds (samples, traces), and their squares, to each trace's group in (groups, samples)."""
+
+class State(enum.Enum):
+    RUNNING = 0
+    HALTED = 1
+    DATA_DEPENDENT = 2
+
+class Specialiser:
+    def __init__(
+        self,
+        gates: _Words,
+        flip_flops: _Words,
+        ports: dict[str, _Words],
+        image: _Words,
+        input_offsets: _Words,
+        /,
+    ) -> None: ...
+    def advance(self, cycles: int, /) -> State: ...
+    def size(self) -> int:
+        """Nodes and flips so far."""
+
+    def read_bytes(self, offsets: _Words, /) -> _Words:
+        """(8 * bytes, 1): the literal of each bit at these offsets in the RAM."""
+
+    def nodes(self) -> _Words:
+        """Rows of kind, a, b."""
+
+    def flips(self) -> _Words:
+        """Rows of a, b, probe."""
+
+    def samples(self) -> _Words:
+        """Rows of the end of the sample's flips, and its constant."""
+
+    def timeline(self) -> _Words:
+        """Rows of pc, status."""
+
+class LoweredCircuit:
+    slots: int
+    samples: int
+    outputs: int
+    operations: int
+    largest_sample: int
+    def __init__(
+        self, nodes: _Words, flips: _Words, samples: _Words, outputs: _Words, /
+    ) -> None: ...
+    def evaluate(self, inputs: _Bytes, samples: _Samples, outputs: _Bytes) -> None:
+        """From input planes, fills (samples, traces) and the output planes."""

@@ -1,0 +1,191 @@
+"""One leakage test of one target, from traces to a verdict, and its controls."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from leaklab._errors import InputError
+from leaklab._results import CheckResult, Control, Leak, Verdict
+from leaklab._workflows import options
+from leaklab._workflows.root_cause import RootCauses, timing_leaks
+from leaklab._workflows.target import Target
+from leaklab.kernels.manifest import Kernel
+from leaklab.kernels.reference import Reference, load_reference
+from leaklab.sim.engine import Engine
+from leaklab.sim.source import SimulatedSource
+from leaklab.tvla.campaign import Measurement, measure
+from leaklab.tvla.design import FixedVersusRandom
+from leaklab.tvla.outputs import OutputAudit
+from leaklab.tvla.verdict import MASKS_OFF, RANDOM_VS_RANDOM, Crossings, control_failure
+
+# Unmasked code leaks within a few hundred traces, so every test can afford its own controls.
+_CONTROL_TRACES = 10_000
+
+
+@dataclass(frozen=True)
+class Assessment:
+    design: FixedVersusRandom
+    reference: Reference | None
+    traces: int | None
+    jobs: int
+    stop_early: bool = False
+    control: str | None = None
+    explain: bool = True
+    """Whether to find the instructions and signals that leak."""
+
+    @staticmethod
+    def of(
+        kernel: Kernel,
+        *,
+        traces: int | None,
+        order: int,
+        fixed_inputs: int,
+        seed: int,
+        jobs: int | None,
+        stop_early: bool,
+    ) -> "Assessment":
+        if order != 1:
+            raise InputError(f"There is no test of order {order}. Choose from: 1.")
+        design = options.design_for(kernel, seed, fixed_inputs)
+        traces, jobs = options.trace_count(traces), options.job_count(jobs)
+        return Assessment(design, load_reference(kernel), traces, jobs, stop_early)
+
+    def with_controls(self, target: Target) -> CheckResult:
+        result = self.run(target)
+        if result.verdict is Verdict.INVALID:
+            return result
+        brief = replace(self, traces=min(self._traces(target), _CONTROL_TRACES), explain=False)
+        controls = brief.controls(target)
+        summaries = {
+            name: Control(
+                verdict=one.verdict, traces=one.traces, max_t=one.max_t, threshold=one.threshold
+            )
+            for name, one in controls.items()
+        }
+        return subject_to(replace(result, controls=summaries), controls)
+
+    def controls(self, target: Target) -> dict[str, CheckResult]:
+        results = {}
+        for name in (MASKS_OFF, RANDOM_VS_RANDOM):
+            design = replace(self.design, run=name, really_fixed=name == MASKS_OFF)
+            results[name] = replace(self, design=design, control=name).run(target)
+        return results
+
+    def run(self, target: Target) -> CheckResult:
+        audit = OutputAudit(self.design, self.reference)
+        measured = measure(
+            self._source(target, target.engine, self.design),
+            self._traces(target),
+            self.design.classes,
+            jobs=self.jobs,
+            description=self._describe(target, "Testing"),
+            audit=audit,
+            stop_early=self.stop_early,
+        )
+        problem = measured.problem
+        if problem is None and self.reference is None and audit.outputs_never_changed:
+            problem = (
+                "The outputs are the same whatever the inputs, so the kernel may compute nothing. "
+                "If that is right, give the manifest a 'reference'."
+            )
+        if problem:
+            return self._result(target, measured, Verdict.INVALID, reason=problem)
+
+        crossed, confirmed, leaks = self._confirm(target, measured)
+        # Timing is judged on the code, so it would fail a control whatever the traces showed.
+        timing = [] if self.control else timing_leaks(target)
+        notes = []
+        if crossed and not confirmed:
+            notes.append(
+                f"{crossed} sample(s) crossed the threshold, and an independent run did not "
+                "confirm it. That is rare by chance: repeat the test with more traces."
+            )
+        verdict = Verdict.LEAK if confirmed or timing else Verdict.NO_LEAK_DETECTED
+        result = self._result(target, measured, verdict)
+        return replace(
+            result,
+            traces_to_detection=measured.traces_to_detection if confirmed else None,
+            leaking_samples=confirmed,
+            leaks=(*timing, *leaks),
+            notes=(*result.notes, *notes),
+        )
+
+    def _confirm(self, target: Target, measured: Measurement) -> tuple[int, int, list[Leak]]:
+        """How many samples crossed, how many of them an independent run confirms, and why."""
+        assert measured.statistic is not None
+        crossings = Crossings.of(measured.statistic, measured.looks[-1].threshold)
+        if not len(crossings.samples):
+            return 0, 0, []
+        causes = RootCauses(target, crossings)
+        traces = self._traces(target)
+        if self.stop_early:  # a test that stops at its first crossing has no power to spare
+            traces = min(traces, 4 * measured.traces)
+        again = measure(
+            self._source(target, target.engine.tapped(causes.taps), self.design.repeated()),
+            max(traces, 100 * self.design.classes),
+            self.design.classes,
+            jobs=self.jobs,
+            description=self._describe(target, "Confirming"),
+        ).statistic
+        assert again is not None
+        confirmed = crossings.confirmed(again)
+        leaks = causes.leaks(again, confirmed) if self.explain else []
+        return len(confirmed), int(confirmed.sum()), leaks
+
+    def _traces(self, target: Target) -> int:
+        return self.traces or options.DEFAULT_TRACES[target.engine.name]
+
+    def _describe(self, target: Target, verb: str) -> str:
+        return f"{verb} {target.build.name}" + (f", {self.control} control" if self.control else "")
+
+    def _source(self, target: Target, engine: Engine, design: FixedVersusRandom) -> SimulatedSource:
+        key = None if self.control == MASKS_OFF else design.mask_key
+        return SimulatedSource(engine, target.image.layout, design, key)
+
+    def _result(
+        self, target: Target, measured: Measurement, verdict: Verdict, reason: str | None = None
+    ) -> CheckResult:
+        image, statistic = target.image, measured.statistic
+        _, max_t, threshold = measured.looks[-1] if statistic else (0, 0.0, 0.0)
+        notes = list(target.notes)
+        if self.reference is None:
+            notes.append("The manifest gives no reference, so outputs were only held consistent.")
+        return CheckResult(
+            verdict=verdict,
+            reason=reason,
+            traces=measured.traces,
+            samples=measured.samples,
+            max_t=max_t,
+            threshold=threshold,
+            traces_to_detection=None,
+            detectable_effect=statistic.detectable_effect(threshold) if statistic else None,
+            leaking_samples=0,
+            leaks=(),
+            constant_time=not (target.secret_timing or target.engine.saw_timing_vary),
+            reference_checked=self.reference is not None,
+            controls={},
+            notes=tuple(notes),
+            kernel=image.kernel.name,
+            shares=image.kernel.shares,
+            build=target.build.name,
+            core=image.core.name,
+            cycles=len(target.window),
+            code_bytes=image.code_bytes,
+            elf_sha256=image.sha256,
+            simulated=True,
+            engine=target.engine.name,
+            model=target.model.name,
+            order=1,
+            fixed_inputs=self.design.fixed_inputs,
+            seed=self.design.seed,
+            t=statistic.strongest() if statistic else np.zeros(measured.samples),
+        )
+
+
+def subject_to(result: CheckResult, controls: Mapping[str, CheckResult]) -> CheckResult:
+    """The result, or `invalid` if a control misbehaved."""
+    failure = control_failure({name: (one.verdict, one.reason) for name, one in controls.items()})
+    if failure is None or result.verdict is Verdict.INVALID:
+        return result
+    return replace(result, verdict=Verdict.INVALID, reason=failure)

@@ -1,0 +1,30 @@
+"""`leaklab list`."""
+
+from leaklab._results import Catalogue, KernelInfo
+from leaklab._workflows.options import ENGINES
+from leaklab.kernels.builds import BUILDS
+from leaklab.kernels.catalogue import built_in_manifests
+from leaklab.kernels.manifest import load_manifest
+from leaklab.sim.models import all_models
+
+
+def catalogue() -> Catalogue:
+    """The built-in kernels, and the builds, models and engines."""
+    kernels = (
+        KernelInfo(
+            name=kernel.name,
+            description=kernel.description,
+            shares=kernel.shares,
+            supported_shares=kernel.supported_shares,
+            inputs={argument.name: argument.size for argument in kernel.inputs},
+            outputs={argument.name: argument.size for argument in kernel.outputs},
+            manifest=kernel.manifest,
+        )
+        for kernel in map(load_manifest, built_in_manifests().values())
+    )
+    return Catalogue(
+        kernels=tuple(kernels),
+        builds={name: build.description for name, build in BUILDS.items()},
+        models={name: model.description for name, model in all_models().items()},
+        engines=dict(ENGINES),
+    )

@@ -1,0 +1,59 @@
+"""`leaklab check`."""
+
+from leaklab._results import CheckResult
+from leaklab._workflows import options
+from leaklab._workflows.assessment import Assessment
+from leaklab._workflows.target import prepare
+from leaklab.kernels.builds import find_build
+from leaklab.kernels.compiler import compile_kernel
+from leaklab.sim.models import find_model
+
+
+def check(
+    kernel: options.KernelName,
+    build: str = "plain",
+    *,
+    traces: int | None = None,
+    model: str = "overwrite",
+    order: int = 1,
+    shares: int | None = None,
+    inputs: options.Inputs | None = None,
+    fixed_inputs: int = 4,
+    stop_early: bool = False,
+    engine: str = "sliced",
+    seed: int = 0,
+    jobs: int | None = None,
+) -> CheckResult:
+    """Tests one build of a kernel for leakage, on simulated traces, with both controls.
+
+    Args:
+        kernel: A built-in name or a manifest's path.
+        build: `plain`, `flush`, `ise-area` or `ise-latency`.
+        traces: Over all classes. The default is 100,000, or 5,000 on Verilator.
+        model: The leakage model.
+        order: The statistical order of the test.
+        shares: One of the kernel's share counts. The default is the manifest's.
+        inputs: Values, as bytes or hex, at which to hold inputs in all classes.
+        fixed_inputs: How many fixed classes to compare with the random one.
+        stop_early: Stop at the first crossing, at the price of a slightly higher threshold.
+        engine: `sliced` or `verilator`. They give the same samples.
+        seed: The same seed gives the same result, whatever the engine and `jobs`.
+        jobs: Threads. The default is one for each available processor.
+
+    Raises:
+        InputError: An argument, the manifest or the kernel is wrong.
+        ToolError: A tool is missing or failed.
+    """
+    chosen, leakage_model = find_build(build), find_model(model)
+    options.require_engine(engine)
+    loaded = options.held_kernel(kernel, shares, inputs)
+    assessment = Assessment.of(
+        loaded,
+        traces=traces,
+        order=order,
+        fixed_inputs=fixed_inputs,
+        seed=seed,
+        jobs=jobs,
+        stop_early=stop_early,
+    )
+    return assessment.with_controls(prepare(compile_kernel(loaded), chosen, leakage_model, engine))

@@ -1,0 +1,68 @@
+"""`leaklab compare`."""
+
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+from leaklab import _progress
+from leaklab._results import CheckResult, CompareResult
+from leaklab._workflows import options
+from leaklab._workflows.assessment import Assessment, subject_to
+from leaklab._workflows.target import prepare
+from leaklab.kernels.builds import BUILDS, PLAIN
+from leaklab.kernels.compiler import compile_kernel
+from leaklab.reports import page
+from leaklab.sim.models import find_model
+
+
+def compare(
+    kernel: options.KernelName,
+    output: str | PathLike[str] | None = None,
+    *,
+    traces: int | None = None,
+    model: str = "overwrite",
+    order: int = 1,
+    shares: int | None = None,
+    inputs: options.Inputs | None = None,
+    fixed_inputs: int = 4,
+    stop_early: bool = False,
+    engine: str = "sliced",
+    seed: int = 0,
+    jobs: int | None = None,
+) -> CompareResult:
+    """Checks all four builds of a kernel on the same inputs, and runs both controls at length.
+
+    `output` is a folder for index.html and its figures; without it nothing is written. The other
+    arguments and the errors are those of `check`.
+    """
+    leakage_model = find_model(model)
+    options.require_engine(engine)
+    loaded = options.held_kernel(kernel, shares, inputs)
+    assessment = Assessment.of(
+        loaded,
+        traces=traces,
+        order=order,
+        fixed_inputs=fixed_inputs,
+        seed=seed,
+        jobs=jobs,
+        stop_early=stop_early,
+    )
+    if output is not None:
+        page.require_room(Path(output))
+
+    plain = compile_kernel(loaded)
+    builds: dict[str, CheckResult] = {}
+    controls: dict[str, CheckResult] = {}
+    for build in BUILDS.values():
+        target = prepare(plain, build, leakage_model, engine)
+        if build is PLAIN:
+            controls = assessment.controls(target)
+        builds[build.name] = subject_to(assessment.with_controls(target), controls)
+
+    result = CompareResult(kernel=loaded.name, builds=builds, controls=controls, report=None)
+    if output is None:
+        return result
+    descriptions = {build.name: build.description for build in BUILDS.values()}
+    with _progress.task("Drawing the report"):
+        report = page.write(result, Path(output), descriptions, leakage_model.description)
+    return replace(result, report=report)

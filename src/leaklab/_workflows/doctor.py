@@ -1,0 +1,50 @@
+"""`leaklab doctor`."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from leaklab import _cache, _native
+from leaklab._errors import ToolError
+from leaklab._results import Diagnosis, ToolStatus
+from leaklab._tools import TOOLS
+from leaklab.core.sources import IBEX_REVISION
+from leaklab.core.yosys import yosys_version
+
+
+def doctor() -> Diagnosis:
+    """Each tool with its version, or what to do about it."""
+    tools = (
+        *(_status(tool.name, tool.needed_for, tool.version, tool.find) for tool in TOOLS),
+        _status("Yosys", "the sliced engine", yosys_version),
+        _status("Ibex", "both engines", lambda: IBEX_REVISION[:8]),
+        _status("Cache", "keeping built cores and kernels", _writable_cache, _cache.directory),
+    )
+    return Diagnosis(
+        ok=all(tool.ok for tool in tools),
+        tools=tools,
+        vector_path=_native.vector_path(),
+        cache=_cache.directory(),
+    )
+
+
+def _status(
+    name: str,
+    needed_for: str,
+    version: Callable[[], str | None],
+    path: Callable[[], Path | None] = lambda: None,
+) -> ToolStatus:
+    try:
+        found, where, remedy = version(), path(), None
+    except ToolError as error:
+        found, where, remedy = None, None, str(error)
+    return ToolStatus(
+        name=name, needed_for=needed_for, ok=not remedy, version=found, path=where, remedy=remedy
+    )
+
+
+def _writable_cache() -> None:
+    folder = _cache.directory()
+    existing = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+    if not (existing.is_dir() and os.access(existing, os.W_OK)):
+        raise ToolError(f"Cannot write to {folder}. Set {_cache.VARIABLE} to another folder.")

@@ -1,0 +1,70 @@
+"""Checks the options that several commands share."""
+
+from collections.abc import Mapping
+from os import PathLike
+
+from leaklab._batch import available_cpus
+from leaklab._errors import InputError, unknown_name
+from leaklab.kernels.catalogue import find_kernel
+from leaklab.kernels.manifest import Kernel
+from leaklab.tvla.design import FixedVersusRandom
+
+KernelName = str | PathLike[str]
+Inputs = Mapping[str, bytes | str]
+
+ENGINES = {
+    "sliced": "the netlist specialised to the kernel, hundreds of traces at a time",
+    "verilator": "the RTL, one trace at a time: the reference",
+}
+DEFAULT_TRACES = {"sliced": 100_000, "verilator": 5_000}
+
+_MAX_TRACES = 10**12
+_MAX_JOBS = 1024
+_MAX_FIXED_INPUTS = 255
+
+
+def require_engine(name: str) -> None:
+    if name not in ENGINES:
+        raise unknown_name("engine", name, ENGINES)
+
+
+def whole_number(what: str, value: int, lowest: int, highest: int) -> int:
+    """Also takes numpy's integers and floats such as 1e6."""
+    try:
+        if lowest <= value <= highest and value == int(value):
+            return int(value)
+    except TypeError:
+        pass
+    raise InputError(f"{what} must be a whole number from {lowest} to {highest:,}, not {value!r}.")
+
+
+def trace_count(traces: int | None) -> int | None:
+    return None if traces is None else whole_number("The number of traces", traces, 1, _MAX_TRACES)
+
+
+def job_count(jobs: int | None) -> int:
+    return available_cpus() if jobs is None else whole_number("--jobs", jobs, 1, _MAX_JOBS)
+
+
+def seed_number(seed: int) -> int:
+    return whole_number("--seed", seed, 0, 2**64 - 1)
+
+
+def held_kernel(name: KernelName, shares: int | None, inputs: Inputs | None) -> Kernel:
+    kernel = find_kernel(name, shares)
+    return kernel.holding(kernel.parse_inputs(inputs or {}))
+
+
+def design_for(kernel: Kernel, seed: int, fixed_inputs: int, fewest: int = 1) -> FixedVersusRandom:
+    design = FixedVersusRandom(
+        varied={one.name: one.size for one in kernel.inputs if one.held is None},
+        held={one.name: one.held for one in kernel.inputs if one.held is not None},
+        seed=seed_number(seed),
+        fixed_inputs=whole_number("--fixed-inputs", fixed_inputs, fewest, _MAX_FIXED_INPUTS),
+    )
+    if design.fixed_inputs and not design.varied:
+        raise InputError(
+            f"No input of {kernel.name} varies, so its classes cannot differ. Give an argument "
+            "the role 'secret', and do not hold it at one value."
+        )
+    return design

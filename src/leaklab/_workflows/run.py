@@ -1,0 +1,55 @@
+"""`leaklab run`."""
+
+from leaklab._errors import InputError
+from leaklab._random import derive_key
+from leaklab._results import RunResult
+from leaklab._workflows import options
+from leaklab._workflows.target import build_image, execute, outputs_of
+from leaklab.kernels.builds import find_build
+from leaklab.kernels.catalogue import find_kernel
+from leaklab.kernels.compiler import compile_kernel
+from leaklab.kernels.reference import load_reference
+from leaklab.sim.models import find_model
+from leaklab.sim.source import share_one
+
+
+def run(
+    kernel: options.KernelName,
+    build: str = "plain",
+    *,
+    inputs: options.Inputs | None = None,
+    shares: int | None = None,
+    engine: str = "sliced",
+    seed: int = 0,
+) -> RunResult:
+    """Runs one build of a kernel once, on the simulated core.
+
+    `inputs` gives each input's value, as bytes or hex; those that the manifest holds at one value
+    may be left out. The masks come from `seed`. The rest is as for `check`.
+    """
+    chosen, model = find_build(build), find_model("overwrite")
+    options.require_engine(engine)
+    mask_key = derive_key(options.seed_number(seed), "run")
+    loaded = find_kernel(kernel, shares)
+    held = {one.name: one.held for one in loaded.inputs if one.held is not None}
+    values = held | loaded.parse_inputs(inputs or {})
+    if missing := [one for one in loaded.inputs if one.name not in values]:
+        wanted = " ".join(f"--input {one.name}=HEX ({one.size} bytes)" for one in missing)
+        raise InputError(f"{loaded.name} needs more inputs. Add: {wanted}.")
+    reference = load_reference(loaded)
+
+    # The rewriter takes held values as constants, so it must see the ones that this run uses.
+    plain = compile_kernel(loaded.holding({name: values[name] for name in held}))
+    image = build_image(plain, chosen, model, engine)
+    execution = execute(image, model, engine, share_one(image.layout, values, mask_key))
+    outputs = outputs_of(image, execution)
+    return RunResult(
+        outputs=outputs,
+        cycles=len(execution.timeline.window()),
+        code_bytes=image.code_bytes,
+        matches_reference=outputs == reference(values) if reference else None,
+        kernel=loaded.name,
+        build=chosen.name,
+        simulated=True,
+        engine=engine,
+    )

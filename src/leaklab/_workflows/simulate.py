@@ -1,0 +1,109 @@
+"""`leaklab simulate`."""
+
+from contextlib import closing
+from dataclasses import replace
+from importlib import metadata
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from leaklab import _files, _progress
+from leaklab._batch import TraceBatch, map_in_order, split
+from leaklab._errors import LeaklabError
+from leaklab._results import SimulateResult
+from leaklab._tools import RISCV_GCC
+from leaklab._workflows import options
+from leaklab._workflows.target import Target, prepare
+from leaklab.core.sources import IBEX_REVISION
+from leaklab.kernels.builds import find_build
+from leaklab.kernels.compiler import compile_kernel
+from leaklab.kernels.reference import load_reference
+from leaklab.sim.models import find_model
+from leaklab.sim.source import SimulatedSource
+from leaklab.tvla.design import FixedVersusRandom
+from leaklab.tvla.outputs import OutputAudit
+
+
+def simulate(
+    kernel: options.KernelName,
+    build: str = "plain",
+    *,
+    output: str | PathLike[str],
+    traces: int = 10_000,
+    model: str = "overwrite",
+    shares: int | None = None,
+    inputs: options.Inputs | None = None,
+    fixed_inputs: int = 4,
+    overwrite: bool = False,
+    engine: str = "sliced",
+    seed: int = 0,
+    jobs: int | None = None,
+) -> SimulateResult:
+    """Stores the traces that `check` tests for the same arguments, as 16-bit integers.
+
+    `output` ends in `.zarr`, which also keeps classes, inputs, outputs and provenance, or in
+    `.npy`, the bare traces-by-samples array. An existing set is replaced only with `overwrite`.
+    With `fixed_inputs=0` every trace is in the random class. The rest is as for `check`.
+    """
+    chosen, leakage_model = find_build(build), find_model(model)
+    options.require_engine(engine)
+    loaded = options.held_kernel(kernel, shares, inputs)
+    design = options.design_for(loaded, seed, fixed_inputs, fewest=0)
+    numbers, threads = range(options.trace_count(traces) or 0), options.job_count(jobs)
+    audit = OutputAudit(design, load_reference(loaded))
+    path = Path(output)
+    _files.require_room(path, overwrite)
+
+    target = prepare(compile_kernel(loaded), chosen, leakage_model, engine)
+    source = SimulatedSource(target.engine, target.image.layout, design, design.mask_key)
+
+    def produce(part: range) -> TraceBatch:
+        batch = source.batch(part)
+        if problem := audit(batch):
+            raise LeaklabError(problem)
+        return replace(batch, samples=np.ascontiguousarray(batch.samples, np.uint16))
+
+    samples = 0
+    with (
+        _files.writing(path, _provenance(target, design), overwrite) as writer,
+        _progress.task(f"Simulating {chosen.name}", len(numbers)) as advance,
+        closing(map_in_order(produce, split(numbers, source.batch_size), threads)) as batches,
+    ):
+        for batch in batches:
+            writer.append(batch)
+            samples = max(samples, batch.samples.shape[1])
+            advance(len(batch))
+    return SimulateResult(
+        path=path,
+        traces=len(numbers),
+        samples=samples,
+        kernel=loaded.name,
+        build=chosen.name,
+        simulated=True,
+        engine=target.engine.name,
+        model=leakage_model.name,
+        seed=design.seed,
+        notes=target.notes,
+    )
+
+
+def _provenance(target: Target, design: FixedVersusRandom) -> dict[str, Any]:
+    return {
+        "origin": "simulated",
+        "kernel": target.image.kernel.name,
+        "shares": target.image.kernel.shares,
+        "build": target.build.name,
+        "elf_sha256": target.image.sha256,
+        "core": target.image.core.name,
+        "model": target.model.name,
+        "engine": target.engine.name,
+        "seed": design.seed,
+        "fixed_inputs": design.fixed_inputs,
+        "versions": {
+            "leaklab": metadata.version("leaklab"),
+            "ibex": IBEX_REVISION,
+            "gcc": RISCV_GCC.version(),
+        },
+    }

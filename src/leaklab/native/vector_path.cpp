@@ -1,0 +1,14 @@
+// Compiled once for each instruction set, with LEAKLAB_PATH as its name.
+#include "analysis/native/sums.h"
+#include "native/chacha.h"
+#include "sim/native/evaluate.h"
+
+#define LEAKLAB_QUOTE(name) #name
+#define LEAKLAB_NAME(name) LEAKLAB_QUOTE(name)
+
+namespace leaklab::LEAKLAB_PATH {
+
+extern const VectorPath kPath;
+const VectorPath kPath = {LEAKLAB_NAME(LEAKLAB_PATH), random_planes, transpose, evaluate, add_sums};
+
+}  // namespace leaklab::LEAKLAB_PATH

@@ -1,0 +1,1 @@
+"""Leakage tests: their designs, statistics, thresholds and verdicts."""

@@ -1,0 +1,81 @@
+"""Chooses each trace's class and inputs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leaklab._random import BLOCK, derive_key, random_bytes
+
+RANDOM_CLASS = 0
+
+
+@dataclass(frozen=True)
+class FixedVersusRandom:
+    """A fair coin puts each trace in the random class or in one of the fixed ones.
+
+    Fixed input 1 is all zeros, and the others are drawn from the seed: any one input may happen to
+    leak as much as the average one. They are all compared with the same random class.
+    """
+
+    varied: Mapping[str, int]
+    """The size of each input that differs between the classes."""
+    held: Mapping[str, bytes] = field(default_factory=dict)
+    seed: int = 0
+    fixed_inputs: int = 4
+    run: str = "test"
+    """Runs of different names are independent, and have the same fixed inputs."""
+    really_fixed: bool = True
+    """If not, the classes are drawn as usual but every trace gets random inputs."""
+
+    @property
+    def classes(self) -> int:
+        return 1 + self.fixed_inputs
+
+    @property
+    def mask_key(self) -> bytes:
+        return derive_key(self.seed, self.run, "masks")
+
+    def repeated(self) -> "FixedVersusRandom":
+        return replace(self, run=f"{self.run}, again")
+
+    def fixed_input(self, fixed_class: int) -> dict[str, bytes]:
+        varied = {name: table[fixed_class].tobytes() for name, table in self._fixed.items()}
+        return {**self.held, **varied}
+
+    @cached_property
+    def _fixed(self) -> dict[str, NDArray[np.uint8]]:
+        """For each varied input, (classes, bytes). The random class's row is zero."""
+        tables = {}
+        for name, size in self.varied.items():
+            drawn = random_bytes(derive_key(self.seed, "fixed", name), range(1), size)
+            tables[name] = drawn[: self.classes].copy()
+            tables[name][:2] = 0
+        return tables
+
+    def draw(self, blocks: range) -> tuple[NDArray[np.uint8], dict[str, NDArray[np.uint8]]]:
+        classes = self._draw_classes(blocks)
+        keep_random = -(classes == RANDOM_CLASS).view(np.uint8)
+        values = {
+            name: np.broadcast_to(np.frombuffer(value, np.uint8), (len(classes), len(value)))
+            for name, value in self.held.items()
+        }
+        for name, size in self.varied.items():
+            value = random_bytes(derive_key(self.seed, self.run, "input", name), blocks, size)
+            if self.really_fixed:
+                value = (value.T & keep_random | self._fixed[name].T.take(classes, axis=1)).T
+            values[name] = value
+        return classes, values
+
+    def _draw_classes(self, blocks: range) -> NDArray[np.uint8]:
+        if self.fixed_inputs == 0:
+            return np.zeros(len(blocks) * BLOCK, np.uint8)
+        coins = random_bytes(derive_key(self.seed, self.run, "class"), blocks, 1) & np.uint8(1)
+        # A block with one fixed input is summed faster. In the first blocks the fixed inputs take
+        # turns by trace instead, so that a short run has them all.
+        numbers = np.arange(blocks.start, blocks.stop)
+        turns = (numbers % self.fixed_inputs).astype(np.uint8)[:, None].repeat(BLOCK, axis=1)
+        turns[numbers < self.fixed_inputs] = np.arange(BLOCK) % self.fixed_inputs
+        return coins.ravel() * (turns.ravel() + np.uint8(1))
