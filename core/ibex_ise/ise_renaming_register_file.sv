@@ -20,55 +20,36 @@ module ise_renaming_register_file (
   input  logic [31:0] wdata_i     // readable from the next cycle
 );
 
-  logic [31:0] physical[32];
-  logic [4:0]  index[32];
-  logic [4:0]  idle_q;
-  logic [4:0]  retired;
-  logic        write;
+  logic [31:0][31:0] physical_q;
+  logic [31:0][4:0]  index_q;  // entry 0 is unused: x0 is never looked up
+  logic [4:0]        idle_q;
+  logic [4:0]        retired;
+  logic              write;
 
   assign write   = we_i && waddr_i != '0;
-  assign retired = index[waddr_i];
-
-  assign index[0] = '0;  // never used: x0 is neither read from nor written to the registers
-  for (genvar i = 1; i < 32; i++) begin : g_index
-    logic [4:0] index_q;
-
-    always_ff @(posedge clk_i or negedge rst_ni) begin
-      if (!rst_ni) begin
-        index_q <= 5'(i);
-      end else if (write && waddr_i == 5'(i)) begin
-        index_q <= idle_q;
-      end
-    end
-
-    assign index[i] = index_q;
-  end
+  assign retired = index_q[waddr_i];
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
+      for (int i = 0; i < 32; i++) index_q[i] <= 5'(i);
       idle_q <= '0;
     end else if (write) begin
-      idle_q <= retired;
+      index_q[waddr_i] <= idle_q;
+      idle_q           <= retired;
     end
   end
 
+  // The clear comes last and stands alone, so that synthesis finds the flip-flops' reset in it.
   /* verilator lint_off SYNCASYNCNET */
-  for (genvar i = 0; i < 32; i++) begin : g_physical
-    logic [31:0] value_q;
-
-    always_ff @(posedge clk_i) begin
-      if (!rst_ni || (write && retired == 5'(i))) begin
-        value_q <= '0;
-      end else if (write && idle_q == 5'(i)) begin
-        value_q <= wdata_i;
-      end
+  always_ff @(posedge clk_i) begin
+    if (write) physical_q[idle_q] <= wdata_i;
+    for (int i = 0; i < 32; i++) begin
+      if (!rst_ni || (write && retired == 5'(i))) physical_q[i] <= '0;
     end
-
-    assign physical[i] = value_q;
   end
   /* verilator lint_on SYNCASYNCNET */
 
-  assign rdata_a_o = raddr_a_i == '0 ? '0 : physical[index[raddr_a_i]];
-  assign rdata_b_o = raddr_b_i == '0 ? '0 : physical[index[raddr_b_i]];
+  assign rdata_a_o = raddr_a_i == '0 ? '0 : physical_q[index_q[raddr_a_i]];
+  assign rdata_b_o = raddr_b_i == '0 ? '0 : physical_q[index_q[raddr_b_i]];
 
 endmodule

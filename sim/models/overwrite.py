@@ -112,15 +112,15 @@ def _area() -> list[Probe]:
 
 def _latency() -> list[Probe]:
     registers, bus = f"{_CORE}.g_renamed.u_registers", f"{_CORE}.g_masked.u_bus"
-    indices = ["idle_q", *(f"g_index[{i}].index_q" for i in range(1, 32))]
+    indices = ["idle_q", *(f"index_q[{i}]" for i in range(32))]
     return [
         *(
-            _probe(f"physical register {i}", registers, f"g_physical[{i}].value_q", Group.REGISTERS)
+            _probe(f"physical register {i}", registers, f"physical_q[{i}]", Group.REGISTERS)
             for i in range(32)
         ),
         *(
             _probe("register index table", registers, " ".join(indices[first : first + 6]))
-            for first in range(0, 32, 6)
+            for first in range(0, len(indices), 6)
         ),
         *(_probe(f"mask seed {i}", bus, f"seed_q[{i}]") for i in range(4)),
     ]

@@ -58,9 +58,10 @@ void evaluate(const LoweredCircuit& circuit, Array<const uint8_t, 3> inputs,
   struct alignas(kPlaneBytes) Slot {
     uint8_t bytes[kPlaneBytes];
   };
-  const std::unique_ptr<Slot[]> slots(new Slot[circuit.slots]);
+  const std::unique_ptr<Slot[]> slots(new Slot[circuit.slots + 8 * circuit.tallies]);
+  uint8_t* const memory = reinterpret_cast<uint8_t*>(slots.get());
   for (size_t block = 0; block < blocks; block++) {
-    vector_path().evaluate({circuit.code.data(), reinterpret_cast<uint8_t*>(slots.get()),
+    vector_path().evaluate({circuit.code.data(), memory, memory + circuit.slots * kPlaneBytes,
                             inputs.data() + block * inputs.shape(1) * kPlaneBytes,
                             outputs.data() + block * circuit.outputs * kPlaneBytes,
                             samples.data() + block * kBlockTraces, samples.shape(1),

@@ -30,60 +30,53 @@ inline Bits carry_save(Bits& sum, Bits a, Bits b) {
   return carry;
 }
 
-// Counts each trace's flips into kBytes groups of eight planes, least significant first.
-template <int kBytes>
-inline void count_flips(const uint64_t* code, size_t count, uint8_t* slots,
-                        Bits (&total)[kBytes][8]) {
-  const auto flip = [slots](uint64_t word) {
-    return load(slot_of(slots, word, 0)) ^ load(slot_of(slots, word, 1)) ^
-           load(slot_of(slots, word, 2));
-  };
-  Bits* low = total[0];
-  const auto fours_of = [&](const uint64_t* words) {
-    const Bits twos = carry_save(low[0], flip(words[0]), flip(words[1]));
-    return carry_save(low[1], twos, carry_save(low[0], flip(words[2]), flip(words[3])));
-  };
-  for (size_t i = 0; i < count; i += kFlipGroup) {
-    const Bits fours = fours_of(code + i);
-    Bits carry = carry_save(low[2], fours, fours_of(code + i + 4));
-#pragma GCC unroll 16
-    for (int plane = 3; plane < 8 * kBytes; plane++) {
-      Bits& bits = total[plane / 8][plane % 8];
-      const Bits next = bits & carry;
-      bits ^= carry;
-      carry = next;
-    }
+// Adds 2^kLevel flips to the planes below kLevel, and returns what carries into plane kLevel.
+template <int kOperands, int kLevel>
+__attribute__((always_inline)) inline Bits add_flips(const uint64_t* code, uint8_t* slots,
+                                                     Bits (&planes)[8]) {
+  if constexpr (kLevel == 0) {
+    Bits flip = load(slot_of(slots, *code, 0));
+    for (int i = 1; i < kOperands; i++) flip ^= load(slot_of(slots, *code, i));
+    return flip;
+  } else {
+    const Bits first = add_flips<kOperands, kLevel - 1>(code, slots, planes);
+    const Bits second = add_flips<kOperands, kLevel - 1>(code + (1 << (kLevel - 1)), slots, planes);
+    return carry_save(planes[kLevel - 1], first, second);
   }
 }
 
-inline void write_sample(const uint64_t* code, size_t count, uint8_t* slots, uint32_t constant,
-                         uint8_t* row) {
+template <int kOperands, int kLevel>
+__attribute__((noinline)) void tally_flips(const uint64_t* code, uint8_t* slots, uint8_t* tally) {
   for (size_t part = 0; part < kPlaneBytes; part += kVectorBytes) {
-    Bits total[1][8] = {};
-    if (count > 0) {
-      count_flips(code, count, slots + part, total);
-      transpose_rows(total[0]);
-    }
+    // Otherwise the compiler decodes every word before the loop, and spills them all.
+    asm("" : "+r"(code));
+    Bits planes[8] = {};
+    planes[kLevel] = add_flips<kOperands, kLevel>(code, slots + part, planes);
+    transpose_rows(planes);
 #pragma GCC unroll 8
-    for (int k = 0; k < 8; k++) {
-      store(row + k * kPlaneBytes + part,
-            (Bits)((Bytes)total[0][k] + static_cast<uint8_t>(constant)));
-    }
+    for (int k = 0; k < 8; k++) store(tally + k * kPlaneBytes + part, planes[k]);
   }
 }
 
-inline void write_sample(const uint64_t* code, size_t count, uint8_t* slots, uint32_t constant,
-                         uint16_t* row) {
-  uint8_t halves[2][kBlockTraces];
-  for (size_t part = 0; part < kPlaneBytes; part += kVectorBytes) {
-    Bits total[2][8] = {};
-    count_flips(code, count, slots + part, total);
-    for (int half = 0; half < 2; half++) {
-      transpose_rows(total[half]);
-      for (int k = 0; k < 8; k++) store(halves[half] + k * kPlaneBytes + part, total[half][k]);
-    }
+template <int kOperands>
+inline void run_tally(const uint64_t* code, size_t count, uint8_t* slots, uint8_t* tally) {
+  static_assert(kShortTally == 1 << 3 && kLongTally == 1 << 5);
+  count == kShortTally ? tally_flips<kOperands, 3>(code, slots, tally)
+                       : tally_flips<kOperands, 5>(code, slots, tally);
+}
+
+template <typename Sample>
+inline void write_sample(const uint64_t* code, size_t count, const uint8_t* __restrict tallies,
+                         Sample constant, Sample* __restrict row) {
+  const auto tally = [&](size_t i) { return tallies + code[i] * kBlockTraces; };
+  if (count == 0) {
+    for (size_t j = 0; j < kBlockTraces; j++) row[j] = constant;
+    return;
   }
-  for (size_t i = 0; i < kBlockTraces; i++) row[i] = halves[0][i] + (halves[1][i] << 8) + constant;
+  for (size_t j = 0; j < kBlockTraces; j++) row[j] = constant + tally(0)[j];
+  for (size_t i = 1; i < count; i++) {
+    for (size_t j = 0; j < kBlockTraces; j++) row[j] += tally(i)[j];
+  }
 }
 
 template <typename Sample>
@@ -97,6 +90,7 @@ inline void evaluate_into(const BlockJob& job) {
   for (const uint64_t* code = job.code;;) {
     const uint64_t header = *code++;
     const size_t count = field(header, 1);
+    for (int line = 0; line < 4; line++) __builtin_prefetch(code + 256 + 8 * line);
     switch (field(header, 0)) {
       case kXor:
         run_gates(code, count, slots, [](Bits a, Bits b) { return a ^ b; });
@@ -116,9 +110,19 @@ inline void evaluate_into(const BlockJob& job) {
           __builtin_memcpy(slot_of(slots, code[i], 0), plane, kPlaneBytes);
         }
         break;
+      case kTallyOf1:
+        run_tally<1>(code, count, slots, job.tallies + field(header, 2) * kBlockTraces);
+        break;
+      case kTallyOf2:
+        run_tally<2>(code, count, slots, job.tallies + field(header, 2) * kBlockTraces);
+        break;
+      case kTallyOf3:
+        run_tally<3>(code, count, slots, job.tallies + field(header, 2) * kBlockTraces);
+        break;
       case kSample:
-        write_sample(code, count, slots, field(header, 2), row);
+        write_sample<Sample>(code, count, job.tallies, field(header, 2), row);
         row += job.sample_stride;
+        prefetch_block<1>(row + job.sample_stride);
         break;
       case kOutput:
         for (size_t i = 0; i < count; i++, output += kPlaneBytes) {

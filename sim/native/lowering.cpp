@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "sim/native/code.h"
+#include "sim/native/tallies.h"
 
 namespace leaklab {
 namespace {
@@ -11,10 +12,33 @@ namespace {
 // Nodes are reordered only within windows of this many, so that lifetimes stay short.
 constexpr size_t kWindow = 256;
 
+// Hands out the most recently freed place first, which is the likeliest to be in cache.
+class Pool {
+ public:
+  explicit Pool(uint32_t reserved) : size_(reserved) {}
+
+  uint32_t size() const { return size_; }
+  void give_back(uint32_t place) { free_.push_back(place); }
+
+  uint32_t take() {
+    if (free_.empty()) {
+      if (size_ > kFieldMask) throw std::length_error("too many values are alive at once");
+      return size_++;
+    }
+    const uint32_t place = free_.back();
+    free_.pop_back();
+    return place;
+  }
+
+ private:
+  uint32_t size_;
+  std::vector<uint32_t> free_;
+};
+
 class Lowering {
  public:
-  explicit Lowering(const std::vector<Node>& nodes)
-      : nodes_(nodes), uses_(nodes.size()), place_(nodes.size()) {}
+  Lowering(const std::vector<Node>& nodes, std::vector<Tally>& tallies)
+      : nodes_(nodes), uses_(nodes.size()), place_(nodes.size()), tallies_(tallies) {}
 
   void will_use(Literal literal) {
     if (literal / 2 >= nodes_.size()) throw std::invalid_argument("a literal has no node");
@@ -33,20 +57,21 @@ class Lowering {
     }
   }
 
-  void emit_sample(const Flip* first, const Flip* last, uint32_t constant) {
-    for (const Flip* flip = first; flip != last; flip++) needed(std::max(flip->a, flip->b));
-    emit_needed();
-    const size_t count = last - first;
-    if (count + constant > UINT16_MAX) throw std::length_error("a sample does not fit 16 bits");
-    const size_t padded = (count + kFlipGroup - 1) / kFlipGroup * kFlipGroup;
-    begin_run(kSample, padded, constant);
-    for (const Flip* flip = first; flip != last; flip++) {
-      const Literal a = use(flip->a), b = use(flip->b);
-      out_.code.push_back(pack(a / 2, b / 2, (a ^ b) & 1 ? kOneSlot : kZeroSlot));
+  void emit_sample(const uint32_t* first, const uint32_t* last, uint32_t constant) {
+    size_t largest = constant;
+    for (const uint32_t* number = first; number != last; number++) {
+      // Tallies are numbered in the order of their first use.
+      if (*number == tally_places_.size()) emit_tally(tallies_[*number]);
+      largest += tallies_[*number].count;
     }
-    out_.code.insert(out_.code.end(), padded - count, pack(kZeroSlot, kZeroSlot, kZeroSlot));
+    if (largest > UINT16_MAX) throw std::length_error("a sample does not fit 16 bits");
+    begin_run(kSample, last - first, constant);
+    for (const uint32_t* number = first; number != last; number++) {
+      out_.code.push_back(tally_places_[*number]);
+      if (--tallies_[*number].uses == 0) tally_pool_.give_back(tally_places_[*number]);
+    }
     out_.samples++;
-    out_.largest_sample = std::max<uint32_t>(out_.largest_sample, count + constant);
+    out_.largest_sample = std::max<uint32_t>(out_.largest_sample, largest);
   }
 
   void emit_output(Literal literal) {
@@ -60,7 +85,8 @@ class Lowering {
 
   LoweredCircuit finish() {
     begin_run(kEnd, 0, 0);
-    out_.slots = slots_;
+    out_.slots = slot_pool_.size();
+    out_.tallies = tally_pool_.size();
     return std::move(out_);
   }
 
@@ -70,6 +96,28 @@ class Lowering {
     Opcode opcode;
     uint32_t node;
   };
+
+  void emit_tally(const Tally& tally) {
+    for (size_t i = 0; i < tally.count; i++) {
+      needed(std::max(tally.flips[i].first, tally.flips[i].second));
+    }
+    emit_needed();
+    uint64_t words[kLongTally] = {};
+    uint64_t fields_in_use = 0;
+    for (size_t i = 0; i < tally.count; i++) {
+      const Literal a = use(tally.flips[i].first), b = use(tally.flips[i].second);
+      const uint32_t inversion = (a ^ b) & 1 ? kOneSlot : kZeroSlot;
+      words[i] = a / 2 == kZeroSlot ? pack(b / 2, inversion, 0) : pack(b / 2, a / 2, inversion);
+      fields_in_use |= words[i];
+    }
+    const Opcode opcode = field(fields_in_use, 2)   ? kTallyOf3
+                          : field(fields_in_use, 1) ? kTallyOf2
+                                                    : kTallyOf1;
+    const size_t padded = tally.count <= kShortTally ? kShortTally : kLongTally;
+    tally_places_.push_back(tally_pool_.take());
+    begin_run(opcode, padded, tally_places_.back());
+    out_.code.insert(out_.code.end(), words, words + padded);
+  }
 
   void needed(Literal literal) { needed_end_ = std::max<size_t>(needed_end_, literal / 2 + 1); }
 
@@ -123,7 +171,7 @@ class Lowering {
       second = a / 2, third = b / 2;
       out_.operations++;
     }
-    const uint32_t slot = take_slot();
+    const uint32_t slot = slot_pool_.take();
     place_[step.node] |= 2 * slot;
     out_.code.push_back(pack(slot, second, third));
   }
@@ -131,18 +179,8 @@ class Lowering {
   // The literal as twice its slot plus its inversion. The last use frees the slot.
   Literal use(Literal literal) {
     const uint32_t number = literal / 2;
-    if (number != 0 && --uses_[number] == 0) free_.push_back(place_[number] / 2);
+    if (number != 0 && --uses_[number] == 0) slot_pool_.give_back(place_[number] / 2);
     return place_[number] ^ (literal & 1);
-  }
-
-  uint32_t take_slot() {
-    if (free_.empty()) {
-      if (slots_ > kFieldMask) throw std::length_error("too many values are alive at once");
-      return slots_++;
-    }
-    const uint32_t slot = free_.back();
-    free_.pop_back();
-    return slot;
   }
 
   void begin_run(Opcode opcode, size_t count, uint32_t constant) {
@@ -152,9 +190,10 @@ class Lowering {
   const std::vector<Node>& nodes_;
   std::vector<uint32_t> uses_;
   std::vector<Literal> place_;
-  std::vector<uint32_t> free_;
+  std::vector<Tally>& tallies_;
+  std::vector<uint32_t> tally_places_;
+  Pool slot_pool_{2}, tally_pool_{0};
   std::vector<Step> steps_;
-  uint32_t slots_ = 2;
   size_t next_ = 1;
   size_t needed_end_ = 1;
   LoweredCircuit out_;
@@ -164,21 +203,22 @@ class Lowering {
 
 LoweredCircuit lower(const std::vector<Node>& nodes, const std::vector<Flip>& flips,
                      const std::vector<Sample>& samples, const std::vector<Literal>& outputs) {
-  Lowering lowering(nodes);
-  for (const Flip& flip : flips) {
-    lowering.will_use(flip.a);
-    lowering.will_use(flip.b);
+  Tallies tallies(flips, samples);
+  Lowering lowering(nodes, tallies.distinct);
+  for (const Tally& tally : tallies.distinct) {
+    for (size_t i = 0; i < tally.count; i++) {
+      lowering.will_use(tally.flips[i].first);
+      lowering.will_use(tally.flips[i].second);
+    }
   }
   for (const Literal output : outputs) lowering.will_use(output);
   lowering.count_inner_uses();
 
-  size_t start = 0;
-  for (const Sample& sample : samples) {
-    if (sample.flips_end < start || sample.flips_end > flips.size()) {
-      throw std::invalid_argument("the samples are out of order");
-    }
-    lowering.emit_sample(flips.data() + start, flips.data() + sample.flips_end, sample.constant);
-    start = sample.flips_end;
+  const uint32_t* first = tallies.in_order.data();
+  for (size_t i = 0; i < samples.size(); i++) {
+    const uint32_t* last = tallies.in_order.data() + tallies.sample_ends[i];
+    lowering.emit_sample(first, last, samples[i].constant);
+    first = last;
   }
   for (const Literal output : outputs) lowering.emit_output(output);
   return lowering.finish();

@@ -9,6 +9,7 @@ namespace leaklab {
 struct LoweredCircuit {
   std::vector<uint64_t> code;
   size_t slots = 0;
+  size_t tallies = 0;
   size_t inputs = 0;  // one more than the highest input that it reads
   size_t samples = 0;
   size_t outputs = 0;

@@ -7,6 +7,13 @@ namespace leaklab::LEAKLAB_PATH {
 
 template <int kBits>
 inline Words rotate_left(Words x) {
+#if LEAKLAB_VECTOR_BYTES == 32
+  if constexpr (kBits % 8 == 0) {  // one shuffle in place of three operations
+    constexpr uint32_t kOrder = kBits == 8 ? 0x02010003 : 0x01000302;
+    const Words order = kOrder + Words{0, 4, 8, 12, 0, 4, 8, 12} * 0x01010101;
+    return (Words)_mm256_shuffle_epi8((__m256i)x, (__m256i)order);
+  }
+#endif
   return (x << kBits) | (x >> (32 - kBits));
 }
 

@@ -3,6 +3,10 @@
 // perhaps with instructions that the processor lacks.
 #pragma once
 
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
+
 #include "native/vector_path.h"
 
 namespace leaklab::LEAKLAB_PATH {
@@ -20,6 +24,14 @@ inline Bits load(const uint8_t* from) {
 }
 
 inline void store(uint8_t* to, Bits value) { __builtin_memcpy(to, &value, sizeof value); }
+
+// Rows of samples are used once and outgrow the cache, so each is fetched ahead of its turn.
+template <int kForWriting, typename Sample>
+inline void prefetch_block(const Sample* row) {
+#pragma GCC unroll 16
+  for (size_t i = 0; i < kBlockTraces; i += 64 / sizeof(Sample))
+    __builtin_prefetch(row + i, kForWriting);
+}
 
 template <int kDistance>
 inline void swap_bits(Bits (&rows)[8], uint64_t mask) {

@@ -15,7 +15,8 @@ constexpr size_t kPlaneBytes = kBlockTraces / 8;
 // One block's worth of work for a lowered circuit. Strides count elements.
 struct BlockJob {
   const uint64_t* code;
-  uint8_t* slots;  // aligned to kPlaneBytes
+  uint8_t* slots;    // aligned to kPlaneBytes
+  uint8_t* tallies;  // a block of bytes each
   const uint8_t* input_planes;
   uint8_t* output_planes;
   void* samples;  // a row for each sample, of uint16_t if `wide` and uint8_t if not

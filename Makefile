@@ -1,0 +1,57 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+FOLDERS := analysis capture core kernels reports sim tvla src tests examples benchmarks
+C_SOURCES := $(shell find $(FOLDERS) -name '*.c' -o -name '*.cpp' -o -name '*.h')
+NATIVE_SOURCES := $(shell find $(FOLDERS) -path '*/native/*' -type f)
+
+.PHONY: demo test lint format setup system-packages bench results pins clean
+
+demo: setup
+	$(BIN)/leaklab compare aes128 -n 1000000 -o out/demo
+
+test: lint
+	$(BIN)/pytest -n auto --maxprocesses 4
+
+lint: setup
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check --quiet
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+	@echo clang-format && $(BIN)/clang-format --dry-run --Werror $(C_SOURCES)
+
+format: setup
+	$(BIN)/ruff check --select I --fix --quiet
+	$(BIN)/ruff format
+	@$(BIN)/clang-format -i $(C_SOURCES)
+
+setup: system-packages .venv/leaklab.stamp
+
+system-packages:
+	@scripts/system-packages.sh $(PYTHON)
+
+.venv/pins.stamp: requirements.lock | system-packages
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --no-deps -r requirements.lock
+	@touch $@
+
+.venv/leaklab.stamp: .venv/pins.stamp pyproject.toml CMakeLists.txt $(NATIVE_SOURCES)
+	PATH="$$PWD/$(BIN):$$PATH" $(BIN)/pip install --quiet --no-deps --no-build-isolation -e . \
+	  -C build-dir=build/native -C cmake.define.LEAKLAB_WERROR=ON
+	@touch $@
+
+# Timings. Run nothing else meanwhile.
+bench: setup
+	@for script in benchmarks/bench_*.py; do $(BIN)/python $$script || exit 1; done
+
+# The long campaigns behind docs/results.md.
+results: setup
+	@for script in benchmarks/results_*.py; do $(BIN)/python $$script || exit 1; done
+
+# After a change to the dependencies in pyproject.toml. Needs uv.
+pins:
+	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+	  --group dev pyproject.toml -o requirements.lock
+
+clean:
+	rm -rf .venv build dist out

@@ -1,0 +1,54 @@
+#!/bin/sh
+# Installs the system packages that leaklab needs and this machine lacks. Where there is no
+# apt-get, it names them. Takes the Python interpreter to check.
+set -eu
+python=${1:-python3}
+packages=""
+names=""
+
+lacks() {
+  packages="$packages $1"
+  names="$names
+  - $2"
+}
+
+have_any() {
+  for command in "$@"; do
+    if [ -n "$command" ] && command -v "$command" >/dev/null 2>&1; then return 0; fi
+  done
+  return 1
+}
+
+python_has() {
+  "$python" -c "$1" >/dev/null 2>&1
+}
+
+have_any "${LEAKLAB_VERILATOR:-}" verilator || lacks verilator "Verilator 5 or later"
+have_any "${LEAKLAB_CXX:-}" g++ clang++ c++ || lacks g++ "a C++17 compiler"
+have_any "${LEAKLAB_RISCV_GCC:-}" riscv64-unknown-elf-gcc riscv32-unknown-elf-gcc \
+  riscv-none-elf-gcc riscv64-elf-gcc riscv32-elf-gcc riscv64-unknown-linux-gnu-gcc \
+  riscv32-unknown-linux-gnu-gcc riscv64-linux-gnu-gcc ||
+  lacks gcc-riscv64-unknown-elf "GCC 11 or later for RISC-V"
+python_has 'import ensurepip, venv' || lacks python3-venv "Python 3.11 or later, with venv"
+python_has 'import os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")' ||
+  lacks python3-dev "Python's C headers"
+
+if [ -n "$packages" ]; then
+  sudo=""
+  [ "$(id -u)" -eq 0 ] || sudo=sudo
+  if ! have_any apt-get || { [ -n "$sudo" ] && ! have_any sudo; }; then
+    echo "leaklab needs these, and cannot install them here:$names" >&2
+    echo "Install them and run make again. Debian's and Ubuntu's packages are:$packages" >&2
+    exit 1
+  fi
+  echo "Installing with ${sudo:+sudo }apt-get:$packages"
+  $sudo apt-get update
+  # shellcheck disable=SC2086
+  $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $packages
+fi
+
+if ! python_has 'import sys; sys.exit(sys.version_info < (3, 11))'; then
+  echo "leaklab needs Python 3.11 or later, and $python is $("$python" -V 2>&1)." >&2
+  echo "Install a newer one and name it, as in: make setup PYTHON=python3.11" >&2
+  exit 1
+fi
