@@ -22,8 +22,8 @@ _C = ("-O2", "-ffreestanding", "-fno-stack-protector", "-ffunction-sections")
 _LINK = ("-march=rv32im", "-mabi=ilp32", "-nostdlib", "-static")
 
 
-def compile_kernel(kernel: Kernel) -> Image:
-    """The kernel as written, for the base core."""
+def compile_kernel(kernel: Kernel, core: Core = BASE) -> Image:
+    """The kernel as written."""
     layout = lay_out(kernel)
     with _progress.task(f"Compiling {kernel.name}"), tempfile.TemporaryDirectory() as scratch:
         objects = [
@@ -31,12 +31,12 @@ def compile_kernel(kernel: Kernel) -> Image:
             for number, source in enumerate(kernel.sources)
         ]
         objects.append(_string_functions())
-        elf = link(kernel, layout, BASE, objects, Path(scratch)).read_bytes()
+        elf = link(kernel, layout, core, objects, Path(scratch)).read_bytes()
 
     def store(entry: Path) -> None:
         (entry / "kernel.elf").write_bytes(elf)
 
-    return Image(kernel, layout, BASE, cached("kernel", [elf], store) / "kernel.elf")
+    return Image(kernel, layout, core, cached("kernel", [elf], store) / "kernel.elf")
 
 
 def assemble(source: Path, target: Path, *flags: str) -> Path:
@@ -89,8 +89,8 @@ def _compile(kernel: Kernel, source: str, target: Path) -> Path:
         "-I.",
         f"-I{library / 'include'}",
         f"-I{library / 'masked' / 'include'}",
-        f"-ffile-prefix-map={library}={LIBRARY_PREFIX}",
-        f"-ffile-prefix-map={kernel.folder.resolve()}={KERNEL_PREFIX}",
+        f"-fdebug-prefix-map={library}={LIBRARY_PREFIX}",
+        f"-fdebug-prefix-map={kernel.folder.resolve()}={KERNEL_PREFIX}",
     ]
     # A leading dash would make an option of the name, and a leading @ a file of options.
     name = f"./{source}" if source.startswith(("-", "@")) else source

@@ -43,7 +43,7 @@ class Image:
     ) -> None:
         """`plain` is the image that this one was rewritten from."""
         self.kernel, self.layout, self.core, self.elf = kernel, layout, core, elf
-        self._plain = plain
+        self.plain = plain
         self.sha256 = hashlib.sha256(elf.read_bytes()).hexdigest()
         self.input_offsets = ram_offsets(*(buffer.addresses for buffer in layout.inputs))
         self.output_offsets = ram_offsets(*(buffer.addresses for buffer in layout.outputs))
@@ -88,7 +88,7 @@ class Image:
     @property
     def max_cycles(self) -> int:
         """The manifest's limit is for the kernel as written."""
-        return self.kernel.max_cycles * (1 if self._plain is None else _WORST_SLOWDOWN)
+        return self.kernel.max_cycles * (1 if self.plain is None else _WORST_SLOWDOWN)
 
     def instruction(self, pc: int) -> Instruction:
         word = self.memory[pc - RAM_BASE : pc - RAM_BASE + 4]
@@ -98,7 +98,7 @@ class Image:
         """An instruction that the rewriter added takes the line of the one that it protects."""
         written = {pc: self._as_written(pc) for pc in pcs}
         in_kernel = {origin for pc, origin in written.items() if pc in self.text}
-        lines = source_lines(self.kernel, (self._plain or self).elf, sorted(in_kernel))
+        lines = source_lines(self.kernel, (self.plain or self).elf, sorted(in_kernel))
         locations = {}
         for pc, origin in written.items():
             in_harness = pc in self.sections[".harness"]
@@ -112,6 +112,6 @@ class Image:
         return [address for address, _ in self._origins]
 
     def _as_written(self, pc: int) -> int:
-        if self._plain is None or pc not in self.text:
+        if self.plain is None or pc not in self.text:
             return pc
         return self._origins[max(0, bisect_right(self._rewritten_addresses, pc) - 1)][1]

@@ -50,6 +50,8 @@ class Kernel:
     supported_shares: tuple[int, ...]
     arguments: tuple[Argument, ...]
     reference: str | None
+    rewrite: bool
+    """If not, every build runs the code as written."""
     max_cycles: int
     stack_bytes: int
 
@@ -102,6 +104,7 @@ class _ManifestTable(_Table):
     shares: Annotated[int, Field(ge=1, le=MAX_SHARES)]
     supported_shares: list[Annotated[int, Field(ge=1, le=MAX_SHARES)]] = []
     reference: str | None = None
+    rewrite: bool = True
     max_cycles: Annotated[int, Field(ge=100, le=20_000_000)] = 250_000
     stack_bytes: Annotated[int, Field(ge=16, le=1 << 19)] = 4096
     args: Annotated[list[_ArgumentTable], Field(min_length=1, max_length=8)]
@@ -189,6 +192,7 @@ def _kernel(table: _ManifestTable, path: Path, shares: int | None) -> Kernel:
         supported_shares=supported,
         arguments=tuple(_argument(argument, shares) for argument in table.args),
         reference=table.reference,
+        rewrite=table.rewrite,
         max_cycles=table.max_cycles,
         stack_bytes=table.stack_bytes,
     )

@@ -43,6 +43,14 @@ _COMPUTES = (Kind.REGISTER, Kind.IMMEDIATE)
 _ACCESSES = (Kind.LOAD, Kind.STORE)
 
 
+def runs_as_written(plain: Image) -> bool:
+    """Code with sec.* in it is what its author ships: a verdict on a repaired copy would mislead."""
+    if not plain.kernel.rewrite:
+        return True
+    suspect = any(plain.instruction(pc).secure for pc in plain.text[::2])
+    return suspect and any(one.secure for one in LiftedKernel(plain, ()).instructions.values())
+
+
 def rewrite(plain: Image, profile: Profile, core: Core, folder: Path) -> Path:
     """Leaves kernel.s and kernel.elf in `folder`, and returns the latter."""
     lifted = LiftedKernel(plain, profile.executed)
@@ -72,7 +80,7 @@ class _Rewriter:
 
     def protect(self, pc: int, instruction: Instruction) -> list[str]:
         lines = [f"la {REGISTER_NAMES[self._zero_pointer]}, {_ZERO_WORD}"] * (pc == self._entry)
-        if instruction.secure or not (pc in self._sensitive or pc in self._plan.seeds):
+        if not (pc in self._sensitive or pc in self._plan.seeds):
             steps = [instruction]
         elif instruction.kind in _COMPUTES:
             steps = self._compute(instruction)

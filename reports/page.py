@@ -6,7 +6,7 @@ from importlib import metadata, resources
 from pathlib import Path
 
 from leaklab._errors import InputError, LeaklabError
-from leaklab._results import CompareResult
+from leaklab._results.simulation import CompareResult
 from leaklab.reports import wording
 
 _SIGNATURE = b'<meta name="generator" content="leaklab'

@@ -9,7 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from numpy.typing import NDArray
 
-from leaklab._results import CheckResult, Verdict
+from leaklab._results.base import Verdict
+from leaklab._results.simulation import CheckResult
 
 CLASSIC_THRESHOLD = 4.5
 
@@ -49,7 +50,8 @@ def draw_t(axes: Axes, result: CheckResult, limit: float) -> None:
     t = np.clip(result.t[shown], -limit, limit)
     axes.plot(shown, t, color=colour, linewidth=0.5 if len(shown) > 500 else 1.0)
     infinite = np.isinf(result.t[shown])
-    axes.plot(shown[infinite], t[infinite], "D", color=colour, markersize=3, clip_on=False)
+    if infinite.any():
+        axes.plot(shown[infinite], t[infinite], "D", color=colour, markersize=3, clip_on=False)
     lines = [(CLASSIC_THRESHOLD, ":", "classic"), (result.threshold, "--", "corrected")]
     for level, style, name in lines[: 2 if result.threshold else 1]:
         axes.axhline(
@@ -67,7 +69,7 @@ def draw_t(axes: Axes, result: CheckResult, limit: float) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
     axes.set(xlim=(0, max(1, len(result.t) - 1)), ylim=(-limit, limit), xlabel="cycle")
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.17), ncols=2, frameon=False, fontsize=8)
+    axes.legend(loc="lower right", ncols=2, fontsize=8, framealpha=0.9, edgecolor="none")
 
 
 def save_t_plots(results: Mapping[str, CheckResult], limit: float, path: Path) -> None:

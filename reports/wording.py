@@ -2,7 +2,8 @@
 
 import math
 
-from leaklab._results import CheckResult, Verdict
+from leaklab._results.base import Verdict
+from leaklab._results.simulation import CheckResult
 
 COLUMNS = ("Verdict", "Max |t|", "Threshold", "Traces to detection", "Cycles", "Code bytes")
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from leaklab._results import Verdict
+from leaklab._results.base import Verdict
 from leaklab.tvla.welch import Welch
 
 MASKS_OFF = "masks-off"

@@ -4,24 +4,22 @@ The names in `__all__` are the public API. Everything else, subpackages included
 """
 
 import importlib
+import pkgutil
 from typing import TYPE_CHECKING, Any
 
 from leaklab._errors import InputError, LeaklabError, ToolError
 from leaklab._progress import show_progress
 
 if TYPE_CHECKING:
-    from leaklab._results import (
-        Catalogue,
+    from leaklab._results.base import Verdict
+    from leaklab._results.installation import Catalogue, Diagnosis, KernelInfo, ToolStatus
+    from leaklab._results.simulation import (
         CheckResult,
         CompareResult,
         Control,
-        Diagnosis,
-        KernelInfo,
         Leak,
         RunResult,
         SimulateResult,
-        ToolStatus,
-        Verdict,
     )
     from leaklab._workflows.catalogue import catalogue
     from leaklab._workflows.check import check
@@ -62,8 +60,11 @@ if not TYPE_CHECKING:
             return importlib.import_module("importlib.metadata").version("leaklab")
         if name not in __all__:
             raise AttributeError(f"module 'leaklab' has no attribute '{name}'")
-        module = "_results" if name[0].isupper() else f"_workflows.{name}"
-        return getattr(importlib.import_module(f"leaklab.{module}"), name)
+        if name.islower():
+            return getattr(importlib.import_module(f"leaklab._workflows.{name}"), name)
+        homes = pkgutil.iter_modules(importlib.import_module("leaklab._results").__path__)
+        modules = (importlib.import_module(f"leaklab._results.{home.name}") for home in homes)
+        return next(getattr(module, name) for module in modules if hasattr(module, name))
 
     def __dir__() -> list[str]:
         return __all__

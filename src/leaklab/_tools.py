@@ -97,6 +97,8 @@ def attempt(
         return subprocess.run(
             command,
             cwd=cwd,
+            # GCC names its folder as PWD does, which may be through a link.
+            env=None if cwd is None else os.environ | {"PWD": str(cwd.resolve())},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             encoding="utf-8",

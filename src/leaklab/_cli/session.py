@@ -21,6 +21,10 @@ class _Result(Protocol):
 _R = TypeVar("_R", bound=_Result)
 
 
+def verdict_code(verdict: str) -> int:
+    return {"no-leak-detected": SUCCESS, "leak": LEAK}.get(verdict, NO_ANSWER)
+
+
 def finish(
     work: Callable[[], _R], as_json: bool, exit_code: Callable[[_R], int] = lambda _: SUCCESS
 ) -> NoReturn:

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from leaklab._errors import InputError
-from leaklab._results import CheckResult, Control, Leak, Verdict
+from leaklab._results.base import Verdict
+from leaklab._results.simulation import CheckResult, Control, Leak
 from leaklab._workflows import options
 from leaklab._workflows.root_cause import RootCauses, timing_leaks
 from leaklab._workflows.target import Target

@@ -1,6 +1,6 @@
 """`leaklab list`."""
 
-from leaklab._results import Catalogue, KernelInfo
+from leaklab._results.installation import Catalogue, KernelInfo
 from leaklab._workflows.options import ENGINES
 from leaklab.kernels.builds import BUILDS
 from leaklab.kernels.catalogue import built_in_manifests

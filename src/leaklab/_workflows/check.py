@@ -1,6 +1,6 @@
 """`leaklab check`."""
 
-from leaklab._results import CheckResult
+from leaklab._results.simulation import CheckResult
 from leaklab._workflows import options
 from leaklab._workflows.assessment import Assessment
 from leaklab._workflows.target import prepare

@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 
 from leaklab import _progress
-from leaklab._results import CheckResult, CompareResult
+from leaklab._results.simulation import CheckResult, CompareResult
 from leaklab._workflows import options
 from leaklab._workflows.assessment import Assessment, subject_to
 from leaklab._workflows.target import prepare

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from leaklab import _cache, _native
 from leaklab._errors import ToolError
-from leaklab._results import Diagnosis, ToolStatus
+from leaklab._results.installation import Diagnosis, ToolStatus
 from leaklab._tools import TOOLS
 from leaklab.core.sources import IBEX_REVISION
 from leaklab.core.yosys import yosys_version

@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 from numpy.typing import NDArray
 
-from leaklab._results import Leak
+from leaklab._results.simulation import Leak
 from leaklab._workflows.target import Target
 from leaklab.kernels.image import Location
 from leaklab.kernels.isa import REGISTER_NAMES

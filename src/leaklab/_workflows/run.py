@@ -2,7 +2,7 @@
 
 from leaklab._errors import InputError
 from leaklab._random import derive_key
-from leaklab._results import RunResult
+from leaklab._results.simulation import RunResult
 from leaklab._workflows import options
 from leaklab._workflows.target import build_image, execute, outputs_of
 from leaklab.kernels.builds import find_build

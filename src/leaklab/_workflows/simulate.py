@@ -12,7 +12,7 @@ import numpy as np
 from leaklab import _files, _progress
 from leaklab._batch import TraceBatch, map_in_order, split
 from leaklab._errors import LeaklabError
-from leaklab._results import SimulateResult
+from leaklab._results.simulation import SimulateResult
 from leaklab._tools import RISCV_GCC
 from leaklab._workflows import options
 from leaklab._workflows.target import Target, prepare

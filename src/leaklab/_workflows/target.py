@@ -14,10 +14,11 @@ from leaklab._random import derive_key, random_bytes
 from leaklab._tools import RISCV_GCC
 from leaklab.core.timeline import Timeline
 from leaklab.kernels.builds import PLAIN, Build
+from leaklab.kernels.compiler import compile_kernel
 from leaklab.kernels.image import Image
 from leaklab.kernels.isa import Kind
 from leaklab.kernels.profile import profile
-from leaklab.kernels.rewriter import rewrite
+from leaklab.kernels.rewriter import rewrite, runs_as_written
 from leaklab.sim import circuit
 from leaklab.sim.engine import Engine, Execution
 from leaklab.sim.probes import LeakageModel
@@ -43,6 +44,8 @@ class Target:
 def prepare(plain: Image, build: Build, model: LeakageModel, engine: str) -> Target:
     image = build_image(plain, build, model, engine)
     notes = []
+    if build is not PLAIN and image.plain is None:
+        notes.append("The kernel runs as written: it has sec.* code or says 'rewrite = false'.")
     if engine == SlicedEngine.name:
         specialised = circuit.specialise(image, model, known_bytes(image.layout))
         if specialised.stopped_at is None:
@@ -71,6 +74,8 @@ def build_image(plain: Image, build: Build, model: LeakageModel, engine: str) ->
     """The engine and model only serve to run the plain build: they do not affect the result."""
     if build is PLAIN:
         return plain
+    if runs_as_written(plain):
+        return compile_kernel(plain.kernel, build.core)
 
     def image_of(elf: Path) -> Image:
         return Image(plain.kernel, plain.layout, build.core, elf, plain)

@@ -1,54 +1,17 @@
-"""What the commands return. `to_json()` gives the document that `--json` prints."""
+"""Results of the commands that simulate a kernel."""
 
-import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
-from enum import StrEnum
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-JSON_VERSION = 1
-
-# JSON has no infinity. |t| is infinite where both classes are constant and differ.
-_INFINITE_T = 1e9
-
-
-class Verdict(StrEnum):
-    LEAK = "leak"
-    NO_LEAK_DETECTED = "no-leak-detected"
-    INVALID = "invalid"
+from leaklab._results.base import Result, Verdict
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Result:
-    def to_json(self) -> dict[str, Any]:
-        """The fields as plain dicts, lists, strings and finite numbers, without the arrays."""
-        return {"json_version": JSON_VERSION, **_plain(self)}
-
-
-def _plain(value: object) -> Any:
-    match value:
-        case _Result():
-            members = {one.name: getattr(value, one.name) for one in fields(value)}
-            return {k: _plain(v) for k, v in members.items() if not isinstance(v, np.ndarray)}
-        case Mapping():
-            return {key: _plain(member) for key, member in value.items()}
-        case list() | tuple():
-            return [_plain(member) for member in value]
-        case bytes():
-            return value.hex()
-        case Path() | Verdict():
-            return str(value)
-        case float() if math.isinf(value):
-            return math.copysign(_INFINITE_T, value)
-    return value
-
-
-@dataclass(frozen=True, kw_only=True)
-class Leak(_Result):
+class Leak(Result):
     """One instruction and signal that leak, at the cycle where they leak most."""
 
     cycle: int
@@ -65,7 +28,7 @@ class Leak(_Result):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Control(_Result):
+class Control(Result):
     verdict: Verdict
     traces: int
     max_t: float
@@ -73,7 +36,7 @@ class Control(_Result):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CheckResult(_Result):
+class CheckResult(Result):
     """A first-order, fixed-against-random t-test of one build."""
 
     verdict: Verdict
@@ -111,7 +74,7 @@ class CheckResult(_Result):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CompareResult(_Result):
+class CompareResult(Result):
     kernel: str
     builds: Mapping[str, CheckResult]
     controls: Mapping[str, CheckResult]
@@ -124,7 +87,7 @@ class CompareResult(_Result):
 
 
 @dataclass(frozen=True, kw_only=True)
-class RunResult(_Result):
+class RunResult(Result):
     outputs: Mapping[str, bytes]
     """Recombined from their shares."""
     cycles: int
@@ -138,7 +101,7 @@ class RunResult(_Result):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SimulateResult(_Result):
+class SimulateResult(Result):
     path: Path
     traces: int
     samples: int
@@ -149,42 +112,3 @@ class SimulateResult(_Result):
     model: str
     seed: int
     notes: tuple[str, ...]
-
-
-@dataclass(frozen=True, kw_only=True)
-class KernelInfo(_Result):
-    name: str
-    description: str
-    shares: int
-    supported_shares: tuple[int, ...]
-    inputs: Mapping[str, int]
-    """Name to bytes."""
-    outputs: Mapping[str, int]
-    manifest: Path
-
-
-@dataclass(frozen=True, kw_only=True)
-class Catalogue(_Result):
-    kernels: tuple[KernelInfo, ...]
-    builds: Mapping[str, str]
-    """Name to description."""
-    models: Mapping[str, str]
-    engines: Mapping[str, str]
-
-
-@dataclass(frozen=True, kw_only=True)
-class ToolStatus(_Result):
-    name: str
-    needed_for: str
-    ok: bool
-    version: str | None
-    path: Path | None
-    remedy: str | None
-
-
-@dataclass(frozen=True, kw_only=True)
-class Diagnosis(_Result):
-    ok: bool
-    tools: tuple[ToolStatus, ...]
-    vector_path: str
-    cache: Path

@@ -1,55 +1,10 @@
-"""Results as text for a terminal or a log."""
+"""The text of the commands that simulate a kernel."""
 
-import sys
-from collections.abc import Iterable, Sequence
-from functools import singledispatch
-
-from leaklab._results import (
-    Catalogue,
-    CheckResult,
-    CompareResult,
-    Diagnosis,
-    Leak,
-    RunResult,
-    SimulateResult,
-)
+from leaklab._results.simulation import CheckResult, CompareResult, Leak, RunResult, SimulateResult
 from leaklab.reports import wording
+from leaklab.reports.terminal.text import coloured, note_lines, render, table
 
 _LEAKS_SHOWN = 10
-_STYLES = {"leak": "bold red", "no-leak-detected": "bold green", "invalid": "bold yellow"}
-
-
-@singledispatch
-def render(result: object) -> str:
-    raise TypeError(f"no text form for {type(result).__name__}")
-
-
-def _table(rows: Iterable[Sequence[str]], numeric_from: int | None = None) -> str:
-    """Never wraps or cuts a cell, so that a narrow log loses no figure."""
-    table = list(rows)
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-
-    def cell(column: int, text: str) -> str:
-        padding = " " * (widths[column] - len(text))
-        numeric = numeric_from is not None and column >= numeric_from
-        return padding + text if numeric else _coloured(text) + padding
-
-    return "\n".join("  ".join(cell(*pair) for pair in enumerate(row)).rstrip() for row in table)
-
-
-def _coloured(text: str) -> str:
-    if text not in _STYLES or not sys.stdout.isatty():
-        return text
-    from rich.console import Console
-
-    console = Console()
-    with console.capture() as captured:
-        console.print(text, style=_STYLES[text], end="")
-    return captured.get()
-
-
-def _notes(notes: Iterable[str]) -> list[str]:
-    return [f"note: {note}" for note in dict.fromkeys(notes)]
 
 
 def _diagnostic(leak: Leak) -> str:
@@ -68,7 +23,7 @@ def _check(result: CheckResult) -> str:
         lines.append(f"... and {len(result.leaks) - _LEAKS_SHOWN} more, which --json lists")
     lines += [""] * bool(lines)
     lines += [
-        f"{result.kernel}, {result.build}: {_coloured(result.verdict)}",
+        f"{result.kernel}, {result.build}: {coloured(result.verdict)}",
         f"  {wording.conclusion(result)}",
         f"  {wording.test_described(result)}",
     ]
@@ -85,7 +40,7 @@ def _check(result: CheckResult) -> str:
     if result.controls:
         controls = (f"{name} {control.verdict}" for name, control in result.controls.items())
         lines.append(f"  controls: {', '.join(controls)}")
-    return "\n".join(lines + _notes(result.notes))
+    return "\n".join(lines + note_lines(result.notes))
 
 
 @render.register
@@ -104,10 +59,10 @@ def _compare(result: CompareResult) -> str:
         f"{result.kernel}, {wording.counted(plain.shares, 'share')}. "
         f"For each build: {wording.test_described(plain, traces)}",
         "",
-        _table(rows, numeric_from=2),
+        table(rows, numeric_from=2),
         "",
         *(f"{name}: {wording.conclusion(one)}" for name, one in result.builds.items()),
-        *_notes(note for one in result.builds.values() for note in one.notes),
+        *note_lines(note for one in result.builds.values() for note in one.notes),
     ]
     return "\n".join(lines + [f"\nReport: {result.report}"] * bool(result.report))
 
@@ -127,41 +82,4 @@ def _simulate(result: SimulateResult) -> str:
         f"Wrote {result.traces:,} simulated traces of {result.samples:,} samples to {result.path} "
         f"({result.kernel}, {result.build}, {result.model} model, seed {result.seed})"
     )
-    return "\n".join([summary, *_notes(result.notes)])
-
-
-@render.register
-def _catalogue(result: Catalogue) -> str:
-    kernels = [
-        (
-            one.name,
-            ", ".join(map(str, one.supported_shares)),
-            ", ".join(one.inputs),
-            one.description,
-        )
-        for one in result.kernels
-    ]
-    tables: list[list[Sequence[str]]] = [
-        [("Kernel", "Shares", "Inputs", ""), *kernels],
-        [("Build", ""), *result.builds.items()],
-        [("Model", ""), *result.models.items()],
-        [("Engine", ""), *result.engines.items()],
-    ]
-    return "\n\n".join(_table(table) for table in tables)
-
-
-@render.register
-def _doctor(result: Diagnosis) -> str:
-    rows = [
-        (
-            one.name,
-            "ok" if one.ok else "PROBLEM",
-            one.version or "",
-            one.needed_for,
-            str(one.path or ""),
-        )
-        for one in result.tools
-    ]
-    table = _table([("Tool", "State", "Version", "Needed for", "Path"), *rows])
-    remedies = [one.remedy for one in result.tools if one.remedy]
-    return "\n".join([table, "", f"Vector instructions in use: {result.vector_path}", *remedies])
+    return "\n".join([summary, *note_lines(result.notes)])

@@ -1,0 +1,161 @@
+"""The commands that simulate a kernel."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import leaklab
+from leaklab._cli import options
+from leaklab._cli.session import NO_ANSWER, SUCCESS, finish, verdict_code
+
+app = typer.Typer()
+
+
+@app.command()
+def compare(
+    kernel: options.Kernel,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="DIR", help="Where to write the report.")
+    ] = Path("leaklab-report"),
+    traces: options.Traces = None,
+    model: options.Model = "overwrite",
+    order: options.Order = 1,
+    shares: options.Shares = None,
+    inputs: options.HeldInputs = None,
+    fixed_inputs: options.FixedInputs = 4,
+    stop_early: options.StopEarly = False,
+    engine: options.Engine = "sliced",
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+    as_json: options.Json = False,
+) -> None:
+    """Test all four builds side by side, and write an HTML report.
+
+    Exits with 0 if the comparison is valid, also when builds leak. To fail on a leak, use check.
+    """
+    finish(
+        lambda: leaklab.compare(
+            kernel,
+            output,
+            traces=traces,
+            model=model,
+            order=order,
+            shares=shares,
+            inputs=options.named_inputs(inputs),
+            fixed_inputs=fixed_inputs,
+            stop_early=stop_early,
+            engine=engine,
+            seed=seed,
+            jobs=jobs,
+        ),
+        as_json,
+        lambda result: SUCCESS if result.valid else NO_ANSWER,
+    )
+
+
+@app.command()
+def check(
+    kernel: options.Kernel,
+    build: options.Build = "plain",
+    traces: options.Traces = None,
+    model: options.Model = "overwrite",
+    order: options.Order = 1,
+    shares: options.Shares = None,
+    inputs: options.HeldInputs = None,
+    fixed_inputs: options.FixedInputs = 4,
+    stop_early: options.StopEarly = False,
+    engine: options.Engine = "sliced",
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+    as_json: options.Json = False,
+) -> None:
+    """Test one build, and name the lines that leak.
+
+    Exits with 1 on a leak, and with 3 if the test is invalid.
+    """
+    finish(
+        lambda: leaklab.check(
+            kernel,
+            build,
+            traces=traces,
+            model=model,
+            order=order,
+            shares=shares,
+            inputs=options.named_inputs(inputs),
+            fixed_inputs=fixed_inputs,
+            stop_early=stop_early,
+            engine=engine,
+            seed=seed,
+            jobs=jobs,
+        ),
+        as_json,
+        lambda result: verdict_code(result.verdict),
+    )
+
+
+@app.command()
+def run(
+    kernel: options.Kernel,
+    build: options.Build = "plain",
+    inputs: Annotated[
+        list[str] | None,
+        typer.Option("--input", metavar="NAME=HEX", help="An input's value, in memory order."),
+    ] = None,
+    shares: options.Shares = None,
+    engine: options.Engine = "sliced",
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+) -> None:
+    """Run a kernel once, and print its outputs and cycles."""
+    finish(
+        lambda: leaklab.run(
+            kernel,
+            build,
+            inputs=options.named_inputs(inputs),
+            shares=shares,
+            engine=engine,
+            seed=seed,
+        ),
+        as_json,
+    )
+
+
+@app.command()
+def simulate(
+    kernel: options.Kernel,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="SET", help="Ends in .zarr or .npy.")
+    ],
+    build: options.Build = "plain",
+    traces: options.StoredTraces = 10_000,
+    model: options.Model = "overwrite",
+    shares: options.Shares = None,
+    inputs: options.HeldInputs = None,
+    fixed_inputs: options.FixedInputs = 4,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace the set if it exists.")
+    ] = False,
+    engine: options.Engine = "sliced",
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+    as_json: options.Json = False,
+) -> None:
+    """Store simulated traces."""
+    finish(
+        lambda: leaklab.simulate(
+            kernel,
+            build,
+            output=output,
+            traces=traces,
+            model=model,
+            shares=shares,
+            inputs=options.named_inputs(inputs),
+            fixed_inputs=fixed_inputs,
+            overwrite=overwrite,
+            engine=engine,
+            seed=seed,
+            jobs=jobs,
+        ),
+        as_json,
+    )

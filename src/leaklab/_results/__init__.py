@@ -1,0 +1,1 @@
+"""What the commands return. `to_json()` gives the document that `--json` prints."""
