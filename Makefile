@@ -4,6 +4,8 @@ BIN := .venv/bin
 FOLDERS := analysis capture core kernels reports sim tvla src tests examples benchmarks
 C_SOURCES := $(shell find $(FOLDERS) -name '*.c' -o -name '*.cpp' -o -name '*.h')
 NATIVE_SOURCES := $(shell find $(FOLDERS) -path '*/native/*' -type f)
+# An editable install remembers its files, so it is redone when one is added or removed.
+INSTALLED := .venv/leaklab-$(shell find -L src -name '*.py' | sort | cksum | cut -d' ' -f1).stamp
 
 .PHONY: demo test lint format setup system-packages bench results pins clean
 
@@ -25,7 +27,7 @@ format: setup
 	$(BIN)/ruff format
 	@$(BIN)/clang-format -i $(C_SOURCES)
 
-setup: system-packages .venv/leaklab.stamp
+setup: system-packages $(INSTALLED)
 
 system-packages:
 	@scripts/system-packages.sh $(PYTHON)
@@ -35,10 +37,10 @@ system-packages:
 	$(BIN)/pip install --quiet --no-deps -r requirements.lock
 	@touch $@
 
-.venv/leaklab.stamp: .venv/pins.stamp pyproject.toml CMakeLists.txt $(NATIVE_SOURCES)
+$(INSTALLED): .venv/pins.stamp pyproject.toml CMakeLists.txt $(NATIVE_SOURCES)
 	PATH="$$PWD/$(BIN):$$PATH" $(BIN)/pip install --quiet --no-deps --no-build-isolation -e . \
 	  -C build-dir=build/native -C cmake.define.LEAKLAB_WERROR=ON
-	@touch $@
+	@rm -f .venv/leaklab-*.stamp && touch $@
 
 # Timings. Run nothing else meanwhile.
 bench: setup

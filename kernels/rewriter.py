@@ -44,7 +44,7 @@ _ACCESSES = (Kind.LOAD, Kind.STORE)
 
 
 def runs_as_written(plain: Image) -> bool:
-    """Code with sec.* in it is what its author ships: a verdict on a repaired copy would mislead."""
+    """Code with sec.* in it is what its author ships, so a verdict on a copy would mislead."""
     if not plain.kernel.rewrite:
         return True
     suspect = any(plain.instruction(pc).secure for pc in plain.text[::2])
