@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from leaklab._errors import InputError, LeaklabError, ToolError
 from leaklab._progress import show_progress
+from leaklab._read_options import ReadOptions
 
 if TYPE_CHECKING:
     from leaklab._results.base import Verdict
@@ -38,6 +39,7 @@ __all__ = [
     "KernelInfo",
     "Leak",
     "LeaklabError",
+    "ReadOptions",
     "RunResult",
     "SimulateResult",
     "ToolError",

@@ -1,0 +1,58 @@
+"""The options that say how to read a stored set, for every command that takes one."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from leaklab._read_options import ReadOptions
+
+Set = Annotated[
+    Path,
+    typer.Argument(
+        metavar="SET", help="A .zarr, .cwp, .zip, .ets, .trs, .npy, .npz or .csv trace set."
+    ),
+]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the set if it exists.")]
+
+# A field of ReadOptions, to its placeholder and help.
+_OPTIONS = {
+    "plaintexts": ("FILE", "One plaintext per trace: .npy, .npz or text."),
+    "ciphertexts": ("FILE", "One ciphertext per trace."),
+    "keys": ("FILE", "One key per trace, or one for all."),
+    "classes": ("FILE", "One class per trace: 0 is random, 1 and up are fixed."),
+    "array": ("NAME", "The samples' name in an .npz or HDF5 file."),
+    "trs_data": ("LAYOUT", "A .trs data field, such as plaintext:16,skip:4,ciphertext:16."),
+    "csv_traces": ("rows|columns", "Which way the traces of a CSV file run."),
+    "csv_decimal": ("point|comma", "The decimal mark of a CSV file."),
+}
+
+
+def reads_sets(command: Callable[..., None]) -> Callable[..., None]:
+    """Turns a command's parameter `read: ReadOptions` into the options above.
+
+    It goes below `@app.command()`.
+    """
+    signature = inspect.signature(command)
+    own = [one for one in signature.parameters.values() if one.name != "read"]
+
+    @functools.wraps(command)
+    def with_options(**arguments: Any) -> None:
+        read = ReadOptions(**{name: arguments.pop(name) for name in _OPTIONS})
+        command(**arguments, read=read)
+
+    parameters = [*own, *map(_parameter, _OPTIONS)]
+    vars(with_options)["__signature__"] = signature.replace(parameters=parameters)
+    with_options.__annotations__ = {one.name: one.annotation for one in parameters}
+    return with_options
+
+
+def _parameter(name: str) -> inspect.Parameter:
+    placeholder, text = _OPTIONS[name]
+    option = typer.Option(f"--{name.replace('_', '-')}", metavar=placeholder, help=text)
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[str | None, option]
+    )

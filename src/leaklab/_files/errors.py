@@ -1,0 +1,42 @@
+"""Messages that several formats share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from leaklab._errors import InputError, LeaklabError
+
+
+def damaged(where: object, cause: str) -> InputError:
+    return InputError(f"{where} is damaged: {cause}. Copy or export it again.")
+
+
+def truncated(where: object, declared: int, present: int) -> InputError:
+    return InputError(
+        f"{where} is truncated: its header declares {declared:,} bytes, and it has {present:,}. "
+        "Copy or export it again."
+    )
+
+
+def foreign(where: object, expected: str) -> InputError:
+    return InputError(f"{where} is not {expected}. Check the file and its extension.")
+
+
+@contextmanager
+def library_errors(where: object) -> Iterator[None]:
+    """For a call into a library's parser, which may raise anything on a damaged file."""
+    try:
+        yield
+    except (LeaklabError, MemoryError, PermissionError):
+        raise
+    except Exception as error:
+        raise damaged(where, str(error).rstrip(".") or type(error).__name__) from None
+
+
+@contextmanager
+def system_errors(where: object) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {error.filename or where}: {error.strerror or error}."
+        ) from None

@@ -1,0 +1,48 @@
+"""The per-trace arrays of a batch, as writers see them."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leaklab._batch import TraceBatch
+from leaklab._errors import InputError
+
+
+def data_of(batch: TraceBatch) -> dict[str, NDArray[np.uint8]]:
+    """Everything but the samples, named as in the lab's own format."""
+    return {
+        **{f"inputs/{name}": values for name, values in batch.inputs.items()},
+        **{f"outputs/{name}": values for name, values in batch.outputs.items()},
+        **({} if batch.classes is None else {"classes": batch.classes}),
+    }
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What the first batch of a set fixes for all others."""
+
+    samples: int
+    dtype: np.dtype[Any]
+    data: dict[str, tuple[int, ...]]
+
+    @classmethod
+    def of(cls, batch: TraceBatch) -> Self:
+        data = {name: values.shape[1:] for name, values in data_of(batch).items()}
+        return cls(batch.samples.shape[1], batch.samples.dtype, data)
+
+    def require_same(self, batch: TraceBatch) -> None:
+        """But for the number of samples. A silent cast or a missing array would spoil the set."""
+        other = Layout.of(batch)
+        if (other.dtype, other.data) != (self.dtype, self.data):
+            raise ValueError(f"a batch has {other}, and the set has {self}")
+        if any(len(values) != len(batch) for values in data_of(batch).values()):
+            raise ValueError("the arrays of a batch differ in length")
+
+    def padded(self, batch: TraceBatch, suffix: str) -> NDArray[Any]:
+        """The samples, for a format whose traces cannot grow."""
+        missing = self.samples - batch.samples.shape[1]
+        if missing < 0:
+            raise InputError(f"The traces differ in length, which {suffix} cannot hold. Use .zarr.")
+        return np.pad(batch.samples, ((0, 0), (0, missing))) if missing else batch.samples

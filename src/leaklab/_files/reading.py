@@ -1,0 +1,75 @@
+"""Opens a set of any format."""
+
+import os
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
+
+from leaklab._errors import InputError, suggestion
+from leaklab._files import formats
+from leaklab._files.contents import Format
+from leaklab._files.errors import system_errors
+from leaklab._files.rows import as_one_row, repeated
+from leaklab._files.side_files import read_side_file
+from leaklab._files.trace_set import TraceSet
+from leaklab._read_options import FilePath, ReadOptions
+
+_KEY_SIZES = (10, 16, 20, 24, 32)
+
+
+def open_set(
+    path: FilePath,
+    *,
+    inputs: Mapping[str, FilePath] | None = None,
+    classes: FilePath | None = None,
+    read: ReadOptions | None = None,
+) -> TraceSet:
+    """Opens a set for streaming. Use it in a `with` block.
+
+    `inputs` and `classes` name files that add to the set's own data or replace it, as those in
+    `read` do. "ciphertext" becomes an output.
+    """
+    path, read = Path(path), read or ReadOptions()
+    side_files = {
+        "plaintext": read.plaintexts,
+        "ciphertext": read.ciphertexts,
+        "key": read.keys,
+        "classes": read.classes if classes is None else classes,
+        **(inputs or {}),
+    }
+    with ExitStack() as stack, system_errors(path):
+        chosen = _format_of(path)
+        contents = chosen.read(path, read, stack)
+        contents.notes += _unused_options(path, chosen, read)
+        traces = contents.samples.shape[0]
+        for name, file in side_files.items():
+            if file is not None:
+                contents.add(name, read_side_file(Path(file), name, traces, stack))
+        if key := contents.inputs.get("key"):
+            if key.shape[1] == 1 and key.shape[0] in _KEY_SIZES and chosen.name != "zarr":
+                key = as_one_row(key)
+            contents.inputs["key"] = repeated(key, traces) if key.shape[0] == 1 else key
+        return TraceSet(path, chosen.name, contents, stack)
+
+
+def _format_of(path: Path) -> Format:
+    if not path.exists():
+        beside = os.listdir(path.parent) if path.parent.is_dir() else []  # noqa: PTH208
+        raise InputError(f"{path} does not exist.{suggestion(path.name, beside[:10_000])}")
+    known = formats.by_suffix()
+    suffix = ".zarr" if (path / "zarr.json").is_file() else path.suffix.lower()
+    if suffix not in known:
+        raise InputError(
+            f"Cannot tell the format of {path}. A trace set ends in one of {', '.join(known)}."
+        )
+    return known[suffix]
+
+
+def _unused_options(path: Path, chosen: Format, read: ReadOptions) -> list[str]:
+    """No error, as a command may read two sets of different formats with the same options."""
+    specific = {name for one in formats.by_suffix().values() for name in one.options}
+    return [
+        f"--{name.replace('_', '-')} does not apply to {path}."
+        for name in sorted(specific - set(chosen.options))
+        if getattr(read, name) is not None
+    ]

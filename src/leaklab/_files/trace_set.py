@@ -1,0 +1,180 @@
+"""An open set of any format. Whatever it gives out has been checked here."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leaklab._batch import TraceBatch, split
+from leaklab._errors import InputError
+from leaklab._files import limits
+from leaklab._files.contents import Contents, Rows
+from leaklab._files.errors import system_errors
+
+_BATCH_BYTES = 8 << 20
+_MAX_BATCH_TRACES = 1 << 16
+_ORIGINS = ("simulated", "measured")
+_FLAGS = {"plaintext": "--plaintexts", "ciphertext": "--ciphertexts", "key": "--keys"}
+
+
+class TraceSet:
+    """A `TraceSource` that streams from disk. It is a context manager.
+
+    Attributes:
+        format: The format's name, such as "zarr".
+        samples: How many each trace has.
+        dtype: The samples' stored type, in native byte order.
+        provenance: Its "origin" is "simulated", "measured" or "unknown".
+        notes: What the user must be told with any result, such as segments left out.
+        inputs: Name to bytes per trace.
+        outputs: Likewise.
+    """
+
+    def __init__(self, path: Path, format_name: str, contents: Contents, stack: ExitStack) -> None:
+        self._traces, self.samples = contents.samples.shape
+        _check_samples(contents.samples)
+        for name, rows in (*contents.inputs.items(), *contents.outputs.items()):
+            _check_data(rows, f"'{name}'", path, self._traces)
+        if contents.classes is not None:
+            _check_classes(contents.classes, path, self._traces)
+        self.path, self.format, self._contents = path, format_name, contents
+        stored = contents.samples.dtype
+        self.dtype = np.dtype(np.uint8) if stored.kind == "b" else stored.newbyteorder("=")
+        origin = contents.provenance.get("origin")
+        self.provenance: Mapping[str, Any] = {
+            **contents.provenance,
+            "origin": origin if origin in _ORIGINS else "unknown",
+        }
+        self.notes = tuple(contents.notes)
+        self.has_classes = contents.classes is not None
+        self.inputs = {name: rows.shape[1] for name, rows in contents.inputs.items()}
+        self.outputs = {name: rows.shape[1] for name, rows in contents.outputs.items()}
+        trace_bytes = self.samples * self.dtype.itemsize + sum(
+            (*self.inputs.values(), *self.outputs.values())
+        )
+        fitting = min(_MAX_BATCH_TRACES, _BATCH_BYTES // trace_bytes)
+        self.batch_size = max(1, fitting // contents.chunk) * contents.chunk
+        self._closed = False
+        self._stack = stack.pop_all()
+
+    def __len__(self) -> int:
+        return self._traces
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._closed = True
+        self._stack.close()
+
+    def batch(self, traces: range) -> TraceBatch:
+        contents = self._contents
+        samples = self._read(contents.samples, traces).astype(self.dtype, copy=False)
+        self._require_finite(samples, traces.start)
+        return TraceBatch(
+            traces.start,
+            samples,
+            self.classes(traces) if self.has_classes else None,
+            {name: self._bytes(rows, traces) for name, rows in contents.inputs.items()},
+            {name: self._bytes(rows, traces) for name, rows in contents.outputs.items()},
+        )
+
+    def batches(self) -> Iterator[TraceBatch]:
+        return map(self.batch, split(range(len(self)), self.batch_size))
+
+    def classes(self, traces: range) -> NDArray[np.uint8]:
+        """Without reading the samples."""
+        if self._contents.classes is None:
+            raise InputError(f"{self.path} has no classes. Pass them with --classes FILE.")
+        return self._bytes(self._contents.classes, traces)[:, 0]
+
+    def data(self, name: str, traces: range) -> NDArray[np.uint8]:
+        """One input, or else one output, without reading the samples."""
+        self.require(name)
+        return self._bytes({**self._contents.outputs, **self._contents.inputs}[name], traces)
+
+    def require(self, name: str) -> None:
+        """Raises unless the set has this input or output."""
+        present = [*self.inputs, *self.outputs]
+        if name not in present:
+            has = f" It has: {', '.join(present)}." if present else ""
+            remedy = f" Pass them with {_FLAGS[name]} FILE." if name in _FLAGS else ""
+            wanted = f"{name}s" if name in _FLAGS else f"'{name}'"
+            raise InputError(f"{self.path} has no {wanted}.{has}{remedy}")
+
+    def _read(self, rows: Rows, traces: range) -> NDArray[Any]:
+        if self._closed:
+            raise ValueError(f"{self.path} is closed")
+        if traces.step != 1 or not 0 <= traces.start <= traces.stop <= len(self):
+            raise IndexError(f"{traces} is not within the {len(self)} traces of {self.path}")
+        with system_errors(rows.name):
+            return rows.read(traces)
+
+    def _bytes(self, rows: Rows, traces: range) -> NDArray[np.uint8]:
+        values = self._read(rows, traces)
+        # Java and MATLAB hold bytes as int8.
+        if values.dtype.itemsize > 1:
+            wrong = ~((values >= 0) & (values <= 255) & (values == np.floor(values)))
+            if wrong.any():
+                trace, index = np.argwhere(wrong)[0]
+                raise InputError(
+                    f"{rows.name} has {values[trace, index]} for trace {traces.start + trace}, "
+                    "which is no byte. Store whole numbers from 0 to 255."
+                )
+        return np.ascontiguousarray(values, np.uint8)
+
+    def _require_finite(self, samples: NDArray[Any], first: int) -> None:
+        if samples.dtype.kind == "f" and not (finite := np.isfinite(samples)).all():
+            trace, sample = np.unravel_index(np.argmin(finite), finite.shape)
+            what = "NaN" if np.isnan(samples[trace, sample]) else "an infinity"
+            raise InputError(
+                f"{self.path} has {what} in trace {first + trace}, sample {sample} (counted from "
+                "0), which would hide a leak there. Remove or repair that trace."
+            )
+
+
+def _check_samples(rows: Rows) -> None:
+    _require_real(rows)
+    traces, samples = rows.shape
+    if traces == 0 or samples == 0:
+        raise InputError(
+            f"{rows.name} is empty: it has {traces:,} traces of {samples:,} samples. "
+            "Check how it was saved."
+        )
+    limits.require_at_most(limits.MAX_TRACES, traces, "traces", rows.name)
+    limits.require_at_most(limits.MAX_SAMPLES, samples, "samples per trace", rows.name)
+
+
+def _check_data(rows: Rows, what: str, path: Path, traces: int) -> None:
+    _require_real(rows)
+    if rows.shape[0] != traces:
+        turned = " It may be transposed." if rows.shape[1] == traces else ""
+        raise InputError(
+            f"{rows.name} has {rows.shape[0]:,} rows of {what}, and {path} has {traces:,} traces."
+            f"{turned} Give one row for each trace."
+        )
+    limits.require_at_most(limits.MAX_DATA_BYTES, rows.shape[1], "bytes per trace", rows.name)
+
+
+def _check_classes(rows: Rows, path: Path, traces: int) -> None:
+    _check_data(rows, "classes", path, traces)
+    if rows.shape[1] != 1:
+        raise InputError(
+            f"{rows.name} has {rows.shape[1]:,} values per trace. Give one class for each trace: "
+            "0 for random, 1 and up for fixed."
+        )
+
+
+def _require_real(rows: Rows) -> None:
+    if rows.dtype.kind not in "biuf":
+        kinds = {"c": "complex numbers", "S": "text", "U": "text", "V": "records"}
+        raise InputError(
+            f"{rows.name} holds {kinds.get(rows.dtype.kind, 'values')} of type {rows.dtype}. "
+            "Save them as integers or real numbers."
+        )

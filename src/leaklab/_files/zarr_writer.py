@@ -1,0 +1,127 @@
+"""Writes the lab's own format, which docs/trace-files.md specifies."""
+
+import json
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leaklab._batch import TraceBatch
+from leaklab._files.layout import data_of
+
+FORMAT_NAME = "leaklab-traces"
+VERSION = 1
+
+_CHUNK_BYTES = 8 << 20
+_MAX_CHUNK_TRACES = 1 << 16
+# A board takes hours to fill a chunk, so a slow source also commits by the clock.
+_SECONDS_BETWEEN_COMMITS = 2.0
+
+
+def is_our_set(path: Path) -> bool:
+    try:
+        attributes = json.loads((path / "zarr.json").read_bytes())["attributes"]
+        return bool(attributes["format"] == FORMAT_NAME)
+    except (OSError, ValueError, LookupError, TypeError):
+        return False
+
+
+class ZarrWriter:
+    """Writes a chunk of every array, and only then counts its traces in the attributes.
+
+    Zarr replaces each file in one step, so a reader, or a crash, sees only whole commits.
+    """
+
+    def __init__(self, path: Path, provenance: Mapping[str, Any]) -> None:
+        import zarr
+
+        path.mkdir()
+        attributes: dict[str, Any] = {
+            "format": FORMAT_NAME,
+            "version": VERSION,
+            "traces": 0,
+            "complete": False,
+            "provenance": dict(provenance),
+        }
+        self._group = zarr.create_group(path, zarr_format=3, attributes=attributes)
+        self._arrays: dict[str, Any] = {}
+        self._chunk: dict[str, NDArray[Any]] = {}
+        self._chunk_start = self._filled = self._committed = 0
+        self._widths: list[list[int]] = []
+        self._committed_at = time.monotonic()
+        self._committing = False
+
+    def append(self, batch: TraceBatch) -> None:
+        columns = {"samples": batch.samples, **data_of(batch)}
+        if not self._chunk:
+            self._start(batch, columns)
+        if (extra := batch.samples.shape[1] - self._chunk["samples"].shape[1]) > 0:
+            self._chunk["samples"] = np.pad(self._chunk["samples"], ((0, 0), (0, extra)))
+        size, taken = len(self._chunk["samples"]), 0
+        while taken < len(batch):
+            count = min(len(batch) - taken, size - self._filled)
+            for name, values in columns.items():
+                rows = self._chunk[name][self._filled : self._filled + count]
+                rows[:, *map(slice, values.shape[1:])] = values[taken : taken + count]
+            self._filled += count
+            taken += count
+            if self._filled == size:
+                self._commit()
+        if time.monotonic() - self._committed_at > _SECONDS_BETWEEN_COMMITS:
+            self._commit()
+
+    def close(self, *, complete: bool) -> None:
+        # After an interrupted commit, zarr's own thread may still be writing the same files.
+        if not self._committing:
+            self._commit()
+            if complete:
+                self._group.update_attributes({"complete": True})
+
+    def _start(self, batch: TraceBatch, columns: Mapping[str, NDArray[Any]]) -> None:
+        from zarr.codecs import BloscCodec, Crc32cCodec
+
+        # A power of two, so that batches fill chunks evenly.
+        fitting = _CHUNK_BYTES // max(1, *(values[0].nbytes for values in columns.values()))
+        size = min(_MAX_CHUNK_TRACES, 1 << (max(1, fitting).bit_length() - 1))
+        for name, values in columns.items():
+            self._arrays[name] = self._group.create_array(
+                name,
+                shape=(0, *values.shape[1:]),
+                chunks=(size, *(max(1, width) for width in values.shape[1:])),
+                dtype=values.dtype,
+                fill_value=0,
+                compressors=[BloscCodec(cname="zstd", clevel=1, shuffle="shuffle"), Crc32cCodec()],
+                # Otherwise a chunk of zeros could not be told from a lost one.
+                config={"write_empty_chunks": True},
+            )
+        self._names = {
+            "inputs": list(batch.inputs),
+            "outputs": list(batch.outputs),
+            "classes": batch.classes is not None,
+        }
+        self._chunk = {
+            name: np.zeros((size, *values.shape[1:]), values.dtype)
+            for name, values in columns.items()
+        }
+
+    def _commit(self) -> None:
+        total = self._chunk_start + self._filled
+        if total == self._committed:
+            return
+        self._committing = True
+        for name, array in self._arrays.items():
+            values = self._chunk[name][: self._filled]
+            array.resize((total, *values.shape[1:]))
+            array[self._chunk_start : total] = values
+        size, width = self._chunk["samples"].shape
+        if not self._widths or self._widths[-1][1] != width:
+            self._widths.append([self._chunk_start, width])
+        self._group.update_attributes({"traces": total, "widths": self._widths, **self._names})
+        self._committed, self._committed_at = total, time.monotonic()
+        if self._filled == size:
+            self._chunk["samples"].fill(0)
+            self._chunk_start, self._filled = total, 0
+        self._committing = False
