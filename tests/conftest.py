@@ -1,4 +1,7 @@
+import pytest
 from hypothesis import HealthCheck, settings
+
+from leaklab import _native
 
 settings.register_profile(
     "seeded",
@@ -9,3 +12,12 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(params=_native.vector_paths())
+def vector_path(request):
+    """Each instruction set that this processor runs."""
+    before = _native.vector_path()
+    _native.use_vector_path(request.param)
+    yield request.param
+    _native.use_vector_path(before)

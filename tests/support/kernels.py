@@ -2,11 +2,13 @@
 
 from pathlib import Path
 
+from leaklab._workflows.options import design_for
 from leaklab._workflows.target import prepare
 from leaklab.kernels.builds import find_build
 from leaklab.kernels.catalogue import find_kernel
 from leaklab.kernels.compiler import compile_kernel
 from leaklab.sim.models import find_model
+from leaklab.sim.source import SimulatedSource
 
 ROOT = Path(__file__).parents[2]
 MASKED_AND = ROOT / "examples/masked-and/kernel.toml"
@@ -51,3 +53,8 @@ def write_kernel(
 def target_of(kernel, build="plain", engine="sliced", model="overwrite"):
     plain = compile_kernel(find_kernel(kernel))
     return prepare(plain, find_build(build), find_model(model), engine)
+
+
+def source_of(target, seed=0, engine=None):
+    design = design_for(target.image.kernel, seed, 4)
+    return SimulatedSource(engine or target.engine, target.image.layout, design, design.mask_key)

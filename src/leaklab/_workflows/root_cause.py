@@ -51,7 +51,7 @@ class RootCauses:
         threshold = self._crossings.threshold_again(again)
         leaks = []
         for site, columns in zip(self._sites, self._columns, strict=True):
-            if not (repeats := int(confirmed[site].sum())):
+            if not (columns and (repeats := int(confirmed[site].sum()))):
                 continue
             strongest = site[0]
             location, sample = locations[self._pcs[strongest]], self.taps[strongest].sample

@@ -50,7 +50,8 @@ def prepare(plain: Image, build: Build, model: LeakageModel, engine: str) -> Tar
         specialised = circuit.specialise(image, model, known_bytes(image.layout))
         if specialised.stopped_at is None:
             sliced = SlicedEngine(specialised, len(image.input_offsets))
-            return Target(build, image, model, sliced, Timeline(specialised.timeline).window())
+            window = Timeline(specialised.timeline).window()
+            return Target(build, image, model, sliced, window, notes=tuple(notes))
         notes.append(_explain_fallback(image, specialised.stopped_at))
 
     timeline = execute(image, model, VerilatorEngine.name, _example_inputs(image)).timeline

@@ -1,0 +1,21 @@
+"""The four builds of aes128 at the demo's depth. Prints Markdown."""
+
+import leaklab
+from leaklab.reports import wording
+
+
+def main() -> None:
+    with leaklab.show_progress():
+        result = leaklab.compare("aes128", traces=1_000_000)
+    plain = result.builds["plain"]
+    rows = [
+        ("Build", *wording.COLUMNS),
+        *((f"`{name}`", *wording.row(one, plain)) for name, one in result.builds.items()),
+        *((name, *wording.row(one)[:4], "", "") for name, one in result.controls.items()),
+    ]
+    lines = ["| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |" for row in rows]
+    print(lines[0], "|---|---|" + "--:|" * 5, *lines[1:], sep="\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,61 @@
+"""The main job, at a size that CI can afford."""
+
+import pytest
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+from hypothesis import given
+from hypothesis import strategies as st
+
+import leaklab
+from leaklab.kernels.catalogue import find_kernel
+from leaklab.kernels.reference import load_reference
+from support.cli import leaklab as command
+from support.kernels import BUILDS, PROTECTED_BUILDS
+
+# FIPS 197, appendix C.1
+INPUTS = {
+    "key": "000102030405060708090a0b0c0d0e0f",
+    "plaintext": "00112233445566778899aabbccddeeff",
+}
+CIPHERTEXT = "69c4e0d86a7b0430d8cdb78070b4c55a"
+
+REFERENCE = load_reference(find_kernel("aes128"))
+BLOCKS = st.binary(min_size=16, max_size=16)
+
+
+@given(key=BLOCKS, plaintext=BLOCKS)
+def test_the_reference_is_aes(key, plaintext):
+    expected = Cipher(algorithms.AES(key), modes.ECB()).encryptor().update(plaintext)
+    assert REFERENCE({"key": key, "plaintext": plaintext}) == {"ciphertext": expected}
+
+
+@pytest.mark.parametrize(
+    ("build", "shares", "engine"),
+    [
+        *((build, 2, "verilator") for build in BUILDS),
+        ("plain", 1, "sliced"),
+        ("plain", 3, "verilator"),
+    ],
+)
+def test_fips_197(build, shares, engine):
+    result = leaklab.run("aes128", build, inputs=INPUTS, shares=shares, engine=engine)
+    assert result.outputs["ciphertext"].hex() == CIPHERTEXT
+    assert result.matches_reference
+
+
+def test_compare(tmp_path):
+    outcome = command("compare", "aes128", "-n", "20k", "-o", tmp_path, "--json")
+    builds, controls = outcome.json["builds"], outcome.json["controls"]
+    assert outcome.code == 0
+    assert tuple(builds) == BUILDS
+    assert controls["masks-off"]["verdict"] == builds["plain"]["verdict"] == "leak"
+    assert controls["random-vs-random"]["verdict"] == "no-leak-detected"
+    for build in PROTECTED_BUILDS:
+        assert builds[build]["verdict"] == "no-leak-detected"
+        assert builds[build]["max_t"] < builds[build]["threshold"]
+        assert builds[build]["reference_checked"]
+    assert {leak["source"].partition(":")[0] for leak in builds["plain"]["leaks"]} == {
+        "aes128.c",
+        "sbox.h",
+    }
+    assert builds["plain"]["cycles"] < builds["ise-latency"]["cycles"] < builds["flush"]["cycles"]
+    assert (tmp_path / "index.html").is_file()

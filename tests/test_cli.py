@@ -1,0 +1,172 @@
+"""The commands' output and exit codes."""
+
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import leaklab as api
+from support.cli import leaklab, leaklab_process
+from support.kernels import BUILDS, CLEAN_COPY, MASKED_AND, source_of, target_of, write_kernel
+
+CHECK_KEYS = {"verdict", "traces", "samples", "max_t", "threshold"} | {
+    "engine",
+    "model",
+    "cycles",
+    "code_bytes",
+    "constant_time",
+    "leaks",
+}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "verdict"),
+    [
+        (["--build", "plain"], 1, "leak"),
+        (["--build", "ise-area"], 0, "no-leak-detected"),
+        (["-n", "3"], 3, "invalid"),
+    ],
+)
+def test_check(arguments, code, verdict):
+    outcome = leaklab("check", MASKED_AND, *arguments, "--json")
+    assert (outcome.code, outcome.json["verdict"]) == (code, verdict)
+    assert outcome.json.keys() >= CHECK_KEYS
+    assert all(leak.keys() >= {"cycle", "pc", "source", "signal"} for leak in outcome.json["leaks"])
+    text = leaklab("check", MASKED_AND, *arguments)
+    assert text.code == code
+    assert verdict in text.out
+    assert "simulated" in text.out
+    assert "secure" not in text.out
+
+
+def test_an_infinite_t_is_a_number_in_json():
+    result = api.check(MASKED_AND, traces=1000)
+    assert type(result)(**vars(result) | {"max_t": np.inf}).to_json()["max_t"] == 1e9
+
+
+def test_compare_prints_a_table(tmp_path):
+    outcome = leaklab("compare", MASKED_AND, "-n", "5000", "-o", tmp_path / "new folder")
+    rows = {line.split()[0]: line for line in outcome.out.splitlines() if line}
+    assert outcome.code == 0
+    for heading in ("Verdict", "Max |t|", "Traces to detection", "Cycles", "Code bytes"):
+        assert heading in rows["Build"]
+    assert [rows[build].split()[1] for build in BUILDS] == ["leak", *["no-leak-detected"] * 3]
+
+
+def test_an_invalid_comparison_exits_with_3(tmp_path):
+    outcome = leaklab("compare", MASKED_AND, "-n", "4", "-o", tmp_path, "--json")
+    assert outcome.code == 3
+    assert {one["verdict"] for one in outcome.json["builds"].values()} == {"invalid"}
+    assert "invalid" in (tmp_path / "index.html").read_text()
+
+
+def test_run():
+    inputs = ["--input", "x=0xFF00ff0f", "--input", "y = 12 34 56 78"]
+    outcome = leaklab("run", MASKED_AND, "--build", "ise-latency", *inputs, "--json")
+    assert (outcome.code, outcome.json["outputs"]) == (0, {"z": "12005608"})
+    assert outcome.json["cycles"] == api.check(MASKED_AND, "ise-latency", traces=999).cycles
+    assert "z = 12005608" in leaklab("run", MASKED_AND, *inputs).out
+
+
+def test_run_warns_of_a_wrong_result(tmp_path):
+    kernel = write_kernel(tmp_path, CLEAN_COPY, reference="reference = lambda x: x[::-1]")
+    assert "reference gives another result" in leaklab("run", kernel, "--input", "x=01020304").out
+
+
+def test_simulate_stores_what_check_tests(tmp_path):
+    expected = source_of(target_of(MASKED_AND, "flush"), seed=5).batch(range(700)).samples
+    for engine in ("sliced", "verilator"):
+        path = tmp_path / f"{engine}.npy"
+        options = ["--build", "flush", "-n", "700", "--seed", "5", "--engine", engine]
+        outcome = leaklab("simulate", MASKED_AND, *options, "-o", path, "--json")
+        assert (outcome.code, outcome.json["traces"], outcome.json["simulated"]) == (0, 700, True)
+        np.testing.assert_array_equal(np.load(path), expected)
+
+
+def test_simulate_replaces_a_set_only_when_told(tmp_path):
+    path = tmp_path / "set.npy"
+    path.write_text("precious")
+    outcome = leaklab("simulate", MASKED_AND, "-o", path)
+    assert (outcome.code, path.read_text()) == (2, "precious")
+    assert leaklab("simulate", MASKED_AND, "-n", "9", "-o", path, "--overwrite").code == 0
+    assert len(np.load(path)) == 9
+
+
+def test_simulate_refuses_a_kernel_with_wrong_outputs(tmp_path):
+    kernel = write_kernel(tmp_path, CLEAN_COPY, reference="reference = lambda x: x[::-1]")
+    outcome = leaklab("simulate", kernel, "-o", tmp_path / "set.npy")
+    assert outcome.code == 3
+    assert "Wrong output" in outcome.err
+
+
+def test_list():
+    assert "aes128" in {kernel["name"] for kernel in leaklab("list", "--json").json["kernels"]}
+    assert all(name in leaklab("list").out for name in ("aes128", *BUILDS, "overwrite"))
+
+
+def test_doctor(monkeypatch):
+    healthy = leaklab("doctor", "--json")
+    assert (healthy.code, healthy.json["ok"]) == (0, True)
+    assert all(tool["version"] for tool in healthy.json["tools"] if tool["name"] != "Cache")
+    monkeypatch.setenv("LEAKLAB_VERILATOR", "/nowhere/verilator")
+    broken = leaklab("doctor")
+    assert broken.code == 3
+    assert "apt-get install verilator" in broken.out
+
+
+def test_doctor_refuses_an_old_tool(tmp_path, monkeypatch):
+    old = tmp_path / "verilator"
+    old.write_text("#!/bin/sh\necho 'Verilator 4.038 2020-07-11 rev v4.036'\n")
+    old.chmod(0o755)
+    monkeypatch.setenv("LEAKLAB_VERILATOR", str(old))
+    outcome = leaklab("doctor")
+    assert outcome.code == 3
+    assert "Install version 5 or later" in outcome.out
+
+
+@pytest.mark.parametrize("count", ["2000", "2,000", "2_000", "2k", "2e3", "0.002M"])
+def test_ways_to_write_a_count(count):
+    assert leaklab("check", MASKED_AND, "-n", count, "--json").json["traces"] == 2000
+
+
+def test_a_reference_that_prints_does_not_spoil_the_json(tmp_path):
+    kernel = write_kernel(tmp_path, CLEAN_COPY, reference="reference = lambda x: print(x) or x")
+    assert leaklab("check", kernel, "-n", "2000", "--json").json["verdict"] == "no-leak-detected"
+
+
+def test_a_bug_never_exits_like_a_leak(monkeypatch, capsys):
+    from leaklab._cli.session import finish
+
+    with pytest.raises(SystemExit) as stopped:
+        finish(lambda: 1 / 0, as_json=False)
+    assert stopped.value.code == 3
+    assert "bug in leaklab" in capsys.readouterr().err
+
+
+def test_help_loads_no_heavy_library():
+    outcome = leaklab_process("--help", PYTHONPROFILEIMPORTTIME="1")
+    assert "compare" in outcome.out
+    assert "typer" in outcome.err
+    assert not any(name in outcome.err for name in ("numpy", "pydantic", "matplotlib"))
+
+
+def test_ctrl_c_stops_cleanly():
+    command = [sys.executable, "-m", "leaklab", "check", MASKED_AND, "-n", "1e11"]
+    with subprocess.Popen(
+        command,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        next(line for line in process.stderr if line.startswith("Testing"))
+        process.send_signal(signal.SIGINT)
+        rest = process.communicate(timeout=60)[1]
+    assert process.returncode == 130
+    assert rest.strip() == "error: Interrupted."
+
+
+def test_the_public_api_resolves():
+    for name in api.__all__:
+        assert getattr(api, name).__name__ == name
