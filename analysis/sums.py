@@ -1,10 +1,24 @@
 """Exact first and second moments of integer samples, for each class of traces."""
 
+from typing import Protocol, Self
+
 import numpy as np
 from numpy.typing import NDArray
 
 from leaklab import _native
 from leaklab._batch import TraceBatch
+
+
+class Sums(Protocol):
+    """What a first-order t-test needs of an accumulator."""
+
+    counts: NDArray[np.int64]
+
+    @property
+    def samples(self) -> int: ...
+    def add(self, batch: TraceBatch) -> None: ...
+    def merge(self, other: Self) -> None: ...
+    def means_and_variances(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...
 
 
 class ClassSums:

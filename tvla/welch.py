@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from leaklab.analysis.sums import ClassSums
+from leaklab.analysis.sums import Sums
 
 FALSE_ALARM_RATE = 1e-5
 """For a whole test, over all its samples, fixed inputs and looks."""
@@ -57,7 +57,7 @@ class Welch:
         return (threshold + _POWER_MARGIN) * self.largest_error
 
 
-def welch(sums: ClassSums) -> Welch | None:
+def welch(sums: Sums) -> Welch | None:
     """None while any class has fewer than two traces."""
     if sums.counts.min() < 2:
         return None

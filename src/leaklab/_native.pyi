@@ -1,12 +1,14 @@
 """The native core. Its sources are in the `native` folders."""
 
 import enum
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 _Bytes = NDArray[np.uint8]
 _Words = NDArray[np.uint32]
+_Doubles = NDArray[np.float64]
 _Samples = NDArray[np.uint8] | NDArray[np.uint16]
 
 def vector_paths() -> list[str]:
@@ -24,6 +26,32 @@ def add_sums(
     rows: _Samples, groups: _Bytes, sums: NDArray[np.uint64], squares: NDArray[np.uint64]
 ) -> None:
     """Adds (samples, traces), and their squares, to each trace's group in (groups, samples)."""
+
+def add_powers(
+    samples: NDArray[Any], rows: NDArray[np.int64], origin: _Doubles, sums: _Doubles
+) -> None:
+    """Adds the powers of these rows, measured from the origin, to (powers, samples)."""
+
+def add_pairs(
+    samples: NDArray[Any], rows: NDArray[np.int64], origin: _Doubles, sums: _Doubles
+) -> None:
+    """Adds xy, xxy, xyy and xxyy to (window, 4, samples): x lies 1, 2, ... samples before y."""
+
+def add_labelled(
+    samples: NDArray[Any], labels: _Bytes, origin: _Doubles, sums: _Doubles, totals: _Doubles
+) -> None:
+    """Adds each trace to (tiles, variables, 256, 16) at its labels, and to (tiles, 2, 16)."""
+
+def find_peaks(
+    sums: _Doubles,
+    counts: _Doubles,
+    means: _Doubles,
+    weights: _Doubles,
+    spectra: _Doubles,
+    peaks: _Doubles,
+    places: NDArray[np.int64],
+) -> None:
+    """Fills (variables, models, 256) with each guess's largest weighted covariance, and where."""
 
 class State(enum.Enum):
     RUNNING = 0

@@ -1,4 +1,6 @@
 // Compiled once for each instruction set, with LEAKLAB_PATH as its name.
+#include "analysis/native/labels.h"
+#include "analysis/native/powers.h"
 #include "analysis/native/sums.h"
 #include "native/chacha.h"
 #include "sim/native/evaluate.h"
@@ -9,6 +11,6 @@
 namespace leaklab::LEAKLAB_PATH {
 
 extern const VectorPath kPath;
-const VectorPath kPath = {LEAKLAB_NAME(LEAKLAB_PATH), random_planes, transpose, evaluate, add_sums};
+const VectorPath kPath = {LEAKLAB_NAME(LEAKLAB_PATH), random_planes, transpose, evaluate, add_sums, add_powers, add_pairs, add_labelled, find_peaks};
 
 }  // namespace leaklab::LEAKLAB_PATH

@@ -7,6 +7,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "analysis/native/jobs.h"
+
 namespace leaklab {
 
 constexpr size_t kBlockTraces = 512;
@@ -46,6 +48,10 @@ struct VectorPath {
   void (*transpose)(const uint8_t* from, uint8_t* to);
   void (*evaluate)(const BlockJob& job);
   void (*add_sums)(const SumJob& job);
+  void (*add_powers)(const Selection& from, size_t powers, double* sums);
+  void (*add_pairs)(const Selection& from, size_t window, double* sums, double* scratch);
+  void (*add_labelled)(const LabelJob& job);
+  void (*find_peaks)(const PeakJob& job);
 };
 
 const VectorPath& vector_path();
