@@ -11,7 +11,7 @@ SHIFT_ROWS = np.array([(5 * position) % 16 for position in range(16)])
 
 
 def _doubled(values: Bytes) -> Bytes:
-    return (values << 1) ^ ((values >> 7) * np.uint8(0x1B))
+    return np.asarray((values << 1) ^ ((values >> 7) * np.uint8(0x1B)), np.uint8)
 
 
 def _sbox() -> Bytes:

@@ -24,6 +24,7 @@ class Bins:
     @staticmethod
     def covering(pilot: NDArray[Any]) -> "Bins":
         """About four standard deviations each way. Integers get bins of whole numbers."""
+        pilot = grown(pilot, 1)
         centres = np.sort(pilot, axis=0)[len(pilot) // 2].astype(np.float64)
         widths = 8 * pilot.std(axis=0, dtype=np.float64) / BINS
         if pilot.dtype.kind != "f":
@@ -36,7 +37,7 @@ class Bins:
         centres = grown(self.centres[span], samples.shape[1])
         widths = grown(self.widths[span], samples.shape[1])
         places = (samples - centres) / np.where(widths > 0, widths, 1) + (BINS + 1) / 2
-        return np.clip(places, 0, BINS - 1, out=places).astype(np.intp)
+        return np.asarray(np.clip(places, 0, BINS - 1, out=places), np.intp)
 
 
 class Histograms:
@@ -71,7 +72,10 @@ class Histograms:
 
     def _grow(self, classes: int, samples: int) -> None:
         known = self.counts.shape[2]
-        self._traces, self.counts = grown(self._traces, classes), grown(self.counts, classes, samples)
+        self._traces, self.counts = (
+            grown(self._traces, classes),
+            grown(self.counts, classes, samples),
+        )
         if samples > known:
             bins_of_zero = self._bins.of(np.zeros((1, samples - known)), known)[0]
             self.counts[:, bins_of_zero, np.arange(known, samples)] = self._traces[:, None]

@@ -13,7 +13,7 @@ from leaklab.analysis.aes import Bytes
 
 def _last_round_input(ciphertexts: Bytes, keys: Bytes) -> Bytes:
     """In the order of the ciphertext bytes that they become."""
-    return aes.INVERSE_SBOX[ciphertexts ^ aes.round_keys(keys)[-1]]
+    return np.asarray(aes.INVERSE_SBOX[ciphertexts ^ aes.round_keys(keys)[-1]])
 
 
 # A name, to the block that it depends on and its function of that block and the key.

@@ -1,6 +1,7 @@
 """Figures and phrases that read the same in the terminal and on the page."""
 
 import math
+from collections.abc import Container
 
 from leaklab._results.base import Verdict
 from leaklab._results.simulation import CheckResult
@@ -36,10 +37,24 @@ def row(result: CheckResult, baseline: CheckResult | None = None) -> tuple[str, 
     )
 
 
+def scope(order: int, window: int, statistics: Container[str], unit: str) -> str:
+    """Which statistics a test ran."""
+    parts = ["order 1" if order == 1 else f"orders 1 to {order}"]
+    parts += [f"pairs within {counted(window, unit)}"] * bool(window)
+    return ", ".join(parts + ["chi-squared"] * ("chi-squared" in statistics))
+
+
+def _classes(result: CheckResult) -> str:
+    if result.design.startswith("specific"):
+        return result.design
+    inputs = counted(result.fixed_inputs, "fixed input")
+    return inputs if result.design == "fixed-vs-random" else f"{result.design} with {inputs}"
+
+
 def test_described(result: CheckResult, traces: int | None = None) -> str:
     return (
         f"{traces or result.traces:,} simulated traces, {result.model} model, "
-        f"order {result.order}, {counted(result.fixed_inputs, 'fixed input')}, "
+        f"{scope(result.order, result.window, result.statistics, 'cycle')}, {_classes(result)}, "
         f"{result.engine} engine, seed {result.seed}"
     )
 

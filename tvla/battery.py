@@ -111,7 +111,7 @@ class Tally:
 
     @staticmethod
     def empty(battery: Battery, sums: Sums, bins: Bins | None) -> "Tally":
-        return Tally(battery, sums, bins and Histograms(len(sums.counts), bins))
+        return Tally(battery, sums, Histograms(len(sums.counts), bins) if bins else None)
 
     def add(self, batch: TraceBatch) -> None:
         self.sums.add(batch)

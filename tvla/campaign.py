@@ -62,11 +62,13 @@ def measure(
     audit: Callable[[TraceBatch], str | None] = lambda _batch: None,
     stop_early: bool = False,
     battery: Battery | None = None,
+    keep_course: bool = True,
     make_sums: Callable[[Battery], Sums] | None = None,
 ) -> Measurement:
     """Tests classes 1 and up against class 0, at first order unless `battery` says more.
 
     Only the last look decides, unless `stop_early` lets each one: then each counts as a test.
+    Without `keep_course` there is no other look, and the classic rule is not applied.
     """
     chosen = battery or Battery()
     example = source.batch(range(min(traces, _PILOT_TRACES if chosen.chi_squared else 1))).samples
@@ -74,7 +76,7 @@ def measure(
     chosen = Battery(chosen.order, min(chosen.window, max(samples - 1, 1)), chosen.chi_squared)
     chosen.require_room(classes, samples)
     jobs = max(1, min(jobs, 2 * MAX_BYTES // max(1, chosen.bytes_needed(classes, samples)) - 3))
-    if chosen.window:
+    if chosen.window and keep_course:
         description += f" ({_cost_of_pairs(pair_count(samples, chosen.window), traces, jobs)})"
     bins = Bins.covering(example) if chosen.chi_squared else None
     ended = threading.Event()
@@ -95,6 +97,8 @@ def measure(
         return part, tally, None
 
     stops, middle = _checkpoints(traces, few=bool(chosen.window or bins)), traces // 2
+    if not keep_course:
+        stops, middle = [traces], 0
     stages = itertools.starmap(range, itertools.pairwise(sorted({0, middle, *stops})))
     size = source.batch_size * _BATCHES_PER_TASK
     parts = itertools.chain.from_iterable(split(stage, size) for stage in stages)
@@ -108,7 +112,8 @@ def measure(
         try:
             for part, tally, problem in results:
                 total.merge(tally)
-                halves[part.start >= middle].merge(tally)
+                if middle:
+                    halves[part.start >= middle].merge(tally)
                 advance(len(part))
                 if (problem or part.stop in stops) and (statistic := total.statistic()):
                     tests = statistic.tests * (len(stops) if stop_early else 1)

@@ -29,6 +29,17 @@ class FixedVersusRandom:
     """Runs of different names are independent, and have the same fixed inputs."""
     really_fixed: bool = True
     """If not, the classes are drawn as usual but every trace gets random inputs."""
+    always_random: frozenset[str] = frozenset()
+    """Varied inputs that are random in every class, as the plaintext is when the key is tested."""
+    against_fixed: bool = False
+    """Class 0 has one more fixed input, in place of random ones."""
+
+    @property
+    def constant_classes(self) -> range:
+        """Those whose traces all have the same inputs."""
+        if self.always_random or not self.really_fixed:
+            return range(0)
+        return range(0 if self.against_fixed else 1, self.classes)
 
     @property
     def classes(self) -> int:
@@ -47,24 +58,26 @@ class FixedVersusRandom:
 
     @cached_property
     def _fixed(self) -> dict[str, NDArray[np.uint8]]:
-        """For each varied input, (classes, bytes). The random class's row is zero."""
+        """For each varied input, (classes, bytes). A random class's row is zero."""
         tables = {}
         for name, size in self.varied.items():
             drawn = random_bytes(derive_key(self.seed, "fixed", name), range(1), size)
             tables[name] = drawn[: self.classes].copy()
-            tables[name][:2] = 0
+            tables[name][int(self.against_fixed) : 2] = 0
+            if self.against_fixed:  # however short the input, it must differ from all zeros
+                tables[name][0, 0] |= 1
         return tables
 
     def draw(self, blocks: range) -> tuple[NDArray[np.uint8], dict[str, NDArray[np.uint8]]]:
         classes = self._draw_classes(blocks)
-        keep_random = -(classes == RANDOM_CLASS).view(np.uint8)
+        keep_random = -((classes == RANDOM_CLASS) & (not self.against_fixed)).view(np.uint8)
         values = {
             name: np.broadcast_to(np.frombuffer(value, np.uint8), (len(classes), len(value)))
             for name, value in self.held.items()
         }
         for name, size in self.varied.items():
             value = random_bytes(derive_key(self.seed, self.run, "input", name), blocks, size)
-            if self.really_fixed:
+            if self.really_fixed and name not in self.always_random:
                 value = (value.T & keep_random | self._fixed[name].T.take(classes, axis=1)).T
             values[name] = value
         return classes, values

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leaklab._batch import TraceBatch
-from leaklab.tvla.design import RANDOM_CLASS, FixedVersusRandom
+from leaklab.tvla.design import FixedVersusRandom
 
 # The reference sees the first traces, and then one in so many: it is slower than the simulation.
 _FIRST_TRACES = 64
@@ -24,7 +24,7 @@ class OutputAudit:
     ) -> None:
         self._reference = reference
         self._lock = threading.Lock()  # a user's function need not be thread-safe
-        self._fixed_classes = range(1, design.classes if design.really_fixed else 1)
+        self._fixed_classes = design.constant_classes
         self._expected: dict[int, dict[str, bytes]] = {}
         if reference:
             self._expected = {k: reference(design.fixed_input(k)) for k in self._fixed_classes}
@@ -70,7 +70,7 @@ class OutputAudit:
     def _describe(self, batch: TraceBatch, row: int, name: str, expected: bytes) -> str:
         assert batch.classes is not None
         inputs = ", ".join(f"{key}={_hex(value)}" for key, value in _row(batch.inputs, row).items())
-        kind = "random" if batch.classes[row] == RANDOM_CLASS else "fixed"
+        kind = "fixed" if int(batch.classes[row]) in self._fixed_classes else "random"
         source = "the reference gives" if self._reference else "the same inputs also gave"
         return (
             f"Wrong output in trace {batch.first + row} ({kind} class): for {inputs}, {name} is "

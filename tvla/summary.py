@@ -16,7 +16,7 @@ def statistics(measured: Measurement) -> dict[str, StatisticSummary]:
     for name in statistic.names:
         part = statistic.part(name)
         strength = np.abs(part.strongest())
-        peak = strength.argmax(keepdims=True)
+        peak = np.array([strength.argmax()])
         summaries[name] = StatisticSummary(
             max_t=part.max_t,
             sample=int(peak[0]),

@@ -34,9 +34,9 @@ struct LabelJob {
   const double* origin;
   const uint8_t* labels;  // (variables, traces)
   size_t variables;
-  double* sums;     // (tiles, variables, kLabels, kTile)
-  double* totals;   // (tiles, 2, kTile): the sum and the sum of squares over all labels
-  float* scratch;   // (kTilesPerPack, kLabelRows, kTile), aligned to a cache line
+  double* sums;    // (tiles, variables, kLabels, kTile)
+  double* totals;  // (tiles, 2, kTile): the sum and the sum of squares over all labels
+  float* scratch;  // (kTilesPerPack, kLabelRows, kTile), aligned to a cache line
 };
 
 // Correlates label sums with models that depend on label XOR guess.

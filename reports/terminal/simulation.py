@@ -2,6 +2,7 @@
 
 from leaklab._results.simulation import CheckResult, CompareResult, Leak, RunResult, SimulateResult
 from leaklab.reports import wording
+from leaklab.reports.terminal.statistics import statistic_lines
 from leaklab.reports.terminal.text import coloured, note_lines, render, table
 
 _LEAKS_SHOWN = 10
@@ -10,9 +11,10 @@ _LEAKS_SHOWN = 10
 def _diagnostic(leak: Leak) -> str:
     strength = "" if leak.t is None else f"|t| {wording.t_value(leak.t)}, "
     repeats = f", {leak.repeats} times" if leak.repeats > 1 else ""
+    paired = "" if leak.paired_cycle is None else f" with {leak.paired_cycle}"
     return (
         f"{leak.source}: leak in {leak.signal}: {leak.instruction}  "
-        f"({strength}cycle {leak.cycle}, pc {leak.pc:#x}{repeats})"
+        f"({strength}cycle {leak.cycle}{paired}, pc {leak.pc:#x}{repeats})"
     )
 
 
@@ -35,6 +37,7 @@ def _check(result: CheckResult) -> str:
             f"  max |t| {wording.t_value(result.max_t)} against a threshold of "
             f"{wording.t_value(result.threshold)}{found}"
         )
+        lines += statistic_lines(result.statistics, result.classic_verdict, "cycle")
     timing = "constant time" if result.constant_time else "not constant time"
     lines.append(f"  {result.cycles:,} cycles, {result.code_bytes:,} bytes of code, {timing}")
     if result.controls:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         RunResult,
         SimulateResult,
     )
+    from leaklab._results.statistics import Checkpoint, StatisticSummary
     from leaklab._workflows.catalogue import catalogue
     from leaklab._workflows.check import check
     from leaklab._workflows.compare import compare
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Catalogue",
     "CheckResult",
+    "Checkpoint",
     "CompareResult",
     "Control",
     "Diagnosis",
@@ -42,6 +44,7 @@ __all__ = [
     "ReadOptions",
     "RunResult",
     "SimulateResult",
+    "StatisticSummary",
     "ToolError",
     "ToolStatus",
     "Verdict",

@@ -12,7 +12,7 @@ from leaklab._errors import InputError
 _SUFFIXES = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9}
 
 
-def _count(text: str | int) -> int:
+def parse_count(text: str | int) -> int:
     """Takes 1000000, 1,000,000, 1_000_000, 1e6 and 1M."""
     plain = str(text).strip().lower().replace("_", "")
     if re.fullmatch(r"\d{1,3}(,\d{3})+", plain):
@@ -47,7 +47,7 @@ Traces = Annotated[
     typer.Option(
         "--traces",
         "-n",
-        parser=_count,
+        parser=parse_count,
         metavar="COUNT",
         help="Traces in all classes together, such as 50000, 100k or 1e6.",
         show_default="100k, or 5k on Verilator",
@@ -55,10 +55,36 @@ Traces = Annotated[
 ]
 StoredTraces = Annotated[
     int,
-    typer.Option("--traces", "-n", parser=_count, metavar="COUNT", help="Traces to store."),
+    typer.Option("--traces", "-n", parser=parse_count, metavar="COUNT", help="Traces to store."),
 ]
 Model = Annotated[str, typer.Option("--model", metavar="NAME", help="The leakage model.")]
-Order = Annotated[int, typer.Option("--order", help="The statistical order of the test.")]
+Order = Annotated[int, typer.Option("--order", help="Test every order up to this one, at most 4.")]
+LiveWindow = Annotated[
+    int | None,
+    typer.Option(
+        "--window",
+        metavar="CYCLES",
+        help="Also test pairs of cycles at most so far apart.",
+        show_default="32 from order 2",
+    ),
+]
+ChiSquared = Annotated[
+    bool, typer.Option("--chi-squared", help="Also compare each sample's whole distribution.")
+]
+Design = Annotated[
+    str,
+    typer.Option(
+        "--design", metavar="NAME", help="fixed-vs-random, fixed-vs-fixed or fixed-vs-random-key."
+    ),
+]
+Specific = Annotated[
+    str | None,
+    typer.Option(
+        "--specific",
+        metavar="VALUE:BYTE:BIT",
+        help="Split random inputs by a bit (aes-sbox:0:7) or by a byte's value (aes-sbox:0=ff).",
+    ),
+]
 Shares = Annotated[
     int | None,
     typer.Option("--shares", help="How many shares.", show_default="the manifest's"),

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leaklab._results.base import Result, Verdict
+from leaklab._results.statistics import Checkpoint, StatisticSummary
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +26,10 @@ class Leak(Result):
     """None for the signal `timing`, which is found in the code and not in the traces."""
     repeats: int
     """In how many cycles this instruction leaks, as in a loop."""
+    statistic: str | None = None
+    """The test that gave `t`: a key of the result's `statistics`."""
+    paired_cycle: int | None = None
+    """For the bivariate test, the earlier cycle that this one leaks together with."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +42,7 @@ class Control(Result):
 
 @dataclass(frozen=True, kw_only=True)
 class CheckResult(Result):
-    """A first-order, fixed-against-random t-test of one build."""
+    """A leakage test of one build."""
 
     verdict: Verdict
     reason: str | None
@@ -67,10 +72,19 @@ class CheckResult(Result):
     engine: str
     model: str
     order: int
+    """The highest that was tested."""
+    window: int
+    """How many cycles apart the pairs of the bivariate test may lie, or 0."""
+    design: str
+    statistics: Mapping[str, StatisticSummary]
+    """`order-1` and up, `bivariate` and `chi-squared`, as far as they were asked for."""
+    classic_verdict: Verdict
+    """Whether both halves of the traces pass 4.5 at one sample. It decides nothing."""
+    history: tuple[Checkpoint, ...]
     fixed_inputs: int
     seed: int
     t: NDArray[np.float64] = field(repr=False, compare=False)
-    """For each sample, the t furthest from zero over the fixed inputs."""
+    """For each sample, the t furthest from zero over the fixed inputs and statistics."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,10 +1,11 @@
 """One leakage test of one target, from traces to a verdict, and its controls."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from leaklab._batch import TraceSource
 from leaklab._errors import InputError
 from leaklab._results.base import Verdict
 from leaklab._results.simulation import CheckResult, Control, Leak
@@ -13,15 +14,20 @@ from leaklab._workflows.root_cause import RootCauses, timing_leaks
 from leaklab._workflows.target import Target
 from leaklab.kernels.manifest import Kernel
 from leaklab.kernels.reference import Reference, load_reference
-from leaklab.sim.engine import Engine
+from leaklab.sim.engine import Engine, Tap
 from leaklab.sim.source import SimulatedSource
+from leaklab.tvla import summary
+from leaklab.tvla.battery import BIVARIATE, Battery, Statistic
 from leaklab.tvla.campaign import Measurement, measure
 from leaklab.tvla.design import FixedVersusRandom
 from leaklab.tvla.outputs import OutputAudit
+from leaklab.tvla.specific import Specific, SpecificSource
 from leaklab.tvla.verdict import MASKS_OFF, RANDOM_VS_RANDOM, Crossings, control_failure
 
 # Unmasked code leaks within a few hundred traces, so every test can afford its own controls.
 _CONTROL_TRACES = 10_000
+# A processor handles shares in different cycles, so a higher order means little without pairs.
+_DEFAULT_WINDOW = 32
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,9 @@ class Assessment:
     control: str | None = None
     explain: bool = True
     """Whether to find the instructions and signals that leak."""
+    battery: Battery = field(default_factory=Battery)
+    design_name: str = options.DESIGNS[0]
+    specific: Specific | None = None
 
     @staticmethod
     def of(
@@ -45,12 +54,32 @@ class Assessment:
         seed: int,
         jobs: int | None,
         stop_early: bool,
+        window: int | None = None,
+        chi_squared: bool = False,
+        design: str = options.DESIGNS[0],
+        specific: str | None = None,
     ) -> "Assessment":
-        if order != 1:
-            raise InputError(f"There is no test of order {order}. Choose from: 1.")
-        design = options.design_for(kernel, seed, fixed_inputs)
-        traces, jobs = options.trace_count(traces), options.job_count(jobs)
-        return Assessment(design, load_reference(kernel), traces, jobs, stop_early)
+        if window is None:
+            window = 0 if order == 1 else _DEFAULT_WINDOW
+        stimulus = options.design_named(design, options.design_for(kernel, seed, fixed_inputs))
+        split_by = None
+        if specific is not None:
+            if design != options.DESIGNS[0]:
+                raise InputError("--specific makes every input random. Leave out --design.")
+            sizes = {one.name: one.size for one in (*kernel.inputs, *kernel.outputs)}
+            split_by = Specific.parse(specific, sizes, kernel.name)
+            design = f"specific {specific}"
+            stimulus = replace(stimulus, fixed_inputs=1, really_fixed=False)
+        return Assessment(
+            stimulus,
+            load_reference(kernel),
+            options.trace_count(traces),
+            options.job_count(jobs),
+            stop_early,
+            battery=options.battery_of(order, window, chi_squared),
+            design_name=design,
+            specific=split_by,
+        )
 
     def with_controls(self, target: Target) -> CheckResult:
         result = self.run(target)
@@ -70,7 +99,7 @@ class Assessment:
         results = {}
         for name in (MASKS_OFF, RANDOM_VS_RANDOM):
             design = replace(self.design, run=name, really_fixed=name == MASKS_OFF)
-            results[name] = replace(self, design=design, control=name).run(target)
+            results[name] = replace(self, design=design, control=name, specific=None).run(target)
         return results
 
     def run(self, target: Target) -> CheckResult:
@@ -83,6 +112,7 @@ class Assessment:
             description=self._describe(target, "Testing"),
             audit=audit,
             stop_early=self.stop_early,
+            battery=self.battery,
         )
         problem = measured.problem
         if problem is None and self.reference is None and audit.outputs_never_changed:
@@ -122,17 +152,32 @@ class Assessment:
         traces = self._traces(target)
         if self.stop_early:  # a test that stops at its first crossing has no power to spare
             traces = min(traces, 4 * measured.traces)
+        again = self._repeat(target, measured.statistic, causes.taps, traces)
+        if again is None:  # a rare class of a specific test fell short, so nothing speaks against
+            return len(crossings.samples), len(crossings.samples), []
+        confirmed = crossings.confirmed(again)
+        leaks = causes.leaks(again, confirmed) if self.explain else []
+        return len(confirmed), int(confirmed.sum()), _with_statistics(leaks, measured.statistic)
+
+    def _repeat(
+        self, target: Target, first: Statistic, taps: list[Tap], traces: int
+    ) -> Statistic | None:
+        """The same tests on new traces of these columns alone."""
+        battery = self.battery
+        if battery.window:  # each column follows its partner, so that a window of one pairs them
+            partners = first.partners(np.array([tap.sample for tap in taps])).tolist()
+            taps = [one for pair in zip(map(Tap, partners), taps, strict=True) for one in pair]
+            battery = replace(battery, window=1)
         again = measure(
-            self._source(target, target.engine.tapped(causes.taps), self.design.repeated()),
-            max(traces, 100 * self.design.classes),
+            self._source(target, target.engine.tapped(taps), self.design.repeated()),
+            max(traces, 50 * battery.fewest_traces * self.design.classes),
             self.design.classes,
             jobs=self.jobs,
             description=self._describe(target, "Confirming"),
+            battery=battery,
+            keep_course=False,
         ).statistic
-        assert again is not None
-        confirmed = crossings.confirmed(again)
-        leaks = causes.leaks(again, confirmed) if self.explain else []
-        return len(confirmed), int(confirmed.sum()), leaks
+        return again.odd_columns() if again and battery.window else again
 
     def _traces(self, target: Target) -> int:
         return self.traces or options.DEFAULT_TRACES[target.engine.name]
@@ -140,16 +185,17 @@ class Assessment:
     def _describe(self, target: Target, verb: str) -> str:
         return f"{verb} {target.build.name}" + (f", {self.control} control" if self.control else "")
 
-    def _source(self, target: Target, engine: Engine, design: FixedVersusRandom) -> SimulatedSource:
+    def _source(self, target: Target, engine: Engine, design: FixedVersusRandom) -> TraceSource:
         key = None if self.control == MASKS_OFF else design.mask_key
-        return SimulatedSource(engine, target.image.layout, design, key)
+        source = SimulatedSource(engine, target.image.layout, design, key)
+        return SpecificSource(source, self.specific) if self.specific else source
 
     def _result(
         self, target: Target, measured: Measurement, verdict: Verdict, reason: str | None = None
     ) -> CheckResult:
         image, statistic = target.image, measured.statistic
         _, max_t, threshold = measured.looks[-1] if statistic else (0, 0.0, 0.0)
-        notes = list(target.notes)
+        notes = [*target.notes, *summary.cautions(measured, self.battery)]
         if self.reference is None:
             notes.append("The manifest gives no reference, so outputs were only held consistent.")
         return CheckResult(
@@ -177,11 +223,26 @@ class Assessment:
             simulated=True,
             engine=target.engine.name,
             model=target.model.name,
-            order=1,
+            order=self.battery.order,
+            window=self.battery.window,
+            design=self.design_name,
+            statistics=summary.statistics(measured),
+            classic_verdict=summary.classic_verdict(measured),
+            history=summary.history(measured),
             fixed_inputs=self.design.fixed_inputs,
             seed=self.design.seed,
             t=statistic.strongest() if statistic else np.zeros(measured.samples),
         )
+
+
+def _with_statistics(leaks: list[Leak], statistic: Statistic) -> list[Leak]:
+    """Says which test found each leak."""
+    cycles = np.array([leak.cycle for leak in leaks], np.intp)
+    named = []
+    for leak, name in zip(leaks, statistic.strongest_tests(cycles), strict=True):
+        partner = int(statistic.partners(np.array([leak.cycle]))[0]) if name == BIVARIATE else None
+        named.append(replace(leak, statistic=name, paired_cycle=partner))
+    return named
 
 
 def subject_to(result: CheckResult, controls: Mapping[str, CheckResult]) -> CheckResult:

@@ -16,6 +16,10 @@ def check(
     traces: int | None = None,
     model: str = "overwrite",
     order: int = 1,
+    window: int | None = None,
+    chi_squared: bool = False,
+    design: str = "fixed-vs-random",
+    specific: str | None = None,
     shares: int | None = None,
     inputs: options.Inputs | None = None,
     fixed_inputs: int = 4,
@@ -31,7 +35,11 @@ def check(
         build: `plain`, `flush`, `ise-area` or `ise-latency`.
         traces: Over all classes. The default is 100,000, or 5,000 on Verilator.
         model: The leakage model.
-        order: The statistical order of the test.
+        order: Every statistical order up to this one is tested, at most 4.
+        window: Also test pairs of cycles at most so far apart. From order 2 the default is 32.
+        chi_squared: Also compare each cycle's whole distribution.
+        design: `fixed-vs-random`, `fixed-vs-fixed` or `fixed-vs-random-key`.
+        specific: Split random inputs by a bit or byte, such as `aes-sbox:0:7` or `x:3=ff`.
         shares: One of the kernel's share counts. The default is the manifest's.
         inputs: Values, as bytes or hex, at which to hold inputs in all classes.
         fixed_inputs: How many fixed classes to compare with the random one.
@@ -51,6 +59,10 @@ def check(
         loaded,
         traces=traces,
         order=order,
+        window=window,
+        chi_squared=chi_squared,
+        design=design,
+        specific=specific,
         fixed_inputs=fixed_inputs,
         seed=seed,
         jobs=jobs,

@@ -1,12 +1,14 @@
 """Checks the options that several commands share."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from os import PathLike
 
 from leaklab._batch import available_cpus
 from leaklab._errors import InputError, unknown_name
 from leaklab.kernels.catalogue import find_kernel
 from leaklab.kernels.manifest import Kernel
+from leaklab.tvla.battery import HIGHEST_ORDER, Battery
 from leaklab.tvla.design import FixedVersusRandom
 
 KernelName = str | PathLike[str]
@@ -18,6 +20,9 @@ ENGINES = {
 }
 DEFAULT_TRACES = {"sliced": 100_000, "verilator": 5_000}
 
+DESIGNS = ("fixed-vs-random", "fixed-vs-fixed", "fixed-vs-random-key")
+
+_MAX_WINDOW = 100_000
 _MAX_TRACES = 10**12
 _MAX_JOBS = 1024
 _MAX_FIXED_INPUTS = 255
@@ -68,3 +73,22 @@ def design_for(kernel: Kernel, seed: int, fixed_inputs: int, fewest: int = 1) ->
             "the role 'secret', and do not hold it at one value."
         )
     return design
+
+
+def design_named(name: str, design: FixedVersusRandom) -> FixedVersusRandom:
+    """One of `DESIGNS`, from the first."""
+    if name not in DESIGNS:
+        raise unknown_name("design", name, DESIGNS)
+    if name == "fixed-vs-random-key":
+        if "key" not in design.varied:
+            raise InputError(f"The design {name} needs an input named 'key' that is not held.")
+        return replace(design, always_random=frozenset(design.varied) - {"key"})
+    return replace(design, against_fixed=name == "fixed-vs-fixed")
+
+
+def battery_of(order: int, window: int, chi_squared: bool) -> Battery:
+    order = whole_number("--order", order, 1, HIGHEST_ORDER)
+    window = whole_number("--window", window, 0, _MAX_WINDOW)
+    if window and order == 1:
+        raise InputError("--window tests pairs of samples at second order. Add --order 2.")
+    return Battery(order, window, bool(chi_squared))

@@ -11,6 +11,14 @@
 namespace leaklab::LEAKLAB_PATH {
 
 extern const VectorPath kPath;
-const VectorPath kPath = {LEAKLAB_NAME(LEAKLAB_PATH), random_planes, transpose, evaluate, add_sums, add_powers, add_pairs, add_labelled, find_peaks};
+const VectorPath kPath = {LEAKLAB_NAME(LEAKLAB_PATH),
+                          random_planes,
+                          transpose,
+                          evaluate,
+                          add_sums,
+                          add_powers,
+                          add_pairs,
+                          add_labelled,
+                          find_peaks};
 
 }  // namespace leaklab::LEAKLAB_PATH
