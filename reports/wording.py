@@ -1,12 +1,14 @@
 """Figures and phrases that read the same in the terminal and on the page."""
 
 import math
-from collections.abc import Container
+from collections.abc import Container, Iterable
 
+from leaklab._results.analysis import CpaResult
 from leaklab._results.base import Verdict
 from leaklab._results.simulation import CheckResult
 
 COLUMNS = ("Verdict", "Max |t|", "Threshold", "Traces to detection", "Cycles", "Code bytes")
+ATTACK_COLUMNS = ("Key", "Max |t|", "Key parts found", "Mean rank", "Traces to the key")
 
 
 def t_value(t: float | None) -> str:
@@ -70,4 +72,49 @@ def conclusion(result: CheckResult) -> str:
     return (
         f"A mean difference of {result.detectable_effect or 0:.2g} bit flips in any one cycle "
         "would probably have shown."
+    )
+
+
+def traces_of(count: int, origin: str) -> str:
+    return counted(count, "trace" if origin == "unknown" else f"{origin} trace")
+
+
+def attack_described(result: CpaResult) -> str:
+    order = "first order" if result.window is None else f"second order within {result.window}"
+    return (
+        f"{traces_of(result.traces, result.origin)}, {result.samples:,} samples, {result.target}, "
+        f"{result.model} model, {order}"
+    )
+
+
+def attack_conclusion(result: CpaResult) -> str:
+    if result.known_key is None:
+        return {
+            True: "It is right: it encrypts the set's plaintexts to its ciphertexts.",
+            False: "It is wrong: it does not encrypt the set's plaintexts to its ciphertexts.",
+            None: "It is a guess: there is nothing to check it against.",
+        }[result.key_correct]
+    if result.key_correct:
+        return f"It is the known key, from {result.traces_to_disclosure:,} traces on."
+    found = sum(part.rank == 1 for part in result.parts)
+    return f"It is not the known key: {found} of {len(result.parts)} parts are right."
+
+
+def attack_row(attack: CpaResult, test: CheckResult) -> tuple[str, ...]:
+    """The cells under `ATTACK_COLUMNS`."""
+    last = attack.ranks[-1]
+    return (
+        "recovered" if attack.key_correct else "not recovered",
+        t_value(test.max_t),
+        f"{last.parts_found:.0f} of {len(attack.parts)}",
+        f"{last.guessing_entropy:.1f} of {attack.scores.shape[1]}",
+        f"{attack.traces_to_disclosure:,}" if attack.traces_to_disclosure else "-",
+    )
+
+
+def attacks_described(attacks: Iterable[CpaResult]) -> str:
+    one = next(iter(attacks))
+    return (
+        f"First-order CPA on {one.target}, {one.model} model, {traces_of(one.traces, one.origin)}. "
+        "That one attack fails does not show that all would."
     )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from leaklab._batch import TraceBatch, TraceSource
+from leaklab._batch import TraceBatch
 from leaklab._errors import InputError
 from leaklab.analysis.intermediates import Intermediate
 
@@ -41,16 +41,3 @@ class Specific:
     def classify(self, batch: TraceBatch) -> TraceBatch:
         chosen = self.intermediate(batch)[:, self.byte] & self.mask == self.value
         return replace(batch, classes=chosen.astype(np.uint8))
-
-
-@dataclass(frozen=True)
-class SpecificSource:
-    source: TraceSource
-    test: Specific
-
-    @property
-    def batch_size(self) -> int:
-        return self.source.batch_size
-
-    def batch(self, traces: range) -> TraceBatch:
-        return self.test.classify(self.source.batch(traces))

@@ -8,7 +8,8 @@ from leaklab.tvla.battery import BIVARIATE, CHI_SQUARED, Battery
 from leaklab.tvla.campaign import Measurement
 
 
-def statistics(measured: Measurement) -> dict[str, StatisticSummary]:
+def statistics(measured: Measurement, first: int = 0) -> dict[str, StatisticSummary]:
+    """`first` is the number of the first sample that was tested."""
     statistic, summaries = measured.statistic, {}
     if statistic is None:
         return {}
@@ -19,8 +20,8 @@ def statistics(measured: Measurement) -> dict[str, StatisticSummary]:
         peak = np.array([strength.argmax()])
         summaries[name] = StatisticSummary(
             max_t=part.max_t,
-            sample=int(peak[0]),
-            paired_sample=int(statistic.partners(peak)[0]) if name == BIVARIATE else None,
+            sample=first + int(peak[0]),
+            paired_sample=first + int(statistic.partners(peak)[0]) if name == BIVARIATE else None,
             crossing_samples=int((strength > threshold).sum()),
             detectable_effect=None if name == CHI_SQUARED else part.detectable_effect(threshold),
         )

@@ -46,6 +46,17 @@ def _check(result: CheckResult) -> str:
     return "\n".join(lines + note_lines(result.notes))
 
 
+def _attack_lines(result: CompareResult) -> list[str]:
+    if not result.attacks:
+        return []
+    rows = [
+        (name, *wording.attack_row(one, result.builds[name]))
+        for name, one in result.attacks.items()
+    ]
+    heading = wording.attacks_described(result.attacks.values())
+    return [heading, "", table([("Build", *wording.ATTACK_COLUMNS), *rows], numeric_from=2), ""]
+
+
 @render.register
 def _compare(result: CompareResult) -> str:
     plain = next(iter(result.builds.values()))
@@ -64,6 +75,7 @@ def _compare(result: CompareResult) -> str:
         "",
         table(rows, numeric_from=2),
         "",
+        *_attack_lines(result),
         *(f"{name}: {wording.conclusion(one)}" for name, one in result.builds.items()),
         *note_lines(note for one in result.builds.values() for note in one.notes),
     ]

@@ -12,6 +12,15 @@ from leaklab._progress import show_progress
 from leaklab._read_options import ReadOptions
 
 if TYPE_CHECKING:
+    from leaklab._results.analysis import (
+        AlignResult,
+        CpaResult,
+        KeyPart,
+        Ranking,
+        SnrPeak,
+        SnrResult,
+        TvlaResult,
+    )
     from leaklab._results.base import Verdict
     from leaklab._results.installation import Catalogue, Diagnosis, KernelInfo, ToolStatus
     from leaklab._results.simulation import (
@@ -23,38 +32,53 @@ if TYPE_CHECKING:
         SimulateResult,
     )
     from leaklab._results.statistics import Checkpoint, StatisticSummary
+    from leaklab._workflows.align import align
     from leaklab._workflows.catalogue import catalogue
     from leaklab._workflows.check import check
     from leaklab._workflows.compare import compare
+    from leaklab._workflows.cpa import cpa
     from leaklab._workflows.doctor import doctor
     from leaklab._workflows.run import run
     from leaklab._workflows.simulate import simulate
+    from leaklab._workflows.snr import snr
+    from leaklab._workflows.ttest import ttest
 
 __all__ = [
+    "AlignResult",
     "Catalogue",
     "CheckResult",
     "Checkpoint",
     "CompareResult",
     "Control",
+    "CpaResult",
     "Diagnosis",
     "InputError",
     "KernelInfo",
+    "KeyPart",
     "Leak",
     "LeaklabError",
+    "Ranking",
     "ReadOptions",
     "RunResult",
     "SimulateResult",
+    "SnrPeak",
+    "SnrResult",
     "StatisticSummary",
     "ToolError",
     "ToolStatus",
+    "TvlaResult",
     "Verdict",
+    "align",
     "catalogue",
     "check",
     "compare",
+    "cpa",
     "doctor",
     "run",
     "show_progress",
     "simulate",
+    "snr",
+    "ttest",
 ]
 
 if not TYPE_CHECKING:

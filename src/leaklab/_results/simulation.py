@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from leaklab._results.analysis import CpaResult
 from leaklab._results.base import Result, Verdict
 from leaklab._results.statistics import Checkpoint, StatisticSummary
 
@@ -93,6 +94,8 @@ class CompareResult(Result):
     builds: Mapping[str, CheckResult]
     controls: Mapping[str, CheckResult]
     """Both controls on the plain build, at the full number of traces."""
+    attacks: Mapping[str, CpaResult]
+    """If asked for: CPA on each valid build."""
     report: Path | None
 
     @property

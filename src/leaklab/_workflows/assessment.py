@@ -12,6 +12,7 @@ from leaklab._results.simulation import CheckResult, Control, Leak
 from leaklab._workflows import options
 from leaklab._workflows.root_cause import RootCauses, timing_leaks
 from leaklab._workflows.target import Target
+from leaklab.analysis.sources import Mapped
 from leaklab.kernels.manifest import Kernel
 from leaklab.kernels.reference import Reference, load_reference
 from leaklab.sim.engine import Engine, Tap
@@ -21,7 +22,7 @@ from leaklab.tvla.battery import BIVARIATE, Battery, Statistic
 from leaklab.tvla.campaign import Measurement, measure
 from leaklab.tvla.design import FixedVersusRandom
 from leaklab.tvla.outputs import OutputAudit
-from leaklab.tvla.specific import Specific, SpecificSource
+from leaklab.tvla.specific import Specific
 from leaklab.tvla.verdict import MASKS_OFF, RANDOM_VS_RANDOM, Crossings, control_failure
 
 # Unmasked code leaks within a few hundred traces, so every test can afford its own controls.
@@ -105,7 +106,7 @@ class Assessment:
     def run(self, target: Target) -> CheckResult:
         audit = OutputAudit(self.design, self.reference)
         measured = measure(
-            self._source(target, target.engine, self.design),
+            self.source(target, target.engine, self.design),
             self._traces(target),
             self.design.classes,
             jobs=self.jobs,
@@ -169,7 +170,7 @@ class Assessment:
             taps = [one for pair in zip(map(Tap, partners), taps, strict=True) for one in pair]
             battery = replace(battery, window=1)
         again = measure(
-            self._source(target, target.engine.tapped(taps), self.design.repeated()),
+            self.source(target, target.engine.tapped(taps), self.design.repeated()),
             max(traces, 50 * battery.fewest_traces * self.design.classes),
             self.design.classes,
             jobs=self.jobs,
@@ -185,10 +186,10 @@ class Assessment:
     def _describe(self, target: Target, verb: str) -> str:
         return f"{verb} {target.build.name}" + (f", {self.control} control" if self.control else "")
 
-    def _source(self, target: Target, engine: Engine, design: FixedVersusRandom) -> TraceSource:
+    def source(self, target: Target, engine: Engine, design: FixedVersusRandom) -> TraceSource:
         key = None if self.control == MASKS_OFF else design.mask_key
         source = SimulatedSource(engine, target.image.layout, design, key)
-        return SpecificSource(source, self.specific) if self.specific else source
+        return Mapped(source, self.specific.classify) if self.specific else source
 
     def _result(
         self, target: Target, measured: Measurement, verdict: Verdict, reason: str | None = None

@@ -1,0 +1,162 @@
+"""Correlation power analysis: streams a source through a correlator, and ranks the guesses."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from leaklab import _progress
+from leaklab._batch import TraceBatch
+from leaklab._errors import InputError
+from leaklab.analysis.arrays import Doubles
+from leaklab.analysis.columns import Cropper, PassReader, passes, selected
+from leaklab.analysis.covariance import Covariance
+from leaklab.analysis.intermediates import values_of
+from leaklab.analysis.label_sums import LabelSums, Peaks, stronger
+from leaklab.analysis.targets.base import Target
+
+CHANCE_OF_NOISE = 0.01
+"""How often noise alone may lift one of a part's guesses over the noise level."""
+
+_HYPOTHESES_AT_ONCE = 1 << 22
+_MOST_CHECKPOINTS = 12
+
+
+class Correlator(Protocol):
+    def add(self, batch: TraceBatch) -> None: ...
+    def peaks(self) -> Peaks: ...
+
+
+class XorCorrelator:
+    def __init__(self, target: Target, width: int, jobs: int) -> None:
+        assert target.data and target.xor_tables is not None
+        self._data, self._tables = target.data, target.xor_tables.astype(np.float64)
+        self._sums = LabelSums(target.shape[0], width, jobs)
+
+    def add(self, batch: TraceBatch) -> None:
+        self._sums.add(batch.samples, values_of(batch)[self._data])
+
+    def peaks(self) -> Peaks:
+        return self._sums.xor_peaks(self._tables)
+
+
+class GeneralCorrelator:
+    def __init__(self, target: Target, width: int) -> None:
+        self._target = target
+        self._covariance = Covariance(int(np.prod(target.shape)), width)
+
+    def add(self, batch: TraceBatch) -> None:
+        for samples, hypotheses in with_hypotheses(self._target, batch):
+            self._covariance.add(samples, hypotheses)
+
+    def peaks(self) -> Peaks:
+        correlations, columns = self._covariance.peaks()
+        return Peaks(correlations.reshape(self._target.shape), columns.reshape(self._target.shape))
+
+
+def correlator_for(target: Target, width: int, jobs: int) -> Correlator:
+    if target.xor_tables is None:
+        return GeneralCorrelator(target, width)
+    return XorCorrelator(target, width, jobs)
+
+
+def with_hypotheses(
+    target: Target, batch: TraceBatch
+) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:
+    """The batch in pieces: their samples, and their (traces, hypotheses)."""
+    step = max(64, _HYPOTHESES_AT_ONCE // int(np.prod(target.shape)))
+    for start in range(0, len(batch), step):
+        piece = selected(batch, slice(start, start + step))
+        yield piece.samples, target.hypotheses(values_of(piece)).reshape(len(piece), -1)
+
+
+@dataclass(frozen=True)
+class Standing:
+    """Where an attack stood after some traces. The arrays are (parts, models, guesses)."""
+
+    traces: int
+    correlations: Doubles
+    samples: NDArray[np.int64]
+    lags: NDArray[np.int64]
+
+    @property
+    def scores(self) -> Doubles:
+        """(parts, guesses). Each model has its own best sample, as each bit of sliced code has."""
+        return np.asarray(np.sqrt((self.correlations**2).sum(axis=1)))
+
+    def ranks(self, right: NDArray[Any]) -> NDArray[np.int64]:
+        """1 is best. A tie counts against the right guess, so knowing nothing never ranks well."""
+        scores = self.scores
+        own = scores[np.arange(len(scores)), right]
+        # Guesses that are equivalent differ by rounding alone.
+        return np.asarray((scores >= own[:, None] * (1 - 1e-6)).sum(axis=1))
+
+
+@dataclass(frozen=True)
+class Attack:
+    target: Target
+    samples: range
+    window: int | None = None
+    """If set, the attack is on the centred products of samples at most so far apart."""
+    jobs: int = 1
+    make_correlator: Callable[[Target, int, int], Correlator] = correlator_for
+
+    def run(
+        self, crop: Cropper, runs: Sequence[range], description: str, *, course: bool
+    ) -> list[list[Standing]]:
+        """Attacks each run of traces on its own. With `course`, also at some points on the way."""
+        parts, models, guesses = self.target.shape
+        sums = parts * guesses * (models if self.target.xor_tables is None else 1)
+        if self.make_correlator is not correlator_for:
+            sums = 2 * parts * guesses * models
+        planned = passes(self.samples, self.window, 8 * sums)
+        if self.window is not None or len(planned) > 1:
+            columns = sum(one.width for one in planned)
+            description += f" ({columns:,} columns in {len(planned)} passes)"
+
+        # A column is kept as sample * span + lag, which means the same in every pass.
+        span = len(self.samples)
+        best: list[dict[int, Peaks]] = [{} for _ in runs]
+        with _progress.task(description, len(planned) * sum(map(len, runs))) as advance:
+            for one in planned:
+                reader = PassReader(crop, one, max(run.stop for run in runs), self.jobs)
+                for run, kept in zip(runs, best, strict=True):
+                    for traces, peaks in self._course(reader, one.width, run, course, advance):
+                        samples, lags = one.locate(peaks.columns)
+                        found = peaks._replace(columns=samples * span + lags)
+                        kept[traces] = stronger(kept.get(traces, found), found)
+        return [
+            [Standing(n, p.correlations, *np.divmod(p.columns, span)) for n, p in kept.items()]
+            for kept in best
+        ]
+
+    def noise_level(self, traces: int) -> float:
+        """The |correlation| that noise seldom gives any guess of a part."""
+        _, models, guesses = self.target.shape
+        pairs = 1 + min(self.window or 0, len(self.samples) - 1)
+        tests = models * guesses * len(self.samples) * pairs
+        t = float(special.stdtrit(max(traces - 2, 1), CHANCE_OF_NOISE / tests / 2))
+        return float(np.sqrt(t * t / (t * t + traces - 2)))
+
+    def _course(
+        self, reader: PassReader, width: int, run: range, course: bool, advance: _progress.Advance
+    ) -> Iterator[tuple[int, Peaks]]:
+        correlator = self.make_correlator(self.target, width, self.jobs)
+        stops = _checkpoints(len(run)) if course else [len(run)]
+        for start, stop in itertools.pairwise([0, *stops]):
+            for block in reader.blocks(run[start:stop]):
+                correlator.add(block)
+                advance(len(block))
+            peaks = correlator.peaks()
+            if not np.isfinite(peaks.correlations).all():
+                raise InputError("The samples are too large to correlate. Scale them down.")
+            yield stop, peaks
+
+
+def _checkpoints(traces: int) -> list[int]:
+    numbers = (step * 10**power for power in itertools.count() for step in (10, 15, 20, 30, 50, 70))
+    return [*itertools.takewhile(lambda n: n < traces, numbers), traces][-_MOST_CHECKPOINTS:]

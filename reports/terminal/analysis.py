@@ -1,0 +1,130 @@
+"""The text of the commands that analyse traces."""
+
+from collections.abc import Sequence
+
+from leaklab._results.analysis import AlignResult, CpaResult, Ranking, SnrResult, TvlaResult
+from leaklab._results.base import Verdict
+from leaklab.reports import wording
+from leaklab.reports.terminal.statistics import statistic_lines
+from leaklab.reports.terminal.text import coloured, note_lines, render, table
+
+_RANGES_SHOWN = 6
+_PARTS_SHOWN = 32
+
+
+def _tvla_conclusion(result: TvlaResult) -> str:
+    if result.verdict is Verdict.INVALID:
+        return result.reason or ""
+    if result.verdict is Verdict.NO_LEAK_DETECTED:
+        return (
+            f"A mean difference of {result.detectable_effect or 0:.2g} in any one sample would "
+            "probably have shown."
+        )
+    places = [str(a) if b == a + 1 else f"{a}:{b}" for a, b in result.leaking_ranges]
+    shown = ", ".join(places[:_RANGES_SHOWN]) + " and more" * (len(places) > _RANGES_SHOWN)
+    return f"{result.leaking_samples:,} of {result.samples:,} samples leak, at {shown}."
+
+
+@render.register
+def _tvla(result: TvlaResult) -> str:
+    scope = wording.scope(result.order, result.window, result.statistics, "sample")
+    sizes = " + ".join(f"{count:,}" for count in result.class_traces[:8])
+    lines = [
+        f"{result.source}: {coloured(result.verdict)}",
+        f"  {_tvla_conclusion(result)}",
+        f"  {wording.traces_of(result.traces, result.origin)}, {scope}{_backend(result.backend)}",
+        f"  classes: {result.design} ({sizes}{' + ...' * (len(result.class_traces) > 8)})",
+    ]
+    if result.threshold:
+        found = result.traces_to_detection
+        lines.append(
+            f"  max |t| {wording.t_value(result.max_t)} against a threshold of "
+            f"{wording.t_value(result.threshold)}" + (f", from {found:,} traces" if found else "")
+        )
+        lines += statistic_lines(result.statistics, result.classic_verdict, "sample")
+    return "\n".join(lines + note_lines(result.notes))
+
+
+def _backend(name: str) -> str:
+    return "" if name == "leaklab" else f", computed by {name}"
+
+
+def _rankings(rankings: Sequence[Ranking]) -> str:
+    rows = [
+        (
+            f"{one.traces:,}",
+            f"{one.guessing_entropy:.1f}",
+            f"{one.worst_rank:.4g}",
+            f"{one.parts_found:.4g}",
+            f"{one.success_rate:.0%}",
+        )
+        for one in rankings
+    ]
+    return table([("Traces", "Mean rank", "Worst rank", "Parts found", "Whole key"), *rows], 0)
+
+
+@render.register
+def _cpa(result: CpaResult) -> str:
+    rows = [("Part", "Guess", "Score", "Runner-up", "Sample", "Above noise", "Rank")]
+    for number, part in enumerate(result.parts):
+        paired = "" if part.paired_sample is None else f"{part.paired_sample} x "
+        rows.append(
+            (
+                str(number),
+                f"{part.guess:02x}",
+                f"{part.score:.3f}",
+                f"{part.runner_up:.3f}",
+                f"{paired}{part.sample}",
+                "yes" if part.above_noise else "no",
+                str(part.rank or "-"),
+            )
+        )
+    sections = [table(rows, 0)] * (len(result.parts) <= _PARTS_SHOWN)
+    if result.ranks:
+        sections.append(_rankings(result.ranks))
+    if result.repeated_ranks:
+        heading = f"Guessing entropy: the mean over {result.repeats} attacks on separate traces"
+        sections.append(f"{heading}\n{_rankings(result.repeated_ranks)}")
+    above = sum(part.above_noise for part in result.parts)
+    lines = [
+        f"{result.source}: key {result.key.hex()}",
+        f"  {wording.attack_conclusion(result)}",
+        f"  {wording.attack_described(result)}{_backend(result.backend)}",
+        f"  {above} of {len(result.parts)} parts correlate above the noise level of "
+        f"{result.noise_level:.2g}",
+    ]
+    return "\n\n".join([*sections, "\n".join(lines + note_lines(result.notes))])
+
+
+@render.register
+def _snr(result: SnrResult) -> str:
+    rows = [
+        (
+            str(byte),
+            f"{peak.snr:.3g}",
+            str(peak.sample),
+            f"{peak.noise_floor:.3g}",
+            f"{peak.threshold:.3g}",
+            "yes" if peak.snr > peak.threshold else "no",
+        )
+        for byte, peak in enumerate(result.peaks)
+    ]
+    above = sum(peak.snr > peak.threshold for peak in result.peaks)
+    lines = [
+        table([("Byte", "Peak SNR", "Sample", "Noise floor", "Threshold", "Signal"), *rows], 0),
+        "",
+        f"{result.source}: {above} of {len(rows)} bytes of the {result.target} show above noise",
+        f"  {wording.traces_of(result.traces, result.origin)}, {result.samples:,} samples",
+    ]
+    return "\n".join(lines + note_lines(result.notes))
+
+
+@render.register
+def _align(result: AlignResult) -> str:
+    lines = [
+        f"Wrote {wording.traces_of(result.traces, result.origin)} to {result.path}, aligned on "
+        f"samples {result.pattern[0]}:{result.pattern[1]} of trace {result.reference}",
+        f"  shifts from {result.shift_range[0]} to {result.shift_range[1]}, worst correlation "
+        f"{result.worst_correlation:.2f}, {wording.counted(result.poor_matches, 'poor fit')}",
+    ]
+    return "\n".join(lines + note_lines(result.notes))

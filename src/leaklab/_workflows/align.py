@@ -1,0 +1,68 @@
+"""`leaklab align`."""
+
+from contextlib import closing
+from pathlib import Path
+
+from leaklab import _files, _progress
+from leaklab._batch import map_in_order, split
+from leaklab._read_options import FilePath, ReadOptions
+from leaklab._results.analysis import AlignResult
+from leaklab._workflows import options, stored
+from leaklab.analysis.alignment import POOR_MATCH
+
+
+def align(
+    path: FilePath,
+    output: FilePath,
+    *,
+    on: stored.Span | None = None,
+    reference: int = 0,
+    max_shift: int | None = None,
+    overwrite: bool = False,
+    jobs: int | None = None,
+    read: ReadOptions | None = None,
+) -> AlignResult:
+    """Writes a copy of a set in which each trace is shifted to match a reference trace.
+
+    Args:
+        path: A set.
+        output: The new set. An existing one is replaced only with `overwrite`.
+        on: The samples of the reference to match. The default is its middle half.
+        reference: The number of the reference trace.
+        max_shift: How far a trace may move. The default is the length of the pattern.
+
+    The other arguments and the errors are those of `ttest`.
+    """
+    threads, destination = options.job_count(jobs), Path(output)
+    _files.require_room(destination, overwrite)
+    with _files.open_set(path, read=read) as opened:
+        quarter = opened.samples // 4
+        pattern = stored.sample_range("--on", on or (quarter, opened.samples - quarter), opened)
+        alignment = stored.Alignment(opened, pattern, reference, max_shift)
+        how = {"start": pattern.start, "stop": pattern.stop, "reference": alignment.reference}
+        provenance = {**opened.provenance, "aligned_on": how}
+        parts, poor = split(range(len(opened)), opened.batch_size), 0
+        batches = map_in_order(lambda part: alignment.apply(opened.batch(part)), parts, threads)
+        with (
+            _files.writing(destination, provenance, overwrite, keep_partial=False) as writer,
+            _progress.task("Aligning", len(opened)) as advance,
+            closing(batches),
+        ):
+            for batch, matches in batches:
+                writer.append(batch)
+                poor += int((matches.correlations < POOR_MATCH).sum())
+                advance(len(batch))
+    return AlignResult(
+        source=str(opened.path),
+        origin=stored.origin_of(opened),
+        traces=len(opened),
+        samples=opened.samples,
+        first_sample=0,
+        notes=(*opened.notes, *alignment.warnings()),
+        path=destination,
+        pattern=(pattern.start, pattern.stop),
+        reference=alignment.reference,
+        shift_range=(alignment.fit.lowest_shift, alignment.fit.highest_shift),
+        worst_correlation=alignment.fit.worst_correlation,
+        poor_matches=poor,
+    )

@@ -1,0 +1,113 @@
+"""One attack on one source of traces, from correlations to a result."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from leaklab._errors import InputError
+from leaklab._results.analysis import CpaResult, KeyPart, Ranking
+from leaklab.analysis.columns import Cropper
+from leaklab.analysis.cpa import Attack, Standing
+from leaklab.analysis.targets.base import Values
+
+FEWEST_TRACES = 3
+
+
+@dataclass(frozen=True)
+class KeyRecovery:
+    attack: Attack
+    traces: int
+    known_key: bytes | None
+    repeats: int = 1
+    backend: str = "leaklab"
+
+    def run(self, crop: Cropper, example: Values, source: str, origin: str) -> CpaResult:
+        """`example` holds some traces' inputs and outputs, to try the key on."""
+        attack, target = self.attack, self.attack.target
+        if self.traces < FEWEST_TRACES * self.repeats:
+            fewer = " or fewer --repeats" if self.repeats > 1 else ""
+            raise InputError(
+                f"An attack needs at least {FEWEST_TRACES} traces, and {source} gives it "
+                f"{self.traces // self.repeats}. Use more traces{fewer}."
+            )
+        each = self.traces // self.repeats
+        pieces = [range(k * each, (k + 1) * each) for k in range(self.repeats) if self.repeats > 1]
+        runs = [range(self.traces), *pieces]
+        whole, *repeated = attack.run(
+            crop, runs, f"Attacking {source}", course=bool(self.known_key)
+        )
+
+        scores = whole[-1].scores
+        if not scores.any():
+            raise InputError(
+                f"Nothing in {source} can correlate: its samples, or the values that {target.name} "
+                "predicts, are the same in every trace. Check the capture and --samples."
+            )
+        key, ranks = target.key_of(scores), self._rankings([whole])
+        correct = key == self.known_key if self.known_key else target.explains(key, example)
+        failures = [one.traces for one in ranks if not one.success_rate]
+        lasting = [one.traces for one in ranks if one.traces > max(failures, default=0)]
+        parts = self._parts(whole[-1])
+        return CpaResult(
+            source=source,
+            origin=origin,
+            traces=self.traces,
+            samples=len(attack.samples),
+            first_sample=attack.samples.start,
+            notes=(),
+            key=key,
+            key_correct=correct,
+            known_key=self.known_key,
+            traces_to_disclosure=min(lasting, default=None),
+            parts=parts,
+            noise_level=attack.noise_level(self.traces),
+            ranks=ranks,
+            repeats=self.repeats,
+            repeated_ranks=self._rankings(repeated),
+            target=target.name,
+            model=target.model,
+            order=1 if attack.window is None else 2,
+            window=attack.window,
+            backend=self.backend,
+            scores=scores,
+        )
+
+    def _parts(self, last: Standing) -> tuple[KeyPart, ...]:
+        target, noise = self.attack.target, self.attack.noise_level(last.traces)
+        ranks = last.ranks(target.guesses_of(self.known_key)) if self.known_key else None
+        parts = []
+        for part, scores in enumerate(last.scores):
+            guess = int(scores.argmax())
+            place = part, int(np.abs(last.correlations[part, :, guess]).argmax()), guess
+            sample, lag = int(last.samples[place]), int(last.lags[place])
+            parts.append(
+                KeyPart(
+                    guess=guess,
+                    score=float(scores[guess]),
+                    runner_up=float(np.sort(scores)[-2]),
+                    sample=sample,
+                    paired_sample=None if self.attack.window is None else sample - lag,
+                    above_noise=bool(abs(last.correlations[place]) > noise),
+                    rank=None if ranks is None else int(ranks[part]),
+                )
+            )
+        return tuple(parts)
+
+    def _rankings(self, attacks: list[list[Standing]]) -> tuple[Ranking, ...]:
+        if not self.known_key:
+            return ()
+        target, rankings = self.attack.target, []
+        right = target.guesses_of(self.known_key)
+        for standings in zip(*attacks, strict=True):
+            ranks = np.array([one.ranks(right) for one in standings])
+            successes = [target.key_of(one.scores) == self.known_key for one in standings]
+            rankings.append(
+                Ranking(
+                    traces=standings[0].traces,
+                    guessing_entropy=float(ranks.mean()),
+                    worst_rank=float(ranks.max(axis=1).mean()),
+                    parts_found=float((ranks == 1).sum(axis=1).mean()),
+                    success_rate=float(np.mean(successes)),
+                )
+            )
+        return tuple(rankings)

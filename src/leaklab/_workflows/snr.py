@@ -1,0 +1,124 @@
+"""`leaklab snr`."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leaklab._batch import TraceBatch
+from leaklab._errors import InputError
+from leaklab._files import TraceSet, open_set
+from leaklab._read_options import FilePath, ReadOptions
+from leaklab._results.analysis import SnrPeak, SnrResult
+from leaklab._workflows import options, stored
+from leaklab.analysis.intermediates import Intermediate
+from leaklab.analysis.snr import Snr, measure_snr
+from leaklab.analysis.sources import cropped
+from leaklab.tvla.welch import FALSE_ALARM_RATE
+
+_MAX_BYTES = 256
+
+
+def snr(
+    path: FilePath,
+    target: str | None = None,
+    *,
+    key: bytes | str | None = None,
+    traces: int | None = None,
+    samples: stored.Span | None = None,
+    align: stored.Span | None = None,
+    plot: FilePath | None = None,
+    jobs: int | None = None,
+    read: ReadOptions | None = None,
+) -> SnrResult:
+    """Measures how much of each sample's variance each byte of a value explains.
+
+    Args:
+        path: A set.
+        target: An input or output, `class`, `aes-sbox-input`, `aes-sbox`, `aes-last-round` or
+            `aes-last-round-distance`. The default is the plaintext, or else the first input, or
+            else the class.
+        key: For the values within AES, if the set has no keys.
+
+    The other arguments and the errors are those of `ttest`.
+    """
+    picture, threads = stored.plot_path(plot), options.job_count(jobs)
+    with open_set(path, read=read) as opened:
+        count = stored.trace_count(traces, len(opened), opened.path)
+        span = stored.sample_range("--samples", samples, opened)
+        name = target or _default_target(opened)
+        label, variables = _labeller(opened, name, stored.key_bytes(key))
+        alignment = stored.Alignment.of(opened, align)
+        crop = partial(cropped, stored.aligned(opened, alignment))
+        measured = measure_snr(crop, span, count, label, variables, threads)
+
+    _require_meaning(measured, name, opened)
+    floors, thresholds = measured.noise_floor, measured.threshold(FALSE_ALARM_RATE)
+    peaks = tuple(
+        SnrPeak(
+            snr=float(row.max()),
+            sample=span.start + int(row.argmax()),
+            noise_floor=float(floors[byte]),
+            threshold=float(thresholds[byte]),
+            values_seen=int(measured.labels[byte]),
+        )
+        for byte, row in enumerate(measured.values)
+    )
+    strongest = max(peaks, key=lambda peak: peak.snr)
+    notes = stored.notes_of(alignment, opened)
+    if floors.max() > 1:
+        notes.append("Too few traces: most values occur once, so the SNR is mostly noise floor.")
+    result = SnrResult(
+        source=str(opened.path),
+        origin=stored.origin_of(opened),
+        traces=count,
+        samples=len(span),
+        first_sample=span.start,
+        notes=tuple(notes),
+        target=name,
+        max_snr=strongest.snr,
+        noise_floor=strongest.noise_floor,
+        peaks=peaks,
+        snr=measured.values,
+    )
+    if picture:
+        from leaklab.reports import analysis_plots
+
+        analysis_plots.save_snr(result, picture)
+    return result
+
+
+def _default_target(opened: TraceSet) -> str:
+    if "plaintext" in opened.inputs:
+        return "plaintext"
+    return next(
+        iter([*opened.inputs, *["class"] * opened.has_classes, *opened.outputs]), "plaintext"
+    )
+
+
+def _labeller(
+    opened: TraceSet, name: str, key: bytes | None
+) -> tuple[Callable[[TraceBatch], NDArray[np.uint8]], int]:
+    if name == "class":
+        opened.classes(range(1))  # raises if there are none
+        return lambda batch: np.asarray(batch.classes)[:, None], 1
+    value = Intermediate.find(name, stored.sizes_of(opened), str(opened.path), key)
+    if not 0 < value.size <= _MAX_BYTES:
+        raise InputError(f"'{name}' has {value.size:,} bytes. The SNR takes 1 to {_MAX_BYTES}.")
+    return value, value.size
+
+
+def _require_meaning(measured: Snr, name: str, opened: TraceSet) -> None:
+    if measured.labels.max() < 2:
+        raise InputError(
+            f"The {name} is the same in all traces of {opened.path}, so it has no signal. Choose "
+            "a --target that varies."
+        )
+    if measured.labels.max() >= measured.traces:
+        raise InputError(
+            f"In the {measured.traces} traces of {opened.path}, a byte of the {name} never repeats "
+            "a value, so noise cannot be told from signal. Use more traces."
+        )
+    if not np.isfinite(measured.values).all():
+        raise InputError(f"The samples of {opened.path} are too large to sum. Scale them down.")
