@@ -91,4 +91,39 @@ module ise_bus_scrubber
     end
   end
 
+`ifdef LEAKLAB_ASSERTIONS
+  // What is asked for, and the last two accesses that the bus granted.
+  logic [68:0] asked, asked_q;
+  bus_req_t    last_q, before_last_q, zero_store, zero_load;
+  logic        scrubbed;
+
+  assign asked = {secure_i, core_req_i.req, core_req_i.we, core_req_i.be, core_req_i.addr,
+                  core_req_i.we ? 30'b0 : sp_i};
+
+  always_ff @(posedge clk_i) begin
+    asked_q <= asked;
+    if (granted) {before_last_q, last_q} <= {last_q, bus_req_o};
+  end
+
+  assign zero_store = core_req_i.we ? {2'b11, core_req_i.be, core_req_i.addr, 32'b0} :
+                                      {2'b11, 4'b1111, {sp_i, 2'b00} - 32'd4, 32'b0};
+  assign zero_load  = {2'b10, zero_store.be, zero_store.addr, 32'b0};
+  assign scrubbed   = core_req_i.we ? last_q == zero_store :
+                                      before_last_q == zero_store && last_q == zero_load;
+
+  // A proof takes this from Ibex, and a simulation checks it.
+  RequestHolds: assume property (@(posedge clk_i) disable iff (!rst_ni)
+    !(state_q inside {ReadZero, Drain, Pass}) || asked == asked_q);
+
+  SecureAccessFollowsScrub: assert property (@(posedge clk_i) disable iff (!rst_ni)
+    !(secure_i && granted && core_rsp_o.gnt) || scrubbed);
+
+  // These two make the one above inductive.
+  ZeroIsStoredFirst: assert property (@(posedge clk_i) disable iff (!rst_ni)
+    state_q != ReadZero || (!core_req_i.we && last_q == zero_store));
+
+  ScrubIsComplete: assert property (@(posedge clk_i) disable iff (!rst_ni)
+    !(state_q inside {Drain, Pass}) || scrubbed);
+`endif
+
 endmodule

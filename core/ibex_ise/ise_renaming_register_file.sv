@@ -52,4 +52,19 @@ module ise_renaming_register_file (
   assign rdata_a_o = raddr_a_i == '0 ? '0 : physical_q[index_q[raddr_a_i]];
   assign rdata_b_o = raddr_b_i == '0 ? '0 : physical_q[index_q[raddr_b_i]];
 
+`ifdef LEAKLAB_ASSERTIONS
+  // 32 names that cover 32 registers name each one once.
+  logic [31:0] named;
+
+  always_comb begin
+    named = 32'b1 << idle_q;
+    for (int i = 1; i < 32; i++) named |= 32'b1 << index_q[i];
+  end
+
+  IndexTableIsPermutation: assert property (@(posedge clk_i) disable iff (!rst_ni) &named);
+
+  IdleRegisterIsZero: assert property (@(posedge clk_i) disable iff (!rst_ni)
+    physical_q[idle_q] == '0);
+`endif
+
 endmodule

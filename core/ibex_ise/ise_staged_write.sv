@@ -40,4 +40,9 @@ module ise_staged_write
     end
   end
 
+`ifdef LEAKLAB_ASSERTIONS
+  StagingRegisterRestsAtZero: assert property (@(posedge clk_i) disable iff (!rst_ni)
+    filling_q || result_q == '0);
+`endif
+
 endmodule

@@ -2,7 +2,7 @@
 
 // Ibex (RV32IMC, fast multiplier, two stages, no PMP, no cache) with its register file and, for
 // Variant other than IseNone, the extension. The extension needs the patched Ibex sources and the
-// macro LEAKLAB_ISE_HOOKS.
+// macro LEAKLAB_ISE_HOOKS. The macro LEAKLAB_ASSERTIONS turns on the assertions of its guarantees.
 module leaklab_core
   import ibex_pkg::*;
   import ise_pkg::*;
@@ -118,6 +118,10 @@ module leaklab_core
   /* verilator lint_on PINCONNECTEMPTY */
 
   if (Variant != IseNone) begin : g_decoder
+`ifndef LEAKLAB_ISE_HOOKS
+    $fatal(1, "The extension is not connected. Define LEAKLAB_ISE_HOOKS, and use the patched Ibex.");
+`endif
+
     ise_decoder #(
       .MemoryOps(MemoryOps)
     ) u_decoder (
@@ -185,6 +189,18 @@ module leaklab_core
       .err_o           ()
     );
     /* verilator lint_on PINCONNECTEMPTY */
+
+`ifdef LEAKLAB_ASSERTIONS
+    if (Variant == IseArea) begin : g_assertions
+      logic fills;
+
+      assign fills = (sec_op.alu || sec_op.load) && rf_we && wdata != '0;
+
+      // Implications are spelt out here and elsewhere, because Yosys does not read |->.
+      SecureWriteReplacesZero: assert property (@(posedge clk_i) disable iff (!rst_ni)
+        !fills || u_registers.rf_reg[rf_waddr] == '0);
+    end
+`endif
   end
 
   // Data bus

@@ -17,19 +17,19 @@
 .endm
 
 .macro sec_define_register name, opcode, funct3
-  .macro \name rd, rs1, rs2
+  .macro \name rd:req, rs1:req, rs2:req
     .insn r \opcode, \funct3, 0, \rd, \rs1, \rs2
   .endm
 .endm
 
 .macro sec_define_immediate name, funct3
-  .macro \name rd, rs1, imm
+  .macro \name rd:req, rs1:req, imm:req
     .insn i 0x0b, \funct3, \rd, \rs1, \imm
   .endm
 .endm
 
 .macro sec_define_shift name, funct3
-  .macro \name rd, rs1, amount
+  .macro \name rd:req, rs1:req, amount:req
     sec_require \name, shift, "\amount", 31
     .insn i 0x0b, \funct3, \rd, \rs1, \amount
   .endm
@@ -37,7 +37,7 @@
 
 /* The seed fills the top of a field that the assembler takes as signed. */
 .macro sec_define_access name, format, funct3
-  .macro \name data, base, offset, seed
+  .macro \name data:req, base:req, offset:req, seed:req
     sec_require \name, offset, "\offset", 1023
     sec_require \name, seed, "\seed", 3
     .insn \format 0x2b, \funct3, \data, ((((\seed) ^ 2) - 2) * 1024 + ((\offset) & 1023))(\base)

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         TvlaResult,
     )
     from leaklab._results.base import Verdict
+    from leaklab._results.hardware import AreaResult, CoreArea, ExportResult
     from leaklab._results.installation import Catalogue, Diagnosis, KernelInfo, ToolStatus
     from leaklab._results.simulation import (
         CheckResult,
@@ -33,11 +34,13 @@ if TYPE_CHECKING:
     )
     from leaklab._results.statistics import Checkpoint, StatisticSummary
     from leaklab._workflows.align import align
+    from leaklab._workflows.area import area
     from leaklab._workflows.catalogue import catalogue
     from leaklab._workflows.check import check
     from leaklab._workflows.compare import compare
     from leaklab._workflows.cpa import cpa
     from leaklab._workflows.doctor import doctor
+    from leaklab._workflows.export_rtl import export_rtl
     from leaklab._workflows.run import run
     from leaklab._workflows.simulate import simulate
     from leaklab._workflows.snr import snr
@@ -45,13 +48,16 @@ if TYPE_CHECKING:
 
 __all__ = [
     "AlignResult",
+    "AreaResult",
     "Catalogue",
     "CheckResult",
     "Checkpoint",
     "CompareResult",
     "Control",
+    "CoreArea",
     "CpaResult",
     "Diagnosis",
+    "ExportResult",
     "InputError",
     "KernelInfo",
     "KeyPart",
@@ -69,11 +75,13 @@ __all__ = [
     "TvlaResult",
     "Verdict",
     "align",
+    "area",
     "catalogue",
     "check",
     "compare",
     "cpa",
     "doctor",
+    "export_rtl",
     "run",
     "show_progress",
     "simulate",

@@ -1,0 +1,74 @@
+"""A core's sources as a folder that needs nothing of the lab."""
+
+import re
+import tempfile
+from pathlib import Path
+
+import pythondata_cpu_ibex
+
+from leaklab._cache import package_path
+from leaklab.core.configs import Core
+from leaklab.core.sources import IBEX_REVISION, stage_sources
+
+TOP = "leaklab_core"
+FILE_LIST = "files.f"
+
+_IBEX = Path(pythondata_cpu_ibex.data_location)
+# The Apache licence asks for this in each file that differs from the original.
+_CHANGED = b"// Changed by leaklab, which adds the hooks of its extension. See ../hooks.patch.\n"
+
+_NOTICE = """\
+Everything here is under the Apache License, Version 2.0: see LICENSE.
+
+The folder ibex/ holds part of Ibex, at revision {revision}.
+Each file that was changed says so in its first line. The rest comes from leaklab.
+Ibex's own notice follows.
+
+"""
+
+_README = """\
+# The {core.name} core: {core.description}
+
+`{top}` is the bare core, and its parameters default to this variant. `leaklab_soc` adds the
+RAM buffers and the trigger pin that the lab simulates.
+
+`{file_list}` lists the sources in order, with the macros and the include path that they need. Its
+paths are relative to this folder:
+
+    verilator --lint-only -Wno-fatal -f {file_list} --top-module {top}
+    yosys -p 'read_slang -f {file_list} --top {top}; synth_xilinx -flatten'
+
+Hold `rst_ni` low over a rising clock edge. Execution starts at `boot_addr_i` + 0x80.
+Define `LEAKLAB_ASSERTIONS` to check the extension's guarantees in simulation.
+"""
+
+
+def exported_files(core: Core) -> dict[str, bytes]:
+    """Contents by relative path."""
+    with tempfile.TemporaryDirectory() as scratch:
+        sources = stage_sources(core, Path(scratch))
+        paths = sorted(path for path in Path(scratch).rglob("*") if path.is_file())
+        files = {path.relative_to(scratch).as_posix(): path.read_bytes() for path in paths}
+
+    for name in sources.files:
+        if name.startswith("leaklab/"):
+            files[name] = _default_to(core, files[name])
+        elif files[name] != (_IBEX / name.removeprefix("ibex/")).read_bytes():
+            files[name] = _CHANGED + files[name]
+    if core.extended:
+        patch = package_path("core", "ibex_ise", "patches", "hooks.patch")
+        files["ibex/hooks.patch"] = patch.read_bytes()
+
+    options = [{"-D": "+define+", "-I": "+incdir+"}[flag[:2]] + flag[2:] for flag in sources.flags]
+    return files | {
+        FILE_LIST: "".join(f"{line}\n" for line in (*options, *sources.files)).encode(),
+        "README.md": _README.format(core=core, top=TOP, file_list=FILE_LIST).encode(),
+        "LICENSE": (_IBEX / "LICENSE").read_bytes(),
+        "NOTICE": _NOTICE.format(revision=IBEX_REVISION).encode() + (_IBEX / "NOTICE").read_bytes(),
+    }
+
+
+def _default_to(core: Core, source: bytes) -> bytes:
+    """Otherwise an instance that sets no parameter would be the unprotected core."""
+    default = rb"(parameter ise_variant_e Variant +=) IseNone"
+    return re.sub(default, rb"\1 " + core.variant.encode(), source)

@@ -1,0 +1,77 @@
+"""`leaklab area`."""
+
+from collections.abc import Iterable
+from multiprocessing.pool import ThreadPool
+from typing import NamedTuple
+
+from leaklab import _progress
+from leaklab._errors import unknown_name
+from leaklab._results.hardware import AreaResult, CoreArea
+from leaklab._workflows import options
+from leaklab.core.configs import AREA, BASE, LATENCY, Core
+from leaklab.core.fpga import Utilisation, core_utilisation
+from leaklab.core.yosys import yosys_version
+
+
+class _Row(NamedTuple):
+    core: Core
+    memory_ops: bool
+    published_flip_flops: int
+    published_luts: int
+
+
+# Table 9.3 of the thesis, from Vivado 2019.1.
+_ROWS = {
+    "base": _Row(BASE, True, 2363, 3602),
+    "area-class1": _Row(AREA, False, 2365, 3565),
+    "area": _Row(AREA, True, 2365, 3847),
+    "latency-class1": _Row(LATENCY, False, 2585, 4829),
+    "latency": _Row(LATENCY, True, 2713, 5000),
+}
+
+
+def area(cores: str | Iterable[str] | None = None, *, jobs: int | None = None) -> AreaResult:
+    """Synthesises the bare cores for an Artix-7 with Yosys. Each result is cached.
+
+    Args:
+        cores: Any of `area`, `latency`, `area-class1` and `latency-class1`. The default is all.
+            `base` is always there, since the ratios need it.
+        jobs: How many to synthesise at once. The default is one for each available processor.
+
+    Raises:
+        InputError: A core's name is unknown.
+        ToolError: Yosys is missing or failed.
+    """
+    wanted = [cores] if isinstance(cores, str) else list(cores or _ROWS)
+    for name in wanted:
+        if name not in _ROWS:
+            raise unknown_name("core", name, _ROWS)
+    names = [name for name in _ROWS if name == BASE.name or name in wanted]
+    threads, version = min(options.job_count(jobs), len(names)), yosys_version()
+
+    def synthesise(name: str) -> tuple[str, Utilisation]:
+        return name, core_utilisation(_ROWS[name].core, _ROWS[name].memory_ops)
+
+    measured = {}
+    step = "Synthesising for Artix-7 (once; up to a minute for each core)"
+    # Unlike an executor, this pool does not wait for its threads after Ctrl-C.
+    with _progress.task(step, len(names)) as advance, ThreadPool(threads) as pool:
+        for name, utilisation in pool.imap_unordered(synthesise, names):
+            measured[name] = utilisation
+            advance(1)
+    rows = {name: _relate(_ROWS[name], measured[name], measured[BASE.name]) for name in names}
+    return AreaResult(cores=rows, yosys_version=version)
+
+
+def _relate(row: _Row, ours: Utilisation, base: Utilisation) -> CoreArea:
+    published = _ROWS[BASE.name]
+    return CoreArea(
+        luts=ours.luts,
+        flip_flops=ours.flip_flops,
+        dsps=ours.dsps,
+        logic_depth=ours.logic_depth,
+        lut_ratio=ours.luts / base.luts,
+        flip_flop_ratio=ours.flip_flops / base.flip_flops,
+        published_lut_ratio=row.published_luts / published.published_luts,
+        published_flip_flop_ratio=row.published_flip_flops / published.published_flip_flops,
+    )

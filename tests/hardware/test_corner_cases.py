@@ -1,0 +1,147 @@
+"""The outcomes that docs/extension.md defines, against the model and against values given here."""
+
+from itertools import product
+
+import pytest
+
+from hardware.rig.bench import bench_of
+from hardware.rig.generator import SECURE
+from hardware.rig.latency import example
+from hardware.rig.memory_map import FAULTY
+from hardware.rig.programs import STACK_TOP, assemble
+from leaklab.core.configs import AREA, BASE, LATENCY
+
+A0, A1, A2, A3 = range(10, 14)
+DATA = 0x0030_0000
+FETCH_FAULT, ILLEGAL, LOAD_FAULT, STORE_FAULT = 1, 2, 5, 7
+
+extended = pytest.mark.parametrize("core", [AREA, LATENCY], ids=lambda core: core.name)
+
+
+def run(core, folder, lines, **settings):
+    return bench_of(core).run_against_model(assemble(folder, lines), **settings)[0]
+
+
+@pytest.mark.parametrize("core", [BASE, AREA, LATENCY], ids=lambda core: core.name)
+def test_exactly_the_reserved_encodings_trap(core, tmp_path):
+    fields = list(product((0x0B, 0x2B, 0x5B, 0x7B), range(8), range(128)))
+    # rd is a2, and a0 and a1 are the sources.
+    words = [top << 25 | 0xB5_0600 | funct3 << 12 | opcode for opcode, funct3, top in fields]
+    lines = [f"li a0, {DATA}", "first:", *(f".word {word}" for word in words)]
+    program = assemble(tmp_path, lines)
+    events = bench_of(core).run_against_model(program)[0].events
+    trapped = {
+        fields[(events[place - 1][1] - program.symbols["first"]) // 4]
+        for place, event in enumerate(events)
+        if event == ("trap", ILLEGAL)
+    }
+    defined = {
+        *product([0x0B], (0, 2, 4, 6, 7), [0]),
+        *product([0x0B], (1, 3, 5), range(128)),
+        *product([0x2B], range(4), range(128)),
+        *product([0x5B], (0, 1), [0]),
+    }
+    assert trapped == set(fields) - (defined if core.extended else set())
+
+
+@pytest.mark.parametrize(("core", "traps"), [(BASE, 6), (AREA, 6), (LATENCY, 2)])
+def test_only_the_latency_core_has_seeds_and_only_four(core, traps, tmp_path):
+    trace = run(core, tmp_path, [f"csrr a0, {number}" for number in range(0x7FF, 0x805)])
+    assert trace.of_kind("trap") == [(ILLEGAL,)] * traps
+
+
+@extended
+@pytest.mark.parametrize("data_waits", [0, 2])
+def test_an_interrupt_in_any_cycle_waits_for_the_instruction(core, data_waits, tmp_path):
+    cases = [(name, DATA) for name in ("xor", "slli", "lw", "sw", "lbu", "sb")]
+    cases += [(name, address) for name in ("lw", "sw") for address in (DATA + 1, FAULTY.start)]
+    lines = ["li a1, 0x12345678"]
+    for number, (name, address) in enumerate(cases):
+        lines += [f"li a0, {address}", "nop", f"case{number}: {example(name)}", "mv a2, a0"]
+    program, bench = assemble(tmp_path, lines), bench_of(core)
+    quiet, _ = bench.run_against_model(program, data_waits=data_waits)
+    ends = quiet.end_cycles()
+
+    for number, (_, address) in enumerate(cases):
+        pc = program.symbols[f"case{number}"]
+        for cycle in range(ends[pc - 4] + 1, ends[pc] + 1):
+            trace, _ = bench.run_against_model(program, data_waits=data_waits, irq_at=cycle)
+            assert trace.registers() == quiet.registers()
+            assert trace.end_cycles()[pc] == ends[pc]
+            (place,) = (i for i, e in enumerate(trace.events) if e[0] == "trap" and e[1] >> 31)
+            # A fault goes first, and the interrupt follows its handler.
+            if address not in FAULTY:
+                assert trace.events[place - 1][:2] == ("done", pc)
+
+
+@extended
+@pytest.mark.parametrize("lane", range(4))
+def test_bytes_and_misaligned_words_read_back(core, lane, tmp_path):
+    trace = run(
+        core,
+        tmp_path,
+        [
+            "li a0, 0x5eed5eed; csrw 0x802, a0" if core.has_seeds else "",
+            f"li a0, {DATA}; li a1, 0x44332211",
+            f"sec.sw a1, a0, {lane}, 2",
+            f"sec.lbu a2, a0, {lane + 1}, 2",
+            f"sec.sb a2, a0, {lane + 3}, 2",
+            f"sec.lw a3, a0, {lane}, 2",
+        ],
+    )
+    assert trace.registers()[A2 : A3 + 1] == [0x22, 0x2233_2211]
+
+
+@extended
+@pytest.mark.parametrize("data_waits", [0, 3])
+def test_a_pointer_can_be_used_as_soon_as_it_is_loaded(core, data_waits, tmp_path):
+    loads = ("sec.lw a0, a1, 0, 1", "lw a0, 4(a1)")
+    uses = ("sec.lw a0, a0, 0, 1", "lw a0, 4(a0)", "sec.sw a0, a0, 0, 1", "sw a0, 4(a0)")
+    lines = [f"li a1, {DATA}", "sec.sw a1, a1, 0, 1", "sw a1, 4(a1)"]
+    for load, use in product(loads, uses):
+        lines += ["li a0, 1", load, use, "add a2, a2, a0"]
+    assert run(core, tmp_path, lines, data_waits=data_waits).registers()[A2] == 8 * DATA
+
+
+@pytest.mark.parametrize(("core", "step"), [(AREA, 1), (AREA, 2), (AREA, 3), (LATENCY, 1)])
+def test_a_load_that_fails_at_any_step_leaves_its_destination(core, step, tmp_path):
+    trace = run(core, tmp_path, [f"li a0, {DATA}", "sec.lw a0, a0, 0, 0"], fail_every=step)
+    assert trace.of_kind("trap") == [(LOAD_FAULT,)]
+    assert trace.registers()[A0] == DATA
+
+
+def test_a_store_is_not_made_if_its_scrub_fails(tmp_path):
+    trace = run(AREA, tmp_path, [f"li a0, {DATA}", "sec.sw a0, a0, 0, 0"], fail_every=1)
+    assert trace.of_kind("trap") == [(STORE_FAULT,)]
+    assert trace.of_kind("write") == [(DATA, 15, 0, 1)]
+
+
+def test_a_load_on_the_area_core_needs_a_stack(tmp_path):
+    lines = [f"li sp, {FAULTY.start + 16}; li a0, {DATA}", "sec.lw a1, a0, 8, 0", "csrr a2, mtval"]
+    trace = run(AREA, tmp_path, lines)
+    assert trace.of_kind("trap") == [(LOAD_FAULT,)]
+    assert trace.registers()[A1 : A2 + 1] == [0, DATA + 8]
+
+
+def test_a_load_on_the_area_core_clears_the_word_below_sp(tmp_path):
+    lines = [f"li a0, {STACK_TOP - 4}", "sw a0, 0(a0)", "sec.lw a0, a0, 0, 0"]
+    assert run(AREA, tmp_path, lines).registers()[A0] == 0
+
+
+def test_masked_data_needs_its_own_seed(tmp_path):
+    lines = [
+        f"li a0, {DATA}; csrwi 0x801, 1; sec.sw a0, a0, 0, 1",
+        "sec.lw a1, a0, 0, 1; sec.lw a2, a0, 0, 0; lw a3, 0(a0)",
+    ]
+    registers = run(LATENCY, tmp_path, lines).registers()
+    assert [registers[number] == DATA for number in (A1, A2, A3)] == [True, False, False]
+
+
+@extended
+def test_an_instruction_whose_fetch_failed_has_no_effect(core, tmp_path):
+    for name in SECURE:
+        program = assemble(tmp_path, [f"li a0, {DATA}", f"victim: {example(name)}"])
+        trace, _ = bench_of(core).run_against_model(program, unfetchable=program.symbols["victim"])
+        assert trace.of_kind("trap") == [(FETCH_FAULT,)]
+        assert trace.registers()[A0] == DATA
+        assert not trace.of_kind("read") + trace.of_kind("write")

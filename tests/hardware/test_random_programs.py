@@ -1,0 +1,33 @@
+"""Random programs match the model, instruction by instruction and access by access."""
+
+import pytest
+
+from hardware.rig.bench import bench_of
+from hardware.rig.campaign import required_cases, run_campaign
+from leaklab.core.configs import AREA, BASE, LATENCY
+
+extended = pytest.mark.parametrize("core", [AREA, LATENCY], ids=lambda core: core.name)
+
+
+@extended
+def test_the_rtl_matches_the_model_in_every_required_case(core, tmp_path):
+    reached, _ = run_campaign(bench_of(core), range(80), tmp_path)
+    assert required_cases(core) - reached.keys() == set()
+
+
+def test_one_program_is_not_enough_for_the_coverage_check(tmp_path):
+    reached, _ = run_campaign(bench_of(AREA), [0], tmp_path)
+    assert required_cases(AREA) - reached.keys()
+
+
+def test_the_model_matches_unmodified_ibex(tmp_path):
+    reached, compared = run_campaign(bench_of(BASE), range(11, 16), tmp_path)
+    assert compared > 10_000
+    assert not any(case[0] == "aliasing" for case in reached), "every sec.* traps"
+
+
+@extended
+def test_the_cores_with_class_1_alone_match_the_model(core, tmp_path):
+    reached, _ = run_campaign(bench_of(core, memory_ops=False), range(11, 16), tmp_path)
+    ran = {case[1] for case in reached if case[0] == "aliasing"}
+    assert ran == {"and", "or", "xor", "add", "sub", "sll", "srl"}
