@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         TvlaResult,
     )
     from leaklab._results.base import Verdict
+    from leaklab._results.files import ConvertResult, SetInfo
     from leaklab._results.hardware import AreaResult, CoreArea, ExportResult
     from leaklab._results.installation import Catalogue, Diagnosis, KernelInfo, ToolStatus
     from leaklab._results.simulation import (
@@ -38,12 +39,15 @@ if TYPE_CHECKING:
     from leaklab._workflows.catalogue import catalogue
     from leaklab._workflows.check import check
     from leaklab._workflows.compare import compare
+    from leaklab._workflows.convert import convert
     from leaklab._workflows.cpa import cpa
     from leaklab._workflows.doctor import doctor
     from leaklab._workflows.export_rtl import export_rtl
+    from leaklab._workflows.info import info
     from leaklab._workflows.run import run
     from leaklab._workflows.simulate import simulate
     from leaklab._workflows.snr import snr
+    from leaklab._workflows.to_scared import to_scared
     from leaklab._workflows.ttest import ttest
 
 __all__ = [
@@ -54,6 +58,7 @@ __all__ = [
     "Checkpoint",
     "CompareResult",
     "Control",
+    "ConvertResult",
     "CoreArea",
     "CpaResult",
     "Diagnosis",
@@ -66,6 +71,7 @@ __all__ = [
     "Ranking",
     "ReadOptions",
     "RunResult",
+    "SetInfo",
     "SimulateResult",
     "SnrPeak",
     "SnrResult",
@@ -79,13 +85,16 @@ __all__ = [
     "catalogue",
     "check",
     "compare",
+    "convert",
     "cpa",
     "doctor",
     "export_rtl",
+    "info",
     "run",
     "show_progress",
     "simulate",
     "snr",
+    "to_scared",
     "ttest",
 ]
 

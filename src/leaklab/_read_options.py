@@ -21,6 +21,7 @@ class ReadOptions:
             such as "plaintext:16,skip:4,ciphertext:16".
         csv_traces: "rows" or "columns": which way the traces of a CSV file run.
         csv_decimal: "point" or "comma": the decimal mark of a CSV file.
+        csv_channel: The heading of the column to read, in a CSV file with several channels.
     """
 
     plaintexts: FilePath | None = None
@@ -31,3 +32,4 @@ class ReadOptions:
     trs_data: str | None = None
     csv_traces: str | None = None
     csv_decimal: str | None = None
+    csv_channel: str | None = None

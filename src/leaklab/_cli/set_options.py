@@ -28,6 +28,7 @@ _OPTIONS = {
     "trs_data": ("LAYOUT", "A .trs data field, such as plaintext:16,skip:4,ciphertext:16."),
     "csv_traces": ("rows|columns", "Which way the traces of a CSV file run."),
     "csv_decimal": ("point|comma", "The decimal mark of a CSV file."),
+    "csv_channel": ("NAME", "The column to read from an oscilloscope's CSV file, such as CH1."),
 }
 
 

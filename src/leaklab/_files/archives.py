@@ -1,7 +1,5 @@
 """The members of a zip, as blobs."""
 
-import errno
-import os
 import struct
 import tempfile
 import threading
@@ -13,7 +11,7 @@ from typing import IO
 
 from leaklab._errors import InputError, LeaklabError
 from leaklab._files import limits
-from leaklab._files.blobs import FileBlob, Piece, fill_from
+from leaklab._files.blobs import FileBlob, Piece, fill_from, write_scratch
 from leaklab._files.errors import damaged, foreign, library_errors
 
 _STEP_BYTES = 1 << 20
@@ -115,7 +113,7 @@ class Member:
         try:
             data = self._next_block()
             if self._scratch:
-                _write(self._scratch[0], data, self._scratch[1] + self._passed, self.name)
+                write_scratch(self._scratch[0], data, self._scratch[1] + self._passed, self.name)
         except LeaklabError as error:
             self._failure = error
             raise
@@ -131,17 +129,6 @@ class Member:
         if not data:
             raise damaged(self.name, f"it ends after {self._passed:,} of {self.size:,} bytes")
         return data
-
-
-def _write(descriptor: int, data: bytes, offset: int, name: str) -> None:
-    try:
-        if os.pwrite(descriptor, data, offset) < len(data):
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-    except OSError as error:
-        raise LeaklabError(
-            f"Cannot unpack {name} in {tempfile.gettempdir()}: {error.strerror}. "
-            "Set TMPDIR to a folder with more room."
-        ) from None
 
 
 def _is_finder_litter(name: str) -> bool:

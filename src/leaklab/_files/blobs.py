@@ -4,11 +4,12 @@ They are copied, never mapped: mapped pages count as resident memory until they 
 """
 
 import os
+import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Protocol
 
-from leaklab._errors import InputError
+from leaklab._errors import InputError, LeaklabError
 
 Piece = tuple[int, memoryview]
 
@@ -52,6 +53,20 @@ def fill_from(descriptor: int, pieces: Iterable[Piece], name: str) -> None:
             if count == 0:
                 raise InputError(f"{name} shrank while it was being read. Run the command again.")
             offset, buffer = offset + count, buffer[count:]
+
+
+def write_scratch(descriptor: int, data: bytes, offset: int, name: str) -> None:
+    """Writes part of `name`, unpacked or parsed, to a temporary file."""
+    rest = memoryview(data)
+    try:
+        while len(rest):
+            count = os.pwrite(descriptor, rest, offset)
+            offset, rest = offset + count, rest[count:]
+    except OSError as error:
+        raise LeaklabError(
+            f"Cannot unpack {name} in {tempfile.gettempdir()}: {error.strerror}. "
+            "Set TMPDIR to a folder with more room."
+        ) from None
 
 
 def require_file(path: Path) -> None:

@@ -34,6 +34,7 @@ class Contents:
     """A set as its file declares it. `TraceSet` checks that the parts fit.
 
     Attributes:
+        unread: The names of further data in the file, which a batch has no place for.
         chunk: How many traces are stored together, so that reading fewer saves nothing.
     """
 
@@ -43,6 +44,7 @@ class Contents:
     outputs: dict[str, Rows] = field(default_factory=dict)
     provenance: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    unread: list[str] = field(default_factory=list)
     chunk: int = 1
 
     def add(self, name: str, rows: Rows) -> None:
@@ -56,6 +58,9 @@ class Contents:
 
 
 class Writer(Protocol):
+    notes: list[str]
+    """What the format could not keep. It is whole once the set is closed."""
+
     def append(self, batch: TraceBatch) -> None: ...
 
 

@@ -6,6 +6,7 @@ MAX_TRACES = 10**11
 MAX_SAMPLES = 10**8
 MAX_DATA_BYTES = 1 << 16
 MAX_HEADER_BYTES = 16 << 20
+MAX_LINE_CHARACTERS = 64 << 20
 MAX_CHUNK_BYTES = 1 << 30
 # A zip is refused only if it is past both: a small file of zeros is harmless.
 MAX_ZIP_RATIO = 200

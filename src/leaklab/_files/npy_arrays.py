@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from leaklab._errors import InputError
+from leaklab._files.archives import Archive
 from leaklab._files.blobs import Blob
 from leaklab._files.contents import Rows
 from leaklab._files.errors import foreign, library_errors, truncated
@@ -58,6 +59,14 @@ def read_header(blob: Blob) -> NpyArray:
         if min(shape, default=0) < 0:
             raise ValueError(f"its header declares the shape {shape}")
     return NpyArray(blob, head.tell(), shape, dtype, fortran_order)
+
+
+def is_numpy_or_pickle(blob: Blob) -> bool:
+    return blob.head(8).startswith((np.lib.format.MAGIC_PREFIX, *_PICKLE_STARTS))
+
+
+def array_names(archive: Archive) -> list[str]:
+    return [name.removesuffix(".npy") for name in archive.names if name.endswith(".npy")]
 
 
 def _pickled(name: str) -> InputError:

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from leaklab._errors import InputError, suggestion
 from leaklab._files import formats
-from leaklab._files.contents import Format
+from leaklab._files.contents import Format, Rows
 from leaklab._files.errors import system_errors
 from leaklab._files.rows import as_one_row, repeated
 from leaklab._files.side_files import read_side_file
 from leaklab._files.trace_set import TraceSet
 from leaklab._read_options import FilePath, ReadOptions
 
-_KEY_SIZES = (10, 16, 20, 24, 32)
+_LONGEST_KEY_BYTES = 64
 
 
 def open_set(
@@ -46,10 +46,17 @@ def open_set(
             if file is not None:
                 contents.add(name, read_side_file(Path(file), name, traces, stack))
         if key := contents.inputs.get("key"):
-            if key.shape[1] == 1 and key.shape[0] in _KEY_SIZES and chosen.name != "zarr":
-                key = as_one_row(key)
-            contents.inputs["key"] = repeated(key, traces) if key.shape[0] == 1 else key
+            contents.inputs["key"] = _for_each_trace(key, traces)
         return TraceSet(path, chosen.name, contents, stack)
+
+
+def _for_each_trace(key: Rows, traces: int) -> Rows:
+    """Files often hold one key for all traces, as a row or as a vector."""
+    if key.shape[1] == 1 and traces != key.shape[0] <= _LONGEST_KEY_BYTES:
+        key = as_one_row(key)
+    if key.shape[0] == 1 and key.shape[1] <= _LONGEST_KEY_BYTES:
+        return repeated(key, traces)
+    return key
 
 
 def _format_of(path: Path) -> Format:
@@ -57,7 +64,11 @@ def _format_of(path: Path) -> Format:
         beside = os.listdir(path.parent) if path.parent.is_dir() else []  # noqa: PTH208
         raise InputError(f"{path} does not exist.{suggestion(path.name, beside[:10_000])}")
     known = formats.by_suffix()
-    suffix = ".zarr" if (path / "zarr.json").is_file() else path.suffix.lower()
+    suffix = path.suffix.lower()
+    if (path / "zarr.json").is_file():
+        suffix = ".zarr"
+    elif path.is_dir() and suffix != ".zarr":
+        suffix = ".csv"
     if suffix not in known:
         raise InputError(
             f"Cannot tell the format of {path}. A trace set ends in one of {', '.join(known)}."

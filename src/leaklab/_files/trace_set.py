@@ -1,5 +1,6 @@
 """An open set of any format. Whatever it gives out has been checked here."""
 
+import json
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -15,6 +16,7 @@ from leaklab._files.contents import Contents, Rows
 from leaklab._files.errors import system_errors
 
 _BATCH_BYTES = 8 << 20
+_MAX_BATCH_BYTES = 32 << 20
 _MAX_BATCH_TRACES = 1 << 16
 _ORIGINS = ("simulated", "measured")
 _FLAGS = {"plaintext": "--plaintexts", "ciphertext": "--ciphertexts", "key": "--keys"}
@@ -29,6 +31,7 @@ class TraceSet:
         dtype: The samples' stored type, in native byte order.
         provenance: Its "origin" is "simulated", "measured" or "unknown".
         notes: What the user must be told with any result, such as segments left out.
+        unread: The names of further data in the file, which a batch has no place for.
         inputs: Name to bytes per trace.
         outputs: Likewise.
     """
@@ -45,10 +48,11 @@ class TraceSet:
         self.dtype = np.dtype(np.uint8) if stored.kind == "b" else stored.newbyteorder("=")
         origin = contents.provenance.get("origin")
         self.provenance: Mapping[str, Any] = {
-            **contents.provenance,
+            # A file may hold NaN where JSON may not.
+            **json.loads(json.dumps(contents.provenance), parse_constant=str),
             "origin": origin if origin in _ORIGINS else "unknown",
         }
-        self.notes = tuple(contents.notes)
+        self.notes, self.unread = tuple(contents.notes), tuple(contents.unread)
         self.has_classes = contents.classes is not None
         self.inputs = {name: rows.shape[1] for name, rows in contents.inputs.items()}
         self.outputs = {name: rows.shape[1] for name, rows in contents.outputs.items()}
@@ -56,7 +60,8 @@ class TraceSet:
             (*self.inputs.values(), *self.outputs.values())
         )
         fitting = min(_MAX_BATCH_TRACES, _BATCH_BYTES // trace_bytes)
-        self.batch_size = max(1, fitting // contents.chunk) * contents.chunk
+        step = contents.chunk if contents.chunk * trace_bytes <= _MAX_BATCH_BYTES else 1
+        self.batch_size = max(1, fitting // step) * step
         self._closed = False
         self._stack = stack.pop_all()
 
@@ -75,11 +80,9 @@ class TraceSet:
 
     def batch(self, traces: range) -> TraceBatch:
         contents = self._contents
-        samples = self._read(contents.samples, traces).astype(self.dtype, copy=False)
-        self._require_finite(samples, traces.start)
         return TraceBatch(
             traces.start,
-            samples,
+            self.samples_of(traces),
             self.classes(traces) if self.has_classes else None,
             {name: self._bytes(rows, traces) for name, rows in contents.inputs.items()},
             {name: self._bytes(rows, traces) for name, rows in contents.outputs.items()},
@@ -88,11 +91,16 @@ class TraceSet:
     def batches(self) -> Iterator[TraceBatch]:
         return map(self.batch, split(range(len(self)), self.batch_size))
 
+    def samples_of(self, traces: range) -> NDArray[Any]:
+        samples = self._read(self._contents.samples, traces).astype(self.dtype, copy=False)
+        self._require_finite(samples, traces.start)
+        return samples
+
     def classes(self, traces: range) -> NDArray[np.uint8]:
         """Without reading the samples."""
         if self._contents.classes is None:
             raise InputError(f"{self.path} has no classes. Pass them with --classes FILE.")
-        return self._bytes(self._contents.classes, traces)[:, 0]
+        return self._bytes(self._contents.classes, traces, signed=False)[:, 0]
 
     def data(self, name: str, traces: range) -> NDArray[np.uint8]:
         """One input, or else one output, without reading the samples."""
@@ -116,10 +124,10 @@ class TraceSet:
         with system_errors(rows.name):
             return rows.read(traces)
 
-    def _bytes(self, rows: Rows, traces: range) -> NDArray[np.uint8]:
+    def _bytes(self, rows: Rows, traces: range, *, signed: bool = True) -> NDArray[np.uint8]:
+        """With `signed`, int8 counts as bytes, as it does in Java."""
         values = self._read(rows, traces)
-        # Java and MATLAB hold bytes as int8.
-        if values.dtype.itemsize > 1:
+        if values.dtype.itemsize > 1 or not signed:
             wrong = ~((values >= 0) & (values <= 255) & (values == np.floor(values)))
             if wrong.any():
                 trace, index = np.argwhere(wrong)[0]

@@ -60,7 +60,7 @@ def writing(
 
 class _Checked:
     def __init__(self, writer: FormatWriter) -> None:
-        self._writer = writer
+        self._writer, self.notes = writer, writer.notes
         self._layout: Layout | None = None
 
     def append(self, batch: TraceBatch) -> None:

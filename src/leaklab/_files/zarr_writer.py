@@ -53,6 +53,7 @@ class ZarrWriter:
         self._widths: list[list[int]] = []
         self._committed_at = time.monotonic()
         self._committing = False
+        self.notes: list[str] = []
 
     def append(self, batch: TraceBatch) -> None:
         columns = {"samples": batch.samples, **data_of(batch)}

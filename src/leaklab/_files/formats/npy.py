@@ -34,6 +34,7 @@ class _Writer:
         self._file = path.open("xb")
         self._traces = 0
         self._layout: Layout | None = None
+        self.notes: list[str] = []
 
     def append(self, batch: TraceBatch) -> None:
         if self._layout is None:

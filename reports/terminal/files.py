@@ -1,0 +1,59 @@
+"""The text of the commands that describe and convert stored sets."""
+
+from collections.abc import Mapping
+
+from leaklab._results.files import ConvertResult, SetInfo
+from leaklab.reports.terminal.text import note_lines, render, table
+
+
+@render.register
+def _info(result: SetInfo) -> str:
+    classes = (
+        f"{size:,} in fixed class {number}" if number else f"{size:,} random"
+        for number, size in enumerate(result.classes)
+        if size
+    )
+    rows = [
+        ("Set", str(result.path)),
+        ("Format", result.format),
+        ("Origin", result.origin),
+        ("Traces", f"{result.traces:,}"),
+        ("Samples", f"{result.samples:,} per trace, {result.dtype}"),
+        ("Inputs", _sizes(result.inputs)),
+        ("Outputs", _sizes(result.outputs)),
+        ("Classes", ", ".join(classes) or "none"),
+    ]
+    if result.sample_range:
+        lowest, highest = result.sample_range
+        rows.append(("Verified", f"every trace; samples lie from {lowest:.10g} to {highest:.10g}"))
+    rows += [
+        (_printable(name), _printable(value))
+        for name, value in result.provenance.items()
+        if name != "origin"
+    ]
+    return "\n".join([table(rows), *note_lines(result.notes)])
+
+
+@render.register
+def _convert(result: ConvertResult) -> str:
+    origin = "" if result.origin == "unknown" else f"{result.origin} "
+    traces = "trace" if result.traces == 1 else "traces"
+    lines = [
+        f"Wrote {result.traces:,} {origin}{traces} of {result.samples:,} samples to {result.path}",
+        *(f"Wrote {file}" for file in result.side_files),
+    ]
+    return "\n".join([*lines, *note_lines(result.notes)])
+
+
+def _sizes(sizes: Mapping[str, int]) -> str:
+    parts = (f"{name} ({size} byte{'' if size == 1 else 's'})" for name, size in sizes.items())
+    return ", ".join(parts) or "none"
+
+
+def _printable(value: object) -> str:
+    """A file's own text may hold line breaks and terminal escapes."""
+    if isinstance(value, Mapping):
+        value = ", ".join(f"{name} {member}" for name, member in value.items())
+    elif isinstance(value, list):
+        value = ", ".join(map(str, value))
+    return "".join(one if one.isprintable() else " " for one in str(value))

@@ -1,0 +1,1 @@
+"""Text as oscilloscopes, spreadsheets and people save it."""
