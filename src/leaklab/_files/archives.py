@@ -81,6 +81,7 @@ class Member:
         self._stream: IO[bytes] | None = None
         self._passed = 0
         self._failure: LeaklabError | None = None
+        archive.stack.callback(self._close)
 
     def head(self, size: int) -> bytes:
         with library_errors(self.name), self._archive.zip.open(self._info) as stream:
@@ -118,7 +119,11 @@ class Member:
             self._failure = error
             raise
         self._passed += len(data)
-        if self._stream and self._passed == self.size:
+        if self._passed == self.size:
+            self._close()
+
+    def _close(self) -> None:
+        if self._stream:
             self._stream.close()
             self._stream = None
 

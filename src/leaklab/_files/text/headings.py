@@ -23,6 +23,11 @@ def stem(heading: str) -> str:
     return re.sub(r"\d+(e\d+)?", "", folded(heading) if "[" in heading else bare(heading))
 
 
+def number(heading: str) -> int | None:
+    found = re.fullmatch(r"[^0-9.,-]*([0-9]{1,9})[^0-9]*", heading)
+    return int(found[1]) if found else None
+
+
 def is_time(heading: str) -> bool:
     name = bare(heading)
     return any(
@@ -49,7 +54,7 @@ def names_sample(heading: str) -> bool:
 
 
 def names_channel(heading: str) -> bool:
-    return bool(_CHANNELS.fullmatch(stem(heading)))
+    return bare(heading) != "c" and bool(_CHANNELS.fullmatch(stem(heading)))
 
 
 def data_name(heading: str) -> str | None:

@@ -22,6 +22,8 @@ _OPENING_LINES = 400
 _OPENING_CHARACTERS = 1 << 20
 _FEWEST_OPENING_LINES = 8
 _REPORTED_BYTES = 1 << 20
+# What a spreadsheet shows for a failed formula or a narrow column. It starts no comment.
+_SPOILT_CELL = re.compile(r"#N/A|#[A-Z/0]+[!?]|#{3,}[,;\t]")
 _SPACED_NUMBERS = re.compile(r"[-+.,0-9a-fA-FxX]*\w(?: +[-+.,0-9a-fA-FxX]*\w)+")
 
 
@@ -54,8 +56,8 @@ class TextFile:
         """Without the empty ones."""
         raw = enumerate(self._raw_lines(advance), 1)
         for number, text in raw:
-            comment = text.startswith("#")
-            text = text.removeprefix("#")
+            if comment := text.startswith("#") and not _SPOILT_CELL.match(text):
+                text = text[1:]
             if '"' in text and not comment:
                 cells = self._quoted(number, chain([text], (more for _, more in raw)))
             else:
@@ -67,7 +69,12 @@ class TextFile:
 
     def _quoted(self, number: int, texts: Iterator[str]) -> list[str]:
         """A quoted cell may go on over further lines."""
-        reader = csv.reader(texts, delimiter=self.delimiter, skipinitialspace=True)
+
+        def unfinished() -> Iterator[str]:
+            yield from texts
+            raise csv.Error
+
+        reader = csv.reader(unfinished(), delimiter=self.delimiter, skipinitialspace=True)
         try:
             return next(reader)
         except csv.Error:

@@ -59,6 +59,7 @@ class Parser:
     def __init__(self, file: TextFile, table: Table, store: Store) -> None:
         self._file, self._path, self._table, self._store = file, file.path, table, store
         self._positions = [*([] if table.time is None else [table.time]), *table.samples]
+        self._last = max(self._positions)
         self._pick = _picker(self._positions)
         self._starts = {name: store.spool(name).size for name in ("samples", *table.data)}
         self._sizes: dict[str, int] = {}
@@ -109,10 +110,10 @@ class Parser:
         self._count += len(lines)
 
     def _plain_block(self, lines: list[Line]) -> NDArray[np.float64] | None:
-        last, width = self._positions[-1], self._table.width
+        last, width = self._last, self._table.width
         if self._footer or not all(last < len(line.cells) <= width for line in lines):
             return None
-        if self._positions[0] and any(_SUMMARY.match(line.cells[0]) for line in lines):
+        if min(self._positions) and any(_SUMMARY.match(line.cells[0]) for line in lines):
             return None
         if self._table.heading and any(self._is_heading(line) for line in lines):
             return None
@@ -145,7 +146,7 @@ class Parser:
         return True
 
     def _careful_row(self, line: Line, row: int) -> list[float]:
-        if not self._positions[-1] < len(line.cells) <= self._table.width:
+        if not self._last < len(line.cells) <= self._table.width:
             raise InputError(
                 f"{self._path}, line {line.number} has {len(line.cells):,} values, and others have "
                 f"{self._table.width:,}. Traces must be of one length; is the file truncated?"

@@ -129,10 +129,12 @@ def _first_data_line(opening: Sequence[Line], positions: Sequence[int]) -> int:
     while start > 0 and not (line := opening[start - 1]).comment:
         numeric, first = _numeric(line, positions), line.cells[0]
         named = headings.is_time(first) or (first.strip() and headings.counts_rows(first))
-        if named or (_counts(_plain(numeric)) and len(numeric) > 1):
+        if named or (len(line.cells) > positions[-1] and numeric[1:] and _counts(_plain(numeric))):
             break
         leads = bool(_numeric(line, positions[:1])) and len(line.cells) > 1
-        if not (leads or 2 * len(numeric) > len(positions)):
+        headed = start > 1 and headings.is_time(opening[start - 2].cells[0])
+        headed = headed and not all(map(headings.is_unit, line.cells[: positions[-1] + 1]))
+        if not (leads or headed or 2 * len(numeric) > len(positions)):
             break
         start -= 1
     return start
@@ -203,7 +205,15 @@ class _Columns:
             raise InputError(f"{self._path} has no column of samples. Export it again with them.")
         if table.in_columns and self._options.csv_traces is None:
             self._require_one_channel()
-        table.in_columns = table.in_columns or len(table.samples) == 1
+        table.in_columns = table.in_columns or (len(table.samples) == 1 and not table.data)
+        for positions in (table.samples, *table.data.values()):
+            self._sort(positions)
+
+    def _sort(self, positions: list[int]) -> None:
+        """Sorted as text, pt10 comes before pt2. The numbers give the true order."""
+        numbers = {at: headings.number(self._names.get(at, "")) for at in positions}
+        if None not in numbers.values():
+            positions.sort(key=lambda at: numbers[at] or 0)
 
     def _values(self, at: int) -> list[float]:
         cells = (line.cells[at] for line in self._body if at < len(line.cells))
@@ -273,10 +283,10 @@ class _Columns:
 
     def _take_time(self) -> None:
         table = self._table
-        if len(table.samples) < 2:
+        named = [at for at in table.samples[:2] if headings.is_time(self._names.get(at, ""))]
+        if len(table.samples) < 2 and not (named and _rises_evenly(self._values(named[0]))):
             return
-        at = table.samples[0]
-        named = headings.is_time(self._names.get(at, ""))
+        at = (named or table.samples)[0]
         if named or _rises_evenly(self._values(at)):
             table.time = at
             self._drop([at])
