@@ -1,6 +1,8 @@
 """eShard's format against estraces, and any set as a trace header set for scared."""
 
 import gc
+import signal
+import weakref
 from contextlib import closing
 
 import estraces
@@ -28,15 +30,18 @@ from support.trace_files import (
 BATCH = random_batch(23)
 
 
-def in_memory():
-    data = {**BATCH.inputs, **BATCH.outputs, "classes": BATCH.classes}
+def in_memory(classes=BATCH.classes):
+    data = {**BATCH.inputs, **BATCH.outputs, "classes": classes}
     return estraces.read_ths_from_ram(BATCH.samples, **data)
 
 
 @pytest.mark.parametrize("compressed", [False, True])
 def test_we_read_what_estraces_writes(tmp_path, compressed):
     with closing(estraces.ETSWriter(str(tmp_path / "set.ets"))) as writer:
-        writer.add_trace_header_set(in_memory())
+        # compress_ets spreads a vector over a square, so it gets a column.
+        writer.add_trace_header_set(
+            in_memory(BATCH.classes[:, None] if compressed else BATCH.classes)
+        )
         for _ in range(23):
             writer.write_metadata("operator", "someone")
     if compressed:
@@ -83,6 +88,23 @@ def test_metadata_of_another_length(tmp_path):
     with h5py.File(tmp_path / "set.ets", "w") as file:
         file["traces"], file["metadata/plaintext"] = BATCH.samples, BATCH.inputs["plaintext"][:20]
     assert "has 20 rows of 'plaintext'" in refusal(tmp_path / "set.ets")
+
+
+def test_ctrl_c_in_a_callback_of_h5py_still_stops_the_work(tmp_path, monkeypatch):
+    resize = h5py.Dataset.resize
+
+    def interrupted(self, *arguments, **options):
+        weakref.finalize(np.empty(1), signal.raise_signal, signal.SIGINT)
+        resize(self, *arguments, **options)
+
+    monkeypatch.setattr(h5py.Dataset, "resize", interrupted)
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            write_set(tmp_path / "set.ets", BATCH)
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    assert list(tmp_path.iterdir()) == []
 
 
 _NUMBERS = st.lists(st.integers(0, 22), min_size=2, max_size=30)

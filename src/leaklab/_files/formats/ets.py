@@ -2,6 +2,8 @@
 
 import math
 import posixpath
+import signal
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -100,7 +102,7 @@ def _rows(dataset: Any, path: Path, field: str | None = None) -> Rows:
     source = dataset.fields(field) if field else dataset
 
     def read(rows: range) -> NDArray[Any]:
-        with library_errors(name):
+        with _interrupts_held(), library_errors(name):
             values: NDArray[Any] = source[rows.start : rows.stop]
         return values.reshape(len(rows), shape[1])
 
@@ -141,7 +143,7 @@ class _Writer:
     def append(self, batch: TraceBatch) -> None:
         self._layout = self._layout or Layout.of(batch)
         columns = {"traces": self._layout.padded(batch, ".ets"), **data_of(batch)}
-        with _as_system_errors():
+        with _interrupts_held(), _as_system_errors():
             if not self._datasets:
                 self._start(batch, columns)
             for name, dataset in self._datasets.items():
@@ -149,7 +151,7 @@ class _Writer:
                 dataset[-len(batch) :] = columns[name]
 
     def close(self, *, complete: bool) -> None:
-        with _as_system_errors():
+        with _interrupts_held(), _as_system_errors():
             self._file.close()
 
     def _start(self, batch: TraceBatch, columns: Mapping[str, NDArray[Any]]) -> None:
@@ -167,6 +169,23 @@ class _Writer:
                 chunks=(min(4096, max(1, _CHUNK_BYTES // row.nbytes)), *row.shape),
                 dtype=row.dtype,
             )
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """Ctrl-C waits for the block's end. In h5py's weakref callbacks, Python would discard it."""
+    on_main = threading.current_thread() is threading.main_thread()
+    if not (on_main and callable(signal.getsignal(signal.SIGINT))):
+        yield
+        return
+    arrived: list[int] = []
+    previous = signal.signal(signal.SIGINT, lambda number, _frame: arrived.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
+        if arrived:
+            signal.raise_signal(signal.SIGINT)
 
 
 @contextmanager
