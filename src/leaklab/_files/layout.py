@@ -12,11 +12,13 @@ from leaklab._errors import InputError
 
 def data_of(batch: TraceBatch) -> dict[str, NDArray[np.uint8]]:
     """Everything but the samples, named as in the lab's own format."""
-    return {
-        **{f"inputs/{name}": values for name, values in batch.inputs.items()},
-        **{f"outputs/{name}": values for name, values in batch.outputs.items()},
-        **({} if batch.classes is None else {"classes": batch.classes}),
-    }
+    data = {}
+    for group, arrays in (("inputs", batch.inputs), ("outputs", batch.outputs)):
+        for name, values in arrays.items():
+            data[f"{group}/{name}"] = values
+    if batch.classes is not None:
+        data["classes"] = batch.classes
+    return data
 
 
 @dataclass(frozen=True)
@@ -34,11 +36,11 @@ class Layout:
 
     def require_same(self, batch: TraceBatch) -> None:
         """But for the number of samples. A silent cast or a missing array would spoil the set."""
-        other = Layout.of(batch)
-        if (other.dtype, other.data) != (self.dtype, self.data):
-            raise ValueError(f"a batch has {other}, and the set has {self}")
-        if any(len(values) != len(batch) for values in data_of(batch).values()):
-            raise ValueError("the arrays of a batch differ in length")
+        count = len(batch.samples)
+        shapes = {name: values.shape for name, values in data_of(batch).items()}
+        expected = {name: (count, *row) for name, row in self.data.items()}
+        if batch.samples.dtype != self.dtype or shapes != expected:
+            raise ValueError(f"a batch has {batch.samples.dtype} and {shapes}; the set has {self}")
 
     def padded(self, batch: TraceBatch, suffix: str) -> NDArray[Any]:
         """The samples, for a format whose traces cannot grow."""

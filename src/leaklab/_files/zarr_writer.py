@@ -61,12 +61,14 @@ class ZarrWriter:
             self._start(batch, columns)
         if (extra := batch.samples.shape[1] - self._chunk["samples"].shape[1]) > 0:
             self._chunk["samples"] = np.pad(self._chunk["samples"], ((0, 0), (0, extra)))
-        size, taken = len(self._chunk["samples"]), 0
-        while taken < len(batch):
-            count = min(len(batch) - taken, size - self._filled)
+        size, traces, taken = len(self._chunk["samples"]), len(batch), 0
+        while taken < traces:
+            count = min(traces - taken, size - self._filled)
             for name, values in columns.items():
                 rows = self._chunk[name][self._filled : self._filled + count]
-                rows[:, *map(slice, values.shape[1:])] = values[taken : taken + count]
+                if name == "samples" and extra < 0:
+                    rows = rows[:, :extra]
+                rows[:] = values[taken : taken + count]
             self._filled += count
             taken += count
             if self._filled == size:
