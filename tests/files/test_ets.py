@@ -59,7 +59,7 @@ def test_estraces_reads_what_we_write(tmp_path):
 
 
 def test_hdf5_with_groups_and_records(tmp_path):
-    records = np.zeros(23, [("plaintext", "u1", 16), ("desync", "u4", 1)])
+    records = np.zeros(23, [("plaintext", "u1", 16), ("desync", "u4", (1,))])
     records["plaintext"] = BATCH.inputs["plaintext"]
     with h5py.File(path := tmp_path / "set.h5", "w") as file:
         for group in ("Attack", "Profiling"):
