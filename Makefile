@@ -13,6 +13,7 @@ demo: setup
 	$(BIN)/leaklab compare aes128 -n 1000000 -o out/demo
 
 test: lint
+	$(BIN)/leaklab campaign tests/campaign.toml --junit out/campaign.xml
 	$(BIN)/pytest -n auto --maxprocesses 4
 
 lint: setup

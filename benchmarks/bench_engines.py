@@ -16,7 +16,6 @@ from leaklab.kernels.catalogue import find_kernel
 from leaklab.kernels.compiler import compile_kernel
 from leaklab.kernels.reference import load_reference
 from leaklab.sim.models import find_model
-from leaklab.sim.source import SimulatedSource
 from leaklab.tvla.campaign import measure
 from leaklab.tvla.outputs import OutputAudit
 
@@ -30,7 +29,7 @@ def traces_per_second(target: Target) -> float:
     """Inputs, randomness, simulation, output checks and statistics, on one thread."""
     kernel, traces = target.image.kernel, TRACES[target.engine.name]
     design = design_for(kernel, seed=0, fixed_inputs=4)
-    source = SimulatedSource(target.engine, target.image.layout, design, design.mask_key)
+    source = target.source(design)
     audit = OutputAudit(design, load_reference(kernel))
     start = time.perf_counter()
     measured = measure(source, traces, design.classes, jobs=1, description="", audit=audit)

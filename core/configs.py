@@ -16,7 +16,13 @@ class Core:
     description: str
     variant: str
     """A value of `ise_variant_e`."""
+    boot_address: int = RAM_BASE
+    """The vectors are here, and the RAM is the aligned mebibyte around them."""
     mask_rounds: int = 3
+
+    @property
+    def ram_base(self) -> int:
+        return self.boot_address & -RAM_BYTES
 
     @property
     def extended(self) -> bool:

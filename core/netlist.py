@@ -12,7 +12,7 @@ from leaklab.core.sources import StagedSources
 from leaklab.core.yosys import run_yosys
 
 # GateKind in sim/native/specialiser.h
-_SOURCE, _AND, _XOR, _MUX = range(4)
+SOURCE, AND, XOR, MUX = range(4)
 
 # Without ABC, which is slow here and would tangle the selects that let whole units fold away.
 # Without FSM recoding, which would replace the RTL's registers by others.
@@ -94,13 +94,13 @@ class _Importer:
         for kind, pins in self._cells:
             at = {pin: self._literal(bit) for pin, bit in pins.items()}
             if kind == "$_AND_":
-                gates[at["Y"] // 2] = (_AND, at["A"], at["B"], 0)
+                gates[at["Y"] // 2] = (AND, at["A"], at["B"], 0)
             elif kind == "$_OR_":
-                gates[at["Y"] // 2] = (_AND, at["A"] ^ 1, at["B"] ^ 1, 0)
+                gates[at["Y"] // 2] = (AND, at["A"] ^ 1, at["B"] ^ 1, 0)
             elif kind in ("$_XOR_", "$_XNOR_"):
-                gates[at["Y"] // 2] = (_XOR, at["A"], at["B"], 0)
+                gates[at["Y"] // 2] = (XOR, at["A"], at["B"], 0)
             elif kind == "$_MUX_":
-                gates[at["Y"] // 2] = (_MUX, at["A"], at["B"], at["S"])
+                gates[at["Y"] // 2] = (MUX, at["A"], at["B"], at["S"])
             elif kind in ("$_DFFE_PN0P_", "$_DFFE_PN1P_") and at["R"] == 1:
                 flip_flops.append((at["Q"] // 2, at["D"], at["E"], int(kind == "$_DFFE_PN1P_")))
             elif kind not in ("$_NOT_", "$_BUF_"):
@@ -109,7 +109,7 @@ class _Importer:
             name: np.array([self._literal(bit) for bit in port["bits"]], np.uint32)
             for name, port in self._module["ports"].items()
         }
-        rows = [gates.get(number, (_SOURCE, 0, 0, 0)) for number in range(self._count)]
+        rows = [gates.get(number, (SOURCE, 0, 0, 0)) for number in range(self._count)]
         return Netlist(np.array(rows, np.uint32), np.array(flip_flops, np.uint32), ports)
 
     def flip_flop_names(self) -> dict[int, list[str]]:

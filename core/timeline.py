@@ -12,6 +12,7 @@ from leaklab.core.configs import RAM_BASE
 class Timeline:
     rows: NDArray[np.uint32]
     """(cycles, 2): the `pc_o` and `status_o` ports of the simulation's top level."""
+    ram_base: int = RAM_BASE
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -23,7 +24,7 @@ class Timeline:
 
     @property
     def word_address(self) -> NDArray[np.uint32]:
-        return (RAM_BASE + 4 * self._field(0, 18)).astype(np.uint32)
+        return np.uint32(self.ram_base) + np.uint32(4) * self._field(0, 18)
 
     @property
     def byte_enables(self) -> NDArray[np.uint32]:
@@ -48,18 +49,18 @@ class Timeline:
     @property
     def returned(self) -> bool:
         """The harness halted with the trigger low. Its trap handler leaves the trigger high."""
-        return self.halted and not self._last().trigger[0]
+        return self.halted and not self[-1:].trigger[0]
 
     @property
     def halted(self) -> bool:
-        return bool(self._last()._flag(26)[0])
+        return bool(self[-1:]._flag(26)[0])
 
     def window(self) -> "Timeline":
-        """The cycles with the trigger high: row i belongs to sample i."""
-        return Timeline(self.rows[self.trigger])
+        """The cycles with the trigger high."""
+        return self[self.trigger]
 
-    def _last(self) -> "Timeline":
-        return Timeline(self.rows[-1:])
+    def __getitem__(self, cycles: slice | NDArray[np.bool_]) -> "Timeline":
+        return Timeline(self.rows[cycles], self.ram_base)
 
     def _field(self, lowest: int, bits: int) -> NDArray[np.uint32]:
         return self.rows[:, 1] >> np.uint32(lowest) & np.uint32((1 << bits) - 1)

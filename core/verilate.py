@@ -26,8 +26,12 @@ def verilate(
     folder: Path,
     library: Path,
     flags: Sequence[str] = (),
+    levels: tuple[str, str] = ("-O2", "-O1"),
 ) -> None:
-    """`folder` holds the staged sources, and takes the intermediate files."""
+    """`folder` holds the staged sources, and takes the intermediate files.
+
+    `levels` optimise the code that runs in every cycle, and the code that runs once.
+    """
     VERILATOR.version()
     verilator = VERILATOR.find()
     # Our RTL is linted by the tests. Here a newer Verilator's new warning must not stop a user.
@@ -42,8 +46,8 @@ def verilate(
     slow = [path for path in generated if path.stem.endswith(("__Slow", "__Syms"))]
     runtime = [include / "verilated.cpp", include / "verilated_threads.cpp"]
     units = [
-        ("hot", "-O2", [*(path for path in generated if path not in slow), testbench]),
-        ("cold", "-O1", [*runtime, *slow]),
+        ("hot", levels[0], [*(path for path in generated if path not in slow), testbench]),
+        ("cold", levels[1], [*runtime, *slow]),
     ]
 
     def compile_unit(name: str, level: str, files: list[Path]) -> str:

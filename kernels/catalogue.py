@@ -5,7 +5,8 @@ from pathlib import Path
 
 from leaklab._cache import package_path
 from leaklab._errors import InputError, suggestion
-from leaklab.kernels.manifest import Kernel, load_manifest
+from leaklab.kernels.kernel import Kernel
+from leaklab.kernels.manifest import load_manifest
 
 _MANIFEST = "kernel.toml"
 

@@ -2,17 +2,19 @@
 
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from leaklab import _progress, _tools
 from leaklab._cache import cached, package_path
-from leaklab._errors import InputError
+from leaklab._errors import InputError, suggestion
 from leaklab._tools import RISCV_GCC
-from leaklab.core.configs import BASE, GPIO_ADDRESS, HALT_ADDRESS, Core
+from leaklab.core.configs import BASE, GPIO_ADDRESS, HALT_ADDRESS, RAM_BYTES, Core
+from leaklab.kernels.elf import read_elf
 from leaklab.kernels.image import Image
-from leaklab.kernels.layout import TRAP_RECORD, Layout, lay_out
-from leaklab.kernels.manifest import Kernel
+from leaklab.kernels.kernel import Kernel
+from leaklab.kernels.layout import Layout, lay_out
 from leaklab.kernels.source_lines import KERNEL_PREFIX, LIBRARY_PREFIX
 
 # Without relaxation, nothing is addressed through gp, which the rewriter uses.
@@ -24,19 +26,50 @@ _LINK = ("-march=rv32im", "-mabi=ilp32", "-nostdlib", "-static")
 
 def compile_kernel(kernel: Kernel, core: Core = BASE) -> Image:
     """The kernel as written."""
-    layout = lay_out(kernel)
     with _progress.task(f"Compiling {kernel.name}"), tempfile.TemporaryDirectory() as scratch:
+        if kernel.elf:
+            return _with_harness(kernel, kernel.folder / kernel.elf, core, Path(scratch))
+        layout = lay_out(kernel)
         objects = [
             _compile(kernel, source, Path(scratch, f"source{number}.o"))
             for number, source in enumerate(kernel.sources)
         ]
-        objects.append(_string_functions())
-        elf = link(kernel, layout, core, objects, Path(scratch)).read_bytes()
+        elf = link(kernel, layout, core, [*objects, _string_functions()], Path(scratch))
+        return Image(kernel, layout, core, _kept(elf))
+
+
+def _kept(elf: Path) -> Path:
+    content = elf.read_bytes()
 
     def store(entry: Path) -> None:
-        (entry / "kernel.elf").write_bytes(elf)
+        (entry / "kernel.elf").write_bytes(content)
 
-    return Image(kernel, layout, core, cached("kernel", [elf], store) / "kernel.elf")
+    return cached("kernel", [content], store) / "kernel.elf"
+
+
+def _with_harness(kernel: Kernel, elf: Path, core: Core, folder: Path) -> Image:
+    """A prebuilt program stays where it was linked. The RAM moves there, and the harness beside."""
+    program = read_elf(elf)
+    if kernel.entry not in program.symbols:
+        raise InputError(
+            f"{elf} has no symbol '{kernel.entry}'.{suggestion(kernel.entry, program.symbols)} "
+            "Check the manifest's 'entry', and do not strip the ELF."
+        )
+    used = program.span()
+    ram = used.start & -RAM_BYTES
+    layouts = (lay_out(kernel, ram + quarter * RAM_BYTES // 4) for quarter in (2, 3, 1))
+    for layout in layouts:
+        is_apart = layout.origin >= used.stop or layout.free <= used.start
+        if is_apart and max(used.stop, layout.free) <= ram + RAM_BYTES:
+            core = replace(core, boot_address=layout.origin)
+            known = {kernel.entry: program.symbols[kernel.entry]}
+            gp = program.symbols.get("__global_pointer$", 0)
+            harness = link(kernel, layout, core, [], folder, known, gp)
+            return Image(kernel, layout, core, _kept(elf), harness=harness)
+    raise InputError(
+        f"{elf} spans {used.start:#x} to {used.stop:#x}, and the simulated RAM is one aligned "
+        "mebibyte that the harness shares. Link its code and data next to each other."
+    )
 
 
 def assemble(source: Path, target: Path, *flags: str) -> Path:
@@ -47,17 +80,29 @@ def assemble(source: Path, target: Path, *flags: str) -> Path:
     return target
 
 
-def link(kernel: Kernel, layout: Layout, core: Core, objects: Sequence[Path], folder: Path) -> Path:
-    pointers = [buffer.address for buffer in layout.arguments] + [0] * 8
+def link(
+    kernel: Kernel,
+    layout: Layout,
+    core: Core,
+    objects: Sequence[Path],
+    folder: Path,
+    symbols: Mapping[str, int] = {},
+    gp: int = 0,
+) -> Path:
+    values = [
+        one.address if one.argument.integer is None else one.argument.integer
+        for one in layout.arguments
+    ] + [0] * 8
     macros = {
         "ENTRY": kernel.entry,
         "GPIO": GPIO_ADDRESS,
         "HALT": HALT_ADDRESS,
-        "TRAP_RECORD": TRAP_RECORD.start,
+        "TRAP_RECORD": layout.trap_record.start,
+        "GP": gp,
         "STACK_TOP": layout.stack.stop,
         "SEEDS": layout.seeds.address,
         "HAS_SEEDS": int(core.has_seeds),
-        **{f"A{number}": pointers[number] for number in range(8)},
+        **{f"A{number}": values[number] for number in range(8)},
     }
     harness = assemble(
         package_path("kernels", "target", "harness.S"),
@@ -65,7 +110,10 @@ def link(kernel: Kernel, layout: Layout, core: Core, objects: Sequence[Path], fo
         *(f"-DLEAKLAB_{name}={value}" for name, value in macros.items()),
     )
     elf = folder / "kernel.elf"
-    options = f"-Wl,--emit-relocs,--no-relax,--gc-sections,--defsym=leaklab_free={layout.free}"
+    defined = {"leaklab_origin": layout.origin, "leaklab_free": layout.free, **symbols}
+    options = "-Wl,--emit-relocs,--no-relax,--gc-sections" + "".join(
+        f",--defsym={name}={address}" for name, address in defined.items()
+    )
     script = ("-T", package_path("kernels", "target", "kernel.ld"))
     done = _tools.attempt(
         [RISCV_GCC.find(), *_LINK, options, *script, harness, *objects, "-lgcc", "-o", elf]
@@ -81,9 +129,12 @@ def link(kernel: Kernel, layout: Layout, core: Core, objects: Sequence[Path], fo
 
 
 def _compile(kernel: Kernel, source: str, target: Path) -> Path:
+    if source.endswith((".o", ".a")):
+        return (kernel.folder / source).absolute()
     library = package_path("kernels")
     flags = [
         *_TARGET,
+        *_C,
         "-g",
         f"-DLEAKLAB_SHARES={kernel.shares}",
         "-I.",
@@ -91,6 +142,7 @@ def _compile(kernel: Kernel, source: str, target: Path) -> Path:
         f"-I{library / 'masked' / 'include'}",
         f"-fdebug-prefix-map={library}={LIBRARY_PREFIX}",
         f"-fdebug-prefix-map={kernel.folder.resolve()}={KERNEL_PREFIX}",
+        *kernel.flags,
     ]
     # A leading dash would make an option of the name, and a leading @ a file of options.
     name = f"./{source}" if source.startswith(("-", "@")) else source
@@ -105,15 +157,15 @@ def _compile(kernel: Kernel, source: str, target: Path) -> Path:
         return done.stdout
 
     def build(entry: Path) -> None:
-        gcc(*_C, "-c", "-o", entry / "source.o")
+        gcc("-c", "-o", entry / "source.o")
 
     # Compiling C is the slow step. Its preprocessed text is all that it depends on, unless inline
     # assembly reads files too.
-    text = gcc(*_C, "-E") if source.endswith(".c") else None
+    text = gcc("-E") if source.endswith(".c") else None
     if text is None or ".include" in text or ".incbin" in text:
-        gcc(*_C, "-c", "-o", target)
+        gcc("-c", "-o", target)
     else:
-        entry = cached("object", [RISCV_GCC.identity(), *flags, *_C, text], build)
+        entry = cached("object", [RISCV_GCC.identity(), *flags, text], build)
         shutil.copyfile(entry / "source.o", target)
     return target
 

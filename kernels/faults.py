@@ -5,10 +5,10 @@ import struct
 import numpy as np
 
 from leaklab._errors import InputError
-from leaklab.core.configs import RAM_BASE, RAM_BYTES
+from leaklab.core.configs import RAM_BYTES
 from leaklab.core.timeline import Timeline
 from leaklab.kernels.image import Image, Location
-from leaklab.kernels.layout import TRAP_RECORD
+from leaklab.kernels.layout import ram_offsets
 
 # By mcause. The value is mtval.
 _TRAPS = {
@@ -21,6 +21,9 @@ _TRAPS = {
     11: "environment call",
 }
 _ILLEGAL_INSTRUCTION = 2
+_STORE_FAULT = 7
+# One large frame takes sp this far below the harness, and out of the RAM.
+_LARGE_FRAME = 1 << 19
 
 
 def require_clean_return(image: Image, timeline: Timeline, trap_record: bytes) -> None:
@@ -55,20 +58,26 @@ def _describe_trap(image: Image, timeline: Timeline, cause: int, pc: int, value:
     remedy = "Correct the kernel there."
     if cause == _ILLEGAL_INSTRUCTION and location.instruction and location.instruction.secure:
         remedy = "sec.* instructions need the build ise-area or ise-latency."
+    if cause == _STORE_FAULT and 0 < image.layout.origin - value < _LARGE_FRAME:
+        remedy = _stack_remedy(image)
     return f"{start}: {what}, in {location}. {remedy}"
+
+
+def _stack_remedy(image: Image) -> str:
+    size = len(image.layout.stack)
+    return f"That is a stack overflow: raise 'stack_bytes' in the manifest from {size:,}."
 
 
 def _require_writes_in_bounds(image: Image, timeline: Timeline) -> None:
     layout = image.layout
     allowed = np.zeros(RAM_BYTES, np.bool_)
     buffers = (buffer.addresses for buffer in layout.arguments)
-    for region in (layout.stack, *buffers, image.sections[".data"], image.sections[".bss"]):
-        allowed[max(0, region.start - RAM_BASE) : max(0, region.stop - RAM_BASE)] = True
+    allowed[ram_offsets(layout.stack, *buffers, *image.writable)] = True
     by_kernel = (timeline.pc >= image.text.start) & (timeline.pc < image.text.stop)
-    writes = Timeline(timeline.rows[timeline.writes & by_kernel])
+    writes = timeline[timeline.writes & by_kernel]
     lanes = np.arange(4)
     addresses = writes.word_address[:, None] + lanes
-    stray = (writes.byte_enables[:, None] >> lanes & 1 == 1) & ~allowed[addresses - RAM_BASE]
+    stray = (writes.byte_enables[:, None] >> lanes & 1 == 1) & ~allowed[addresses % RAM_BYTES]
     if not stray.any():
         return
     write, lane = np.argwhere(stray)[0]
@@ -76,11 +85,8 @@ def _require_writes_in_bounds(image: Image, timeline: Timeline) -> None:
     start = (
         f"{image.kernel.name} writes to {address:#x} with {_locate(image, int(writes.pc[write]))}"
     )
-    if TRAP_RECORD.stop <= address < layout.stack.start:
-        raise InputError(
-            f"{start}, below its stack of {len(layout.stack):,} bytes. "
-            "Raise 'stack_bytes' in the manifest."
-        )
+    if layout.origin - _LARGE_FRAME <= address < layout.stack.start:
+        raise InputError(f"{start}, below its stack. {_stack_remedy(image)}")
     before = [buffer for buffer in layout.arguments if 0 <= address - buffer.addresses.stop < 16]
     where = f"past the end of '{before[0].argument.name}'" if before else "outside its memory"
     raise InputError(f"{start}, {where}. Correct the kernel, or the 'bytes' in the manifest.")

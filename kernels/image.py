@@ -5,21 +5,24 @@ import struct
 from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from elftools.elf.elffile import ELFFile
+from numpy.typing import NDArray
 
-from leaklab._errors import InputError
-from leaklab.core.configs import RAM_BASE, RAM_BYTES, Core
+from leaklab._errors import InputError, suggestion
+from leaklab.core.configs import RAM_BYTES, Core
+from leaklab.core.timeline import Timeline
+from leaklab.kernels.elf import Program, read_elf
 from leaklab.kernels.isa import Instruction, decode
+from leaklab.kernels.kernel import Kernel
 from leaklab.kernels.layout import Layout, ram_offsets
-from leaklab.kernels.manifest import Kernel
 from leaklab.kernels.source_lines import source_lines
 
 KERNEL_SECTIONS = (".data", ".bss", ".rodata", ".text")
-_ALLOCATED = 0x2
+
+# The labels of include/leaklab.h, and whether each opens the window.
+_MARKER_PREFIXES = {"leaklab_start_": True, "leaklab_stop_": False}
 _WORST_SLOWDOWN = 6
 
 
@@ -27,10 +30,8 @@ _WORST_SLOWDOWN = 6
 class Location:
     pc: int
     instruction: Instruction | None
-    lines: tuple[str, ...]
-    """`file:line`, innermost first where functions were inlined."""
     source: str
-    """The innermost line in the kernel's own files."""
+    """`file:line`: where functions were inlined, the innermost in the kernel's own files."""
 
     def __str__(self) -> str:
         what = f"'{self.instruction}' at " if self.instruction else ""
@@ -39,47 +40,90 @@ class Location:
 
 class Image:
     def __init__(
-        self, kernel: Kernel, layout: Layout, core: Core, elf: Path, plain: "Image | None" = None
+        self,
+        kernel: Kernel,
+        layout: Layout,
+        core: Core,
+        elf: Path,
+        plain: "Image | None" = None,
+        harness: Path | None = None,
     ) -> None:
-        """`plain` is the image that this one was rewritten from."""
-        self.kernel, self.layout, self.core, self.elf = kernel, layout, core, elf
-        self.plain = plain
+        """`plain` is the image that this one was rewritten from. A prebuilt ELF has no harness."""
+        self.kernel, self.layout, self.core, self.elf, self.plain = kernel, layout, core, elf, plain
         self.sha256 = hashlib.sha256(elf.read_bytes()).hexdigest()
         self.input_offsets = ram_offsets(*(buffer.addresses for buffer in layout.inputs))
         self.output_offsets = ram_offsets(*(buffer.addresses for buffer in layout.outputs))
+
+        program = read_elf(elf)
+        startup = (read_elf(harness) if harness else program).sections.pop(".harness")
+        self.harness, self.text = startup.addresses, program.span(code_only=True)
+        self.writable = [one.addresses for one in program.sections.values() if one.is_writable]
         self.sections = dict.fromkeys(KERNEL_SECTIONS, range(0))
-        self._origins: list[tuple[int, int]] = []
-        self.memory = self._load()
+        self.sections |= {name: section.addresses for name, section in program.sections.items()}
+        self._require_room(prebuilt=harness is not None)
+
+        memory = bytearray(max(layout.free, program.span().stop + 3 & ~3) - core.ram_base)
+        for section in (startup, *program.sections.values()):
+            start = section.addresses.start - core.ram_base
+            memory[start : start + len(section.content)] = section.content
+        self.memory = bytes(memory)
         """The RAM's contents from its first address, as far as the image reaches."""
         self.words = np.frombuffer(self.memory, np.uint32)
+        self._origins: list[tuple[int, int]] = sorted(struct.iter_unpack("<II", program.origins))
+        self._markers = self._find_markers(program)
 
-    def _load(self) -> bytes:
-        memory = bytearray(self.layout.free - RAM_BASE)
-        with self.elf.open("rb") as file:
-            for section in ELFFile(file).iter_sections():
-                start, size = section["sh_addr"], section["sh_size"]
-                if section.name == ".leaklab.origins":
-                    self._origins = sorted(struct.iter_unpack("<II", section.data()))
-                if not section["sh_flags"] & _ALLOCATED or size == 0:
-                    continue
-                if section.name not in (".harness", *KERNEL_SECTIONS):
-                    raise InputError(
-                        f"{self.kernel.name} uses the section {section.name}. Put code and data "
-                        f"in {', '.join(KERNEL_SECTIONS)} or their subsections."
-                    )
-                if start + size > RAM_BASE + RAM_BYTES:
-                    raise InputError(
-                        f"{self.kernel.name} does not fit the simulated RAM of {RAM_BYTES:,} "
-                        "bytes. Test a smaller part of the kernel."
-                    )
-                self.sections[section.name] = range(start, start + size)
-                memory.extend(bytes(max(0, start + size - RAM_BASE - len(memory))))
-                memory[start - RAM_BASE : start - RAM_BASE + size] = section.data()
-        return bytes(memory) + bytes(-len(memory) % 4)
+    def _require_room(self, *, prebuilt: bool) -> None:
+        for name, addresses in self.sections.items():
+            if name not in KERNEL_SECTIONS and not prebuilt:
+                raise InputError(
+                    f"{self.kernel.name} uses the section {name}. Put code and data in "
+                    f"{', '.join(KERNEL_SECTIONS)} or their subsections."
+                )
+            if addresses.stop > self.core.ram_base + RAM_BYTES:
+                raise InputError(
+                    f"{self.kernel.name} does not fit the simulated RAM of {RAM_BYTES:,} bytes. "
+                    "Test a smaller part of the kernel."
+                )
 
-    @property
-    def text(self) -> range:
-        return self.sections[".text"]
+    def _find_markers(self, program: Program) -> dict[int, bool]:
+        for symbol in self.kernel.markers:
+            if program.symbols.get(symbol, -1) not in self.text:
+                raise InputError(
+                    f"{self.kernel.manifest}: the code has no label '{symbol}' to start or stop "
+                    f"at.{suggestion(symbol, program.symbols)} Correct the name."
+                )
+        found = ((address, self.opens_window(name)) for name, address in program.labels)
+        # Where both stand at one address, the start wins.
+        return dict(sorted((address, opens) for address, opens in found if opens is not None))
+
+    def opens_window(self, symbol: str) -> bool | None:
+        """None for a symbol that is no marker."""
+        for prefix, opens in _MARKER_PREFIXES.items():
+            if symbol.startswith(prefix):
+                return opens
+        return self.kernel.markers.get(symbol)
+
+    def tested_cycles(self, window: Timeline) -> NDArray[np.intp]:
+        """Of the cycles with the trigger high, those between the kernel's markers."""
+        if not self._markers:
+            return np.arange(len(window))
+        retired = np.flatnonzero(window.retires)
+        starts = np.concatenate([[0], retired[:-1] + 1])  # stalls count to the next instruction
+        tested = np.zeros(len(window), np.bool_)
+        opened = None if any(self._markers.values()) else 0
+        for step in np.flatnonzero(np.isin(window.pc[retired], list(self._markers))):
+            if not self._markers[int(window.pc[retired[step]])]:
+                tested[starts[step] if opened is None else opened : starts[step]] = True
+                opened = None
+            elif opened is None:
+                opened = starts[step]
+        tested[len(window) if opened is None else opened :] = True
+        if not tested.any():
+            raise InputError(
+                f"{self.kernel.name} runs no instruction between its start and stop markers, so "
+                "there is nothing to test. Move the markers."
+            )
+        return np.flatnonzero(tested)
 
     @property
     def code_bytes(self) -> int:
@@ -90,28 +134,27 @@ class Image:
         """The manifest's limit is for the kernel as written."""
         return self.kernel.max_cycles * (1 if self.plain is None else _WORST_SLOWDOWN)
 
+    def read(self, address: int, size: int) -> bytes:
+        start = address - self.core.ram_base
+        return self.memory[start : start + size]
+
     def instruction(self, pc: int) -> Instruction:
-        word = self.memory[pc - RAM_BASE : pc - RAM_BASE + 4]
-        return decode(int.from_bytes(word, "little"), pc)
+        return decode(int.from_bytes(self.read(pc, 4), "little"), pc)
 
     def locate(self, pcs: Iterable[int]) -> dict[int, Location]:
         """An instruction that the rewriter added takes the line of the one that it protects."""
-        written = {pc: self._as_written(pc) for pc in pcs}
+        written = {pc: self.as_written(pc) for pc in pcs}
         in_kernel = {origin for pc, origin in written.items() if pc in self.text}
         lines = source_lines(self.kernel, (self.plain or self).elf, sorted(in_kernel))
         locations = {}
         for pc, origin in written.items():
-            in_harness = pc in self.sections[".harness"]
-            chain, source = lines.get(origin, ((), "harness:0" if in_harness else "unknown:0"))
-            instruction = self.instruction(pc) if in_harness or pc in self.text else None
-            locations[pc] = Location(pc, instruction, chain, source)
+            source = lines.get(origin, "harness:0" if pc in self.harness else "unknown:0")
+            instruction = self.instruction(pc) if pc in self.harness or pc in self.text else None
+            locations[pc] = Location(pc, instruction, source)
         return locations
 
-    @cached_property
-    def _rewritten_addresses(self) -> list[int]:
-        return [address for address, _ in self._origins]
-
-    def _as_written(self, pc: int) -> int:
+    def as_written(self, pc: int) -> int:
+        """The address, in the plain image, of the instruction that this one stands for."""
         if self.plain is None or pc not in self.text:
             return pc
-        return self._origins[max(0, bisect_right(self._rewritten_addresses, pc) - 1)][1]
+        return self._origins[max(0, bisect_right(self._origins, pc, key=lambda row: row[0]) - 1)][1]

@@ -7,16 +7,15 @@ from numpy.typing import NDArray
 
 from leaklab._errors import InputError
 from leaklab.core.configs import RAM_BASE, RAM_BYTES, SEED_CSRS
-from leaklab.kernels.manifest import Argument, Kernel
+from leaklab.kernels.kernel import Argument, Kernel
 
-TRAP_RECORD = range(RAM_BASE + 0x1F0, RAM_BASE + 0x1FC)
-"""mcause, mepc and mtval, after the harness's code."""
+_TRAP_RECORD_OFFSET = 0x1F0  # after the harness's code
 
 # Below the stack and between buffers lies unused memory, where an overrun shows.
 _STACK_GUARD = 1024
 _BUFFER_GUARD = 16
 
-_SEEDS = Argument("mask seeds", "random", 4 * len(SEED_CSRS), 1, None)
+_SEEDS = Argument("mask seeds", "random", 4 * len(SEED_CSRS))
 
 
 @dataclass(frozen=True)
@@ -31,11 +30,18 @@ class Buffer:
 
 @dataclass(frozen=True)
 class Layout:
+    origin: int
+    """The harness's first address."""
     stack: range
     arguments: tuple[Buffer, ...]
     seeds: Buffer
     free: int
     """The kernel's own data and code start here."""
+
+    @property
+    def trap_record(self) -> range:
+        """mcause, mepc and mtval."""
+        return range(self.origin + _TRAP_RECORD_OFFSET, self.origin + _TRAP_RECORD_OFFSET + 12)
 
     @property
     def inputs(self) -> list[Buffer]:
@@ -44,7 +50,7 @@ class Layout:
 
     @property
     def outputs(self) -> list[Buffer]:
-        return [one for one in self.arguments if one.argument.role == "output"]
+        return [one for one in self.arguments if one.argument.is_output]
 
     def name_of(self, address: int) -> str | None:
         for buffer in self.arguments:
@@ -54,23 +60,23 @@ class Layout:
 
 
 def ram_offsets(*regions: range) -> NDArray[np.uint32]:
-    offsets = [np.arange(region.start, region.stop) - RAM_BASE for region in regions]
+    offsets = [np.arange(region.start, region.stop) % RAM_BYTES for region in regions]
     return np.concatenate([np.zeros(0, int), *offsets]).astype(np.uint32)
 
 
-def lay_out(kernel: Kernel) -> Layout:
-    bottom = _align(TRAP_RECORD.stop + _STACK_GUARD, 16)
+def lay_out(kernel: Kernel, origin: int = RAM_BASE) -> Layout:
+    bottom = _align(origin + _TRAP_RECORD_OFFSET + _STACK_GUARD, 16)
     stack = range(bottom, bottom + _align(kernel.stack_bytes, 16))
     buffers, end = [], stack.stop
     for argument in (*kernel.arguments, _SEEDS):
         buffers.append(Buffer(argument, _align(end + _BUFFER_GUARD, 16)))
         end = buffers[-1].addresses.stop
-    if end - RAM_BASE > RAM_BYTES:
+    if end - origin > RAM_BYTES:
         raise InputError(
-            f"The stack and arguments of {kernel.name} need {end - RAM_BASE:,} bytes, and the "
+            f"The stack and arguments of {kernel.name} need {end - origin:,} bytes, and the "
             f"simulated RAM has {RAM_BYTES:,}. Test a smaller part of the kernel."
         )
-    return Layout(stack, tuple(buffers[:-1]), buffers[-1], _align(end + _BUFFER_GUARD, 256))
+    return Layout(origin, stack, tuple(buffers[:-1]), buffers[-1], _align(end + _BUFFER_GUARD, 256))
 
 
 def _align(value: int, step: int) -> int:

@@ -14,7 +14,6 @@ from typing import Any
 from elftools.elf.elffile import ELFFile
 
 from leaklab._errors import InputError
-from leaklab.core.configs import RAM_BASE
 from leaklab.kernels.image import KERNEL_SECTIONS, Image
 from leaklab.kernels.isa import Instruction, Kind
 
@@ -25,24 +24,17 @@ _OPERATORS = {23: "pcrel_hi", 24: "pcrel_lo", 25: "pcrel_lo", 26: "hi", 27: "lo"
 # Markers, and branches, whose targets the decoder gives.
 _IGNORED = (0, 16, 17, 43, 44, 45, 51)
 
-# `origin` notes which instruction of the plain build the following ones stand for.
-_PREAMBLE = r"""  .include "sec.inc"
-  .macro origin address
-.Lorigin\@:
-  .pushsection .leaklab.origins, ""
-  .word .Lorigin\@, \address
-  .popsection
-  .endm
-"""
 _BYTES_PER_LINE = 16
 
-Rewrite = Callable[[int, Instruction], list[str]]
+Rewrite = Callable[[int], list[str]]
+"""Gives the lines that take the place of the instruction at an address."""
 
 
 class LiftedKernel:
     def __init__(self, image: Image, executed: Collection[int]) -> None:
-        self._image = image
+        self.image = image
         self._labels: dict[int, str] = {}
+        self._markers: dict[int, list[str]] = {}
         self._words: dict[int, str] = {}
         self.instructions: dict[int, Instruction] = {}
         with image.elf.open("rb") as file:
@@ -56,19 +48,29 @@ class LiftedKernel:
                     base = symbols[entry["r_info_sym"]]["st_value"]
                     self._relocate(entry["r_offset"], entry["r_info_type"], base, entry["r_addend"])
 
+    def is_labelled(self, address: int) -> bool:
+        return address in self._labels or address in self._markers
+
     def _name_labels(self, symbols: list[Any]) -> None:
-        entry = self._image.kernel.entry
+        entry = self.image.kernel.entry
         taken = set()
         for symbol in sorted(symbols, key=lambda one: (one.name != entry, one["st_info"]["bind"])):
             name, address = symbol.name, symbol["st_value"]
             named = re.fullmatch(r"[A-Za-z_][\w.]*", name) and symbol["st_shndx"] != "SHN_ABS"
-            if named and name not in taken and address not in self._labels and self._owns(address):
+            if name != entry and self.image.opens_window(name) is not None:
+                # Several files may each have a marker of one name.
+                unique = f"{name}_{address:x}" if name in taken else name
+                self._markers.setdefault(address, []).append(unique)
+                taken.add(name)
+            elif (
+                named and name not in taken and address not in self._labels and self._owns(address)
+            ):
                 self._labels[address] = name
                 taken.add(name)
         self.entry = next(address for address, name in self._labels.items() if name == entry)
 
     def _decode(self, symbols: list[Any], executed: Collection[int]) -> None:
-        text = self._image.text
+        text = self.image.text
         # The assembler marks where data ($d) and code ($x) start.
         marks = sorted(
             (symbol["st_value"], symbol.name.startswith("$x"))
@@ -82,19 +84,19 @@ class LiftedKernel:
             if not is_code or address % 2:
                 address += 1
                 continue
-            instruction = self._image.instruction(address)
+            instruction = self.image.instruction(address)
             if instruction.kind in (Kind.BRANCH, Kind.JUMP):
                 instruction = replace(instruction, symbol=self._reference(instruction.immediate))
             self.instructions[address] = instruction
             address += instruction.size
 
     def _owns(self, address: int) -> bool:
-        sections = (self._image.sections[name] for name in KERNEL_SECTIONS)
+        sections = (self.image.sections[name] for name in KERNEL_SECTIONS)
         return any(section and section.start <= address <= section.stop for section in sections)
 
     def _reference(self, base: int, addend: int = 0) -> str:
         # Code moves when it is rewritten, so an offset into it must become a label of its own.
-        if base in self._image.text and base + addend in self.instructions:
+        if base in self.image.text and base + addend in self.instructions:
             base, addend = base + addend, 0
         if not self._owns(base):
             return hex(base + addend)
@@ -118,29 +120,32 @@ class LiftedKernel:
             set_operand(place, f"%{_OPERATORS[kind]}({target})")
         else:
             raise InputError(
-                f"{self._image.kernel.name} has an address at {place:#x} that the rewriter cannot "
+                f"{self.image.kernel.name} has an address at {place:#x} that the rewriter cannot "
                 f"move (relocation type {kind}). Use la, call or .word for addresses."
             )
 
     def assembly(self, rewrite: Rewrite) -> str:
-        lines = [_PREAMBLE, f"  .globl {self._image.kernel.entry}"]
+        lines = [f"  .globl {self.image.kernel.entry}"]
         placed: set[int] = set()
         for name in KERNEL_SECTIONS:
-            lines += ["", f"  .section {name}", "  .balign 4"]
-            lines += self._section(name, rewrite, placed)
+            if self.image.sections[name]:
+                lines += ["", f"  .section {name}", "  .balign 4"]
+                lines += self._section(name, rewrite, placed)
         if missing := self._labels.keys() - placed:
             raise InputError(
-                f"{self._image.kernel.name} points into the middle of an instruction, at "
+                f"{self.image.kernel.name} points into the middle of an instruction, at "
                 f"{min(missing):#x}, so it cannot be rewritten. Use a label there."
             )
         return "\n".join(lines) + "\n"
 
     def _section(self, name: str, rewrite: Rewrite, placed: set[int]) -> Iterator[str]:
-        section = self._image.sections[name]
+        section = self.image.sections[name]
         address, after_code = section.start, False
-        while section:
+        while True:
             is_code = address in self.instructions
-            if after_code and not is_code:  # data among the code keeps its alignment
+            if (
+                after_code and not is_code and address < section.stop
+            ):  # data among the code keeps its alignment
                 yield from ("  .balign 4", f"  .skip {address % 4}")[: 2 if address % 4 else 1]
             after_code = is_code
             if address in self._labels and address not in placed:
@@ -151,23 +156,22 @@ class LiftedKernel:
             if address >= section.stop:
                 return
             if is_code:
-                instruction = self.instructions[address]
-                yield f"  origin {address:#x}"
-                yield from (f"  {line}" for line in rewrite(address, instruction))
-                address += instruction.size
+                yield from (f"{name}:" for name in self._markers.get(address, ()))
+                yield from (f"  {line}" for line in rewrite(address))
+                address += self.instructions[address].size
             elif address in self._words:
                 yield f"  .word {self._words[address].removeprefix('0 + ')}"
                 address += 4
             else:
                 stop = self._end_of_bytes(address, min(section.stop, address + _BYTES_PER_LINE))
-                data = self._image.memory[address - RAM_BASE : stop - RAM_BASE]
+                data = self.image.read(address, stop - address)
                 yield (
                     f"  .byte {', '.join(map(str, data))}" if any(data) else f"  .zero {len(data)}"
                 )
                 address = stop
 
     def _starts_a_section(self, address: int) -> bool:
-        return any(address in self._image.sections[name] for name in KERNEL_SECTIONS)
+        return any(address in self.image.sections[name] for name in KERNEL_SECTIONS)
 
     def _end_of_bytes(self, start: int, limit: int) -> int:
         for address in range(start + 1, limit):

@@ -1,5 +1,7 @@
 """Follows shares and masks through one execution of the plain build."""
 
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import IntFlag
 from functools import cache
@@ -9,8 +11,8 @@ import numpy as np
 
 from leaklab.core.timeline import Timeline
 from leaklab.kernels.image import Image
-from leaklab.kernels.isa import ZERO, Instruction, Kind
-from leaklab.kernels.manifest import Argument
+from leaklab.kernels.isa import SP, ZERO, Instruction, Kind
+from leaklab.kernels.kernel import Argument
 
 
 class Taint(IntFlag):
@@ -27,6 +29,10 @@ _SENSITIVE = int(Taint.SHARE | Taint.MASK)
 _DIVISIONS = ("div", "divu", "rem", "remu")
 
 
+Transfer = tuple[int, int]
+"""A word's address and its byte enables."""
+
+
 class Access(NamedTuple):
     """One transfer on the data bus. A misaligned load or store makes two."""
 
@@ -40,30 +46,55 @@ class Access(NamedTuple):
 
 @dataclass
 class Profile:
-    executed: set[int] = field(default_factory=set)
+    executed: Counter[int] = field(default_factory=Counter)
+    """How often each instruction ran."""
     sensitive: set[int] = field(default_factory=set)
     """The instructions that put a share or mask in a register, a memory word or a buffer."""
     sensitive_addresses: set[int] = field(default_factory=set)
     accesses: list[Access] = field(default_factory=list)
     secret_timing: set[int] = field(default_factory=set)
     """Branches on a share, and divisions by one: Ibex divides by zero sooner."""
+    secret_addresses: set[int] = field(default_factory=set)
+    """Loads and stores whose address comes from a share. A misaligned one takes longer."""
     fixed_path: bool = True
     """Every trace executes the same instructions, so this one run saw them all."""
     fixed_addresses: bool = True
+    random_csr_writes: set[int] = field(default_factory=set)
+
+    @property
+    def same_accesses(self) -> bool:
+        """Only then does one run show which stores reach which loads."""
+        return self.fixed_path and self.fixed_addresses
 
 
-def profile(image: Image, timeline: Timeline) -> Profile:
-    tracker = _Tracker(image)
+def steps_of(image: Image, timeline: Timeline) -> Iterator[tuple[int, Instruction, list[Transfer]]]:
+    """Each instruction that completed, with its transfers on the data bus."""
     instruction_at = cache(image.instruction)
-    events = Timeline(timeline.rows[timeline.retires | timeline.reads | timeline.writes])
+    events = timeline[timeline.retires | timeline.reads | timeline.writes]
     columns = (events.pc, events.retires, events.word_address, events.byte_enables)
-    transfers: list[tuple[int, int]] = []
+    scrubs = image.core.extended and not image.core.has_seeds
+    transfers: list[Transfer] = []
     for pc, retires, word, byte_enables in np.column_stack(columns).tolist():
         if byte_enables:
             transfers.append((word, byte_enables))
         if retires:
-            tracker.step(pc, instruction_at(pc), transfers)
+            instruction = instruction_at(pc)
+            if scrubs and instruction.secure:  # leave out the area core's own accesses
+                stride = 3 if instruction.kind is Kind.LOAD else 2
+                transfers = transfers[stride - 1 :: stride]
+            yield pc, instruction, transfers
             transfers = []
+
+
+def lanes_of(word: int, byte_enables: int) -> list[int]:
+    """The addresses of the enabled bytes."""
+    return [word + lane for lane in range(4) if byte_enables >> lane & 1]
+
+
+def profile(image: Image, timeline: Timeline) -> Profile:
+    tracker = _Tracker(image)
+    for step in steps_of(image, timeline):
+        tracker.step(*step)
     return tracker.result
 
 
@@ -86,13 +117,13 @@ class _Tracker:
         # What stores at data-dependent addresses may have left anywhere.
         self._scattered = 0
 
-    def step(self, pc: int, instruction: Instruction, transfers: list[tuple[int, int]]) -> None:
-        self.result.executed.add(pc)
+    def step(self, pc: int, instruction: Instruction, transfers: list[Transfer]) -> None:
+        self.result.executed[pc] += 1
         first, second = self._registers[instruction.rs1], self._registers[instruction.rs2]
         written = first | second
         match instruction.kind:
             case Kind.LOAD | Kind.STORE:
-                written = self._access(pc, instruction.kind is Kind.STORE, first, second, transfers)
+                written = self._access(pc, instruction, first, second, transfers)
             case Kind.BRANCH | Kind.JUMP_REGISTER:
                 self.result.fixed_path &= not written
                 if written & _SHARE:
@@ -103,21 +134,26 @@ class _Tracker:
             case Kind.CSR | Kind.CSR_IMMEDIATE:
                 written = self._csrs.get(instruction.immediate, 0)
                 self._csrs[instruction.immediate] = written | first
+                if first & _SENSITIVE:
+                    self.result.random_csr_writes.add(pc)
         if instruction.rd != ZERO:
             self._registers[instruction.rd] = written
             if written & _SENSITIVE:
                 self.result.sensitive.add(pc)
 
     def _access(
-        self, pc: int, is_store: bool, address: int, data: int, transfers: list[tuple[int, int]]
+        self, pc: int, instruction: Instruction, address: int, data: int, transfers: list[Transfer]
     ) -> int:
         """Returns the taint of what a load reads."""
-        loaded, on_bus = address | self._scattered, address | data
+        is_store = instruction.kind is Kind.STORE
+        # Spilled registers are no part of a table, and a loop's counter must not look secret.
+        scattered = 0 if instruction.rs1 == SP else self._scattered
+        loaded, on_bus = address, address | data
         for word, byte_enables in transfers:
             for lane in range(4):
                 enabled = byte_enables >> lane & 1
                 if not is_store:
-                    held = self._memory.get(word + lane, 0) | self._scattered
+                    held = self._memory.get(word + lane, 0) | scattered
                     on_bus |= held  # the read buffer takes the whole word
                     loaded |= held if enabled else 0
                 elif enabled:
@@ -127,6 +163,8 @@ class _Tracker:
         if address:
             self.result.fixed_addresses = False
             self._scattered |= on_bus if is_store else 0
+        if address & _SHARE:
+            self.result.secret_addresses.add(pc)
         if address & _SENSITIVE:
             self.result.sensitive_addresses.add(pc)
         if on_bus & _SENSITIVE:

@@ -1,10 +1,11 @@
 """Loads the Python function that says what a kernel should compute."""
 
+import inspect
 import runpy
 from collections.abc import Callable, Mapping
 
 from leaklab._errors import InputError
-from leaklab.kernels.manifest import Kernel
+from leaklab.kernels.kernel import Kernel
 
 Reference = Callable[[Mapping[str, bytes]], dict[str, bytes]]
 
@@ -12,7 +13,8 @@ Reference = Callable[[Mapping[str, bytes]], dict[str, bytes]]
 def load_reference(kernel: Kernel) -> Reference | None:
     """The manifest's function takes each input by name, as bytes.
 
-    It returns a dict of the outputs, or plain bytes where there is one output.
+    It also gets the integer arguments that it names. It returns a dict of the outputs, or
+    plain bytes where there is one output.
     """
     if kernel.reference is None:
         return None
@@ -26,11 +28,17 @@ def load_reference(kernel: Kernel) -> Reference | None:
         raise InputError(f"{subject} does not load: {error!r}.") from None
     if not callable(function):
         raise InputError(f"{subject} names no function in {file}.")
+    named = inspect.signature(function).parameters if inspect.isfunction(function) else {}
+    integers = {
+        one.name: one.integer
+        for one in kernel.arguments
+        if one.integer is not None and one.name in named
+    }
     sizes = {output.name: output.size for output in kernel.outputs}
 
     def reference(inputs: Mapping[str, bytes]) -> dict[str, bytes]:
         try:
-            result = function(**inputs)
+            result = function(**inputs, **integers)
         except (Exception, SystemExit) as error:
             raise InputError(
                 f"{subject} raised {error!r}. It is called with bytes for: {', '.join(inputs)}."

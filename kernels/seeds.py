@@ -6,13 +6,13 @@ have both in common, or are both unmasked. Where they meet all the same, the sec
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from leaklab.core.configs import SEED_CSRS
 from leaklab.kernels.layout import Layout
-from leaklab.kernels.profile import Profile
+from leaklab.kernels.profile import Profile, lanes_of
 
 _HOST = -1
 """Stands among the instructions for the host, which reads and writes unmasked."""
@@ -33,11 +33,12 @@ class _Content(NamedTuple):
     version: int
 
 
-def plan_seeds(profile: Profile, layout: Layout, can_mask: Callable[[int], bool]) -> SeedPlan:
-    if not (profile.fixed_path and profile.fixed_addresses):
-        raise ValueError("one run shows the webs only if every run makes the same accesses")
+def plan_seeds(
+    profile: Profile, layout: Layout, can_mask: Callable[[int], bool], wanted: Container[int]
+) -> SeedPlan:
+    """Masks the webs of the `wanted` instructions, where it can. Needs `same_accesses`."""
     web_of = _find_webs(profile, layout, can_mask)
-    masked = {web_of[access.pc] for access in profile.accesses if access.sensitive}
+    masked = {web for pc, web in web_of.items() if pc in wanted}
     masked.discard(web_of[_HOST])
 
     meetings = Counter(
@@ -74,7 +75,7 @@ def _find_webs(profile: Profile, layout: Layout, can_mask: Callable[[int], bool]
 
     writers: dict[int, int] = {}
     for access in profile.accesses:
-        for address in _addresses(access.word, access.byte_enables):
+        for address in lanes_of(access.word, access.byte_enables):
             if access.is_store:
                 writers[address] = access.pc
             else:
@@ -87,10 +88,6 @@ def _find_webs(profile: Profile, layout: Layout, can_mask: Callable[[int], bool]
         if pc != _HOST and not can_mask(pc):
             join(pc, _HOST)
     return {pc: root(pc) for pc in parent}
-
-
-def _addresses(word: int, byte_enables: int) -> list[int]:
-    return [word + lane for lane in range(4) if byte_enables >> lane & 1]
 
 
 def _meetings(profile: Profile, layout: Layout) -> Iterator[tuple[int, _Content, _Content]]:
@@ -106,7 +103,7 @@ def _meetings(profile: Profile, layout: Layout) -> Iterator[tuple[int, _Content,
     for version, access in enumerate(profile.accesses, start=1):
         if access.is_store:
             stored = _Content(access.pc, access.word, version) if access.sensitive else None
-            addresses = _addresses(access.word, access.byte_enables)
+            addresses = lanes_of(access.word, access.byte_enables)
             pairs = {(old, stored) for old in (write_buffer, *map(memory.get, addresses))}
             memory.update(dict.fromkeys(addresses, stored))
             write_buffer = stored

@@ -6,7 +6,7 @@ from pathlib import Path
 from leaklab import _tools
 from leaklab._tools import RISCV_GCC
 from leaklab.kernels.catalogue import is_built_in
-from leaklab.kernels.manifest import Kernel
+from leaklab.kernels.kernel import Kernel
 
 # What the compiler writes in place of folders, so that an ELF's hash is the same on any machine.
 KERNEL_PREFIX = "/kernel"
@@ -15,10 +15,8 @@ LIBRARY_PREFIX = "/leaklab"
 _ADDRESSES_PER_CALL = 2000
 
 
-def source_lines(
-    kernel: Kernel, elf: Path, addresses: list[int]
-) -> dict[int, tuple[tuple[str, ...], str]]:
-    """For each address: its lines from the innermost out, and the first in the kernel's files."""
+def source_lines(kernel: Kernel, elf: Path, addresses: list[int]) -> dict[int, str]:
+    """For each address, the innermost line that is not in one of the lab's own headers."""
     frames: dict[int, list[str]] = {}
     for first in range(0, len(addresses), _ADDRESSES_PER_CALL):
         wanted = map(hex, addresses[first : first + _ADDRESSES_PER_CALL])
@@ -40,7 +38,7 @@ def source_lines(
     for address, lines in frames.items():
         if lines:
             own = next((line for line in lines if not line.startswith(LIBRARY_PREFIX)), lines[0])
-            found[address] = (tuple(map(shown, lines)), shown(own))
+            found[address] = shown(own)
     return found
 
 

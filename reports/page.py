@@ -1,11 +1,11 @@
 """The HTML report of a comparison. It needs no network and no scripts."""
 
-import os
 from collections.abc import Mapping
 from importlib import metadata, resources
 from pathlib import Path
 
 from leaklab._errors import InputError, LeaklabError
+from leaklab._outputs import require_folder
 from leaklab._results.simulation import CompareResult
 from leaklab.reports import wording
 
@@ -14,9 +14,7 @@ _SIGNATURE = b'<meta name="generator" content="leaklab'
 
 def require_room(folder: Path) -> None:
     """For use before long work, so that it is not wasted. Only our own page is ever replaced."""
-    existing = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
-    if not (existing.is_dir() and os.access(existing, os.W_OK)):
-        raise InputError(f"Cannot write a report to {folder}. Choose another folder with -o.")
+    require_folder(folder)
     index = folder / "index.html"
     if index.exists() and not (index.is_file() and _SIGNATURE in index.read_bytes()):
         raise InputError(f"{index} exists and is no leaklab report. Choose another folder with -o.")

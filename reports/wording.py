@@ -5,6 +5,7 @@ from collections.abc import Container, Iterable
 
 from leaklab._results.analysis import CpaResult
 from leaklab._results.base import Verdict
+from leaklab._results.repair import HardenResult
 from leaklab._results.simulation import CheckResult
 
 COLUMNS = ("Verdict", "Max |t|", "Threshold", "Traces to detection", "Cycles", "Code bytes")
@@ -53,9 +54,24 @@ def _classes(result: CheckResult) -> str:
     return inputs if result.design == "fixed-vs-random" else f"{result.design} with {inputs}"
 
 
+def _model(result: CheckResult) -> str:
+    changes = [f"{group} x{weight}" for group, weight in result.weights.items()]
+    changes += [f"noise {result.noise:g}"] * bool(result.noise)
+    return f"{result.model} model" + f" ({', '.join(changes)})" * bool(changes)
+
+
+def duties_of_the_caller(result: HardenResult) -> list[str]:
+    duties = []
+    if registers := " and ".join(result.borrowed_registers):
+        duties.append(f"The code overwrites {registers}, which a caller may have to save.")
+    if result.needs_seeds:
+        duties.append("Before each call, put fresh random words in the seed CSRs 0x800 to 0x803.")
+    return duties
+
+
 def test_described(result: CheckResult, traces: int | None = None) -> str:
     return (
-        f"{traces or result.traces:,} simulated traces, {result.model} model, "
+        f"{traces or result.traces:,} simulated traces, {_model(result)}, "
         f"{scope(result.order, result.window, result.statistics, 'cycle')}, {_classes(result)}, "
         f"{result.engine} engine, seed {result.seed}"
     )

@@ -1,7 +1,7 @@
 """Specialises the netlist to one program: what is left is the part that depends on the inputs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,17 +9,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leaklab import _native, _progress
+from leaklab._batch import split
 from leaklab._cache import cached, code_digest
 from leaklab._errors import InputError
 from leaklab.core.timeline import Timeline
 from leaklab.kernels.faults import require_clean_return
 from leaklab.kernels.image import Image
-from leaklab.kernels.layout import TRAP_RECORD, ram_offsets
+from leaklab.kernels.layout import ram_offsets
 from leaklab.sim.engine import Execution
 from leaklab.sim.hardware import load_netlist, netlist_key
+from leaklab.sim.models import overwrite
 from leaklab.sim.probes import LeakageModel
 
-_CYCLES_PER_STEP = 2000
+_CYCLES_PER_STEP = 500
 _MAX_NODES_AND_FLIPS = 200_000_000
 
 Words = NDArray[np.uint32]
@@ -52,39 +54,59 @@ def specialise(image: Image, model: LeakageModel, known: Mapping[int, int]) -> C
         arrays: dict[str, Any] = vars(circuit)
         np.savez(entry / "circuit.npz", **arrays)
 
-    key = [
+    key: list[str | bytes] = [
         netlist_key(image.core, model),
-        code_digest("sim", "circuit.py", "native/specialiser.*", "native/graph.h", "native/soc.h"),
+        code_digest(
+            "sim", "circuit.py", "nets.py", "native/specialiser.*", "native/graph.h", "native/soc.h"
+        ),
         code_digest("kernels", "faults.py"),
-        image.sha256,
-        repr((image.layout, image.max_cycles, known)),
+        image.memory,
+        repr(
+            (image.layout, image.writable, image.max_cycles, model.every_net, model.weights, known)
+        ),
     ]
     with np.load(cached("circuit", key, build) / "circuit.npz") as stored:
         return Circuit(*(stored[field.name] for field in fields(Circuit)))
 
 
-def execute(image: Image, model: LeakageModel, inputs: bytes) -> Execution:
+def execute(image: Image, inputs: bytes) -> Execution:
     """With every input known, specialising is an ordinary simulation of the netlist."""
-    circuit = specialise(image, model, dict(enumerate(inputs)))
-    return Execution(Timeline(circuit.timeline), _constant_bytes(circuit.outputs))
+    circuit = specialise(image, overwrite.MODEL, dict(enumerate(inputs)))
+    timeline = Timeline(circuit.timeline, image.core.ram_base)
+    return Execution(timeline, _constant_bytes(circuit.outputs))
+
+
+def probe_values(image: Image, model: LeakageModel, inputs: bytes, cycles: range) -> Words:
+    """(cycles, signals): what each of the model's signals holds. Cycles count from reset."""
+    specialiser = _start(image, replace(model, every_net=False), dict(enumerate(inputs)))
+    for step in split(range(cycles.start), _CYCLES_PER_STEP):
+        specialiser.advance(len(step))
+    rows = []
+    for _ in cycles:
+        rows.append(np.frombuffer(_constant_bytes(specialiser.read_probes().ravel()), "<u4"))
+        specialiser.advance(1)
+    return np.array(rows, np.uint32)
 
 
 def _constant_bytes(literals: Words) -> bytes:
     return np.packbits(literals.astype(np.uint8), bitorder="little").tobytes()
 
 
-def _specialise(image: Image, model: LeakageModel, known: Mapping[int, int]) -> Circuit:
+def _start(image: Image, model: LeakageModel, known: Mapping[int, int]) -> _native.Specialiser:
     netlist = load_netlist(image.core, model)
     memory = np.frombuffer(image.memory, np.uint8).copy()
     numbers = list(known)
     memory[image.input_offsets[numbers]] = list(known.values())
     offsets = image.input_offsets.copy()
     offsets[numbers] = np.iinfo(np.uint32).max  # nowhere, so that they never become symbols
-    specialiser = _native.Specialiser(
-        netlist.gates, netlist.flip_flops, netlist.ports, memory.view(np.uint32), offsets
-    )
+    design = netlist.gates, netlist.flip_flops, netlist.ports
+    weights = model.probe_weights(image.core)
+    return _native.Specialiser(*design, memory.view(np.uint32), offsets, weights)
 
-    verb = "Running" if len(known) == len(offsets) else "Specialising"
+
+def _specialise(image: Image, model: LeakageModel, known: Mapping[int, int]) -> Circuit:
+    specialiser = _start(image, model, known)
+    verb = "Running" if len(known) == len(image.input_offsets) else "Specialising"
     state, remaining = _native.State.RUNNING, image.max_cycles
     with _progress.task(f"{verb} {image.kernel.name} on the {image.core.name} core"):
         while state is _native.State.RUNNING and remaining > 0:
@@ -98,8 +120,10 @@ def _specialise(image: Image, model: LeakageModel, known: Mapping[int, int]) -> 
 
     timeline = specialiser.timeline()
     if state is not _native.State.DATA_DEPENDENT:
-        record = _constant_bytes(specialiser.read_bytes(ram_offsets(TRAP_RECORD)).ravel())
-        require_clean_return(image, Timeline(timeline), record)
+        record = _constant_bytes(
+            specialiser.read_bytes(ram_offsets(image.layout.trap_record)).ravel()
+        )
+        require_clean_return(image, Timeline(timeline, image.core.ram_base), record)
     outputs = specialiser.read_bytes(image.output_offsets).ravel()
     return Circuit(
         specialiser.nodes(), specialiser.flips(), specialiser.samples(), outputs, timeline

@@ -1,6 +1,7 @@
 """What the two engines have in common."""
 
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -9,16 +10,25 @@ from numpy.typing import NDArray
 from leaklab.core.timeline import Timeline
 
 ALL_PROBES = -1
+MAX_SAMPLE = 65_535
+TOO_HEAVY = f"With these weights a sample can pass {MAX_SAMPLE:,}. Use smaller ones."
+
+
+class Count(IntEnum):
+    FLIPS = 0
+    ONES_BEFORE = 1
+    ONES_AFTER = 2
 
 
 class Tap(NamedTuple):
-    """A column of a trace: the flips in one cycle, of one probe or of all.
+    """A column of a trace: in one sample, the flips of all probes, or a count for one.
 
-    For one probe, an engine may leave out the flips that happen whatever the inputs.
+    For one probe, an engine may leave out the bits whose flips do not depend on the inputs.
     """
 
     sample: int
     probe: int = ALL_PROBES
+    counted: Count = Count.FLIPS
 
 
 @dataclass(frozen=True)
@@ -46,8 +56,8 @@ class Engine(Protocol):
     def batch_size(self) -> int: ...
 
     @property
-    def saw_timing_vary(self) -> bool:
-        """Two of its traces so far differed in which instruction ran in some cycle."""
+    def divergences(self) -> set[int]:
+        """The instructions at which two of its traces so far parted in timing."""
 
     def simulate(self, planes: NDArray[np.uint8], lanes: slice) -> Traces:
         """Runs some of the traces whose input bytes the planes hold."""

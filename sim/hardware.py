@@ -12,6 +12,7 @@ from leaklab.core.netlist import Netlist, synthesise
 from leaklab.core.sources import sources_key
 from leaklab.core.verilate import tools_key, verilate
 from leaklab.core.yosys import yosys_version
+from leaklab.sim.nets import FLAGS, LEVELS, stage_netlist, with_every_net_probed
 from leaklab.sim.probes import TOP, LeakageModel, stage_simulation, top_level_key
 
 # The SoC's own registers: bus handshakes, the fetched word and the pins.
@@ -33,16 +34,21 @@ def load_netlist(core: Core, model: LeakageModel) -> Netlist:
         _require_every_flip_flop(netlist, names, model)
         netlist.save(entry / "netlist.npz")
 
-    return Netlist.load(cached("netlist", [netlist_key(core, model)], build) / "netlist.npz")
+    netlist = Netlist.load(cached("netlist", [netlist_key(core, model)], build) / "netlist.npz")
+    return with_every_net_probed(netlist) if model.every_net else netlist
 
 
 def verilated_library(core: Core, model: LeakageModel) -> Path:
     def build(entry: Path) -> None:
         step = f"Building the Verilator model of the {core.name} core (once)"
         with _progress.task(step), tempfile.TemporaryDirectory(dir=entry) as scratch:
-            sources = stage_simulation(core, model, Path(scratch))
-            testbench = package_path("sim", "native", "testbench.cpp")
-            verilate(sources, TOP, testbench, Path(scratch), entry / "model.so")
+            folder, testbench = Path(scratch), package_path("sim", "native", "testbench.cpp")
+            if model.every_net:
+                sources = stage_netlist(load_netlist(core, model), folder)
+                verilate(sources, TOP, testbench, folder, entry / "model.so", FLAGS, LEVELS)
+            else:
+                sources = stage_simulation(core, model, folder)
+                verilate(sources, TOP, testbench, folder, entry / "model.so")
 
     key = [
         sources_key(core),
@@ -51,6 +57,8 @@ def verilated_library(core: Core, model: LeakageModel) -> Path:
         code_digest("core", "verilate.py"),
         code_digest("sim", "native/testbench.cpp", "native/soc.h"),
     ]
+    if model.every_net:
+        key += [netlist_key(core, model), code_digest("sim", "nets.py")]
     return cached("verilated", key, build) / "model.so"
 
 

@@ -2,8 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from enum import Enum
+from enum import Enum, auto
 from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
 
 from leaklab._cache import package_path
 from leaklab.core.configs import Core
@@ -17,6 +20,25 @@ class Group(Enum):
     MEMORY = "memory"
     BUFFERS = "buffers"
     PIPELINE = "pipeline"
+    DATAPATH = "datapath"
+    LOGIC = "logic"
+
+    @property
+    def is_combinational(self) -> bool:
+        return self in (Group.DATAPATH, Group.LOGIC)
+
+
+class Writer(Enum):
+    """What changes a signal, and so which instruction left its previous value."""
+
+    LOAD = auto()
+    STORE = auto()
+    ACCESS = auto()
+    PRODUCT = auto()
+    """A multiplication or division."""
+    EVERY_CYCLE = auto()
+    """A wire. Its flips in a sample are those that lead into the next cycle's instruction."""
+    OTHER = auto()
 
 
 @dataclass(frozen=True)
@@ -25,10 +47,15 @@ class Probe:
     group: Group
     expression: str
     """SystemVerilog of at most 32 bits, in the scope of the simulation's top level."""
+    writer: Writer = Writer.OTHER
 
 
-MEMORY_WORD = Probe("memory word", Group.MEMORY, "")
+MEMORY_WORD = Probe("memory word", Group.MEMORY, "", Writer.STORE)
 """Probe 0 of every model. The RAM's array is in the engines, so it has no expression."""
+
+
+NETS = Probe("logic nets", Group.LOGIC, "", Writer.EVERY_CYCLE)
+"""The last probe of a model that counts every net."""
 
 
 @dataclass(frozen=True)
@@ -36,10 +63,23 @@ class LeakageModel:
     name: str
     description: str
     signals: Callable[[Core], list[Probe]]
+    every_net: bool = False
+    weights: tuple[tuple[Group, int], ...] = ()
+    """How often a group's flips count, where that is not once."""
+    noise: float = 0.0
+    """The standard deviation of Gaussian noise in each sample."""
 
     def probes(self, core: Core) -> list[Probe]:
         """In the order that the engines number them."""
-        return [MEMORY_WORD, *self.signals(core)]
+        return [MEMORY_WORD, *self.signals(core), *[NETS] * self.every_net]
+
+    def probe_weights(self, core: Core) -> NDArray[np.uint32]:
+        weights = dict(self.weights)
+        return np.array([weights.get(probe.group, 1) for probe in self.probes(core)], np.uint32)
+
+    @property
+    def named_weights(self) -> dict[str, int]:
+        return {group.value: weight for group, weight in self.weights}
 
 
 def top_level(core: Core, model: LeakageModel) -> str:
@@ -52,7 +92,9 @@ def top_level(core: Core, model: LeakageModel) -> str:
 
 
 def top_level_key(core: Core, model: LeakageModel) -> str:
-    return package_path("sim", "templates", f"{TOP}.sv.j2").read_text() + repr(model.signals(core))
+    return package_path("sim", "templates", f"{TOP}.sv.j2").read_text() + repr(
+        (core.boot_address, [probe.expression for probe in model.signals(core)])
+    )
 
 
 def stage_simulation(core: Core, model: LeakageModel, folder: Path) -> StagedSources:

@@ -2,16 +2,36 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from leaklab._batch import Stimulus, TraceBatch
+from leaklab._batch import Stimulus, TraceBatch, split
 from leaklab._random import BLOCK, covering_blocks, from_planes, lanes_of, random_planes, to_planes
+from leaklab.kernels.kernel import Argument
 from leaklab.kernels.layout import Layout
 from leaklab.sim.engine import Engine
 
 Values = Mapping[str, NDArray[np.uint8]]
+
+
+@dataclass(frozen=True)
+class Noise:
+    sigma: float
+    key: bytes
+
+    def add(self, samples: NDArray[Any], traces: range) -> NDArray[np.float32]:
+        """A trace's noise depends on its number alone, like its masks."""
+        noisy = np.empty(samples.shape[::-1], np.float32)
+        for part in split(traces, BLOCK):
+            seed = [int.from_bytes(self.key, "little"), part.start // BLOCK]
+            generator = np.random.Generator(np.random.PCG64(seed))
+            block = generator.standard_normal((len(noisy), BLOCK), np.float32)[:, lanes_of(part)]
+            place = noisy[:, part.start - traces.start : part.stop - traces.start]
+            np.multiply(block, np.float32(self.sigma), out=place)
+        noisy += samples.T
+        return noisy.T
 
 
 @dataclass(frozen=True)
@@ -21,6 +41,7 @@ class SimulatedSource:
     stimulus: Stimulus
     mask_key: bytes | None
     """None turns masking off: every mask, random word and seed is zero."""
+    noise: Noise | None = None
 
     @property
     def batch_size(self) -> int:
@@ -32,7 +53,7 @@ class SimulatedSource:
         simulated = self.engine.simulate(share(self.layout, values, self.mask_key, blocks), lanes)
         return TraceBatch(
             first=traces.start,
-            samples=simulated.samples,
+            samples=self.noise.add(simulated.samples, traces) if self.noise else simulated.samples,
             classes=classes[lanes],
             inputs={name: value[lanes] for name, value in values.items()},
             outputs=recombine(self.layout, simulated.outputs),
@@ -40,7 +61,7 @@ class SimulatedSource:
 
 
 def share(layout: Layout, values: Values, key: bytes | None, blocks: range) -> NDArray[np.uint8]:
-    """The contents of all input buffers, as planes. Share 0 is the value XOR the other shares."""
+    """The contents of all input buffers, as planes. Share 0 makes up the value."""
     size = sum(len(buffer.addresses) for buffer in layout.inputs)
     if key is None:
         planes = np.zeros((len(blocks), 8 * size, BLOCK // 8), np.uint8)
@@ -49,8 +70,13 @@ def share(layout: Layout, values: Values, key: bytes | None, blocks: range) -> N
     start = 0
     for buffer in layout.inputs:
         argument, bits = buffer.argument, 8 * buffer.argument.size
-        if argument.is_input:
-            first = planes[:, start : start + bits]
+        first = planes[:, start : start + bits]
+        if argument.is_input and argument.word_bytes:
+            masks = from_planes(planes[:, start + bits : start + bits * argument.shares])
+            total = _sum_of_shares(masks, argument)
+            rest = np.ascontiguousarray(values[argument.name]).view(total.dtype) - total
+            first[:] = to_planes(rest.view(np.uint8))
+        elif argument.is_input:
             first[:] = to_planes(values[argument.name])
             for other in range(1, argument.shares):
                 first ^= planes[:, start + other * bits : start + (other + 1) * bits]
@@ -82,9 +108,22 @@ def recombine(layout: Layout, shared: NDArray[np.uint8]) -> dict[str, NDArray[np
     outputs, start = {}, 0
     for buffer in layout.outputs:
         size = buffer.argument.size
-        value = shared[:, start : start + size].copy("K")
-        for other in range(1, buffer.argument.shares):
-            value ^= shared[:, start + other * size : start + (other + 1) * size]
+        if buffer.argument.word_bytes:
+            shares = shared[:, start : start + len(buffer.addresses)]
+            value = _sum_of_shares(shares, buffer.argument).view(np.uint8)
+        else:
+            value = shared[:, start : start + size].copy("K")
+            for other in range(1, buffer.argument.shares):
+                value ^= shared[:, start + other * size : start + (other + 1) * size]
         outputs[buffer.argument.name] = value
         start += len(buffer.addresses)
     return outputs
+
+
+def _sum_of_shares(shares: NDArray[np.uint8], argument: Argument) -> NDArray[Any]:
+    """From (traces, bytes of some shares) to (traces, words), wrapping around."""
+    word = np.dtype(f"<u{argument.word_bytes}")
+    count = shares.shape[1] // argument.size
+    stacked = np.ascontiguousarray(shares).reshape(len(shares), count, argument.size)
+    total: NDArray[Any] = stacked.view(word).sum(axis=1, dtype=word)
+    return total

@@ -10,16 +10,21 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from leaklab._random import from_planes
+from leaklab._errors import InputError
+from leaklab._random import BLOCK, from_planes
 from leaklab.core.timeline import Timeline
 from leaklab.kernels.faults import require_clean_return
 from leaklab.kernels.image import Image
-from leaklab.kernels.layout import TRAP_RECORD, ram_offsets
-from leaklab.sim.engine import ALL_PROBES, Execution, Tap, Traces
+from leaklab.kernels.layout import ram_offsets
+from leaklab.sim.engine import ALL_PROBES, MAX_SAMPLE, TOO_HEAVY, Count, Execution, Tap, Traces
 from leaklab.sim.hardware import verilated_library
+from leaklab.sim.models import overwrite
 from leaklab.sim.probes import LeakageModel
 
 _CYCLES_PER_BATCH = 250_000
+_NETLIST_SLOWDOWN = 32
+
+Words = NDArray[np.uint32]
 
 
 class _Job(ctypes.Structure):
@@ -30,7 +35,15 @@ class _Job(ctypes.Structure):
         for name in (
             *("image", "image_words", "input_offsets", "inputs", "input_bytes"),
             *("output_offsets", "outputs", "output_bytes", "max_cycles", "samples", "timeline"),
-            *("split_samples", "split_flips", "splits", "cycles", "sample_count"),
+            *(
+                "weights",
+                "probes",
+                "split_samples",
+                "split_counts",
+                "splits",
+                "cycles",
+                "sample_count",
+            ),
         )
     )
 
@@ -66,16 +79,16 @@ _load_model = cache(_Model)
 class _Runner:
     """The buffers of one thread's executions. Each run overwrites the last one's results."""
 
-    def __init__(
-        self, model: _Model, image: Image, probes: int, splits: NDArray[np.uint32]
-    ) -> None:
-        self._model, self._image, self._splits = model, image, splits
-        self._observed = np.concatenate([image.output_offsets, ram_offsets(TRAP_RECORD)])
+    def __init__(self, model: _Model, image: Image, weights: Words, splits: Words) -> None:
+        self._model, self._image, self._weights, self._splits = model, image, weights, splits
+        self._observed = np.concatenate(
+            [image.output_offsets, ram_offsets(image.layout.trap_record)]
+        )
         self._inputs = np.empty(len(image.input_offsets), np.uint8)
         self._memory = np.empty(len(self._observed), np.uint8)
         self._samples = np.empty(image.max_cycles, np.uint16)
         self._timeline = np.empty((image.max_cycles, 2), np.uint32)
-        self.split_flips = np.empty((len(splits), probes), np.uint8)
+        self.split_counts = np.empty((len(splits), len(Count), len(weights)), np.uint16)
         self._job = _Job(
             image=image.words.ctypes.data,
             image_words=len(image.words),
@@ -88,8 +101,10 @@ class _Runner:
             max_cycles=image.max_cycles,
             samples=self._samples.ctypes.data,
             timeline=self._timeline.ctypes.data,
+            weights=weights.ctypes.data,
+            probes=len(weights),
             split_samples=splits.ctypes.data,
-            split_flips=self.split_flips.ctypes.data,
+            split_counts=self.split_counts.ctypes.data,
             splits=len(splits),
         )
         self._checked = b""
@@ -97,19 +112,19 @@ class _Runner:
     def run(self, inputs: NDArray[np.uint8]) -> bool:
         """Returns whether the timeline differs from the last run's."""
         self._inputs[:] = inputs
-        self.split_flips.fill(0)
+        self.split_counts.fill(0)
         self._model.run(self._job)
         # A constant-time kernel repeats one timeline, which needs checking once.
         if (rows := self.timeline.rows.tobytes()) == self._checked:
             return False
-        record = self._memory[-len(TRAP_RECORD) :].tobytes()
+        record = self._memory[len(self._image.output_offsets) :].tobytes()
         require_clean_return(self._image, self.timeline, record)
         self._checked = rows
         return True
 
     @property
     def timeline(self) -> Timeline:
-        return Timeline(self._timeline[: self._job.cycles])
+        return Timeline(self._timeline[: self._job.cycles], self._image.core.ram_base)
 
     @property
     def samples(self) -> NDArray[np.uint16]:
@@ -117,62 +132,74 @@ class _Runner:
 
     @property
     def outputs(self) -> NDArray[np.uint8]:
-        return self._memory[: -len(TRAP_RECORD)]
+        return self._memory[: len(self._image.output_offsets)]
+
+
+def execute(image: Image, inputs: bytes) -> Execution:
+    model = _load_model(verilated_library(image.core, overwrite.MODEL))
+    runner = _Runner(
+        model, image, overwrite.MODEL.probe_weights(image.core), np.zeros(0, np.uint32)
+    )
+    runner.run(np.frombuffer(inputs, np.uint8))
+    return Execution(runner.timeline, runner.outputs.tobytes())
 
 
 class VerilatorEngine:
     name = "verilator"
 
     def __init__(
-        self, image: Image, model: LeakageModel, cycles: int = 1, taps: list[Tap] | None = None
+        self, image: Image, model: LeakageModel, example: Timeline, taps: list[Tap] | None = None
     ) -> None:
-        """`cycles` is about how long the kernel runs, and only sizes the batches."""
-        self._image, self._leakage_model, self._cycles = image, model, cycles
+        """`example` is one execution, with which the others' timing is compared."""
+        self._image, self._leakage_model, self._example = image, model, example
         self._model = _load_model(verilated_library(image.core, model))
-        self._probes = len(model.probes(image.core))
+        self._weights = model.probe_weights(image.core)
+        self.divergences: set[int] = set()
+
         self._taps = None if taps is None else np.array(taps).T
-        tapped_samples = [] if taps is None else [tap.sample for tap in taps]
-        self._splits = np.unique(np.array(tapped_samples, np.uint32))
-        self._paths: set[bytes] = set()
+        tested = image.tested_cycles(example.window())
+        self._tapped_cycles = tested[[min(tap.sample, len(tested) - 1) for tap in taps or ()]]
+        self._splits = np.unique(self._tapped_cycles).astype(np.uint32)
         # A power of two, so that no batch straddles two blocks of inputs.
-        self.batch_size = 1 << min(9, max(1, _CYCLES_PER_BATCH // cycles).bit_length() - 1)
-
-    @property
-    def saw_timing_vary(self) -> bool:
-        return len(self._paths) > 1
-
-    def execute(self, inputs: bytes) -> Execution:
-        runner = self._runner()
-        runner.run(np.frombuffer(inputs, np.uint8))
-        return Execution(Timeline(runner.timeline.rows.copy()), runner.outputs.tobytes())
+        traces = _CYCLES_PER_BATCH // (len(example) * (_NETLIST_SLOWDOWN if model.every_net else 1))
+        self.batch_size = min(BLOCK, 1 << max(1, traces).bit_length() - 1)
 
     def simulate(self, planes: NDArray[np.uint8], lanes: slice) -> Traces:
-        runner = self._runner()
+        runner = _Runner(self._model, self._image, self._weights, self._splits)
         rows, outputs = [], []
         for inputs in from_planes(planes)[lanes]:
-            if runner.run(inputs) and not self.saw_timing_vary:
-                self._paths.add(runner.timeline.pc.tobytes())
-            rows.append(self._columns(runner))
+            if runner.run(inputs):
+                self._note_divergence(runner.timeline)
+                tested = self._image.tested_cycles(runner.timeline.window())
+            rows.append(self._columns(runner.samples[tested], runner.split_counts))
             outputs.append(runner.outputs.copy())
         samples = np.zeros((len(rows), max(map(len, rows))), np.uint16)
         for padded, row in zip(samples, rows, strict=True):
             padded[: len(row)] = row
+        if samples.max() == MAX_SAMPLE:
+            raise InputError(TOO_HEAVY)
         return Traces(samples, np.array(outputs))
 
     def tapped(self, taps: list[Tap]) -> "VerilatorEngine":
-        return VerilatorEngine(self._image, self._leakage_model, self._cycles, taps)
+        return VerilatorEngine(self._image, self._leakage_model, self._example, taps)
 
     def varying_probes(self, sample: int) -> list[int]:
-        return list(range(self._probes))
+        return [int(probe) for probe in np.flatnonzero(self._weights)]
 
-    def _runner(self) -> _Runner:
-        return _Runner(self._model, self._image, self._probes, self._splits)
+    def _note_divergence(self, timeline: Timeline) -> None:
+        common = min(len(timeline), len(self._example))
+        ours, example = timeline[:common], self._example[:common]
+        differs = (ours.pc != example.pc) | (ours.retires != example.retires)
+        if differs.any():
+            cycle = int(differs.argmax())
+            if ours.pc[cycle] != example.pc[cycle]:  # an earlier jump has led elsewhere
+                cycle = int(np.flatnonzero(example.retires[:cycle])[-1])
+            self.divergences.add(int(example.pc[cycle]))
 
-    def _columns(self, runner: _Runner) -> NDArray[np.uint16]:
+    def _columns(self, trace: NDArray[np.uint16], counts: NDArray[np.uint16]) -> NDArray[np.uint16]:
         if self._taps is None:
-            return runner.samples.copy()
-        samples, probes = self._taps
-        rows = np.searchsorted(self._splits, samples)
-        totals = runner.split_flips.sum(axis=1, dtype=np.uint16)
-        columns = np.where(probes == ALL_PROBES, totals[rows], runner.split_flips[rows, probes])
-        return np.asarray(columns, np.uint16)
+            return trace
+        samples, probes, counted = self._taps
+        whole = np.append(trace, 0).take(samples, mode="clip")
+        of_one = counts[np.searchsorted(self._splits, self._tapped_cycles), counted, probes]
+        return np.where(probes == ALL_PROBES, whole, of_one).astype(np.uint16)

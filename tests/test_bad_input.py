@@ -25,6 +25,13 @@ def assert_refused(outcome, code, *phrases):
         (["check", "aes128", "-n", "0"], ["from 1 to"]),
         (["check", "aes128", "-n", "1e30"], ["from 1 to"]),
         (["check", "aes128", "-n", "100.000"], ["100k"]),
+        (["check", "aes128", "--noise", "-1"], ["--noise"]),
+        (["check", "aes128", "--noise", "nan"], ["--noise"]),
+        (["check", "aes128", "--weight", "buffer=2"], ["Did you mean 'buffers'?"]),
+        (["check", "aes128", "--weight", "logic=2"], ["of the overwrite model"]),
+        (["check", "aes128", "--weight", "memory=0.5"], ["raise the other groups"]),
+        (["check", "aes128", "--weight", "memory=17"], ["from 0 to 16"]),
+        (["check", "aes128", "--junit", MASKED_AND], ["does not end in .xml"]),
         (["check", "aes128", "--jobs", "0"], ["--jobs"]),
         (["check", "aes128", "--seed", "-1"], ["--seed"]),
         (["check", MASKED_AND, "--input", "x=00000000", "--input", "y=00000000"], ["No input"]),
@@ -73,7 +80,8 @@ def test_sources_that_do_not_build(tmp_path, source, phrases):
         ("nop\n1: j 1b", ["did not return within 3,000 cycles", "kernel.S:2", "max_cycles"]),
         ("wfi", ["did not return"]),
         ("nop\nsw zero, 8(a2)", ["past the end of 'y'", "kernel.S:2"]),
-        ("li t0, 4200\nsub t0, sp, t0\nsw zero, 0(t0)", ["below its stack", "stack_bytes"]),
+        ("li t0, 4200\nsub t0, sp, t0\nsw zero, 0(t0)", ["stack overflow", "stack_bytes"]),
+        ("li t0, 99999\nsub sp, sp, t0\nsb zero, 0(sp)", ["stack overflow", "kernel.S:3"]),
     ],
 )
 @pytest.mark.parametrize("engine", ["sliced", "verilator"])

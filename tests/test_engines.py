@@ -9,23 +9,9 @@ from leaklab.sim import hardware
 from leaklab.sim.engine import Tap
 from leaklab.sim.models import find_model
 from leaklab.sim.probes import LeakageModel
+from support.engines import assert_engines_agree, assert_same
 from support.kernels import BUILDS, MASKED_AND, source_of, target_of, write_kernel
 from support.programs import PROGRAM_ARGS, random_program
-
-
-def assert_same(one, other):
-    np.testing.assert_array_equal(one.samples, other.samples)
-    np.testing.assert_equal(dict(one.outputs), dict(other.outputs))
-
-
-def assert_engines_agree(kernel, build, traces):
-    sliced, verilator = target_of(kernel, build), target_of(kernel, build, "verilator")
-    assert (sliced.engine.name, verilator.engine.name) == ("sliced", "verilator")
-    np.testing.assert_array_equal(sliced.window.rows, verilator.window.rows)
-    batch = source_of(sliced).batch(traces)
-    assert_same(batch, source_of(verilator).batch(traces))
-    assert batch.samples.std(axis=0).any()
-    return batch
 
 
 @pytest.mark.parametrize("build", BUILDS)
@@ -94,7 +80,9 @@ def test_samples_past_a_byte():
     nodes = np.array([(0, 0, 0), *((1, number, 0) for number in range(inputs))], np.uint32)
     flips = np.array([(0, 2 * (1 + i % inputs), i // 20) for i in range(count)], np.uint32)
     samples = np.array([(count, 300)], np.uint32)
-    code = _native.LoweredCircuit(nodes, flips, samples, np.zeros(0, np.uint32))
+    code = _native.LoweredCircuit(
+        nodes, flips, samples, np.zeros(0, np.uint32), np.ones(50, np.uint32)
+    )
     planes = np.zeros((1, inputs, 64), np.uint8)
     planes[0, :3] = 0xFF
     out = np.empty((1, 512), np.uint16)

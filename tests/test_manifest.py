@@ -37,10 +37,10 @@ def test_other_spellings_read_the_same(manifest, content):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("shares = 2", "share = 2", "unknown key 'share'.*Did you mean 'shares'"),
-        ('role = "random"', 'rol = "random"', "unknown key 'rol'.*Did you mean 'role'"),
+        ("shares = 2", "share = 2", "toml:5: unknown key 'share'.*Did you mean 'shares'"),
+        ('role = "random"', 'rol = "random"', "toml:20: unknown key 'rol'.*Did you mean 'role'"),
         ('entry = "masked_and"\n', "", "'entry' is missing"),
-        ('"random"', '"mask"', "'secret', 'public', 'random' or 'output'"),
+        ('"random"', '"mask"', "'secret', 'public', 'random', 'output' or 'integer'"),
         ("shares = 2", "shares = 0", "'shares'"),
         ("shares = 2", "shares = 2 2", "not valid TOML.*line 5"),
         ('"and.S"', '"or.S"', "'or.S' was not found"),
@@ -53,6 +53,13 @@ def test_other_spellings_read_the_same(manifest, content):
         ("bytes = 4", "bytes = \"__import__('os')\"", "cannot work out"),
         ("bytes = 4", 'bytes = 4\nvalue = "00"', "needs 4 bytes"),
         ("bytes = 4", "bytes = 4\nmax_cycles = 999", "before the first"),
+        ("bytes = 4", "", "'bytes' is missing for 'x'"),
+        ("bytes = 4", 'bytes = 6\nsharing = "arithmetic"', "no whole number of 4-byte words"),
+        ("bytes = 4", "bytes = 4\nword_bytes = 2", "add sharing"),
+        ("bytes = 4", "bytes = 4\nvalue = 5", "hex digits"),
+        ('"random"\nbytes = 4', '"integer"\nvalue = 4294967296', "32-bit register"),
+        ("shares = 2", 'shares = 2\nelf = "and.S"', "either 'sources' or"),
+        ("shares = 2", 'shares = 2\ninclude_dirs = ["inc"]', "'inc' is no folder"),
         ('role = "output"', 'role = "output"\nvary = true', "takes no 'vary'"),
     ],
 )

@@ -9,6 +9,7 @@ module leaklab_soc
   import ise_pkg::*;
 #(
   parameter ise_variant_e Variant    = IseNone,
+  parameter logic [31:0]  BootAddr   = 32'h0010_0000,  // the RAM is the mebibyte around it
   parameter int unsigned  MaskRounds = 3
 ) (
   input  logic        clk_i,
@@ -28,7 +29,6 @@ module leaklab_soc
   output logic        halted_o    // set for good by a write to the simulation control register
 );
 
-  localparam logic [31:0] RamBase  = 32'h0010_0000;  // 1 MiB
   localparam logic [31:0] GpioAddr = 32'h8000_0000;
   localparam logic [31:0] HaltAddr = 32'h0002_0008;
 
@@ -56,7 +56,7 @@ module leaklab_soc
   ) u_core (
     .clk_i,
     .rst_ni,
-    .boot_addr_i   (RamBase),
+    .boot_addr_i   (BootAddr),
     .instr_req_o   (instr_req),
     .instr_addr_o  (instr_addr),
     .instr_gnt_i   (1'b1),
@@ -72,7 +72,8 @@ module leaklab_soc
 
   logic in_ram, write_gpio, write_halt;
 
-  assign in_ram     = data.req && data.addr[31:20] == RamBase[31:20];
+  assign in_ram     = data.req && data.addr[31:20] == BootAddr[31:20] &&
+                      !write_gpio && !write_halt;
   assign write_gpio = data.req && data.we && data.addr == GpioAddr;
   assign write_halt = data.req && data.we && data.addr == HaltAddr;
 
@@ -100,7 +101,7 @@ module leaklab_soc
       halted_q       <= 1'b0;
     end else begin
       instr_rvalid_q <= instr_req;
-      instr_err_q    <= instr_req && instr_addr[31:20] != RamBase[31:20];
+      instr_err_q    <= instr_req && instr_addr[31:20] != BootAddr[31:20];
       data_rvalid_q  <= data.req;
       data_err_q     <= data.req && !(in_ram || write_gpio || write_halt);
       if (instr_req)   instr_rdata_q  <= fetch_word_i;

@@ -31,9 +31,10 @@ leaklab_reset:
   li sp, LEAKLAB_STACK_TOP
   sw zero, -4(sp)
   lw zero, -4(sp)
-  .irp register, ra, gp, tp, t2, t3, t4, t5, t6, s0, s1, s2, s3, s4, s5, s6, s7, s8, s9, s10, s11
+  .irp register, ra, tp, t2, t3, t4, t5, t6, s0, s1, s2, s3, s4, s5, s6, s7, s8, s9, s10, s11
     li \register, 0
   .endr
+  li gp, LEAKLAB_GP
   li a0, LEAKLAB_A0
   li a1, LEAKLAB_A1
   li a2, LEAKLAB_A2

@@ -1,31 +1,18 @@
 """The text of the commands that simulate a kernel."""
 
-from leaklab._results.simulation import CheckResult, CompareResult, Leak, RunResult, SimulateResult
-from leaklab.reports import wording
+from leaklab._results.simulation import CheckResult, CompareResult, RunResult, SimulateResult
+from leaklab.reports import diagnostics, wording
 from leaklab.reports.terminal.statistics import statistic_lines
 from leaklab.reports.terminal.text import coloured, note_lines, render, table
 
-_LEAKS_SHOWN = 10
 
-
-def _diagnostic(leak: Leak) -> str:
-    strength = "" if leak.t is None else f"|t| {wording.t_value(leak.t)}, "
-    repeats = f", {leak.repeats} times" if leak.repeats > 1 else ""
-    paired = "" if leak.paired_cycle is None else f" with {leak.paired_cycle}"
-    return (
-        f"{leak.source}: leak in {leak.signal}: {leak.instruction}  "
-        f"({strength}cycle {leak.cycle}{paired}, pc {leak.pc:#x}{repeats})"
-    )
-
-
-@render.register
-def _check(result: CheckResult) -> str:
-    lines = [_diagnostic(leak) for leak in result.leaks[:_LEAKS_SHOWN]]
-    if len(result.leaks) > _LEAKS_SHOWN:
-        lines.append(f"... and {len(result.leaks) - _LEAKS_SHOWN} more, which --json lists")
+def check_text(result: CheckResult, *, colour: bool = True) -> str:
+    verdict = coloured(result.verdict) if colour else result.verdict
+    lines = diagnostics.leak_listing(result.leaks)
+    lines += [line for finding in result.lint for line in diagnostics.lint_lines(finding)]
     lines += [""] * bool(lines)
     lines += [
-        f"{result.kernel}, {result.build}: {coloured(result.verdict)}",
+        f"{result.kernel}, {result.build}: {verdict}",
         f"  {wording.conclusion(result)}",
         f"  {wording.test_described(result)}",
     ]
@@ -44,6 +31,9 @@ def _check(result: CheckResult) -> str:
         controls = (f"{name} {control.verdict}" for name, control in result.controls.items())
         lines.append(f"  controls: {', '.join(controls)}")
     return "\n".join(lines + note_lines(result.notes))
+
+
+render.register(CheckResult, check_text)
 
 
 def _attack_lines(result: CompareResult) -> list[str]:

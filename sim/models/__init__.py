@@ -2,20 +2,42 @@
 
 import importlib
 import pkgutil
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache
 
-from leaklab._errors import unknown_name
+from leaklab._errors import InputError, unknown_name
+from leaklab.core.configs import BASE
 from leaklab.sim.probes import LeakageModel
+
+_MAX_WEIGHT = 16
+_MAX_NOISE = 1_000_000
 
 
 @cache
 def all_models() -> dict[str, LeakageModel]:
     names = (module.name for module in pkgutil.iter_modules(__path__))
     models = (importlib.import_module(f"{__name__}.{name}").MODEL for name in names)
-    return {model.name: model for model in models}
+    return {model.name: model for model in sorted(models, key=lambda one: len(one.probes(BASE)))}
 
 
-def find_model(name: str) -> LeakageModel:
+def find_model(
+    name: str, weights: Mapping[str, int] | None = None, noise: float = 0.0
+) -> LeakageModel:
     if name not in all_models():
         raise unknown_name("model", name, all_models())
-    return all_models()[name]
+    model = all_models()[name]
+    if not 0 <= noise <= _MAX_NOISE:
+        raise InputError(f"--noise must be from 0 to {_MAX_NOISE:,} bit flips, not {noise}.")
+    groups = {probe.group.value: probe.group for probe in model.probes(BASE)}
+    chosen = []
+    for group, weight in sorted((weights or {}).items()):
+        if group not in groups:
+            raise unknown_name(f"probe group of the {name} model", group, groups)
+        if weight not in range(_MAX_WEIGHT + 1):
+            raise InputError(
+                f"The weight of {group} must be a whole number from 0 to {_MAX_WEIGHT}, not "
+                f"{weight}. For a fraction, raise the other groups."
+            )
+        chosen += [(groups[group], int(weight))] * (weight != 1)
+    return replace(model, weights=tuple(chosen), noise=float(noise))

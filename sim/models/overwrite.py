@@ -5,7 +5,7 @@ Building the netlist fails if this list misses a flip-flop, so it cannot fall be
 
 from leaklab.core.configs import Core
 from leaklab.kernels.isa import REGISTER_NAMES
-from leaklab.sim.probes import Group, LeakageModel, Probe
+from leaklab.sim.probes import Group, LeakageModel, Probe, Writer
 
 _CORE = "u_soc.u_core"
 _FETCH = f"{_CORE}.u_ibex.if_stage_i"
@@ -88,8 +88,23 @@ _IBEX = [
 ]
 
 
+_WRITERS = {
+    "read buffer": Writer.LOAD,
+    "write buffer": Writer.STORE,
+    "data address register": Writer.ACCESS,
+    "misaligned load register": Writer.LOAD,
+    "load and store control": Writer.ACCESS,
+    "partial product or remainder": Writer.PRODUCT,
+    "partial product's top bits": Writer.PRODUCT,
+    "divisor": Writer.PRODUCT,
+    "dividend": Writer.PRODUCT,
+    "quotient": Writer.PRODUCT,
+}
+
+
 def _probe(name: str, scope: str, signals: str, group: Group = Group.PIPELINE) -> Probe:
-    return Probe(name, group, "{" + ", ".join(f"{scope}.{one}" for one in signals.split()) + "}")
+    expression = "{" + ", ".join(f"{scope}.{one}" for one in signals.split()) + "}"
+    return Probe(name, group, expression, _WRITERS.get(name, Writer.OTHER))
 
 
 def _direct_registers() -> list[Probe]:

@@ -33,15 +33,17 @@ nb::ndarray<nb::numpy, uint32_t> table_of(const std::vector<Row>& rows) {
 }
 
 void construct_specialiser(Specialiser* self, const Table& gates, const Table& flip_flops,
-                           const nb::dict& ports, const Column& image,
-                           const Column& input_offsets) {
+                           const nb::dict& ports, const Column& image, const Column& input_offsets,
+                           const Column& weights) {
+  require(weights.shape(0) > 1, "each probe needs a weight");
   const auto port = [&](const char* name) { return words_of(nb::cast<Column>(ports[name])); };
   Netlist netlist = {rows_of<Gate>(gates),  rows_of<FlipFlop>(flip_flops),
                      port("fetch_index_o"), port("fetch_word_i"),
                      port("ram_wdata_o"),   port("ram_rdata_i"),
                      port("pc_o"),          port("status_o"),
                      port("probes_o")};
-  new (self) Specialiser(std::move(netlist), words_of(image), words_of(input_offsets));
+  new (self)
+      Specialiser(std::move(netlist), words_of(image), words_of(input_offsets), words_of(weights));
 }
 
 template <typename Sample>
@@ -88,6 +90,7 @@ void bind_sim(nb::module_& module) {
            [](Specialiser& self, const Column& offsets) {
              return table_of(self.read_bytes(words_of(offsets)));
            })
+      .def("read_probes", [](Specialiser& self) { return table_of(self.read_probes()); })
       .def("nodes", [](Specialiser& self) { return table_of(self.graph().nodes()); })
       .def("flips", [](Specialiser& self) { return table_of(self.flips()); })
       .def("samples", [](Specialiser& self) { return table_of(self.samples()); })
@@ -96,9 +99,10 @@ void bind_sim(nb::module_& module) {
   nb::class_<LoweredCircuit>(module, "LoweredCircuit")
       .def("__init__",
            [](LoweredCircuit* self, const Table& nodes, const Table& flips, const Table& samples,
-              const Column& outputs) {
+              const Column& outputs, const Column& weights) {
              new (self) LoweredCircuit(lower(rows_of<Node>(nodes), rows_of<Flip>(flips),
-                                             rows_of<Sample>(samples), words_of(outputs)));
+                                             rows_of<Sample>(samples), words_of(outputs),
+                                             words_of(weights)));
            })
       .def_ro("slots", &LoweredCircuit::slots)
       .def_ro("samples", &LoweredCircuit::samples)

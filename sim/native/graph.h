@@ -26,6 +26,23 @@ struct Node {
   Literal a, b;
 };
 
+// The simplest pair with the same XOR as a and b. The first is the older and is not inverted;
+// it is kFalse where one literal is enough. Cancelling x ^ (x ^ y) is what takes a memory mask
+// off again, so that a public value stays constant through a masked store and load.
+inline std::pair<Literal, Literal> reduce_xor(const std::vector<Node>& nodes, Literal a,
+                                              Literal b) {
+  const Literal inverted = (a ^ b) & 1;
+  a &= ~1u, b &= ~1u;
+  if (a > b) std::swap(a, b);
+  if (a == b) return {kFalse, inverted};
+  const Node& newer = nodes[b / 2];
+  if (a != kFalse && newer.kind == kXorNode) {
+    if (newer.a == a) return {kFalse, newer.b | inverted};
+    if (newer.b == a) return {kFalse, newer.a | inverted};
+  }
+  return {a, b | inverted};
+}
+
 class Graph {
  public:
   Graph() : nodes_{{kConstantNode, 0, 0}}, table_(1 << 16) {}
@@ -42,29 +59,13 @@ class Graph {
   }
 
   Literal make_xor(Literal a, Literal b) {
-    const auto [low, high] = reduce_xor(a, b);
+    const auto [low, high] = reduce_xor(nodes_, a, b);
     if (low == kFalse) return high;
     return intern({kXorNode, low, high & ~1u}) | (high & 1);
   }
 
   Literal make_mux(Literal select, Literal if_false, Literal if_true) {
     return make_xor(if_false, make_and(select, make_xor(if_false, if_true)));
-  }
-
-  // The simplest pair with the same XOR as a and b. The first is the older and is not inverted;
-  // it is kFalse where one literal is enough. Cancelling x ^ (x ^ y) is what takes a memory mask
-  // off again, so that a public value stays constant through a masked store and load.
-  std::pair<Literal, Literal> reduce_xor(Literal a, Literal b) const {
-    const Literal inverted = (a ^ b) & 1;
-    a &= ~1u, b &= ~1u;
-    if (a > b) std::swap(a, b);
-    if (a == b) return {kFalse, inverted};
-    const Node& newer = nodes_[b / 2];
-    if (a != kFalse && newer.kind == kXorNode) {
-      if (newer.a == a) return {kFalse, newer.b | inverted};
-      if (newer.b == a) return {kFalse, newer.a | inverted};
-    }
-    return {a, b | inverted};
   }
 
  private:

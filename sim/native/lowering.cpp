@@ -64,7 +64,7 @@ class Lowering {
       if (*number == tally_places_.size()) emit_tally(tallies_[*number]);
       largest += tallies_[*number].count;
     }
-    if (largest > UINT16_MAX) throw std::length_error("a sample does not fit 16 bits");
+    if (largest > UINT16_MAX) throw std::overflow_error("a sample does not fit 16 bits");
     begin_run(kSample, last - first, constant);
     for (const uint32_t* number = first; number != last; number++) {
       out_.code.push_back(tally_places_[*number]);
@@ -202,8 +202,9 @@ class Lowering {
 }  // namespace
 
 LoweredCircuit lower(const std::vector<Node>& nodes, const std::vector<Flip>& flips,
-                     const std::vector<Sample>& samples, const std::vector<Literal>& outputs) {
-  Tallies tallies(flips, samples);
+                     const std::vector<Sample>& samples, const std::vector<Literal>& outputs,
+                     const std::vector<uint32_t>& weights) {
+  Tallies tallies(nodes, flips, samples, weights);
   Lowering lowering(nodes, tallies.distinct);
   for (const Tally& tally : tallies.distinct) {
     for (size_t i = 0; i < tally.count; i++) {

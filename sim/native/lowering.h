@@ -18,6 +18,7 @@ struct LoweredCircuit {
 };
 
 LoweredCircuit lower(const std::vector<Node>& nodes, const std::vector<Flip>& flips,
-                     const std::vector<Sample>& samples, const std::vector<Literal>& outputs);
+                     const std::vector<Sample>& samples, const std::vector<Literal>& outputs,
+                     const std::vector<uint32_t>& weights);
 
 }  // namespace leaklab

@@ -7,9 +7,13 @@ namespace leaklab {
 
 constexpr uint32_t kRamWords = 1 << 18;
 
-// The RAM's array is in the engines, so they count its flips, under this probe number. Word i of
-// the `probes_o` port is probe i + 1.
+// The RAM's array is in the engines, so they count its flips, under this probe number.
 constexpr uint32_t kMemoryWordProbe = 0;
+
+// The words of the `probes_o` port follow it. The last probe takes all that remain.
+inline uint32_t probe_of_word(uint32_t word, uint32_t probes) {
+  return word + 1 < probes ? word + 1 : probes - 1;
+}
 
 // A row of an execution's timeline: the `pc_o` and `status_o` ports in one cycle.
 struct Cycle {

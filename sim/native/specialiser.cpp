@@ -6,8 +6,11 @@
 namespace leaklab {
 
 Specialiser::Specialiser(Netlist netlist, const std::vector<uint32_t>& image,
-                         const std::vector<uint32_t>& input_offsets)
-    : netlist_(std::move(netlist)), nets_(netlist_.gates.size()), image_(image) {
+                         const std::vector<uint32_t>& input_offsets, std::vector<uint32_t> weights)
+    : netlist_(std::move(netlist)),
+      weights_(std::move(weights)),
+      nets_(netlist_.gates.size()),
+      image_(image) {
   for (size_t gate = 0; gate < nets_.size(); gate++) {
     const bool source = netlist_.gates[gate].kind == kSourceGate;
     nets_[gate] = {source ? std::numeric_limits<uint32_t>::max() : 0, kFalse};
@@ -20,7 +23,8 @@ Specialiser::Specialiser(Netlist netlist, const std::vector<uint32_t>& image,
   for (auto& [enable, flip_flops] : by_enable) banks_.push_back({enable, std::move(flip_flops)});
   for (uint32_t bit = 0; bit < netlist_.probes.size(); bit++) {
     const Literal net = netlist_.probes[bit];
-    if (!is_constant(net)) probed_.push_back({net, value_of(net), 1 + bit / 32});
+    if (!is_constant(net))
+      probed_.push_back({net, value_of(net), probe_of_word(bit / 32, weights_.size())});
   }
   for (uint32_t byte = 0; byte < input_offsets.size(); byte++)
     input_at_[input_offsets[byte]] = byte;
@@ -98,11 +102,11 @@ void Specialiser::write_word(const Cycle& cycle) {
 
 void Specialiser::count_flip(Literal before, Literal after, uint32_t probe) {
   if (!recording_) return;
-  const auto [a, b] = graph_.reduce_xor(before, after);
-  if (is_constant(b)) {
-    constant_flips_ += b;
+  const Literal reduced = reduce_xor(graph_.nodes(), before, after).second;
+  if (is_constant(reduced)) {
+    constant_flips_ += reduced * weights_[probe];
   } else {
-    flips_.push_back({a, b, probe});
+    flips_.push_back({before, after, probe});
   }
 }
 
@@ -150,6 +154,12 @@ Specialiser::State Specialiser::advance(size_t cycles) {
   State state = kRunning;
   for (size_t i = 0; i < cycles && state == kRunning; i++) state = step();
   return state;
+}
+
+std::vector<Literal> Specialiser::read_probes() {
+  std::vector<Literal> bits;
+  for (const Literal net : netlist_.probes) bits.push_back(value_of(net));
+  return bits;
 }
 
 std::vector<Literal> Specialiser::read_bytes(const std::vector<uint32_t>& offsets) {

@@ -32,9 +32,8 @@ struct Netlist {
   Port fetch_index, fetch_word, ram_wdata, ram_rdata, pc, status, probes;
 };
 
-// A probed bit flips when a ^ b is true.
 struct Flip {
-  Literal a, b;
+  Literal before, after;
   uint32_t probe;
 };
 
@@ -49,9 +48,10 @@ class Specialiser {
 
   // Byte i of the inputs is at RAM offset input_offsets[i], and its bits are inputs 8 * i and up.
   Specialiser(Netlist netlist, const std::vector<uint32_t>& image,
-              const std::vector<uint32_t>& input_offsets);
+              const std::vector<uint32_t>& input_offsets, std::vector<uint32_t> weights);
 
   State advance(size_t cycles);
+  std::vector<Literal> read_probes();
   std::vector<Literal> read_bytes(const std::vector<uint32_t>& offsets);
 
   const Graph& graph() const { return graph_; }
@@ -93,6 +93,7 @@ class Specialiser {
   State step();
 
   Netlist netlist_;
+  std::vector<uint32_t> weights_;
   std::vector<Net> nets_;
   std::vector<Bank> banks_;
   std::vector<ProbedBit> probed_;

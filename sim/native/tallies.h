@@ -22,7 +22,9 @@ struct Tally {
 
 class Tallies {
  public:
-  Tallies(const std::vector<Flip>& flips, const std::vector<Sample>& samples) {
+  Tallies(const std::vector<Node>& nodes, const std::vector<Flip>& flips,
+          const std::vector<Sample>& samples, const std::vector<uint32_t>& weights)
+      : nodes_(nodes) {
     distinct_flips_.reserve(flips.size());  // so that it never moves
     size_t next = 0;
     for (const Sample& sample : samples) {
@@ -32,7 +34,11 @@ class Tallies {
       while (next < sample.flips_end) {
         const size_t first = next, limit = std::min<size_t>(sample.flips_end, first + kLongTally);
         while (next < limit && flips[next].probe == flips[first].probe) next++;
-        in_order.push_back(intern(&flips[first], next - first));
+        if (const uint32_t weight = weights.at(flips[first].probe)) {
+          const uint32_t number = intern(&flips[first], next - first);
+          in_order.insert(in_order.end(), weight, number);
+          distinct[number].uses += weight;
+        }
       }
       sample_ends.push_back(in_order.size());
     }
@@ -45,7 +51,12 @@ class Tallies {
  private:
   uint32_t intern(const Flip* flips, size_t count) {
     const size_t start = distinct_flips_.size();
-    for (size_t i = 0; i < count; i++) distinct_flips_.emplace_back(flips[i].a, flips[i].b);
+    for (size_t i = 0; i < count; i++) {
+      if (std::max(flips[i].before, flips[i].after) / 2 >= nodes_.size()) {
+        throw std::invalid_argument("a flip has no node");
+      }
+      distinct_flips_.push_back(reduce_xor(nodes_, flips[i].before, flips[i].after));
+    }
     const auto first = &distinct_flips_[start];
     std::sort(first, first + count);
     const std::string_view key(reinterpret_cast<const char*>(first), count * sizeof *first);
@@ -55,10 +66,10 @@ class Tallies {
     } else {
       distinct_flips_.resize(start);
     }
-    distinct[found->second].uses++;
     return found->second;
   }
 
+  const std::vector<Node>& nodes_;
   std::vector<std::pair<Literal, Literal>> distinct_flips_;
   std::unordered_map<std::string_view, uint32_t> numbers_;
 };

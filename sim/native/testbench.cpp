@@ -22,9 +22,12 @@ struct Job {
   size_t max_cycles;
   uint16_t* samples;  // room for max_cycles
   Cycle* timeline;    // likewise
-  // For each of these samples, in rising order, a row with the flips of each probe.
+  const uint32_t* weights;
+  size_t probes;
+  // For each of these samples, in rising order, three rows of counts by probe: the flips, the ones
+  // before and the ones after.
   const uint32_t* split_samples;
-  uint8_t* split_flips;
+  uint16_t* split_counts;
   size_t splits;
   // Results
   size_t cycles;
@@ -38,17 +41,21 @@ class Testbench {
   void run(Job& job) {
     load(job);
     reset();
+    const bool weighted = std::any_of(job.weights, job.weights + job.probes,
+                                      [](uint32_t weight) { return weight != 1; });
     size_t cycles = 0, samples = 0, split = 0;
     while (cycles < job.max_cycles) {
       const Cycle cycle = job.timeline[cycles++] = {soc_.pc_o, soc_.status_o};
       if (cycle.halted()) break;
-      const uint32_t memory_flips = serve(cycle);
+      const Change memory = serve(cycle);
       tick();
       if (cycle.trigger()) {
         if (split < job.splits && job.split_samples[split] == samples) {
-          split_flips(memory_flips, job.split_flips + split++ * (kProbeWords + 1));
+          split_counts(job, memory, job.split_counts + split++ * 3 * job.probes);
         }
-        job.samples[samples++] = memory_flips + probe_flips();
+        const uint32_t flips =
+            weighted ? weighted_flips(job, memory) : memory.flips() + probe_flips();
+        job.samples[samples++] = std::min<uint32_t>(flips, UINT16_MAX);
       }
       std::memcpy(before_, soc_.probes_o.data(), sizeof before_);
     }
@@ -59,6 +66,11 @@ class Testbench {
 
  private:
   static constexpr size_t kProbeWords = sizeof(Vsim_top::probes_o) / sizeof(uint32_t);
+
+  struct Change {
+    uint32_t before, after;
+    uint32_t flips() const { return __builtin_popcount(before ^ after); }
+  };
 
   static VerilatedContext* single_threaded(VerilatedContext& context) {
     context.threads(1);
@@ -90,18 +102,18 @@ class Testbench {
     soc_.eval();
   }
 
-  // Plays the RAM's array for one cycle, and returns the flips in the word written.
-  uint32_t serve(const Cycle& cycle) {
+  // Plays the RAM's array for one cycle, and returns what became of the bytes written.
+  Change serve(const Cycle& cycle) {
     soc_.fetch_word_i = ram_[soc_.fetch_index_o];
     uint32_t& word = ram_[cycle.ram_index()];
     soc_.ram_rdata_i = word;
-    if (!cycle.writes()) return 0;
+    if (!cycle.writes()) return {0, 0};
     uint32_t enabled = 0;
     for (uint32_t bit = 0; bit < 32; bit += 8) enabled |= cycle.writes_bit(bit) ? 0xffu << bit : 0;
-    const uint32_t flipped = (word ^ soc_.ram_wdata_o) & enabled;
-    word ^= flipped;
+    const Change change = {word & enabled, soc_.ram_wdata_o & enabled};
+    word ^= change.before ^ change.after;
     used_words_ = std::max<size_t>(used_words_, cycle.ram_index() + 1);
-    return __builtin_popcount(flipped);
+    return change;
   }
 
   uint32_t probe_flips() const {
@@ -117,11 +129,29 @@ class Testbench {
     return flips + (kProbeWords % 2 ? __builtin_popcount(now[kLast] ^ before_[kLast]) : 0);
   }
 
-  void split_flips(uint32_t memory_flips, uint8_t* row) const {
-    row[kMemoryWordProbe] = memory_flips;
+  template <typename Visit>
+  void for_each_change(const Job& job, Change memory, Visit visit) const {
+    visit(kMemoryWordProbe, memory);
     for (size_t i = 0; i < kProbeWords; i++) {
-      row[1 + i] = __builtin_popcount(soc_.probes_o[i] ^ before_[i]);
+      visit(probe_of_word(i, job.probes), Change{before_[i], soc_.probes_o[i]});
     }
+  }
+
+  uint32_t weighted_flips(const Job& job, Change memory) const {
+    uint32_t flips = 0;
+    for_each_change(job, memory, [&](uint32_t probe, Change change) {
+      flips += job.weights[probe] * change.flips();
+    });
+    return flips;
+  }
+
+  void split_counts(const Job& job, Change memory, uint16_t* rows) const {
+    for_each_change(job, memory, [&](uint32_t probe, Change change) {
+      const uint32_t weight = job.weights[probe];
+      rows[probe] += weight * change.flips();
+      rows[job.probes + probe] += weight * __builtin_popcount(change.before);
+      rows[2 * job.probes + probe] += weight * __builtin_popcount(change.after);
+    });
   }
 
   std::vector<uint32_t> ram_;

@@ -22,20 +22,23 @@ if TYPE_CHECKING:
         TvlaResult,
     )
     from leaklab._results.base import Verdict
+    from leaklab._results.diagnostics import Leak, LintFinding, LintResult, Place
     from leaklab._results.files import ConvertResult, SetInfo
     from leaklab._results.hardware import AreaResult, CoreArea, ExportResult
     from leaklab._results.installation import Catalogue, Diagnosis, KernelInfo, ToolStatus
+    from leaklab._results.repair import CampaignResult, Case, Change, HardenResult, NewResult
     from leaklab._results.simulation import (
         CheckResult,
         CompareResult,
         Control,
-        Leak,
         RunResult,
         SimulateResult,
     )
     from leaklab._results.statistics import Checkpoint, StatisticSummary
     from leaklab._workflows.align import align
     from leaklab._workflows.area import area
+    from leaklab._workflows.assert_no_leakage import assert_no_leakage
+    from leaklab._workflows.campaign import campaign
     from leaklab._workflows.catalogue import catalogue
     from leaklab._workflows.check import check
     from leaklab._workflows.compare import compare
@@ -43,7 +46,10 @@ if TYPE_CHECKING:
     from leaklab._workflows.cpa import cpa
     from leaklab._workflows.doctor import doctor
     from leaklab._workflows.export_rtl import export_rtl
+    from leaklab._workflows.harden import harden
     from leaklab._workflows.info import info
+    from leaklab._workflows.lint import lint
+    from leaklab._workflows.new import new
     from leaklab._workflows.run import run
     from leaklab._workflows.simulate import simulate
     from leaklab._workflows.snr import snr
@@ -53,7 +59,10 @@ if TYPE_CHECKING:
 __all__ = [
     "AlignResult",
     "AreaResult",
+    "CampaignResult",
+    "Case",
     "Catalogue",
+    "Change",
     "CheckResult",
     "Checkpoint",
     "CompareResult",
@@ -63,11 +72,16 @@ __all__ = [
     "CpaResult",
     "Diagnosis",
     "ExportResult",
+    "HardenResult",
     "InputError",
     "KernelInfo",
     "KeyPart",
     "Leak",
     "LeaklabError",
+    "LintFinding",
+    "LintResult",
+    "NewResult",
+    "Place",
     "Ranking",
     "ReadOptions",
     "RunResult",
@@ -82,6 +96,8 @@ __all__ = [
     "Verdict",
     "align",
     "area",
+    "assert_no_leakage",
+    "campaign",
     "catalogue",
     "check",
     "compare",
@@ -89,7 +105,10 @@ __all__ = [
     "cpa",
     "doctor",
     "export_rtl",
+    "harden",
     "info",
+    "lint",
+    "new",
     "run",
     "show_progress",
     "simulate",

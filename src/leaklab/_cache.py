@@ -20,7 +20,7 @@ VARIABLE = "LEAKLAB_CACHE_DIR"
 
 _BYTES_PER_KIND = 2 << 30
 # An entry used this recently may be in use by another process.
-_GRACE_SECONDS = 24 * 3600
+_GRACE_SECONDS = 3600
 
 
 def directory() -> Path:

@@ -66,6 +66,7 @@ class Specialiser:
         ports: dict[str, _Words],
         image: _Words,
         input_offsets: _Words,
+        weights: _Words,
         /,
     ) -> None: ...
     def advance(self, cycles: int, /) -> State: ...
@@ -75,11 +76,14 @@ class Specialiser:
     def read_bytes(self, offsets: _Words, /) -> _Words:
         """(8 * bytes, 1): the literal of each bit at these offsets in the RAM."""
 
+    def read_probes(self) -> _Words:
+        """(bits, 1): the literal of each bit of the `probes_o` port."""
+
     def nodes(self) -> _Words:
         """Rows of kind, a, b."""
 
     def flips(self) -> _Words:
-        """Rows of a, b, probe."""
+        """Rows of before, after, probe."""
 
     def samples(self) -> _Words:
         """Rows of the end of the sample's flips, and its constant."""
@@ -94,7 +98,7 @@ class LoweredCircuit:
     operations: int
     largest_sample: int
     def __init__(
-        self, nodes: _Words, flips: _Words, samples: _Words, outputs: _Words, /
+        self, nodes: _Words, flips: _Words, samples: _Words, outputs: _Words, weights: _Words, /
     ) -> None: ...
     def evaluate(self, inputs: _Bytes, samples: _Samples, outputs: _Bytes) -> None:
         """From input planes, fills (samples, traces) and the output planes."""

@@ -1,5 +1,6 @@
 """Writes small kernels for tests."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from leaklab._workflows.options import design_for
@@ -8,7 +9,6 @@ from leaklab.kernels.builds import find_build
 from leaklab.kernels.catalogue import find_kernel
 from leaklab.kernels.compiler import compile_kernel
 from leaklab.sim.models import find_model
-from leaklab.sim.source import SimulatedSource
 
 ROOT = Path(__file__).parents[2]
 MASKED_AND = ROOT / "examples/masked-and/kernel.toml"
@@ -45,16 +45,17 @@ def write_kernel(
         (folder / "reference.py").write_text(reference)
         lines.append('reference = "reference.py:reference"')
     for name, role, size, *more in args:
-        lines += [f'[[args]]\nname = "{name}"\nrole = "{role}"\nbytes = {size}', *more]
+        lines += [f'[[args]]\nname = "{name}"\nrole = "{role}"', *more]
+        lines += [f"bytes = {size}"] * (size is not None)
     (folder / "kernel.toml").write_text("\n".join(lines) + "\n")
     return folder / "kernel.toml"
 
 
-def target_of(kernel, build="plain", engine="sliced", model="overwrite"):
+def target_of(kernel, build="plain", engine="sliced", model="overwrite", **options):
     plain = compile_kernel(find_kernel(kernel))
-    return prepare(plain, find_build(build), find_model(model), engine)
+    return prepare(plain, find_build(build), find_model(model, **options), engine)
 
 
 def source_of(target, seed=0, engine=None):
     design = design_for(target.image.kernel, seed, 4)
-    return SimulatedSource(engine or target.engine, target.image.layout, design, design.mask_key)
+    return replace(target.source(design), engine=engine or target.engine)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from decimal import Decimal
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -24,16 +25,31 @@ def parse_count(text: str | int) -> int:
     raise typer.BadParameter(f"'{text}' is no whole number. Write it like 100000, 100k or 1e5.")
 
 
-def named_inputs(assignments: Sequence[str] | None) -> dict[str, str]:
-    inputs = {}
-    for assignment in assignments or ():
-        name, equals, value = (part.strip() for part in assignment.partition("="))
+def _assignments(texts: Sequence[str] | None, option: str, form: str) -> dict[str, str]:
+    values = {}
+    for text in texts or ():
+        name, equals, value = (part.strip() for part in text.partition("="))
         if not equals:
-            raise InputError(f"--input takes NAME=HEX, not '{assignment}'.")
-        if name in inputs:
-            raise InputError(f"--input gives '{name}' twice. Remove one.")
-        inputs[name] = value
-    return inputs
+            raise InputError(f"{option} takes {form}, not '{text}'.")
+        if name in values:
+            raise InputError(f"{option} gives '{name}' twice. Remove one.")
+        values[name] = value
+    return values
+
+
+def named_inputs(texts: Sequence[str] | None) -> dict[str, str]:
+    return _assignments(texts, "--input", "NAME=HEX")
+
+
+def named_weights(texts: Sequence[str] | None) -> dict[str, int]:
+    weights = _assignments(texts, "--weight", "GROUP=NUMBER")
+    for group, text in weights.items():
+        if not re.fullmatch(r"[0-9]{1,9}", text):
+            raise InputError(
+                f"The weight of {group} must be a whole number, not '{text}'. For a fraction, "
+                "raise the other groups."
+            )
+    return {group: int(text) for group, text in weights.items()}
 
 
 Kernel = Annotated[
@@ -57,7 +73,38 @@ StoredTraces = Annotated[
     int,
     typer.Option("--traces", "-n", parser=parse_count, metavar="COUNT", help="Traces to store."),
 ]
-Model = Annotated[str, typer.Option("--model", metavar="NAME", help="The leakage model.")]
+Model = Annotated[
+    str, typer.Option("--model", metavar="NAME", help="overwrite, datapath or gates.")
+]
+Weights = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--weight",
+        metavar="GROUP=N",
+        help="Count a group's flips N times: "
+        "registers, memory, buffers, pipeline, datapath, logic.",
+    ),
+]
+Noise = Annotated[
+    float, typer.Option("--noise", metavar="SIGMA", help="Add Gaussian noise, in bit flips.")
+]
+FinalTraces = Annotated[
+    int | None,
+    typer.Option(
+        "--traces",
+        "-n",
+        parser=parse_count,
+        metavar="COUNT",
+        help="Traces in the last test.",
+        show_default="1M, or 10k on Verilator",
+    ),
+]
+Junit = Annotated[
+    Path | None, typer.Option("--junit", metavar="FILE", help="Write the verdicts as JUnit XML.")
+]
+Sarif = Annotated[
+    Path | None, typer.Option("--sarif", metavar="FILE", help="Write the leaking lines as SARIF.")
+]
 Order = Annotated[int, typer.Option("--order", help="Test every order up to this one, at most 4.")]
 LiveWindow = Annotated[
     int | None,

@@ -9,28 +9,8 @@ from numpy.typing import NDArray
 
 from leaklab._results.analysis import CpaResult
 from leaklab._results.base import Result, Verdict
+from leaklab._results.diagnostics import Leak, LintFinding
 from leaklab._results.statistics import Checkpoint, StatisticSummary
-
-
-@dataclass(frozen=True, kw_only=True)
-class Leak(Result):
-    """One instruction and signal that leak, at the cycle where they leak most."""
-
-    cycle: int
-    """Counted from the trigger, so it is also the sample."""
-    pc: int
-    source: str
-    """`file:line`."""
-    signal: str
-    instruction: str
-    t: float | None
-    """None for the signal `timing`, which is found in the code and not in the traces."""
-    repeats: int
-    """In how many cycles this instruction leaks, as in a loop."""
-    statistic: str | None = None
-    """The test that gave `t`: a key of the result's `statistics`."""
-    paired_cycle: int | None = None
-    """For the bivariate test, the earlier cycle that this one leaks together with."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +38,8 @@ class CheckResult(Result):
     leaking_samples: int
     leaks: tuple[Leak, ...]
     """Strongest first, for at most 200 instructions."""
+    lint: tuple[LintFinding, ...]
+    """Misused seeds in hand-written code for the latency core. They decide nothing."""
     constant_time: bool
     reference_checked: bool
     controls: Mapping[str, Control]
@@ -72,6 +54,9 @@ class CheckResult(Result):
     simulated: bool
     engine: str
     model: str
+    weights: Mapping[str, int]
+    """The probe groups whose flips did not count once."""
+    noise: float
     order: int
     """The highest that was tested."""
     window: int

@@ -8,15 +8,16 @@ import numpy as np
 from leaklab._batch import TraceSource
 from leaklab._errors import InputError
 from leaklab._results.base import Verdict
-from leaklab._results.simulation import CheckResult, Control, Leak
+from leaklab._results.diagnostics import HIGHER_ORDER, Leak
+from leaklab._results.simulation import CheckResult, Control
 from leaklab._workflows import options
+from leaklab._workflows.lint import findings_in
 from leaklab._workflows.root_cause import RootCauses, timing_leaks
 from leaklab._workflows.target import Target
 from leaklab.analysis.sources import Mapped
-from leaklab.kernels.manifest import Kernel
+from leaklab.kernels.kernel import Kernel
 from leaklab.kernels.reference import Reference, load_reference
 from leaklab.sim.engine import Engine, Tap
-from leaklab.sim.source import SimulatedSource
 from leaklab.tvla import summary
 from leaklab.tvla.battery import BIVARIATE, Battery, Statistic
 from leaklab.tvla.campaign import Measurement, measure
@@ -29,6 +30,7 @@ from leaklab.tvla.verdict import MASKS_OFF, RANDOM_VS_RANDOM, Crossings, control
 _CONTROL_TRACES = 10_000
 # A processor handles shares in different cycles, so a higher order means little without pairs.
 _DEFAULT_WINDOW = 32
+_MOST_SITES = 200
 
 
 @dataclass(frozen=True)
@@ -39,8 +41,8 @@ class Assessment:
     jobs: int
     stop_early: bool = False
     control: str | None = None
-    explain: bool = True
-    """Whether to find the instructions and signals that leak."""
+    most_sites: int = _MOST_SITES
+    """For how many leaking instructions to find the signal and the cause."""
     battery: Battery = field(default_factory=Battery)
     design_name: str = options.DESIGNS[0]
     specific: Specific | None = None
@@ -50,11 +52,11 @@ class Assessment:
         kernel: Kernel,
         *,
         traces: int | None,
-        order: int,
         fixed_inputs: int,
         seed: int,
-        jobs: int | None,
-        stop_early: bool,
+        jobs: int | None = None,
+        order: int = 1,
+        stop_early: bool = False,
         window: int | None = None,
         chi_squared: bool = False,
         design: str = options.DESIGNS[0],
@@ -83,10 +85,10 @@ class Assessment:
         )
 
     def with_controls(self, target: Target) -> CheckResult:
-        result = self.run(target)
+        result = replace(self.run(target), lint=findings_in(target))
         if result.verdict is Verdict.INVALID:
             return result
-        brief = replace(self, traces=min(self._traces(target), _CONTROL_TRACES), explain=False)
+        brief = replace(self, traces=min(self._traces(target), _CONTROL_TRACES), most_sites=0)
         controls = brief.controls(target)
         summaries = {
             name: Control(
@@ -149,7 +151,7 @@ class Assessment:
         crossings = Crossings.of(measured.statistic, measured.looks[-1].threshold)
         if not len(crossings.samples):
             return 0, 0, []
-        causes = RootCauses(target, crossings)
+        causes = RootCauses(target, crossings, self.most_sites)
         traces = self._traces(target)
         if self.stop_early:  # a test that stops at its first crossing has no power to spare
             traces = min(traces, 4 * measured.traces)
@@ -157,8 +159,9 @@ class Assessment:
         if again is None:  # a rare class of a specific test fell short, so nothing speaks against
             return len(crossings.samples), len(crossings.samples), []
         confirmed = crossings.confirmed(again)
-        leaks = causes.leaks(again, confirmed) if self.explain else []
-        return len(confirmed), int(confirmed.sum()), _with_statistics(leaks, measured.statistic)
+        first_order = again.part(again.names[0]).t
+        leaks = causes.leaks(again.t, first_order, crossings.threshold_again(again), confirmed)
+        return len(confirmed), int(confirmed.sum()), _with_statistics(leaks, measured)
 
     def _repeat(
         self, target: Target, first: Statistic, taps: list[Tap], traces: int
@@ -187,8 +190,7 @@ class Assessment:
         return f"{verb} {target.build.name}" + (f", {self.control} control" if self.control else "")
 
     def source(self, target: Target, engine: Engine, design: FixedVersusRandom) -> TraceSource:
-        key = None if self.control == MASKS_OFF else design.mask_key
-        source = SimulatedSource(engine, target.image.layout, design, key)
+        source = replace(target.source(design, masked=self.control != MASKS_OFF), engine=engine)
         return Mapped(source, self.specific.classify) if self.specific else source
 
     def _result(
@@ -197,6 +199,11 @@ class Assessment:
         image, statistic = target.image, measured.statistic
         _, max_t, threshold = measured.looks[-1] if statistic else (0, 0.0, 0.0)
         notes = [*target.notes, *summary.cautions(measured, self.battery)]
+        if len(target.tested) < len(target.window):
+            notes.append(
+                f"Only the {len(target.tested):,} of {len(target.window):,} cycles between the "
+                "markers were tested."
+            )
         if self.reference is None:
             notes.append("The manifest gives no reference, so outputs were only held consistent.")
         return CheckResult(
@@ -210,7 +217,8 @@ class Assessment:
             detectable_effect=statistic.detectable_effect(threshold) if statistic else None,
             leaking_samples=0,
             leaks=(),
-            constant_time=not (target.secret_timing or target.engine.saw_timing_vary),
+            lint=(),
+            constant_time=not (target.secret_timing() or target.engine.divergences),
             reference_checked=self.reference is not None,
             controls={},
             notes=tuple(notes),
@@ -224,6 +232,8 @@ class Assessment:
             simulated=True,
             engine=target.engine.name,
             model=target.model.name,
+            weights=target.model.named_weights,
+            noise=target.model.noise,
             order=self.battery.order,
             window=self.battery.window,
             design=self.design_name,
@@ -236,13 +246,17 @@ class Assessment:
         )
 
 
-def _with_statistics(leaks: list[Leak], statistic: Statistic) -> list[Leak]:
-    """Says which test found each leak."""
+def _with_statistics(leaks: list[Leak], measured: Measurement) -> list[Leak]:
+    """Says which test found each leak. Only one of the first order has a single cause."""
+    statistic, threshold = measured.statistic, measured.looks[-1].threshold
+    assert statistic is not None
+    at_first_order = np.abs(statistic.part(statistic.names[0]).strongest()) > threshold
     cycles = np.array([leak.cycle for leak in leaks], np.intp)
     named = []
     for leak, name in zip(leaks, statistic.strongest_tests(cycles), strict=True):
         partner = int(statistic.partners(np.array([leak.cycle]))[0]) if name == BIVARIATE else None
-        named.append(replace(leak, statistic=name, paired_cycle=partner))
+        kind = leak.kind if at_first_order[leak.cycle] else HIGHER_ORDER
+        named.append(replace(leak, statistic=name, paired_cycle=partner, kind=kind))
     return named
 
 

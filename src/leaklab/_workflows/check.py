@@ -1,8 +1,12 @@
 """`leaklab check`."""
 
+from collections.abc import Mapping
+
+from leaklab._outputs import report_file
 from leaklab._results.simulation import CheckResult
 from leaklab._workflows import options
 from leaklab._workflows.assessment import Assessment
+from leaklab._workflows.ci_files import CiFiles, FileName, case_of
 from leaklab._workflows.target import prepare
 from leaklab.kernels.builds import find_build
 from leaklab.kernels.compiler import compile_kernel
@@ -15,6 +19,8 @@ def check(
     *,
     traces: int | None = None,
     model: str = "overwrite",
+    weights: Mapping[str, int] | None = None,
+    noise: float = 0.0,
     order: int = 1,
     window: int | None = None,
     chi_squared: bool = False,
@@ -27,6 +33,9 @@ def check(
     engine: str = "sliced",
     seed: int = 0,
     jobs: int | None = None,
+    junit: FileName = None,
+    sarif: FileName = None,
+    vcd: FileName = None,
 ) -> CheckResult:
     """Tests one build of a kernel for leakage, on simulated traces, with both controls.
 
@@ -34,7 +43,9 @@ def check(
         kernel: A built-in name or a manifest's path.
         build: `plain`, `flush`, `ise-area` or `ise-latency`.
         traces: Over all classes. The default is 100,000, or 5,000 on Verilator.
-        model: The leakage model.
+        model: `overwrite`, `datapath` or `gates`.
+        weights: How often the flips of each probe group count, from 0 to 16. The default is 1.
+        noise: The standard deviation, in bit flips, of Gaussian noise added to each sample.
         order: Every statistical order up to this one is tested, at most 4.
         window: Also test pairs of cycles at most so far apart. From order 2 the default is 32.
         chi_squared: Also compare each cycle's whole distribution.
@@ -47,12 +58,15 @@ def check(
         engine: `sliced` or `verilator`. They give the same samples.
         seed: The same seed gives the same result, whatever the engine and `jobs`.
         jobs: Threads. The default is one for each available processor.
+        junit: A file for the verdict as JUnit XML.
+        sarif: A file for the leaking lines as SARIF.
+        vcd: A file for a waveform around the first leak.
 
     Raises:
         InputError: An argument, the manifest or the kernel is wrong.
         ToolError: A tool is missing or failed.
     """
-    chosen, leakage_model = find_build(build), find_model(model)
+    chosen, leakage_model = find_build(build), find_model(model, weights, noise)
     options.require_engine(engine)
     loaded = options.held_kernel(kernel, shares, inputs)
     assessment = Assessment.of(
@@ -68,4 +82,13 @@ def check(
         jobs=jobs,
         stop_early=stop_early,
     )
-    return assessment.with_controls(prepare(compile_kernel(loaded), chosen, leakage_model, engine))
+    ci_files, waveform = CiFiles(junit, sarif), report_file(vcd, ".vcd")
+
+    target = prepare(compile_kernel(loaded), chosen, leakage_model, engine)
+    result = assessment.with_controls(target)
+    ci_files.write([case_of(result)])
+    if waveform:
+        from leaklab._workflows.waveform import save_waveform
+
+        save_waveform(target, assessment.design, result, waveform)
+    return result

@@ -1,5 +1,6 @@
 """`leaklab compare`."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -10,6 +11,7 @@ from leaklab._results.base import Verdict
 from leaklab._results.simulation import CheckResult, CompareResult
 from leaklab._workflows import options
 from leaklab._workflows.assessment import Assessment, subject_to
+from leaklab._workflows.ci_files import CiFiles, FileName, case_of
 from leaklab._workflows.live_attack import LiveAttack
 from leaklab._workflows.target import prepare
 from leaklab.kernels.builds import BUILDS, PLAIN
@@ -24,6 +26,8 @@ def compare(
     *,
     traces: int | None = None,
     model: str = "overwrite",
+    weights: Mapping[str, int] | None = None,
+    noise: float = 0.0,
     order: int = 1,
     window: int | None = None,
     chi_squared: bool = False,
@@ -38,6 +42,8 @@ def compare(
     engine: str = "sliced",
     seed: int = 0,
     jobs: int | None = None,
+    junit: FileName = None,
+    sarif: FileName = None,
 ) -> CompareResult:
     """Checks all four builds of a kernel on the same inputs, and runs both controls at length.
 
@@ -46,7 +52,7 @@ def compare(
     the kernel's name, unless `cpa_target` names one of those that `cpa` has. The other
     arguments and the errors are those of `check`.
     """
-    leakage_model = find_model(model)
+    leakage_model = find_model(model, weights, noise)
     options.require_engine(engine)
     loaded = options.held_kernel(kernel, shares, inputs)
     assessment = Assessment.of(
@@ -63,6 +69,7 @@ def compare(
         stop_early=stop_early,
     )
     attack = LiveAttack.of(loaded, assessment, cpa_target) if cpa or cpa_target else None
+    ci_files = CiFiles(junit, sarif)
     if output is not None:
         page.require_room(Path(output))
 
@@ -80,6 +87,7 @@ def compare(
                 target, assessment.traces or options.DEFAULT_TRACES[target.engine.name]
             )
 
+    ci_files.write([case_of(one) for one in builds.values()])
     result = CompareResult(
         kernel=loaded.name, builds=builds, controls=controls, attacks=attacks, report=None
     )

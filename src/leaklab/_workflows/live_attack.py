@@ -14,7 +14,7 @@ from leaklab.analysis.cpa import Attack
 from leaklab.analysis.intermediates import require_value, values_of
 from leaklab.analysis.targets import base, choose_target
 from leaklab.kernels.compiler import compile_kernel
-from leaklab.kernels.manifest import Kernel
+from leaklab.kernels.kernel import Kernel
 from leaklab.sim.engine import Tap
 from leaklab.tvla.design import FixedVersusRandom
 
@@ -65,7 +65,7 @@ class LiveAttack:
             engine = target.engine.tapped([Tap(cycle) for cycle in cycles])
             return self.assessment.source(target, engine, self.design)
 
-        attack = Attack(self.attacked, range(len(target.window)), jobs=self.assessment.jobs)
+        attack = Attack(self.attacked, range(len(target.tested)), jobs=self.assessment.jobs)
         example = values_of(crop(range(1)).batch(range(1)))
         recovery = KeyRecovery(attack, traces, self.design.held["key"])
         return recovery.run(crop, example, target.build.name, "simulated")

@@ -7,7 +7,7 @@ from os import PathLike
 from leaklab._batch import available_cpus
 from leaklab._errors import InputError, unknown_name
 from leaklab.kernels.catalogue import find_kernel
-from leaklab.kernels.manifest import Kernel
+from leaklab.kernels.kernel import Kernel
 from leaklab.tvla.battery import HIGHEST_ORDER, Battery
 from leaklab.tvla.design import FixedVersusRandom
 

@@ -9,7 +9,6 @@ from leaklab.kernels.builds import find_build
 from leaklab.kernels.catalogue import find_kernel
 from leaklab.kernels.compiler import compile_kernel
 from leaklab.kernels.reference import load_reference
-from leaklab.sim.models import find_model
 from leaklab.sim.source import share_one
 
 
@@ -27,7 +26,7 @@ def run(
     `inputs` gives each input's value, as bytes or hex; those that the manifest holds at one value
     may be left out. The masks come from `seed`. The rest is as for `check`.
     """
-    chosen, model = find_build(build), find_model("overwrite")
+    chosen = find_build(build)
     options.require_engine(engine)
     mask_key = derive_key(options.seed_number(seed), "run")
     loaded = find_kernel(kernel, shares)
@@ -40,8 +39,8 @@ def run(
 
     # The rewriter takes held values as constants, so it must see the ones that this run uses.
     plain = compile_kernel(loaded.holding({name: values[name] for name in held}))
-    image = build_image(plain, chosen, model, engine)
-    execution = execute(image, model, engine, share_one(image.layout, values, mask_key))
+    image = build_image(plain, chosen, engine)
+    execution = execute(image, engine, share_one(image.layout, values, mask_key))
     outputs = outputs_of(image, execution)
     return RunResult(
         outputs=outputs,

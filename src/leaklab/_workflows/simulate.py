@@ -1,5 +1,6 @@
 """`leaklab simulate`."""
 
+from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import replace
 from importlib import metadata
@@ -21,7 +22,6 @@ from leaklab.kernels.builds import find_build
 from leaklab.kernels.compiler import compile_kernel
 from leaklab.kernels.reference import load_reference
 from leaklab.sim.models import find_model
-from leaklab.sim.source import SimulatedSource
 from leaklab.tvla.design import FixedVersusRandom
 from leaklab.tvla.outputs import OutputAudit
 
@@ -33,6 +33,8 @@ def simulate(
     output: str | PathLike[str],
     traces: int = 10_000,
     model: str = "overwrite",
+    weights: Mapping[str, int] | None = None,
+    noise: float = 0.0,
     shares: int | None = None,
     inputs: options.Inputs | None = None,
     fixed_inputs: int = 4,
@@ -41,13 +43,13 @@ def simulate(
     seed: int = 0,
     jobs: int | None = None,
 ) -> SimulateResult:
-    """Stores the traces that `check` tests for the same arguments, as 16-bit integers.
+    """Stores the traces that `check` tests for the same arguments: uint16, or float32 with noise.
 
     `output` ends in `.zarr`, which also keeps classes, inputs, outputs and provenance, or in
     `.npy`, the bare traces-by-samples array. An existing set is replaced only with `overwrite`.
     With `fixed_inputs=0` every trace is in the random class. The rest is as for `check`.
     """
-    chosen, leakage_model = find_build(build), find_model(model)
+    chosen, leakage_model = find_build(build), find_model(model, weights, noise)
     options.require_engine(engine)
     loaded = options.held_kernel(kernel, shares, inputs)
     design = options.design_for(loaded, seed, fixed_inputs, fewest=0)
@@ -57,13 +59,14 @@ def simulate(
     _files.require_room(path, overwrite)
 
     target = prepare(compile_kernel(loaded), chosen, leakage_model, engine)
-    source = SimulatedSource(target.engine, target.image.layout, design, design.mask_key)
+    source = target.source(design)
 
     def produce(part: range) -> TraceBatch:
         batch = source.batch(part)
         if problem := audit(batch):
             raise LeaklabError(problem)
-        return replace(batch, samples=np.ascontiguousarray(batch.samples, np.uint16))
+        stored = np.float32 if noise else np.uint16
+        return replace(batch, samples=np.ascontiguousarray(batch.samples, stored))
 
     samples = 0
     with (
@@ -98,6 +101,8 @@ def _provenance(target: Target, design: FixedVersusRandom) -> dict[str, Any]:
         "elf_sha256": target.image.sha256,
         "core": target.image.core.name,
         "model": target.model.name,
+        "weights": target.model.named_weights,
+        "noise": target.model.noise,
         "engine": target.engine.name,
         "seed": design.seed,
         "fixed_inputs": design.fixed_inputs,

@@ -2,10 +2,12 @@
 
 import shutil
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from leaklab import _progress
 from leaklab._cache import cached, code_digest
@@ -17,14 +19,17 @@ from leaklab.kernels.builds import PLAIN, Build
 from leaklab.kernels.compiler import compile_kernel
 from leaklab.kernels.image import Image
 from leaklab.kernels.isa import Kind
-from leaklab.kernels.profile import profile
-from leaklab.kernels.rewriter import rewrite, runs_as_written
-from leaklab.sim import circuit
+from leaklab.kernels.lifter import LiftedKernel
+from leaklab.kernels.profile import Profile, profile
+from leaklab.kernels.protections import protect_everything
+from leaklab.kernels.rewriter import Rewriter, runs_as_written
+from leaklab.sim import circuit, verilator
 from leaklab.sim.engine import Engine, Execution
 from leaklab.sim.probes import LeakageModel
 from leaklab.sim.sliced import SlicedEngine
-from leaklab.sim.source import known_bytes, recombine, share_one
+from leaklab.sim.source import Noise, SimulatedSource, known_bytes, recombine, share_one
 from leaklab.sim.verilator import VerilatorEngine
+from leaklab.tvla.design import FixedVersusRandom
 
 
 @dataclass(frozen=True)
@@ -35,35 +40,63 @@ class Target:
     image: Image
     model: LeakageModel
     engine: Engine
-    window: Timeline
-    """The cycles behind the samples. If timing varies, they are those of one example."""
-    secret_timing: frozenset[int] = frozenset()
+    timeline: Timeline
+    """From reset to the halt. If timing varies, it is that of one example."""
+    profile: Profile | None = None
+    """Only Verilator needs one: a circuit shows by existing that timing depends on no input."""
     notes: tuple[str, ...] = ()
+
+    @cached_property
+    def window(self) -> Timeline:
+        """The cycles with the trigger high."""
+        return self.timeline.window()
+
+    @cached_property
+    def tested(self) -> NDArray[np.intp]:
+        """Each sample's cycle in `window`."""
+        return self.image.tested_cycles(self.window)
+
+    def secret_timing(self) -> set[int]:
+        """The instructions whose timing depends on a share, as far as the traces so far show."""
+        if self.profile is None:
+            return set()
+        parted = self.engine.divergences
+        found = self.profile.secret_timing | parted & self.profile.secret_addresses
+        return found & set(self.window.pc[self.tested].tolist())
+
+    def source(self, design: FixedVersusRandom, *, masked: bool = True) -> SimulatedSource:
+        sigma = self.model.noise
+        noise = Noise(sigma, derive_key(design.seed, design.run, "noise")) if sigma else None
+        key = design.mask_key if masked else None
+        return SimulatedSource(self.engine, self.image.layout, design, key, noise)
 
 
 def prepare(plain: Image, build: Build, model: LeakageModel, engine: str) -> Target:
-    image = build_image(plain, build, model, engine)
+    target = target_of(build_image(plain, build, engine), build, model, engine)
+    if build is PLAIN or target.image.plain:
+        return target
+    note = "The kernel runs as written: it has sec.* code, is prebuilt or says 'rewrite = false'."
+    return replace(target, notes=(note, *target.notes))
+
+
+def target_of(image: Image, build: Build, model: LeakageModel, engine: str) -> Target:
     notes = []
-    if build is not PLAIN and image.plain is None:
-        notes.append("The kernel runs as written: it has sec.* code or says 'rewrite = false'.")
     if engine == SlicedEngine.name:
         specialised = circuit.specialise(image, model, known_bytes(image.layout))
         if specialised.stopped_at is None:
-            sliced = SlicedEngine(specialised, len(image.input_offsets))
-            window = Timeline(specialised.timeline).window()
-            return Target(build, image, model, sliced, window, notes=tuple(notes))
+            timeline = Timeline(specialised.timeline, image.core.ram_base)
+            return Target(build, image, model, SlicedEngine(image, model, specialised), timeline)
         notes.append(_explain_fallback(image, specialised.stopped_at))
 
-    timeline = execute(image, model, VerilatorEngine.name, _example_inputs(image)).timeline
-    verilator = VerilatorEngine(image, model, len(timeline))
-    secret_timing = frozenset(profile(image, timeline).secret_timing)
-    return Target(build, image, model, verilator, timeline.window(), secret_timing, tuple(notes))
+    timeline = verilator.execute(image, example_inputs(image)).timeline
+    fallback = VerilatorEngine(image, model, timeline)
+    return Target(build, image, model, fallback, timeline, profile(image, timeline), tuple(notes))
 
 
-def execute(image: Image, model: LeakageModel, engine: str, inputs: bytes) -> Execution:
+def execute(image: Image, engine: str, inputs: bytes) -> Execution:
     if engine == SlicedEngine.name:
-        return circuit.execute(image, model, inputs)
-    return VerilatorEngine(image, model).execute(inputs)
+        return circuit.execute(image, inputs)
+    return verilator.execute(image, inputs)
 
 
 def outputs_of(image: Image, execution: Execution) -> dict[str, bytes]:
@@ -71,8 +104,8 @@ def outputs_of(image: Image, execution: Execution) -> dict[str, bytes]:
     return {name: value.tobytes() for name, value in recombine(image.layout, shared).items()}
 
 
-def build_image(plain: Image, build: Build, model: LeakageModel, engine: str) -> Image:
-    """The engine and model only serve to run the plain build: they do not affect the result."""
+def build_image(plain: Image, build: Build, engine: str) -> Image:
+    """The engine only serves to run the plain build, and does not affect the result."""
     if build is PLAIN:
         return plain
     if runs_as_written(plain):
@@ -82,32 +115,40 @@ def build_image(plain: Image, build: Build, model: LeakageModel, engine: str) ->
         return Image(plain.kernel, plain.layout, build.core, elf, plain)
 
     def make(entry: Path) -> None:
-        inputs = _example_inputs(plain)
-        original = execute(plain, model, engine, inputs)
+        seen = profile(plain, execute(plain, engine, example_inputs(plain)).timeline)
         step = f"Rewriting {plain.kernel.name} for {build.name}"
         with _progress.task(step), tempfile.TemporaryDirectory() as scratch:
-            elf = rewrite(plain, profile(plain, original.timeline), build.core, Path(scratch))
+            lifted = LiftedKernel(plain, seen.executed)
+            protections = protect_everything(lifted.instructions, seen, plain.layout, build.core)
+            elf = Rewriter(lifted, protections, build.core).link(Path(scratch))
             image = image_of(Path(shutil.copy(elf, entry)))
         # With a reference, the campaign checks this and much more.
         if plain.kernel.reference is None:
-            rewritten = execute(image, model, engine, inputs)
-            if outputs_of(image, rewritten) != outputs_of(plain, original):
-                raise ToolError(
-                    f"The {build.name} build of {plain.kernel.name} computes something else than "
-                    "the plain one. The kernel must keep nothing below sp, read no counters, and "
-                    "reach code by labels and not by computed offsets."
-                )
+            inputs = example_inputs(plain)
+            before, after = (
+                outputs_of(one, execute(one, engine, inputs)) for one in (plain, image)
+            )
+            if before != after:
+                raise rewriting_changed_outputs(plain, build)
 
     key = [
         plain.sha256,
-        repr((plain.layout, plain.kernel.reference, build.core)),
+        repr((plain.layout, plain.kernel.reference, plain.kernel.markers, build.core)),
         RISCV_GCC.identity(),
         code_digest("kernels", "*.py", "include/*", "target/*"),
     ]
     return image_of(cached("build", key, make) / "kernel.elf")
 
 
-def _example_inputs(image: Image) -> bytes:
+def rewriting_changed_outputs(plain: Image, build: Build) -> ToolError:
+    return ToolError(
+        f"Rewritten for {build.name}, {plain.kernel.name} computes something else than as "
+        "written. The kernel must keep nothing below sp, read no counters, and reach code by "
+        "labels and not by computed offsets."
+    )
+
+
+def example_inputs(image: Image) -> bytes:
     """The same for every seed, so that the builds are too."""
     values = {
         argument.name: argument.held

@@ -1,0 +1,76 @@
+"""Findings in the form of a compiler's diagnostics, which editors and CI logs link to."""
+
+import re
+from collections.abc import Sequence
+
+from leaklab._results.diagnostics import (
+    BUS_TRANSITION,
+    HIGHER_ORDER,
+    OVERWRITE,
+    TIMING,
+    UNMASKED_VALUE,
+    Leak,
+    LintFinding,
+    Place,
+)
+from leaklab.reports import wording
+
+KINDS = {
+    OVERWRITE: "shares meet in {signal}",
+    BUS_TRANSITION: "shares follow each other on {signal}",
+    UNMASKED_VALUE: "a value in {signal} is not masked",
+    TIMING: "timing depends on a secret",
+    HIGHER_ORDER: "{signal} leaks at a higher order",
+}
+
+_SHOWN = 10
+
+
+def what_leaks(leak: Leak) -> str:
+    needs_article = " " in leak.signal and not re.match(r"memory word|.* [AB]$", leak.signal)
+    return KINDS[leak.kind].format(signal="the " * needs_article + leak.signal)
+
+
+def _snippet(place: Place, details: str = "") -> list[str]:
+    line = place.source.rpartition(":")[2]
+    lines = [f"{line:>6} | {place.source_text}"] * bool(place.source_text)
+    return [*lines, f"{'':>6} = {place.instruction}  (pc {place.pc:#x}{details})"]
+
+
+def leak_lines(leak: Leak, also: Sequence[str] = ()) -> list[str]:
+    details = f", cycle {leak.cycle}"
+    if leak.paired_cycle is not None:
+        details += f" with cycle {leak.paired_cycle}"
+    if leak.t is not None:
+        details += f", |t| {wording.t_value(leak.t)}"
+    if leak.kind == HIGHER_ORDER:
+        details += f", {leak.statistic}"
+    details += f", {leak.repeats} times" * (leak.repeats > 1)
+    lines = [f"{leak.source}: error: {what_leaks(leak)} [{leak.kind}]", *_snippet(leak, details)]
+    lines += [f"{'':>6} = also {', '.join(also)}"] * bool(also)
+    if leak.earlier and leak.kind != HIGHER_ORDER:
+        lines += [
+            f"{leak.earlier.source}: note: it replaces the value from here",
+            *_snippet(leak.earlier),
+        ]
+    return lines
+
+
+def leak_listing(leaks: Sequence[Leak]) -> list[str]:
+    """The same two values often meet in several signals, which makes one diagnostic."""
+    groups: dict[tuple[int, Place | None, str], list[Leak]] = {}
+    for leak in leaks:
+        groups.setdefault((leak.pc, leak.earlier, leak.kind), []).append(leak)
+    lines = []
+    for first, *others in list(groups.values())[:_SHOWN]:
+        lines += leak_lines(first, [other.signal for other in others])
+    if len(groups) > _SHOWN:
+        lines.append(f"... and {len(groups) - _SHOWN:,} more, which --json lists")
+    return lines
+
+
+def lint_lines(finding: LintFinding) -> list[str]:
+    lines = [f"{finding.source}: warning: {finding.message} [{finding.rule}]", *_snippet(finding)]
+    if finding.earlier:
+        lines += [f"{finding.earlier.source}: note: stored here", *_snippet(finding.earlier)]
+    return lines

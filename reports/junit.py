@@ -1,0 +1,34 @@
+"""JUnit XML, which CI services show as test results."""
+
+import re
+from collections.abc import Sequence
+from xml.etree import ElementTree
+
+from leaklab._results.base import Verdict
+from leaklab._results.repair import Case
+from leaklab.reports import wording
+from leaklab.reports.terminal.simulation import check_text
+
+_NOT_IN_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+
+
+def junit(cases: Sequence[Case]) -> str:
+    """A verdict other than the expected one is a failure, and an invalid test an error."""
+    root = ElementTree.Element("testsuites")
+    suite = ElementTree.SubElement(root, "testsuite", name="leaklab", tests=str(len(cases)))
+    for case in cases:
+        result = case.check
+        element = ElementTree.SubElement(
+            suite, "testcase", classname=f"leaklab.{result.kernel}", name=case.name
+        )
+        if case.as_expected:
+            detail = ElementTree.SubElement(element, "system-out")
+        else:
+            tag = "error" if result.verdict is Verdict.INVALID else "failure"
+            message = f"{result.verdict}, not {case.expected}. {wording.conclusion(result)}"
+            detail = ElementTree.SubElement(element, tag, message=message, type=str(result.verdict))
+        detail.text = check_text(result, colour=False)
+    suite.set("failures", str(len(suite.findall("*/failure"))))
+    suite.set("errors", str(len(suite.findall("*/error"))))
+    ElementTree.indent(root)
+    return _NOT_IN_XML.sub("?", ElementTree.tostring(root, "unicode", xml_declaration=True)) + "\n"

@@ -1,0 +1,70 @@
+"""SARIF 2.1.0, with which code review tools mark the leaking lines."""
+
+import json
+from collections.abc import Sequence
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from leaklab._results.base import Verdict
+from leaklab._results.diagnostics import Leak, LintFinding, Place
+from leaklab._results.repair import Case
+from leaklab.reports import wording
+from leaklab.reports.diagnostics import KINDS, what_leaks
+
+
+def sarif(cases: Sequence[Case]) -> str:
+    """A leak that a campaign expects is a note. A test without an answer is an unsuccessful run."""
+    results, problems = [], []
+    for case in cases:
+        check = case.check
+        context = f"{case.name}; {wording.test_described(check)}"
+        for leak in check.leaks:
+            text = f"{what_leaks(leak)}: {leak.instruction} ({context})"
+            results.append(_result(leak.kind, "note" if case.as_expected else "error", text, leak))
+        for finding in check.lint:
+            results.append(_result(finding.rule, "warning", finding.message, finding))
+        if not case.as_expected and (check.verdict is not Verdict.LEAK or not check.leaks):
+            text = f"{case.name}: {check.verdict}, not {case.expected}. {wording.conclusion(check)}"
+            problems.append({"level": "error", "message": {"text": text}})
+
+    rules = [
+        {"id": rule, "shortDescription": {"text": KINDS.get(rule, rule).format(signal="a signal")}}
+        for rule in sorted({result["ruleId"] for result in results})
+    ]
+    run = {
+        "tool": {
+            "driver": {"name": "leaklab", "version": metadata.version("leaklab"), "rules": rules}
+        },
+        "invocations": [
+            {"executionSuccessful": not problems, "toolExecutionNotifications": problems}
+        ],
+        "results": results,
+    }
+    return json.dumps({"version": "2.1.0", "runs": [run]}, indent=2) + "\n"
+
+
+def _result(rule: str, level: str, text: str, finding: Leak | LintFinding) -> dict[str, Any]:
+    # Brackets would make a link of a user's text.
+    escaped = text.replace("\\", "\\\\").replace("[", "\\[").replace("]", "\\]")
+    result = {
+        "ruleId": rule,
+        "level": level,
+        "message": {"text": escaped},
+        "locations": [_location(finding)],
+    }
+    if finding.earlier:
+        earlier = _location(finding.earlier) | {"message": {"text": "the earlier value"}}
+        result["relatedLocations"] = [earlier]
+    return result
+
+
+def _location(place: Place) -> dict[str, Any]:
+    file, _, line = place.source.rpartition(":")
+    path = Path(file)
+    if path.is_relative_to(Path.cwd()):  # services match paths from the repository's root
+        path = path.relative_to(Path.cwd())
+    uri = path.as_uri() if path.is_absolute() else quote(path.as_posix())
+    region = {"startLine": max(1, int(line))}
+    return {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}

@@ -1,0 +1,81 @@
+"""The text of the commands for a kernel of one's own."""
+
+import shlex
+
+from leaklab._results.diagnostics import LintResult
+from leaklab._results.repair import CampaignResult, HardenResult, NewResult
+from leaklab.reports import diagnostics, wording
+from leaklab.reports.terminal.simulation import check_text
+from leaklab.reports.terminal.text import coloured, note_lines, render, table
+
+
+@render.register
+def _new(result: NewResult) -> str:
+    folder = str(result.folder)
+    folder = shlex.quote(f"./{folder}" if folder.startswith("-") else folder)
+    return "\n".join(
+        [*(f"Wrote {path}" for path in result.files), "", f"Next: leaklab check {folder}"]
+    )
+
+
+@render.register
+def _harden(result: HardenResult) -> str:
+    check = result.check
+    headline = f"{check.kernel}, {check.build}: {coloured(result.verdict)}"
+    if result.manifest is None:
+        listing = diagnostics.leak_listing(result.leaks)
+        return "\n".join(
+            [
+                *listing,
+                *[""] * bool(listing),
+                headline,
+                f"  {result.reason}",
+                "  Nothing was written.",
+            ]
+        )
+
+    def cost(before: int, after: int) -> str:
+        return f"{before:,} to {after:,} ({after / before - 1:+.1%})"
+
+    again = f"leaklab check {shlex.quote(str(result.manifest))} --build {check.build}"
+    lines = [
+        f"{headline} after {wording.counted(len(result.changes), 'change')}",
+        f"  cycles: {cost(result.cycles_before, result.cycles)}",
+        f"  bytes of code: {cost(result.code_bytes_before, result.code_bytes)}",
+        "  outputs: unchanged",
+        f"  confirmed afresh: {wording.test_described(check)}",
+        f"  {wording.conclusion(check)}",
+        *note_lines([*wording.duties_of_the_caller(result), *check.notes]),
+        "",
+        f"Wrote {result.assembly}. To check it: {again}"
+        + f" --model {check.model}" * (check.model != "overwrite"),
+    ]
+    return "\n".join(lines)
+
+
+@render.register
+def _lint(result: LintResult) -> str:
+    lines = [line for finding in result.findings for line in diagnostics.lint_lines(finding)]
+    summary = (
+        f"{result.kernel}: {wording.counted(len(result.findings), 'finding')} in "
+        f"{wording.counted(result.secure_accesses, 'executed sec.* load or store instruction')}"
+    )
+    return "\n".join([*lines, *[""] * bool(lines), summary])
+
+
+@render.register
+def _campaign(result: CampaignResult) -> str:
+    surprises = [case for case in result.cases if not case.as_expected]
+    rows = [
+        (
+            case.name,
+            case.check.verdict,
+            "as expected" if case.as_expected else f"EXPECTED {case.expected}",
+            wording.t_value(case.check.max_t),
+            f"{case.check.traces:,}",
+        )
+        for case in result.cases
+    ]
+    listing = table([("Test", "Verdict", "", "Max |t|", "Simulated traces"), *rows], numeric_from=3)
+    summary = f"{len(rows) - len(surprises)} as expected, {len(surprises)} not"
+    return "\n\n".join([*(check_text(case.check) for case in surprises), listing, summary])

@@ -1,0 +1,69 @@
+"""Probes every net of a netlist, and writes that netlist as Verilog for Verilator."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from leaklab.core.netlist import AND, MUX, SOURCE, XOR, Netlist
+from leaklab.core.sources import StagedSources
+from leaklab.sim.probes import TOP
+
+# A netlist makes ten megabytes of C++. Fully optimised, it would take minutes to compile.
+FLAGS = ("--output-split-cfuncs", "400", "-fno-dfg", "-fno-gate")
+LEVELS = ("-Og", "-O0")
+
+_GATES = {AND: "{0} & {1}", XOR: "{0} ^ {1}", MUX: "{2} ? {1} : {0}"}
+
+
+def with_every_net_probed(netlist: Netlist) -> Netlist:
+    """An inverter's output flips with its input, so it is not counted again.
+
+    Neither are the gates that only report the status to the engines.
+    """
+    gates = netlist.gates.tolist()
+    used = ("probes_o", "fetch_index_o", "ram_wdata_o")
+    roots = np.concatenate(
+        [netlist.flip_flops[:, 1:3].ravel(), *map(netlist.ports.__getitem__, used)]
+    )
+    waiting, nets = set((roots // 2).tolist()), set()
+    while waiting:
+        gate = waiting.pop()
+        if gate not in nets and gates[gate][0] != SOURCE:
+            nets.add(gate)
+            waiting.update(operand // 2 for operand in gates[gate][1:])
+    literals = np.array([2 * gate for gate in sorted(nets)] + [0] * (-len(nets) % 32), np.uint32)
+    probes = np.concatenate([netlist.ports["probes_o"], literals])
+    return replace(netlist, ports=netlist.ports | {"probes_o": probes})
+
+
+def stage_netlist(netlist: Netlist, folder: Path) -> StagedSources:
+    def signal(literal: int) -> str:
+        return f"{'~' * (literal & 1)}n{literal // 2}"
+
+    ports = [
+        f"{'input' if name.endswith('_i') else 'output'} logic [{len(bits) - 1}:0] {name}"
+        for name, bits in netlist.ports.items()
+    ]
+    lines = [f"module {TOP} ({', '.join(ports)});"]
+    lines += [f"logic n{gate};" for gate in range(len(netlist.gates))]
+    lines.append("assign n0 = 1'b0;")
+    for gate, (kind, *operands) in enumerate(netlist.gates.tolist()):
+        if kind != SOURCE:
+            lines.append(f"assign n{gate} = {_GATES[kind].format(*map(signal, operands))};")
+    for gate, data, enable, initial in netlist.flip_flops.tolist():
+        lines.append(
+            f"always_ff @(posedge clk_i) n{gate} <= "
+            f"!rst_ni ? 1'b{initial} : {signal(enable)} ? {signal(data)} : n{gate};"
+        )
+    for name, port in netlist.ports.items():
+        bits = port.tolist()
+        if name.endswith("_o"):
+            for low in range(0, len(bits), 32):
+                word = bits[low : low + 32]
+                parts = ", ".join(map(signal, reversed(word)))
+                lines.append(f"assign {name}[{low}+:{len(word)}] = {{{parts}}};")
+        elif len(bits) > 1:
+            lines += [f"assign {signal(bit)} = {name}[{i}];" for i, bit in enumerate(bits)]
+    (folder / f"{TOP}.sv").write_text("\n".join([*lines, "endmodule\n"]))
+    return StagedSources((f"{TOP}.sv",), ())

@@ -1,0 +1,30 @@
+"""Checks where results will go before long work, so that the work is not wasted."""
+
+import os
+from os import PathLike
+from pathlib import Path
+
+from leaklab._errors import InputError
+
+
+def require_folder(folder: Path) -> None:
+    """It need not exist yet."""
+    existing = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
+    if not (existing.is_dir() and os.access(existing, os.W_OK)):
+        raise InputError(f"Cannot write to {folder}. Choose another folder.")
+
+
+def report_file(name: str | PathLike[str] | None, *suffixes: str) -> Path | None:
+    """An old report is replaced. The suffix keeps a slip of the shell from replacing a source."""
+    if name is None:
+        return None
+    path = Path(name)
+    require_folder(path.parent)
+    if path.is_dir() or (path.exists() and path.suffix.lower() not in suffixes):
+        raise InputError(f"{path} exists and does not end in {suffixes[0]}. Choose another name.")
+    return path
+
+
+def write_text(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, "utf-8")

@@ -1,0 +1,59 @@
+"""Findings that point at a line of a kernel."""
+
+from dataclasses import dataclass
+
+from leaklab._results.base import Result
+
+OVERWRITE = "overwrite"
+BUS_TRANSITION = "bus-transition"
+UNMASKED_VALUE = "unmasked-value"
+TIMING = "timing"
+HIGHER_ORDER = "higher-order"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Place(Result):
+    pc: int
+    source: str
+    """`file:line`."""
+    source_text: str
+    """That line, or nothing if the file cannot be read."""
+    instruction: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Leak(Place):
+    """One instruction and signal that leak, at the cycle where they leak most."""
+
+    cycle: int
+    """The sample, counted from the start of the tested window."""
+    signal: str
+    group: str | None
+    """The signal's probe group."""
+    kind: str
+    """`overwrite`, `bus-transition`, `unmasked-value`, `timing` or `higher-order`."""
+    earlier: Place | None
+    """The instruction whose value it met. None if the value was an input, or for `timing`."""
+    t: float | None
+    """None for `timing`, which is found in the code and not in the traces."""
+    repeats: int
+    """In how many cycles this instruction leaks, as in a loop."""
+    statistic: str | None = None
+    """The test that gave `t`: a key of the result's `statistics`."""
+    paired_cycle: int | None = None
+    """For the bivariate test, the earlier cycle that this one leaks together with."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class LintFinding(Place):
+    rule: str
+    message: str
+    earlier: Place | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class LintResult(Result):
+    kernel: str
+    secure_accesses: int
+    """How many of the executed instructions are sec.* loads and stores."""
+    findings: tuple[LintFinding, ...]

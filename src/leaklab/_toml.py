@@ -1,0 +1,100 @@
+"""Reads a TOML file into a pydantic model, with errors that give the line and a suggestion."""
+
+import codecs
+import re
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar, get_args
+
+import pydantic
+
+from leaklab._errors import InputError, suggestion
+
+_MAX_BYTES = 1 << 20
+
+
+class Table(pydantic.BaseModel, extra="forbid", strict=True):
+    pass
+
+
+_T = TypeVar("_T", bound=Table)
+
+
+@contextmanager
+def about(path: Path) -> Iterator[None]:
+    """Turns a ValueError into an error about this file."""
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def read_table(path: Path, model: type[_T]) -> _T:
+    with about(path):
+        text = _read_text(path)
+        try:
+            content = tomllib.loads(text)
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            hint = " In a path, write / and not \\." if "\\" in text else ""
+            raise ValueError(f"it is not valid TOML: {error}.{hint}") from None
+    try:
+        return model.model_validate(content)
+    except pydantic.ValidationError as error:
+        line, message = _explain(error, model, text)
+        raise InputError(f"{path}{f':{line}' if line else ''}: {message}") from None
+
+
+def _read_text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            content = file.read(_MAX_BYTES + 1)
+    except OSError as error:
+        raise ValueError(f"cannot read it: {error.strerror}.") from None
+    if len(content) > _MAX_BYTES:
+        raise ValueError("it is over 1 MiB. Is this the right file?")
+    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = content.decode("utf-16" if wide else "utf-8-sig")
+    except UnicodeDecodeError:
+        raise ValueError("it is not UTF-8 text. Save it as UTF-8.") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _explain(
+    error: pydantic.ValidationError, model: type[Table], text: str
+) -> tuple[int | None, str]:
+    # A mistyped key also shows as a missing one, and the first is the useful news.
+    problem = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
+    place = problem["loc"]
+    key, known, where, array = str(place[0]), model.model_fields, "", None
+    item = get_args(known[key].annotation)[:1] if key in known else ()
+    if len(place) > 2 and isinstance(place[1], int) and hasattr(item[0], "model_fields"):
+        array, where = (key, place[1]), f" in [[{key}]] number {place[1] + 1}"
+        key, known = str(place[2]), item[0].model_fields
+
+    if problem["type"] == "extra_forbidden" and array and key in model.model_fields:
+        message = f"'{key}' must come before the first [[{array[0]}]]."
+    elif problem["type"] == "extra_forbidden":
+        message = f"unknown key {key!r}{where}.{suggestion(key, known)} Keys: {', '.join(known)}."
+    elif problem["type"] == "missing":
+        message = f"the key '{key}' is missing{where}. Add it."
+    elif problem["type"] == "string_pattern_mismatch":
+        message = f"'{key}'{where} must be a C identifier, not {problem['input']!r}."
+    else:
+        message = f"'{key}'{where}: {problem['msg']}. It is {str(problem['input'])[:80]!r}."
+    return _line_of(text, key, array), message
+
+
+def _line_of(text: str, key: str, array: tuple[str, int] | None) -> int | None:
+    """The key's line or, failing that, its table's. TOML's parser keeps no positions."""
+    start, end = 0, len(text)
+    if array:
+        headers = list(re.finditer(rf"^[ \t]*\[\[\s*{array[0]}\s*]]", text, re.MULTILINE))
+        if array[1] < len(headers):
+            start = headers[array[1]].end()
+            end = headers[array[1] + 1].start() if array[1] + 1 < len(headers) else end
+    pattern = re.compile(rf"""(?:^|[{{,])[ \t\[]*["']?{re.escape(key)}["']?[ \t]*[=\]]""", re.M)
+    found = pattern.search(text, start, end)
+    return text.count("\n", 0, found.end() if found else start) + 1 if found or start else None

@@ -1,0 +1,165 @@
+"""`leaklab harden`."""
+
+import itertools
+import tempfile
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from leaklab import _progress
+from leaklab._errors import InputError
+from leaklab._random import BLOCK
+from leaklab._results.base import Verdict
+from leaklab._results.diagnostics import TIMING, UNMASKED_VALUE, Leak
+from leaklab._results.repair import Change, HardenResult
+from leaklab._results.simulation import CheckResult
+from leaklab._workflows import hardened_files, options
+from leaklab._workflows.assessment import Assessment
+from leaklab._workflows.places import places_of
+from leaklab._workflows.repairs import Repairs
+from leaklab._workflows.target import Target, rewriting_changed_outputs, target_of
+from leaklab.kernels.builds import find_build
+from leaklab.kernels.compiler import compile_kernel
+from leaklab.kernels.image import Image
+from leaklab.kernels.isa import REGISTER_NAMES
+from leaklab.kernels.lifter import LiftedKernel
+from leaklab.kernels.profile import profile
+from leaklab.kernels.rewriter import Rewriter
+from leaklab.sim.models import find_model
+from leaklab.sim.probes import Group
+
+# Most leaks show at once, so the search starts short and lengthens only while it is quiet.
+_FIRST_TRACES = {"sliced": 10_000, "verilator": 1_000}
+_DEFAULT_TRACES = {"sliced": 1_000_000, "verilator": 10_000}
+_ALL_SITES = 1_000_000
+
+_FLAWED = (
+    "The masking itself is flawed: the kernel computes a value that depends on a secret. No "
+    "change of instructions repairs that. Correct the gadget."
+)
+_VARIABLE_TIME = (
+    "The kernel's timing depends on a secret, which no change of instructions repairs. Make it "
+    "constant-time."
+)
+_STUCK = (
+    "These leaks remain after every repair that applies: the hardware combines the shares within "
+    "one instruction. Keep them in other registers, or out of the registers at the same time."
+)
+
+
+def harden(
+    kernel: options.KernelName,
+    build: str = "flush",
+    *,
+    output: str | PathLike[str],
+    traces: int | None = None,
+    model: str = "overwrite",
+    weights: Mapping[str, int] | None = None,
+    shares: int | None = None,
+    inputs: options.Inputs | None = None,
+    fixed_inputs: int = 4,
+    engine: str = "sliced",
+    seed: int = 0,
+    jobs: int | None = None,
+) -> HardenResult:
+    """Repairs a kernel's first-order leaks one by one, until a test on fresh seeds is quiet.
+
+    It writes readable assembly and a manifest into `output`, to be checked with the same `build`.
+    `traces` is the length of the last test: by default 1,000,000, or 10,000 on Verilator. The other
+    arguments and the errors are those of `check`.
+    """
+    chosen, leakage_model = find_build(build), find_model(model, weights)
+    options.require_engine(engine)
+    loaded = options.held_kernel(kernel, shares, inputs)
+    if loaded.elf:
+        raise InputError(f"{loaded.name} is a prebuilt ELF, which cannot be changed. Give sources.")
+    folder = Path(output)
+    hardened_files.require_room(folder)
+    assessment = Assessment.of(
+        loaded, traces=traces, fixed_inputs=fixed_inputs, seed=seed, jobs=jobs
+    )
+    assessment = replace(assessment, most_sites=_ALL_SITES)
+
+    written = compile_kernel(loaded, chosen.core)
+    original = target = target_of(written, chosen, leakage_model, engine)
+    seen = original.profile or profile(written, original.timeline)
+    lifted = LiftedKernel(written, seen.executed)
+    repairs = Repairs(lifted, seen, chosen.core)
+    rewriter = Rewriter(lifted, repairs.protections, chosen.core)
+    seeds = itertools.count(assessment.design.seed)
+
+    with tempfile.TemporaryDirectory() as scratch:
+        for rounds in itertools.count(1):
+            with _progress.task(f"Hardening, round {rounds}"):
+                check = _test(assessment, target, seeds)
+                reason, leaks = _beyond_repair(check)
+                if reason or check.verdict is not Verdict.LEAK:
+                    break
+                if not repairs.answer(check.leaks, target.image, leakage_model.probes(chosen.core)):
+                    reason, leaks = _STUCK, check.leaks
+                    break
+                rewriter = Rewriter(lifted, repairs.protections, chosen.core)
+                elf = rewriter.link(Path(scratch))
+                image = Image(loaded, written.layout, chosen.core, elf, written)
+                target = target_of(image, chosen, leakage_model, engine)
+
+    result = HardenResult(
+        verdict=check.verdict,
+        reason=reason,
+        leaks=leaks,
+        check=check,
+        manifest=None,
+        assembly=None,
+        changes=(),
+        rounds=rounds,
+        borrowed_registers=tuple(REGISTER_NAMES[number] for number in rewriter.borrowed_registers),
+        needs_seeds=bool(repairs.protections.seeds),
+        cycles_before=len(original.window),
+        cycles=len(target.window),
+        code_bytes_before=written.code_bytes,
+        code_bytes=target.image.code_bytes,
+    )
+    if reason:
+        return result
+    _require_same_outputs(assessment, original, target)
+    places = places_of(written, lifted.instructions)
+    changes = tuple(
+        Change(**vars(places[pc]), replacement=tuple(rewriter.lines_of(pc)), reasons=tuple(reasons))
+        for pc, reasons in sorted(repairs.reasons().items())
+    )
+    return hardened_files.write(replace(result, changes=changes), rewriter, places, target, folder)
+
+
+def _test(assessment: Assessment, target: Target, seeds: Iterator[int]) -> CheckResult:
+    """Ever longer tests, each on a seed of its own, until one is not quiet."""
+    full = assessment.traces or _DEFAULT_TRACES[target.engine.name]
+    length = _FIRST_TRACES[target.engine.name]
+    while True:
+        design = replace(assessment.design, seed=next(seeds) % 2**64)
+        if length >= full:
+            return replace(assessment, design=design, traces=full).with_controls(target)
+        result = replace(assessment, design=design, traces=length).run(target)
+        if result.verdict is not Verdict.NO_LEAK_DETECTED:
+            return result
+        length *= 10
+
+
+def _beyond_repair(check: CheckResult) -> tuple[str | None, tuple[Leak, ...]]:
+    if timing := tuple(leak for leak in check.leaks if leak.kind == TIMING):
+        return _VARIABLE_TIME, timing
+    # On a wire, an unmasked value may be the work of an instruction that a jump skips.
+    stored = (Group.REGISTERS.value, Group.MEMORY.value, Group.BUFFERS.value)
+    flaws = tuple(one for one in check.leaks if one.kind == UNMASKED_VALUE and one.group in stored)
+    return (_FLAWED if flaws else check.reason), flaws
+
+
+def _require_same_outputs(assessment: Assessment, original: Target, repaired: Target) -> None:
+    traces = range(min(BLOCK, 16 * repaired.engine.batch_size))
+    before, after = (one.source(assessment.design).batch(traces) for one in (original, repaired))
+    if not all(
+        np.array_equal(values, after.outputs[name]) for name, values in before.outputs.items()
+    ):
+        raise rewriting_changed_outputs(original.image, repaired.build)

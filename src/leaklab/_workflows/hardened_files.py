@@ -1,0 +1,117 @@
+"""Writes a repaired kernel: its assembly, its manifest and a copy of its reference."""
+
+import shutil
+import tempfile
+import textwrap
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from leaklab._cache import package_path
+from leaklab._errors import InputError, ToolError
+from leaklab._outputs import require_folder
+from leaklab._results.diagnostics import Place
+from leaklab._results.repair import HardenResult
+from leaklab._toml import read_table
+from leaklab._workflows.target import Target
+from leaklab.kernels.compiler import compile_kernel
+from leaklab.kernels.kernel import Kernel
+from leaklab.kernels.manifest import ManifestTable, load_manifest
+from leaklab.kernels.rewriter import Rewriter
+from leaklab.reports import wording
+
+_SIGNATURE = "# Written by leaklab harden, which replaces it on its next run."
+_MANIFEST, _ASSEMBLY, _REFERENCE, _MACROS = "kernel.toml", "kernel.s", "reference.py", "sec.inc"
+
+
+def require_room(folder: Path) -> None:
+    """Only the files of an earlier `harden` are ever replaced."""
+    require_folder(folder)
+    manifest = folder / _MANIFEST
+    is_ours = manifest.is_file() and manifest.read_bytes().startswith(_SIGNATURE.encode())
+    for name in (_MANIFEST, _ASSEMBLY, _REFERENCE, _MACROS):
+        if (folder / name).exists() and not is_ours:
+            raise InputError(
+                f"{folder / name} exists and is not from harden. Choose another folder with -o."
+            )
+
+
+def write(
+    result: HardenResult,
+    rewriter: Rewriter,
+    places: Mapping[int, Place],
+    tested: Target,
+    folder: Path,
+) -> HardenResult:
+    kernel = tested.image.kernel
+    with tempfile.TemporaryDirectory() as scratch:
+        staged = Path(scratch)
+        assembly = _assembly(result, rewriter, places)
+        (staged / _ASSEMBLY).write_text(assembly, "utf-8")
+        if _MACROS in assembly:
+            shutil.copyfile(package_path("kernels", "include", _MACROS), staged / _MACROS)
+        if kernel.reference:
+            shutil.copyfile(
+                kernel.folder / kernel.reference.rpartition(":")[0], staged / _REFERENCE
+            )
+        (staged / _MANIFEST).write_text(_manifest(kernel, result), "utf-8")
+
+        # The verdict holds for these files only if they give the very code that was tested.
+        rebuilt = compile_kernel(load_manifest(staged / _MANIFEST), tested.image.core)
+        if result.changes and rebuilt.memory != tested.image.memory:
+            raise ToolError("The repaired assembly builds to other code than was tested.")
+        folder.mkdir(parents=True, exist_ok=True)
+        for path in staged.iterdir():
+            shutil.copyfile(path, folder / path.name)
+    check = replace(result.check, elf_sha256=rebuilt.sha256)
+    return replace(result, check=check, manifest=folder / _MANIFEST, assembly=folder / _ASSEMBLY)
+
+
+def _comment(text: str) -> str:
+    """A user's text must not end the comment."""
+    return "# " + " ".join(text.split())
+
+
+def _assembly(result: HardenResult, rewriter: Rewriter, places: Mapping[int, Place]) -> str:
+    reasons = {change.pc: change.reasons for change in result.changes}
+    last_source = ""
+
+    def introduce(pc: int) -> list[str]:
+        nonlocal last_source
+        place, lines = places[pc], []
+        if place.source != last_source:
+            last_source = place.source
+            lines.append(_comment(f"at {place.source}: {place.source_text}"))
+        return lines + [_comment(f"leaklab: {reason}") for reason in reasons.get(pc, ())]
+
+    check = result.check
+    summary = (
+        f"{check.kernel}, repaired for the {check.core} core. No leak was detected in "
+        f"{wording.test_described(check)}. {' '.join(wording.duties_of_the_caller(result))}"
+    )
+    code = rewriter.assembly(introduce)
+    has_macros = any(line.startswith("  sec.") for line in code.splitlines())
+    header = [_SIGNATURE, *(f"# {line}" for line in textwrap.wrap(" ".join(summary.split()), 96))]
+    return "\n".join([*header, "", *[f'  .include "{_MACROS}"'] * has_macros, code])
+
+
+def _manifest(kernel: Kernel, result: HardenResult) -> str:
+    table = read_table(kernel.manifest, ManifestTable)
+    compiled = {"supported_shares", "include_dirs", "defines", "cflags"}
+    content: dict[str, Any] = table.model_dump(exclude_unset=True, exclude=compiled)
+    content |= {"sources": [_ASSEMBLY], "shares": kernel.shares, "rewrite": False}
+    if kernel.reference:
+        content["reference"] = f"{_REFERENCE}:{kernel.reference.rpartition(':')[2]}"
+    if result.needs_seeds:
+        content["caller_sets_seeds"] = True
+    if 2 * result.cycles > kernel.max_cycles:
+        content["max_cycles"] = min(2 * result.cycles, 20_000_000)
+    for written, argument in zip(content["args"], kernel.arguments, strict=True):
+        if argument.held is not None:  # the repairs hold for this value
+            written.pop("vary", None)
+            written["value"] = argument.held.hex()
+    arguments = (f"\n[[args]]\n{tomli_w.dumps(argument)}" for argument in content.pop("args"))
+    return f"{_SIGNATURE}\n{tomli_w.dumps(content)}{''.join(arguments)}"

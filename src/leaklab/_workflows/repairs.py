@@ -1,0 +1,109 @@
+"""Decides, leak by leak, the least that `harden` can change."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from leaklab._results.diagnostics import Leak
+from leaklab.core.configs import Core
+from leaklab.kernels.image import Image
+from leaklab.kernels.lifter import LiftedKernel
+from leaklab.kernels.profile import Profile
+from leaklab.kernels.protections import Protections, maskable, sensitive_addresses
+from leaklab.kernels.scheduler import Pair, Schedule
+from leaklab.kernels.seeds import plan_seeds
+from leaklab.reports.diagnostics import what_leaks
+from leaklab.sim.probes import Group, Probe, Writer
+
+# Each new order has new neighbours that may leak. After so many, only nops are added.
+_REORDERINGS = 40
+_OFTEN = 8
+
+_Step = tuple[set[Any], int | Pair]
+"""One of the sets of repairs, and what to add to it."""
+
+
+class Repairs:
+    def __init__(self, lifted: LiftedKernel, profile: Profile, core: Core) -> None:
+        self._lifted, self._profile, self._core = lifted, profile, core
+        self.protections = Protections(
+            sensitive_addresses=sensitive_addresses(lifted.instructions, profile),
+            repeated={pc for pc, times in profile.executed.items() if times >= _OFTEN},
+        )
+        self._reasons: dict[int, dict[int | str, str]] = defaultdict(dict)
+        self._to_mask: set[int] = set()
+        self._schedule, self._reorderings = Schedule(lifted), 0
+        self._bad: set[Pair] = set()
+        self._good: set[Pair] = set()
+        self._after_jumps: set[int] = set()
+
+    def answer(self, leaks: Sequence[Leak], image: Image, probes: Sequence[Probe]) -> bool:
+        """Adds repairs for the leaks of the image last built. False if none is left to try."""
+        writers = {probe.name: probe.writer for probe in probes}
+        neighbours = self._schedule.neighbours()
+        # One round takes one step for each instruction, however many signals leak there.
+        steps: list[_Step] = []
+        for leak in leaks:
+            pc = image.as_written(leak.pc)
+            earlier = image.as_written(leak.earlier.pc) if leak.earlier else -1
+            if pc not in self._lifted.instructions:
+                continue
+            writer = writers.get(leak.signal, Writer.OTHER)
+            if writer is Writer.EVERY_CYCLE:
+                steps.append(self._keep_apart(earlier, pc, neighbours))
+            else:
+                steps += self._clear(leak, writer, pc, earlier)
+            met = f" with the value from {leak.earlier.source}" if leak.earlier else ""
+            # Two instructions' operands meet on several wires at once, and one name will do.
+            subject = earlier if writer is Writer.EVERY_CYCLE else leak.signal
+            self._reasons[pc].setdefault(subject, f"prevents: {what_leaks(leak)}{met}")
+
+        progress = False
+        for chosen, member in steps:
+            progress |= member not in chosen
+            chosen.add(member)
+        self._plan(neighbours)
+        return progress
+
+    def reasons(self) -> dict[int, list[str]]:
+        """Why each changed instruction is changed."""
+        reasons = {pc: list(found.values()) for pc, found in self._reasons.items()}
+        for pc in self._schedule.hoisted():
+            reasons.setdefault(pc, []).append("moved up, so that two shares are not used in a row")
+        for pc, seed in self.protections.seeds.items():
+            reasons.setdefault(pc, [f"this data is kept masked with seed {seed}"])
+        return reasons
+
+    def _clear(self, leak: Leak, writer: Writer, pc: int, earlier: int) -> list[_Step]:
+        if leak.group == Group.REGISTERS.value:
+            return [(self.protections.registers, pc)]
+        if writer is Writer.PRODUCT:
+            return [(self.protections.products, pc)]
+        if writer is Writer.ACCESS:
+            return [(self.protections.addresses, pc)]
+        # Masking costs no cycle, so it is tried before a flush.
+        if self._core.has_seeds and self._profile.same_accesses and pc not in self._to_mask:
+            return [(self._to_mask, pc), (self._to_mask, earlier)]
+        return [(self.protections.accesses, pc)]
+
+    def _keep_apart(self, first: int, second: int, neighbours: set[Pair]) -> _Step:
+        if first == second:
+            return self.protections.spaced, second
+        if (first, second) in neighbours:
+            return self._bad, (first, second)
+        return self._after_jumps, second
+
+    def _plan(self, tested: set[Pair]) -> None:
+        code, wanted = self._lifted.instructions, self.protections
+        if self._to_mask:
+            layout = self._lifted.image.layout
+            wanted.seeds = plan_seeds(self._profile, layout, maskable(code), self._to_mask).seeds
+
+        self._good |= {pair for pair in tested if pair[1] not in wanted.separated}
+        self._good -= self._bad
+        if self._bad and self._reorderings < _REORDERINGS:
+            self._reorderings += 1
+            self._schedule.avoid(self._bad, self._good)
+            wanted.order = self._schedule.order()
+        still_adjacent = self._schedule.neighbours() & self._bad
+        wanted.separated = self._after_jumps | {second for _, second in still_adjacent}
