@@ -27,7 +27,7 @@ constexpr size_t kPairRows = 64, kPairColumns = 64;
 
 // Label sums are stored a tile of samples at a time, so that a variable's table fits the L1 cache.
 constexpr size_t kLabels = 256, kTile = 16;
-constexpr size_t kLabelRows = 4096, kTilesPerPack = 4;
+constexpr size_t kLabelRows = 4096, kTilesPerPack = 8;
 
 struct LabelJob {
   Matrix matrix;

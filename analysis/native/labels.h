@@ -60,7 +60,7 @@ inline void add_tile(const float* packed, const uint8_t* labels, size_t rows, do
 }
 
 inline void add_labelled(const LabelJob& job) {
-  constexpr size_t kRowsAtOnce = 16, kPackColumns = kTile * kTilesPerPack;
+  constexpr size_t kRowsAtOnce = 8, kPackColumns = kTile * kTilesPerPack;
   const Matrix& matrix = job.matrix;
   with_samples(matrix, [&](const auto* data) {
     for (size_t start = 0; start < matrix.samples; start += kPackColumns) {

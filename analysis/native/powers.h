@@ -58,12 +58,14 @@ inline void add_powers(const Selection& from, size_t powers, double* sums) {
 
 // `block` has rows of `window` earlier samples and then kPairColumns of its own.
 inline void add_block_of_pairs(const double* block, size_t rows, size_t columns, size_t window,
-                               size_t samples, double* sums) {
+                               size_t samples, double* first_sums) {
   const size_t width = window + kPairColumns;
-  for (size_t lag = 1; lag <= window; lag++, sums += 4 * samples) {
-    for (size_t s = 0; s < columns; s += kLanes) {
+  for (size_t s = 0; s < columns; s += kLanes) {
+    double* sums = first_sums;
+    for (size_t lag = 1; lag <= window; lag++, sums += 4 * samples) {
       Doubles part[4] = {};
       const double* later = block + window + s;
+#pragma GCC unroll 4
       for (size_t r = 0; r < rows; r++, later += width) {
         const Doubles x = widen(later - lag), y = widen(later), xy = x * y;
         part[0] += xy, part[1] += xy * x, part[2] += xy * y, part[3] += xy * xy;

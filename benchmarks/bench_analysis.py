@@ -1,0 +1,299 @@
+"""The analyses beside SCALib and scared, and their memory on a 20 GB set. Prints Markdown.
+
+`bench_analysis.py speed` or `bench_analysis.py memory` runs one part.
+"""
+
+import os
+import platform
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from importlib import metadata
+from pathlib import Path
+
+import numpy as np
+
+from leaklab import _native
+from leaklab._batch import TraceBatch, available_cpus
+from leaklab.analysis.aes import SBOX
+from leaklab.analysis.cpa import Attack
+from leaklab.analysis.moments import Moments
+from leaklab.analysis.snr import measure_snr
+from leaklab.analysis.sources import cropped
+from leaklab.analysis.targets import choose_target
+from leaklab.tvla.battery import Battery
+from leaklab.tvla.campaign import measure
+
+THREADS = available_cpus()
+# The tools take turns, so that all meet the same load. A slow one gets a single turn.
+TURNS = 5
+SLOW_SECONDS = 2.5
+
+SAMPLES, TEST_TRACES, ATTACK_TRACES, WARM_UP_TRACES = 5_000, 100_000, 20_000, 1_000
+LARGE_TRACES = 2_000_000
+KEY = np.arange(16, dtype=np.uint8) * 7
+WEIGHTS = np.array([byte.bit_count() for byte in range(256)])
+
+
+@dataclass(frozen=True)
+class Data:
+    """Noise, with one fixed-class leak and sixteen S-box leaks. It is a trace source."""
+
+    samples: np.ndarray
+    classes: np.ndarray
+    plaintexts: np.ndarray
+    batch_size = 4096
+
+    @staticmethod
+    def make(traces: int) -> "Data":
+        rng = np.random.default_rng(0)
+        samples = rng.integers(-32, 32, (traces, SAMPLES), np.int16)
+        classes = rng.integers(0, 2, traces, np.uint8)
+        plaintexts = rng.integers(0, 256, (traces, 16), np.uint8)
+        samples[:, 50] += 8 * classes
+        samples[:, 100:116] += (4 * WEIGHTS[SBOX[plaintexts ^ KEY]]).astype(np.int16)
+        return Data(samples, classes, plaintexts)
+
+    def __len__(self) -> int:
+        return len(self.samples)
+
+    def first(self, traces: int) -> "Data":
+        return Data(self.samples[:traces], self.classes[:traces], self.plaintexts[:traces])
+
+    def batch(self, traces: range) -> TraceBatch:
+        rows = slice(traces.start, traces.stop)
+        inputs = {"plaintext": self.plaintexts[rows]}
+        return TraceBatch(traces.start, self.samples[rows], self.classes[rows], inputs)
+
+
+# Each tool's function prepares what the tool wants, untimed, and returns the work to time.
+# That work returns its answer: the strongest sample, each byte's strongest sample, or the key.
+Work = Callable[[], object]
+
+
+def our_ttest(data: Data, order: int) -> Work:
+    def work() -> object:
+        measured = measure(
+            data,
+            len(data),
+            2,
+            jobs=THREADS,
+            description="",
+            battery=Battery(order),
+            make_sums=lambda tests: Moments(2, tests.order),
+        )
+        return np.abs(measured.statistic.t[0]).argmax()
+
+    return work
+
+
+def our_cpa(data: Data) -> Work:
+    attack = Attack(choose_target("aes-sbox", "hw", {}), range(SAMPLES), jobs=THREADS)
+    run = partial(attack.run, partial(cropped, data), [range(len(data))], "", course=False)
+    return lambda: run()[0][-1].scores.argmax(axis=1)
+
+
+def our_snr(data: Data) -> Work:
+    def label(batch: TraceBatch) -> np.ndarray:
+        return batch.inputs["plaintext"]
+
+    run = partial(measure_snr, partial(cropped, data), range(SAMPLES), len(data), label, 16, THREADS)
+    return lambda: run().values.argmax(axis=1)
+
+
+def scalib_ttest(data: Data, order: int) -> Work:
+    from scalib.metrics import Ttest
+
+    classes = data.classes.astype(np.uint16)
+
+    def work() -> object:
+        test = Ttest(order)
+        test.fit_u(data.samples, classes)
+        return np.abs(test.get_ttest()[0]).argmax()
+
+    return work
+
+
+def scalib_cpa(data: Data) -> Work:
+    from scalib.attacks import Cpa
+
+    labels = data.plaintexts.astype(np.uint16)
+    models = np.tile(WEIGHTS[SBOX].astype(np.float64)[None, :, None], (16, 1, SAMPLES))
+
+    def work() -> object:
+        attack = Cpa(256, Cpa.Xor)
+        attack.fit_u(data.samples, labels)
+        return attack.get_correlation(models).max(axis=2).argmax(axis=1)
+
+    return work
+
+
+def scalib_snr(data: Data) -> Work:
+    from scalib.metrics import SNR
+
+    labels = data.plaintexts.astype(np.uint16)
+
+    def work() -> object:
+        snr = SNR(256)
+        snr.fit_u(data.samples, labels)
+        return snr.get_snr().argmax(axis=1)
+
+    return work
+
+
+def scared_ttest(data: Data, order: int) -> Work:
+    """It has no higher orders, so each is one more run on centred or standardised powers."""
+    import scared
+
+    sets = [
+        scared.traces.read_ths_from_ram(data.samples[data.classes == number]) for number in (0, 1)
+    ]
+
+    def standardised_cube(traces: np.ndarray) -> np.ndarray:
+        z = scared.preprocesses.standardize(traces)
+        return z * z * z
+
+    steps = [
+        [],
+        [scared.preprocesses.center, scared.preprocesses.square],
+        [scared.preprocess(standardised_cube)],
+    ]
+
+    def work() -> object:
+        tests = [scared.TTestAnalysis() for _ in range(order)]
+        for test, preprocesses in zip(tests, steps, strict=False):
+            test.run(scared.TTestContainer(*sets, preprocesses=preprocesses))
+        return np.abs(tests[0].result).argmax()
+
+    return work
+
+
+def scared_cpa(data: Data) -> Work:
+    import scared
+
+    traces = scared.traces.read_ths_from_ram(data.samples, plaintext=data.plaintexts)
+
+    def work() -> object:
+        attack = scared.CPAAttack(
+            selection_function=scared.aes.selection_functions.encrypt.FirstSubBytes(),
+            model=scared.HammingWeight(),
+            discriminant=scared.maxabs,
+        )
+        attack.run(scared.Container(traces))
+        return attack.scores.argmax(axis=0)
+
+    return work
+
+
+def scared_snr(data: Data) -> Work:
+    import scared
+
+    traces = scared.traces.read_ths_from_ram(data.samples, plaintext=data.plaintexts)
+    plaintexts = scared.reverse_selection_function(lambda plaintext: plaintext)
+
+    def work() -> object:
+        snr = scared.SNRReverse(
+            selection_function=plaintexts, model=scared.Value(), partitions=range(256)
+        )
+        snr.run(scared.Container(traces))
+        return snr.results.argmax(axis=1)
+
+    return work
+
+
+def race(tools: list[Callable[[Data], Work]], data: Data, answer: object) -> list[float]:
+    """Each tool's median rate, in million samples a second."""
+    for tool in tools:  # so that scared's compiling is not timed
+        tool(data.first(WARM_UP_TRACES))()
+    works = [tool(data) for tool in tools]
+    seconds: list[list[float]] = [[] for _ in tools]
+    for _ in range(TURNS):
+        for work, own in zip(works, seconds, strict=True):
+            if own and own[0] > SLOW_SECONDS:
+                continue
+            time.sleep(0.15)  # a thread pool spins for a while after its work
+            start = time.perf_counter()
+            found = work()
+            own.append(time.perf_counter() - start)
+            if not np.array_equal(found, answer):
+                sys.exit(f"{work} answered {found}, not {answer}")
+    return [data.samples.size / statistics.median(own) / 1e6 for own in seconds]
+
+
+def speed() -> None:
+    for variable in ("SCALIB_NUM_THREADS", "NUMBA_NUM_THREADS"):
+        os.environ[variable] = str(THREADS)
+    tests = Data.make(TEST_TRACES)
+    attacks = tests.first(ATTACK_TRACES)
+    ttests = (our_ttest, scalib_ttest, scared_ttest)
+    jobs = [
+        ("t-test, order 1", [partial(one, order=1) for one in ttests], tests, 50),
+        ("t-test, orders 1 to 3", [partial(one, order=3) for one in ttests], tests, 50),
+        ("CPA, 16 bytes", [our_cpa, scalib_cpa, scared_cpa], attacks, KEY),
+        ("SNR, 16 variables", [our_snr, scalib_snr, scared_snr], attacks, range(100, 116)),
+    ]
+    print(
+        f"Million samples a second, on synthetic int16 traces in RAM, with {THREADS} threads for "
+        f"each tool ({platform.machine()}, {_native.vector_path()}).\n"
+    )
+    peers = [f"{name} {metadata.version(name)}" for name in ("SCALib", "scared")]
+    print(f"| Job | Traces x samples | leaklab | {' | '.join(peers)} | Against the faster |")
+    print("|---|--:|--:|--:|--:|--:|")
+    for name, tools, data, answer in jobs:
+        rates = race(tools, data, answer)
+        cells = " | ".join(f"{rate:,.0f}" for rate in rates)
+        lead = rates[0] / max(rates[1:])
+        print(f"| {name} | {len(data):,} x {SAMPLES:,} | {cells} | {lead:.1f}x |", flush=True)
+
+
+def write_large_set(folder: Path) -> None:
+    start = Data.make(WARM_UP_TRACES)
+    with (folder / "set.npy").open("wb") as file:
+        shape = (LARGE_TRACES, SAMPLES)
+        np.lib.format.write_array_header_1_0(
+            file, {"descr": "<i2", "fortran_order": False, "shape": shape}
+        )
+        end = file.tell() + 2 * LARGE_TRACES * SAMPLES
+        file.write(start.samples.astype("<i2").tobytes())
+        file.truncate(end)
+    np.save(folder / "classes.npy", np.resize(start.classes, LARGE_TRACES))
+    np.save(folder / "plaintexts.npy", np.resize(start.plaintexts, (LARGE_TRACES, 16)))
+
+
+def memory() -> None:
+    print(
+        f"Each command on {LARGE_TRACES:,} x {SAMPLES:,} int16 samples, a .npy file of "
+        f"{2 * LARGE_TRACES * SAMPLES / 1e9:.0f} GB, with {THREADS} threads. The file is sparse: "
+        f"all but {WARM_UP_TRACES:,} traces are zeros, so the time includes no disk.\n"
+    )
+    print("| Command | Peak memory, MB | Seconds |\n|---|--:|--:|")
+    with tempfile.TemporaryDirectory() as folder:
+        write_large_set(Path(folder))
+        sides = ["--classes", "classes.npy", "--plaintexts", "plaintexts.npy"]
+        for command in ("tvla --order 3", "cpa", "snr"):
+            arguments = [sys.executable, "-m", "leaklab", *command.split(), "set.npy", *sides]
+            quiet, start = subprocess.DEVNULL, time.perf_counter()
+            with subprocess.Popen(arguments, cwd=folder, stdout=quiet, stderr=quiet) as process:
+                _, status, usage = os.wait4(process.pid, 0)
+            if os.waitstatus_to_exitcode(status) not in (0, 1):
+                sys.exit(f"leaklab {command} failed")
+            megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+            seconds = time.perf_counter() - start
+            print(f"| `{command}` | {megabytes:,.0f} | {seconds:.0f} |", flush=True)
+
+
+def main() -> None:
+    # Memory goes first, because a child's peak starts at the size of its parent.
+    for part in (memory, speed):
+        if part.__name__ in sys.argv or len(sys.argv) == 1:
+            part()
+            print()
+
+
+if __name__ == "__main__":
+    main()
