@@ -6,12 +6,15 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from leaklab._errors import InputError
+
 Doubles = NDArray[np.float64]
 
 _Scalar = TypeVar("_Scalar", bound=np.generic)
 
 _NATIVE_TYPES = tuple(map(np.dtype, ("u1", "i1", "u2", "i2", "f4", "f8")))
 _COLUMNS_PER_COPY = 64
+_LARGEST_SQUARES = 1e60
 
 
 def trace_major(samples: NDArray[Any]) -> NDArray[Any]:
@@ -51,3 +54,9 @@ def ratio(top: Doubles, bottom: NDArray[Any]) -> Doubles:
     result = np.zeros(np.broadcast_shapes(top.shape, bottom.shape))
     np.divide(top, bottom, out=result, where=bottom > 0)
     return result
+
+
+def require_single_precision(squares: Doubles) -> None:
+    """Sums of values with such squares may have overflowed a float32 on their way."""
+    if not (squares < _LARGEST_SQUARES).all():
+        raise InputError("The samples are too large to sum. Scale them down.")

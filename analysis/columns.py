@@ -97,9 +97,10 @@ class PassReader:
     def _products(self, block: TraceBatch) -> NDArray[np.float32]:
         window, own = self._pass.window or 0, len(self._pass.samples)
         centred = np.zeros((len(block), window + own), np.float32)
-        centred[:, -len(self._pass.needs) :] = block.samples - self._means
-        earlier = np.lib.stride_tricks.sliding_window_view(centred, own, axis=1)[:, ::-1]
-        products = np.multiply(earlier, centred[:, None, window:], order="C")
+        with np.errstate(over="ignore", invalid="ignore"):  # the sums refuse what overflowed
+            centred[:, -len(self._pass.needs) :] = block.samples - self._means
+            earlier = np.lib.stride_tricks.sliding_window_view(centred, own, axis=1)[:, ::-1]
+            products = np.multiply(earlier, centred[:, None, window:], order="C")
         return np.asarray(products).reshape(len(block), -1)
 
 

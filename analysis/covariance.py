@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from leaklab.analysis.arrays import Doubles, ratio
+from leaklab.analysis.arrays import Doubles, ratio, require_single_precision
 
 _STRIP = 512
 
@@ -27,6 +27,7 @@ class _Side:
             part -= offset
             self.means[span] = values[0, span] + offset
             self.spread[span] = np.einsum("ij,ij->j", part, part)
+            require_single_precision(self.spread[span])
             centred[:-1, span] = part
         return centred
 

@@ -11,7 +11,6 @@ from scipy import special
 
 from leaklab import _progress
 from leaklab._batch import TraceBatch
-from leaklab._errors import InputError
 from leaklab.analysis.arrays import Doubles
 from leaklab.analysis.columns import Cropper, PassReader, passes, selected
 from leaklab.analysis.covariance import Covariance
@@ -23,7 +22,8 @@ CHANCE_OF_NOISE = 0.01
 """How often noise alone may lift one of a part's guesses over the noise level."""
 
 _HYPOTHESES_AT_ONCE = 1 << 22
-_MOST_CHECKPOINTS = 12
+# Ranking takes about as long as adding 2,000 traces for each model, so wide attacks rank less often.
+_MANY_COLUMNS = 50_000
 
 
 class Correlator(Protocol):
@@ -146,17 +146,15 @@ class Attack:
         self, reader: PassReader, width: int, run: range, course: bool, advance: _progress.Advance
     ) -> Iterator[tuple[int, Peaks]]:
         correlator = self.make_correlator(self.target, width, self.jobs)
-        stops = _checkpoints(len(run)) if course else [len(run)]
+        stops = self._checkpoints(len(run)) if course else [len(run)]
         for start, stop in itertools.pairwise([0, *stops]):
             for block in reader.blocks(run[start:stop]):
                 correlator.add(block)
                 advance(len(block))
-            peaks = correlator.peaks()
-            if not np.isfinite(peaks.correlations).all():
-                raise InputError("The samples are too large to correlate. Scale them down.")
-            yield stop, peaks
+            yield stop, correlator.peaks()
 
-
-def _checkpoints(traces: int) -> list[int]:
-    numbers = (step * 10**power for power in itertools.count() for step in (10, 15, 20, 30, 50, 70))
-    return [*itertools.takewhile(lambda n: n < traces, numbers), traces][-_MOST_CHECKPOINTS:]
+    def _checkpoints(self, traces: int) -> list[int]:
+        columns = self.target.shape[1] * len(self.samples) * (1 + (self.window or 0))
+        steps, most = ((10, 30), 4) if columns > _MANY_COLUMNS else ((10, 15, 20, 30, 50, 70), 12)
+        numbers = (step * 10**power for power in itertools.count() for step in steps)
+        return [*itertools.takewhile(lambda n: n < traces, numbers), traces][-most:]

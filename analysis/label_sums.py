@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from leaklab import _native
 from leaklab._batch import map_in_order
-from leaklab.analysis.arrays import Doubles, ratio, trace_major
+from leaklab.analysis.arrays import Doubles, ratio, require_single_precision, trace_major
 
 LABELS = 256
 
@@ -117,6 +117,7 @@ class LabelSums:
     def _means_and_spread(self) -> tuple[Doubles, Doubles]:
         """Each (tiles, 16): the mean from the origin, and the sum of squared deviations."""
         sums, squares = self._totals.swapaxes(0, 1)
+        require_single_precision(squares)
         means = sums / self.traces
         return means, np.maximum(squares - sums * means, 0)
 

@@ -102,7 +102,9 @@ def our_snr(data: Data) -> Work:
     def label(batch: TraceBatch) -> np.ndarray:
         return batch.inputs["plaintext"]
 
-    run = partial(measure_snr, partial(cropped, data), range(SAMPLES), len(data), label, 16, THREADS)
+    run = partial(
+        measure_snr, partial(cropped, data), range(SAMPLES), len(data), label, 16, THREADS
+    )
     return lambda: run().values.argmax(axis=1)
 
 
@@ -155,7 +157,8 @@ def scared_ttest(data: Data, order: int) -> Work:
     ]
 
     def standardised_cube(traces: np.ndarray) -> np.ndarray:
-        z = scared.preprocesses.standardize(traces)
+        with np.errstate(invalid="ignore"):  # it first tries the function on a single trace
+            z = scared.preprocesses.standardize(traces)
         return z * z * z
 
     steps = [

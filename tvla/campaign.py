@@ -22,7 +22,7 @@ CLASSIC_THRESHOLD = 4.5
 _BATCHES_PER_TASK = 16
 _PILOT_TRACES = 256
 # Measured on one AVX2 core, and only used to say how long a run may take.
-_PAIRS_PER_SECOND = 3e9
+_PAIRS_PER_SECOND = 1.3e9
 
 
 class Look(NamedTuple):

@@ -120,5 +120,3 @@ def _require_meaning(measured: Snr, name: str, opened: TraceSet) -> None:
             f"In the {measured.traces} traces of {opened.path}, a byte of the {name} never repeats "
             "a value, so noise cannot be told from signal. Use more traces."
         )
-    if not np.isfinite(measured.values).all():
-        raise InputError(f"The samples of {opened.path} are too large to sum. Scale them down.")
