@@ -22,7 +22,7 @@ CHANCE_OF_NOISE = 0.01
 """How often noise alone may lift one of a part's guesses over the noise level."""
 
 _HYPOTHESES_AT_ONCE = 1 << 22
-# Ranking takes about as long as adding 2,000 traces for each model, so wide attacks rank less often.
+# Ranking one model takes as long as adding thousands of traces, so wide attacks rank less often.
 _MANY_COLUMNS = 50_000
 
 

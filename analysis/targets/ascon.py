@@ -23,7 +23,8 @@ _ROUND_CONSTANT = np.unpackbits(np.array([0xF0], np.uint8), count=64, bitorder="
 
 
 class Initialisation(Target):
-    data, shape = "nonce", (128, 1, 8)
+    data: str = "nonce"
+    shape = (128, 1, 8)
 
     def __init__(self, name: str, model: str | None, big_endian: bool) -> None:
         if model not in (None, "bits"):
@@ -32,7 +33,7 @@ class Initialisation(Target):
         self._byte_order = slice(None, None, -1 if big_endian else 1)
 
     def hypotheses(self, values: Values) -> NDArray[Any]:
-        n0, n1 = self._words(values["nonce"]).swapaxes(0, 1)
+        n0, n1 = self._words(values[self.data]).swapaxes(0, 1)
         halves = []
         for taps, plain, gated in ((_TAPS[0], n0, n1), (_TAPS[1], n0 ^ n1, n0)):
             terms = plain[:, taps, None] ^ (gated[:, taps, None] & _GUESS_BITS)

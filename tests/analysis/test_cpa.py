@@ -153,10 +153,13 @@ def ascon_round(words):
 
 
 @pytest.mark.parametrize(
-    ("target", "order", "iv"),
-    [("ascon-init", "little", 0x00001000808C0001), ("ascon-v12-init", "big", 0x80400C0600000000)],
+    ("target", "order", "iv", "stored_as"),
+    [
+        ("ascon-init", "little", 0x00001000808C0001, "nonce"),
+        ("ascon-v12-init", "big", 0x80400C0600000000, "plaintext"),
+    ],
 )
-def test_ascon(leaking, target, order, iv):
+def test_ascon(leaking, target, order, iv, stored_as):
     def weights(nonce):
         block = KEY + nonce.tobytes()
         state = ascon_round(
@@ -165,14 +168,17 @@ def test_ascon(leaking, target, order, iv):
         return [(word >> half & 0xFFFFFFFF).bit_count() for word in state for half in (0, 32)]
 
     nonces = random_bytes(2000)
-    result = api.cpa(leaking([weights(one) for one in nonces], nonce=nonces), target, key=KEY)
+    result = api.cpa(
+        leaking([weights(one) for one in nonces], **{stored_as: nonces}), target, key=KEY
+    )
     assert result.key == KEY
     assert result.ranks[-1].parts_found > 120 > result.ranks[0].parts_found
 
 
 def test_a_users_own_target(leaking, tmp_path):
     (tmp_path / "mine.py").write_text(
-        "def cubed(data, guess):\n    return (data['plaintext'][:, :2] ^ guess).astype(int) ** 3 % 251\n"
+        "def cubed(data, guess):\n"
+        "    return (data['plaintext'][:, :2] ^ guess).astype(int) ** 3 % 251\n"
     )
     values = (PLAINTEXTS[:, :2] ^ KEY_BYTES[:2]).astype(int) ** 3 % 251
     for model, leaks in (("hw", WEIGHTS[values]), ("value", values)):

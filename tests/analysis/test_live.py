@@ -80,7 +80,7 @@ def test_refusals(arguments, message):
 def test_two_share_aes_on_the_extension_falls_to_second_order_only(tmp_path):
     path = tmp_path / "aes.zarr"
     api.simulate(
-        "aes128", "ise-latency", output=path, traces=6000, fixed_inputs=0, inputs={"key": KEY}
+        "aes128", "ise-latency", output=path, traces=12_000, fixed_inputs=0, inputs={"key": KEY}
     )
     # The S-box of the first of ten rounds ends in this part of the trace.
     cycles = api.run("aes128", "ise-latency", inputs={"key": KEY, "plaintext": KEY}).cycles

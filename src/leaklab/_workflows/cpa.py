@@ -76,7 +76,11 @@ def cpa(
         first = range(min(count, _EXAMPLES))
         example = {name: opened.data(name, first) for name in stored.sizes_of(opened)}
         chosen = choose_target(target, model, example)
-        notes = _check_data(opened, chosen, count)
+        notes = []
+        if chosen.data == "nonce" and "nonce" not in example and "plaintext" in example:
+            chosen.data = "plaintext"  # other tools' formats have no other input
+            notes.append("The set has no nonces, so its plaintexts were taken for them.")
+        notes += _check_data(opened, chosen, count)
         known = _known_key(opened, chosen, count, stored.key_bytes(key))
         if repeats > 1 and known is None:
             raise InputError("--repeats ranks the right key, so it needs --key HEX.")
