@@ -18,7 +18,7 @@ Cropper = Callable[[range], TraceSource]
 _PASS_BYTES = 170 << 20
 _MAX_PASS_COLUMNS = 5440
 _BLOCK_TRACES = 4096
-_BLOCK_VALUES = 1 << 25
+_BLOCK_BYTES = 40 << 20
 # The error of a mean enters a centred product only beside the noise of the other sample.
 _TRACES_FOR_MEANS = 10_000
 
@@ -69,10 +69,11 @@ class PassReader:
             self._means = np.sum(list(sums), axis=0) / len(first)
 
     def blocks(self, traces: range) -> Iterator[TraceBatch]:
-        size = max(1, min(_BLOCK_TRACES, _BLOCK_VALUES // self._pass.width))
         waiting: list[TraceBatch] = []
         with closing(self._batches(traces)) as batches:
             for batch in batches:
+                each = batch.samples.itemsize if self._means is None else np.float32().itemsize
+                size = max(1, min(_BLOCK_TRACES, _BLOCK_BYTES // (each * self._pass.width)))
                 if waiting and sum(map(len, waiting)) + len(batch) > size:
                     yield from self._columns(waiting, size)
                 waiting.append(batch)

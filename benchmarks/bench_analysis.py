@@ -3,22 +3,25 @@
 `bench_analysis.py speed` or `bench_analysis.py memory` runs one part.
 """
 
+import json
 import os
 import platform
+import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib import metadata
 from pathlib import Path
 
 import numpy as np
+import zarr
 
-from leaklab import _native
+from leaklab import _files, _native
 from leaklab._batch import TraceBatch, available_cpus
 from leaklab.analysis.aes import SBOX
 from leaklab.analysis.cpa import Attack
@@ -35,7 +38,7 @@ TURNS = 5
 SLOW_SECONDS = 2.5
 
 SAMPLES, TEST_TRACES, ATTACK_TRACES, WARM_UP_TRACES = 5_000, 100_000, 20_000, 1_000
-LARGE_TRACES = 2_000_000
+LARGE_BYTES, CHUNK_TRACES = 20 * 10**9, 256
 KEY = np.arange(16, dtype=np.uint8) * 7
 WEIGHTS = np.array([byte.bit_count() for byte in range(256)])
 
@@ -254,37 +257,48 @@ def speed() -> None:
         print(f"| {name} | {len(data):,} x {SAMPLES:,} | {cells} | {lead:.1f}x |", flush=True)
 
 
-def write_large_set(folder: Path) -> None:
-    start = Data.make(WARM_UP_TRACES)
-    with (folder / "set.npy").open("wb") as file:
-        shape = (LARGE_TRACES, SAMPLES)
-        np.lib.format.write_array_header_1_0(
-            file, {"descr": "<i2", "fortran_order": False, "shape": shape}
-        )
-        end = file.tell() + 2 * LARGE_TRACES * SAMPLES
-        file.write(start.samples.astype("<i2").tobytes())
-        file.truncate(end)
-    np.save(folder / "classes.npy", np.resize(start.classes, LARGE_TRACES))
-    np.save(folder / "plaintexts.npy", np.resize(start.plaintexts, (LARGE_TRACES, 16)))
+def write_large_set(path: Path) -> int:
+    """Writes one chunk and links the others to it, which takes no disk. Returns the traces."""
+    data = Data.make(CHUNK_TRACES)
+    data.samples[:, 200:] = 0  # so that the time goes to the analysis, and not to zstd
+    batch = replace(data.batch(range(CHUNK_TRACES)), samples=data.samples.astype(np.float32))
+    with _files.writing(path, {"origin": "simulated"}, overwrite=False) as writer:
+        writer.append(batch)
+    chunks = -(-LARGE_BYTES // batch.samples.nbytes)
+    for first in [one for one in path.glob("**/c/0*") if one.name == "0"]:
+        for number in range(1, chunks):
+            copy = first.with_name(str(number))
+            if first.is_dir():
+                shutil.copytree(first, copy, copy_function=os.link)
+            else:
+                os.link(first, copy)
+    group = zarr.open_group(path, mode="r+")
+    for name in ("samples", "classes", "inputs/plaintext"):
+        assert group[name].chunks[0] == CHUNK_TRACES
+        group[name].resize((chunks * CHUNK_TRACES, *group[name].shape[1:]))
+    group.update_attributes({"traces": chunks * CHUNK_TRACES})
+    return chunks * CHUNK_TRACES
 
 
 def memory() -> None:
-    print(
-        f"Each command on {LARGE_TRACES:,} x {SAMPLES:,} int16 samples, a .npy file of "
-        f"{2 * LARGE_TRACES * SAMPLES / 1e9:.0f} GB, with {THREADS} threads. The file is sparse: "
-        f"all but {WARM_UP_TRACES:,} traces are zeros, so the time includes no disk.\n"
-    )
-    print("| Command | Peak memory, MB | Seconds |\n|---|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
-        write_large_set(Path(folder))
-        sides = ["--classes", "classes.npy", "--plaintexts", "plaintexts.npy"]
-        for command in ("tvla --order 3", "cpa", "snr"):
-            arguments = [sys.executable, "-m", "leaklab", *command.split(), "set.npy", *sides]
-            quiet, start = subprocess.DEVNULL, time.perf_counter()
-            with subprocess.Popen(arguments, cwd=folder, stdout=quiet, stderr=quiet) as process:
-                _, status, usage = os.wait4(process.pid, 0)
-            if os.waitstatus_to_exitcode(status) not in (0, 1):
-                sys.exit(f"leaklab {command} failed")
+        path = Path(folder, "set.zarr")
+        traces = write_large_set(path)
+        print(
+            f"A synthetic Zarr set of {traces:,} x {SAMPLES:,} float32 samples, "
+            f"{4 * traces * SAMPLES / 1e9:.0f} GB, with {THREADS} threads. It repeats one highly "
+            "compressible chunk, so the times include no disk.\n"
+        )
+        print("| Command | Peak memory, MB | Seconds |\n|---|--:|--:|")
+        for command in ("tvla --order 3", "cpa"):
+            arguments = [sys.executable, "-m", "leaklab", *command.split(), str(path), "--json"]
+            start = time.perf_counter()
+            pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+            with subprocess.Popen(arguments, **pipes) as process:
+                result = json.load(process.stdout)
+                _, _, usage = os.wait4(process.pid, 0)
+            if result.get("traces") != traces:
+                sys.exit(f"leaklab {command} did not read every trace: {result}")
             megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
             seconds = time.perf_counter() - start
             print(f"| `{command}` | {megabytes:,.0f} | {seconds:.0f} |", flush=True)
