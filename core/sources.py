@@ -87,7 +87,11 @@ def _patch(ibex: Path) -> None:
 
     for path in sorted(package_path("core", "ibex_ise", "patches").glob("*.patch")):
         patch = patch_ng.fromstring(path.read_bytes())
-        if not patch or not patch.apply(strip=1, root=str(ibex)):
+        # Given a root, patch_ng changes the working directory, under every other thread too.
+        for item in patch.items if patch else ():
+            name = item.target.decode().removeprefix("b/")
+            item.source = item.target = bytes(ibex.absolute() / name)
+        if not patch or not patch.apply():
             raise ToolError(
                 f"{path.name} does not apply to Ibex {IBEX_REVISION[:8]}. Reinstall leaklab to "
                 "get the version of pythondata-cpu-ibex that it pins."

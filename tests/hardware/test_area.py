@@ -59,6 +59,12 @@ def test_each_row_is_its_own_configuration_beside_the_published_ratios(syntheses
     }
 
 
+def test_threads_never_change_the_working_directory(syntheses, monkeypatch):
+    visited = []
+    monkeypatch.setattr("os.chdir", visited.append)
+    assert (leaklab("area", "--jobs=5").code, len(syntheses), visited) == (0, 5, [])
+
+
 def test_results_are_cached(syntheses):
     first = leaklab("area", "--core", "latency")
     assert sorted(syntheses) == [("IseLatency", 1), ("IseNone", 1)]
