@@ -151,6 +151,7 @@ class Attack:
             for block in reader.blocks(run[start:stop]):
                 correlator.add(block)
                 advance(len(block))
+                del block  # before the next is gathered
             yield stop, correlator.peaks()
 
     def _checkpoints(self, traces: int) -> list[int]:

@@ -53,6 +53,7 @@ def measure_snr(
             for block in PassReader(crop, one, traces, jobs).blocks(range(traces)):
                 sums.add(block.samples, label(block))
                 advance(len(block))
+                del block  # before the next is gathered
             values.append(sums.snr())
             labels = np.count_nonzero(sums.counts, axis=1)
             del sums  # before the next ones are made
