@@ -1,4 +1,4 @@
-"""What each build leaves of aes128's leaks under each model. Prints Markdown.
+"""What each build leaves of a kernel's leaks under each model. Prints Markdown.
 
 It also holds the engines to the same samples on the models that the tests have no time to build.
 """
@@ -14,17 +14,25 @@ from leaklab._workflows.target import prepare
 from leaklab.kernels.builds import BUILDS
 from leaklab.kernels.catalogue import find_kernel
 from leaklab.kernels.compiler import compile_kernel
+from leaklab.reports import wording
 from leaklab.sim.models import all_models
 
-TRACES = 2_000
 GADGET = Path(__file__).parents[1] / "examples/masked-and"
+# Kernel, model and traces. All the gates of AES are too many to be worth the wait.
+COLUMNS = (
+    (GADGET, "overwrite", 100_000),
+    (GADGET, "datapath", 100_000),
+    (GADGET, "gates", 100_000),
+    ("aes128", "overwrite", 10_000),
+    ("aes128", "datapath", 10_000),
+)
 
 
-def leaking_cycles(build: str, model: str) -> str:
-    result = leaklab.check("aes128", build, model=model, traces=TRACES)
+def leaking_cycles(build: str, kernel: str | Path, model: str, traces: int) -> str:
+    result = leaklab.check(kernel, build, model=model, traces=traces)
     if result.verdict is leaklab.Verdict.INVALID:
         sys.exit(result.reason)
-    return f"{result.leaking_samples:,} ({result.max_t:,.1f})"
+    return f"{result.leaking_samples:,} ({wording.t_value(result.max_t)})"
 
 
 def engines_agree() -> bool:
@@ -41,12 +49,11 @@ def engines_agree() -> bool:
 
 
 def main() -> None:
-    models = list(all_models())
-    print("| Build | " + " | ".join(f"`{model}`" for model in models) + " |")
-    print("|---|" + "--:|" * len(models))
+    headings = (f"{Path(kernel).name}, `{model}`" for kernel, model, _ in COLUMNS)
+    print(f"| Build | {' | '.join(headings)} |", "|---|" + "--:|" * len(COLUMNS), sep="\n")
     with leaklab.show_progress():
         for build in BUILDS:
-            cells = " | ".join(leaking_cycles(build, model) for model in models)
+            cells = " | ".join(leaking_cycles(build, *column) for column in COLUMNS)
             print(f"| `{build}` | {cells} |", flush=True)
         if not engines_agree():
             sys.exit("The engines give different samples.")

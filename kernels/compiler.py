@@ -140,6 +140,7 @@ def _compile(kernel: Kernel, source: str, target: Path) -> Path:
         "-I.",
         f"-I{library / 'include'}",
         f"-I{library / 'masked' / 'include'}",
+        f"-idirafter{library / 'target' / 'libc'}",
         f"-fdebug-prefix-map={library}={LIBRARY_PREFIX}",
         f"-fdebug-prefix-map={kernel.folder.resolve()}={KERNEL_PREFIX}",
         *kernel.flags,

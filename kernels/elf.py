@@ -1,5 +1,6 @@
 """What the lab reads from a linked program."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -20,6 +21,7 @@ class Section(NamedTuple):
     content: bytes
     is_code: bool
     is_writable: bool
+    alignment: int
 
 
 @dataclass(frozen=True)
@@ -74,5 +76,6 @@ def _read(elf: ELFFile, path: Path) -> Program:
                 section.data().ljust(size, b"\0"),
                 bool(flags & SH_FLAGS.SHF_EXECINSTR),
                 bool(flags & SH_FLAGS.SHF_WRITE),
+                math.gcd(start, section["sh_addralign"]),
             )
     return Program(sections, labels, origins)

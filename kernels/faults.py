@@ -29,6 +29,7 @@ _LARGE_FRAME = 1 << 19
 def require_clean_return(image: Image, timeline: Timeline, trap_record: bytes) -> None:
     # A stray write comes first: it is the likely cause of whatever followed.
     _require_writes_in_bounds(image, timeline)
+    _require_trigger_high(image, timeline)
     if not timeline.halted:
         raise InputError(
             f"{image.kernel.name} did not return within {image.max_cycles:,} cycles; it "
@@ -66,6 +67,17 @@ def _describe_trap(image: Image, timeline: Timeline, cause: int, pc: int, value:
 def _stack_remedy(image: Image) -> str:
     size = len(image.layout.stack)
     return f"That is a stack overflow: raise 'stack_bytes' in the manifest from {size:,}."
+
+
+def _require_trigger_high(image: Image, timeline: Timeline) -> None:
+    """Whatever ran with the trigger low would go untested."""
+    unseen = timeline.pc[timeline.retires & ~timeline.trigger]
+    unseen = unseen[(unseen >= image.text.start) & (unseen < image.text.stop)]
+    if len(unseen):
+        raise InputError(
+            f"{image.kernel.name} lowers the trigger, with {_locate(image, int(unseen[0]))}. "
+            "Remove that write to the GPIO, and narrow the test with markers if need be."
+        )
 
 
 def _require_writes_in_bounds(image: Image, timeline: Timeline) -> None:

@@ -14,7 +14,7 @@ from leaklab._errors import InputError, suggestion
 from leaklab.core.configs import RAM_BYTES, Core
 from leaklab.core.timeline import Timeline
 from leaklab.kernels.elf import Program, read_elf
-from leaklab.kernels.isa import Instruction, decode
+from leaklab.kernels.isa import ZERO, Instruction, Kind, decode
 from leaklab.kernels.kernel import Kernel
 from leaklab.kernels.layout import Layout, ram_offsets
 from leaklab.kernels.source_lines import source_lines
@@ -60,6 +60,7 @@ class Image:
         self.writable = [one.addresses for one in program.sections.values() if one.is_writable]
         self.sections = dict.fromkeys(KERNEL_SECTIONS, range(0))
         self.sections |= {name: section.addresses for name, section in program.sections.items()}
+        self.alignments = {name: one.alignment for name, one in program.sections.items()}
         self._require_room(prebuilt=harness is not None)
 
         memory = bytearray(max(layout.free, program.span().stop + 3 & ~3) - core.ram_base)
@@ -92,9 +93,23 @@ class Image:
                     f"{self.kernel.manifest}: the code has no label '{symbol}' to start or stop "
                     f"at.{suggestion(symbol, program.symbols)} Correct the name."
                 )
+            if not self.kernel.markers[symbol] and self._is_next_function(symbol, program):
+                raise InputError(
+                    f"{self.kernel.manifest}: the label '{symbol}' stands after a return or jump, "
+                    "so it marks the next function. Put it before the last instruction."
+                )
         found = ((address, self.opens_window(name)) for name, address in program.labels)
         # Where both stand at one address, the start wins.
         return dict(sorted((address, opens) for address, opens in found if opens is not None))
+
+    def _is_next_function(self, symbol: str, program: Program) -> bool:
+        address = program.symbols[symbol]
+        names = {name for name, at in program.labels if at == address and name[0] not in "$."}
+        before = ((self.instruction(address - size), size) for size in (2, 4))
+        jumps = (Kind.JUMP, Kind.JUMP_REGISTER)
+        return len(names) > 1 and any(
+            one.size == size and one.kind in jumps and one.rd == ZERO for one, size in before
+        )
 
     def opens_window(self, symbol: str) -> bool | None:
         """None for a symbol that is no marker."""

@@ -30,6 +30,10 @@ Rewrite = Callable[[int], list[str]]
 """Gives the lines that take the place of the instruction at an address."""
 
 
+def auipc_label(address: int) -> str:
+    return f".Lhigh{address:x}"
+
+
 class LiftedKernel:
     def __init__(self, image: Image, executed: Collection[int]) -> None:
         self.image = image
@@ -109,13 +113,15 @@ class LiftedKernel:
 
         if kind in _IGNORED:
             return
-        target = self._reference(base, addend)
+        # A low half names the auipc of its high half, and not what the rewriter puts before that.
+        is_low_half = _OPERATORS.get(kind) == "pcrel_lo"
+        target = auipc_label(base + addend) if is_low_half else self._reference(base, addend)
         if kind in (_WORD, _ADD_WORD, _SUBTRACT_WORD):
             sign = "-" if kind == _SUBTRACT_WORD else "+"
             self._words[place] = f"{self._words.get(place, '0')} {sign} ({target})"
         elif kind in _CALLS:
             set_operand(place, f"%pcrel_hi({target})")
-            set_operand(place + 4, f"%pcrel_lo({self._reference(place)})")
+            set_operand(place + 4, f"%pcrel_lo({auipc_label(place)})")
         elif kind in _OPERATORS and place in self.instructions:
             set_operand(place, f"%{_OPERATORS[kind]}({target})")
         else:
@@ -129,7 +135,8 @@ class LiftedKernel:
         placed: set[int] = set()
         for name in KERNEL_SECTIONS:
             if self.image.sections[name]:
-                lines += ["", f"  .section {name}", "  .balign 4"]
+                alignment = max(4, self.image.alignments[name])
+                lines += ["", f"  .section {name}", f"  .balign {alignment}"]
                 lines += self._section(name, rewrite, placed)
         if missing := self._labels.keys() - placed:
             raise InputError(

@@ -11,21 +11,25 @@ import numpy as np
 
 from leaklab.core.timeline import Timeline
 from leaklab.kernels.image import Image
-from leaklab.kernels.isa import SP, ZERO, Instruction, Kind
+from leaklab.kernels.isa import REGISTER_NAMES, SP, ZERO, Instruction, Kind
 from leaklab.kernels.kernel import Argument
 
 
 class Taint(IntFlag):
-    """What a value was computed from. A value with none is the same in every trace."""
+    """What a value was computed from. Without the first three, it is the same in every trace."""
 
     SHARE = 1
     MASK = 2
     VARYING_PUBLIC = 4
+    HELD = 8
+    """The same in every trace, but not in every call that its user may make."""
 
 
 # The hot loop uses plain integers, which are many times faster than flags.
 _SHARE = int(Taint.SHARE)
 _SENSITIVE = int(Taint.SHARE | Taint.MASK)
+_FIRST_ARGUMENT = REGISTER_NAMES.index("a0")
+_HELD = int(Taint.HELD)
 _DIVISIONS = ("div", "divu", "rem", "remu")
 
 
@@ -59,6 +63,8 @@ class Profile:
     fixed_path: bool = True
     """Every trace executes the same instructions, so this one run saw them all."""
     fixed_addresses: bool = True
+    steered: bool = False
+    """A branch or an address depends on a held value, so other calls may do other things."""
     random_csr_writes: set[int] = field(default_factory=set)
 
     @property
@@ -100,7 +106,7 @@ def profile(image: Image, timeline: Timeline) -> Profile:
 
 def _taint_of(argument: Argument) -> int:
     if argument.role == "public":
-        return int(Taint.VARYING_PUBLIC) if argument.held is None else 0
+        return int(Taint.VARYING_PUBLIC) if argument.held is None else _HELD
     return int(Taint.SHARE if argument.role == "secret" else Taint.MASK)
 
 
@@ -114,6 +120,13 @@ class _Tracker:
             for buffer in image.layout.inputs
             for address in buffer.addresses
         }
+        self._memory |= {address: _HELD for section in image.writable for address in section}
+        self._harness = image.harness
+        self._integers = [
+            _FIRST_ARGUMENT + number
+            for number, argument in enumerate(image.kernel.arguments)
+            if argument.integer is not None
+        ]
         # What stores at data-dependent addresses may have left anywhere.
         self._scattered = 0
 
@@ -125,7 +138,8 @@ class _Tracker:
             case Kind.LOAD | Kind.STORE:
                 written = self._access(pc, instruction, first, second, transfers)
             case Kind.BRANCH | Kind.JUMP_REGISTER:
-                self.result.fixed_path &= not written
+                self.result.fixed_path &= not written & ~_HELD
+                self.result.steered |= bool(written & _HELD)
                 if written & _SHARE:
                     self.result.secret_timing.add(pc)
                 written = 0
@@ -136,6 +150,8 @@ class _Tracker:
                 self._csrs[instruction.immediate] = written | first
                 if first & _SENSITIVE:
                     self.result.random_csr_writes.add(pc)
+        if instruction.rd in self._integers and pc in self._harness:
+            written = _HELD
         if instruction.rd != ZERO:
             self._registers[instruction.rd] = written
             if written & _SENSITIVE:
@@ -160,7 +176,8 @@ class _Tracker:
                     self._memory[word + lane] = on_bus
             sensitive = bool(data & _SENSITIVE)
             self.result.accesses.append(Access(pc, is_store, word, byte_enables, sensitive))
-        if address:
+        self.result.steered |= bool(address & _HELD)
+        if address & ~_HELD:
             self.result.fixed_addresses = False
             self._scattered |= on_bus if is_store else 0
         if address & _SHARE:

@@ -2,7 +2,10 @@
 
 import inspect
 import runpy
+import sys
 from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
 
 from leaklab._errors import InputError
 from leaklab.kernels.kernel import Kernel
@@ -23,7 +26,7 @@ def load_reference(kernel: Kernel) -> Reference | None:
     if not file or not (kernel.folder / file).is_file():
         raise InputError(f"{subject} must be FILE.py:FUNCTION, with the file beside the manifest.")
     try:
-        function = runpy.run_path(str(kernel.folder / file)).get(name)
+        function = _run_beside_its_modules((kernel.folder / file).resolve()).get(name)
     except (Exception, SystemExit) as error:
         raise InputError(f"{subject} does not load: {error!r}.") from None
     if not callable(function):
@@ -51,3 +54,16 @@ def load_reference(kernel: Kernel) -> Reference | None:
         return {key: bytes(value) for key, value in outputs.items()}
 
     return reference
+
+
+def _run_beside_its_modules(path: Path) -> dict[str, Any]:
+    """As `python FILE` would. Those modules are then forgotten: the next kernel has its own."""
+    known = set(sys.modules)
+    sys.path.insert(0, str(path.parent))
+    try:
+        return runpy.run_path(str(path))
+    finally:
+        sys.path.remove(str(path.parent))
+        for name in set(sys.modules) - known:
+            if Path(getattr(sys.modules[name], "__file__", None) or "").parent == path.parent:
+                del sys.modules[name]

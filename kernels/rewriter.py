@@ -14,7 +14,7 @@ from leaklab.kernels.compiler import assemble, link
 from leaklab.kernels.elf import ORIGINS_SECTION
 from leaklab.kernels.image import Image
 from leaklab.kernels.isa import GP, REGISTER_NAMES, TP, ZERO, Instruction, Kind
-from leaklab.kernels.lifter import LiftedKernel
+from leaklab.kernels.lifter import LiftedKernel, auipc_label
 from leaklab.kernels.protections import HAS_SECURE_TWIN, Protections
 
 _SECURE_OFFSETS = range(1024)
@@ -75,6 +75,8 @@ class Rewriter:
         def lines(place: int) -> list[str]:
             pc = self._protections.order.get(place, place)
             steps = self.lines_of(pc)
+            if self._lifted.instructions[pc].mnemonic == "auipc":
+                steps.insert(-1, f"{auipc_label(pc)}:")
             if needs_zero and place == self._lifted.entry:
                 steps.insert(0, f"la {REGISTER_NAMES[self._zero_pointer]}, {_ZERO_WORD}")
             return [*introduce(pc), *steps]

@@ -66,6 +66,11 @@ def duties_of_the_caller(result: HardenResult) -> list[str]:
         duties.append(f"The code overwrites {registers}, which a caller may have to save.")
     if result.needs_seeds:
         duties.append("Before each call, put fresh random words in the seed CSRs 0x800 to 0x803.")
+    if result.other_paths_untested:
+        duties.append(
+            "Public inputs, integers or global variables steer this code, and it was tested only "
+            "with their values in the manifest. Check it with the others that you use."
+        )
     return duties
 
 

@@ -1,5 +1,6 @@
 """What the two engines have in common."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple, Protocol
@@ -56,8 +57,8 @@ class Engine(Protocol):
     def batch_size(self) -> int: ...
 
     @property
-    def divergences(self) -> set[int]:
-        """The instructions at which two of its traces so far parted in timing."""
+    def divergences(self) -> Mapping[int, Timeline]:
+        """The instructions at which timing has varied so far, each with a trace that shows it."""
 
     def simulate(self, planes: NDArray[np.uint8], lanes: slice) -> Traces:
         """Runs some of the traces whose input bytes the planes hold."""

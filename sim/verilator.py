@@ -154,7 +154,7 @@ class VerilatorEngine:
         self._image, self._leakage_model, self._example = image, model, example
         self._model = _load_model(verilated_library(image.core, model))
         self._weights = model.probe_weights(image.core)
-        self.divergences: set[int] = set()
+        self.divergences: dict[int, Timeline] = {}
 
         self._taps = None if taps is None else np.array(taps).T
         tested = image.tested_cycles(example.window())
@@ -194,7 +194,8 @@ class VerilatorEngine:
             cycle = int(differs.argmax())
             if ours.pc[cycle] != example.pc[cycle]:  # an earlier jump has led elsewhere
                 cycle = int(np.flatnonzero(example.retires[:cycle])[-1])
-            self.divergences.add(int(example.pc[cycle]))
+            if (pc := int(example.pc[cycle])) not in self.divergences:
+                self.divergences[pc] = Timeline(timeline.rows.copy(), timeline.ram_base)
 
     def _columns(self, trace: NDArray[np.uint16], counts: NDArray[np.uint16]) -> NDArray[np.uint16]:
         if self._taps is None:

@@ -78,6 +78,7 @@ def test_sources_that_do_not_build(tmp_path, source, phrases):
         ("ebreak", ["breakpoint", "kernel.S:1"]),
         ("li t0, 64\njr t0", ["control went to 0x40", "kernel.S:2"]),
         ("nop\n1: j 1b", ["did not return within 3,000 cycles", "kernel.S:2", "max_cycles"]),
+        ("li t0, 0x80000000\nsw zero, 0(t0)", ["lowers the trigger", "kernel.S:2"]),
         ("wfi", ["did not return"]),
         ("nop\nsw zero, 8(a2)", ["past the end of 'y'", "kernel.S:2"]),
         ("li t0, 4200\nsub t0, sp, t0\nsw zero, 0(t0)", ["stack overflow", "stack_bytes"]),

@@ -72,7 +72,9 @@ def test_run():
 
 def test_run_warns_of_a_wrong_result(tmp_path):
     kernel = write_kernel(tmp_path, CLEAN_COPY, reference="reference = lambda x: x[::-1]")
-    assert "reference gives another result" in leaklab("run", kernel, "--input", "x=01020304").out
+    outcome = leaklab("run", kernel, "--input", "x=01020304")
+    assert outcome.code == 3
+    assert "reference gives another result" in outcome.out
 
 
 def test_simulate_stores_what_check_tests(tmp_path):

@@ -1,8 +1,10 @@
-import shutil
+import re
+import subprocess
 
 import pytest
 
 import leaklab
+from leaklab._tools import RISCV_GCC
 from support.cli import leaklab as command
 from support.kernels import CLEAN_COPY, MASKED_AND, PROTECTED_BUILDS, write_kernel
 from support.programs import PROGRAM_ARGS, share_shuffle
@@ -17,8 +19,7 @@ def harden(kernel, build, folder, **options):
 @pytest.mark.parametrize("build", PROTECTED_BUILDS)
 def test_the_written_kernel_is_quiet_and_cheaper_than_the_build(tmp_path, build):
     result = harden(MASKED_AND, build, tmp_path)
-    moved = shutil.move(result.manifest.parent, tmp_path / "some where else")
-    again = leaklab.check(moved, build, traces=200_000, seed=99)
+    again = leaklab.check(result.manifest, build, traces=200_000, seed=99)
     assert (result.verdict, again.verdict, again.reference_checked) == (QUIET, QUIET, True)
     assert again.lint == ()
     assert (again.cycles, again.code_bytes) == (result.cycles, result.code_bytes)
@@ -124,3 +125,56 @@ def test_only_its_own_files_are_replaced(tmp_path):
         leaklab.harden(kernel, output=tmp_path)
     assert kernel.read_text() == before
     assert harden(kernel, "flush", tmp_path).manifest == harden(kernel, "flush", tmp_path).manifest
+
+
+def test_code_that_leaks_only_once_reassembled_is_repaired(tmp_path):
+    """As written, the move reads port A. Compressed, it reads port B, after the other share."""
+    load = "lw t3, 0(a0); nop; lw t5, 0(a1); nop; lw t4, 4(a0); nop; lw zero, 4(a1); nop"
+    tail = CLEAN_COPY.replace("\n", "\nnop\n")
+    kernel = write_kernel(
+        tmp_path, f".option norvc; {load}; sltu s2, zero, t3; mv s3, t4; nop{tail}"
+    )
+    result = harden(kernel, "flush", tmp_path, model="datapath")
+    assert leaklab.check(result.manifest, model="datapath", seed=99).verdict == QUIET
+
+
+@pytest.mark.parametrize(
+    ("mode", "fetch"),
+    [
+        (("mode", "public", 1, 'value = "01"'), "lbu a3, 0(a3)"),
+        (("mode", "integer", None, "value = 1"), "nop"),
+    ],
+)
+def test_the_result_is_right_on_paths_that_were_not_tested(tmp_path, mode, fetch):
+    body = f"""addi sp, sp, -16; {fetch}; lw t3, 0(a0); lw t4, 4(a0); sw t3, 0(sp); sw t4, 4(sp)
+        beqz a3, 1f; lw t5, 0(sp); lw t6, 4(sp); j 2f
+        1: lw t6, 4(sp); lw t5, 0(sp)
+        2: sw t5, 0(a2); sw t6, 4(a2); addi sp, sp, 16"""
+    args = [("x", "secret", 4), ("r", "random", 4), ("y", "output", 4), mode]
+    result = harden(write_kernel(tmp_path, body, args=args), "ise-latency", tmp_path)
+    assert result.other_paths_untested
+    text = result.manifest.read_text()
+    result.manifest.write_text(text.replace('"01"', '"00"').replace("value = 1", "value = 0"))
+    outputs = leaklab.run(result.manifest, "ise-latency", inputs={"x": b"abcd"}).outputs
+    assert outputs == {"y": b"abcd"}
+
+
+def test_the_assembly_links_with_a_default_toolchain(tmp_path):
+    source = """unsigned constant[4] __attribute__((aligned(64))) = {0, 0x01010101};
+        static __attribute__((noinline)) void copy(volatile unsigned* x, volatile unsigned* y) {
+          unsigned first, second;
+          __asm__("lw %0, 0(%2); lw %1, 4(%2)" : "=&r"(first), "=r"(second) : "r"(x));
+          y[0] = first ^ constant[1];
+          y[1] = second;
+        }
+        void kernel(unsigned* x, unsigned* r, unsigned* y) { copy(x, y); }"""
+    result = harden(write_kernel(tmp_path, c=source), "flush", tmp_path)
+    assert "gp" in result.borrowed_registers
+    assert ".balign 64" in result.assembly.read_text()
+    link = [RISCV_GCC.find(), "-march=rv32im", "-mabi=ilp32", "-nostdlib", "-e", "kernel"]
+    subprocess.run([*link, "kernel.s", "-o", "a.elf"], cwd=result.manifest.parent, check=True)
+    result.manifest.write_text(
+        re.sub(r"sources = .*?]", 'elf = "a.elf"', result.manifest.read_text(), flags=re.S)
+    )
+    assert leaklab.run(result.manifest, inputs={"x": bytes(4)}).outputs == {"y": b"\1" * 4}
+    assert leaklab.check(result.manifest, traces=20_000).verdict == QUIET

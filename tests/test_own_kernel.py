@@ -156,3 +156,17 @@ def test_markers_by_symbol(tmp_path):
 def test_a_start_marker_that_is_never_reached(tmp_path):
     with pytest.raises(leaklab.InputError, match="nothing to test"):
         leaklab.check(marked(tmp_path, f"{CLEAN_COPY}\nret", "nop", ""))
+
+
+def test_a_stop_label_that_is_also_the_next_function(tmp_path):
+    body = f"mv t6, ra; call helper; {LEAKY}; jr t6\nend:\nhelper: {CLEAN_COPY}"
+    with pytest.raises(leaklab.InputError, match="marks the next function"):
+        leaklab.check(write_kernel(tmp_path, body, extra='stop = "end"'))
+
+
+def test_each_reference_imports_its_own_neighbours(tmp_path):
+    for name, matches in (("x", True), ("x[::-1]", False)):
+        folder = tmp_path / str(matches)
+        kernel = write_kernel(folder, CLEAN_COPY, reference="from model import reference")
+        (folder / "model.py").write_text(f"reference = lambda x: {name}")
+        assert leaklab.run(kernel, inputs={"x": b"abcd"}).matches_reference is matches

@@ -93,7 +93,7 @@ def test_five_webs_in_conflict_fall_back_to_a_flush(tmp_path):
 
 C_WITH_EVERY_KIND_OF_ADDRESS = """
 #include <stdint.h>
-void* memcpy(void*, const void*, unsigned);
+#include <string.h>
 static const uint32_t constants[4] = {3, 5, 7, 11};
 static uint32_t scratch[2];
 uint32_t turns = 6;
@@ -132,8 +132,11 @@ ASSEMBLY_WITH_MACROS_AND_DATA = """
       la t1, table
       lw t1, \\offset(t1)
       xor gp, gp, t1
+      and gp, gp, t2
       sw gp, \\offset(a2)
     .endm
+    la t2, table
+    lw t2, 0(t2)
     mv tp, ra
     call first
     share 4

@@ -124,3 +124,9 @@ def test_the_waveform_shows_the_shares_meeting(tmp_path):
     assert history["t3"][marked] == history["t4"][marked + 20] != 0
     assert history["read_buffer"][marked - 10] == history["t3"][marked]
     assert marked + 10 not in history["read_buffer"]
+
+
+@pytest.mark.parametrize("branch", ["bltz", "bgez"])
+def test_a_secret_branch_is_found_on_either_side_of_a_random_one(tmp_path, branch):
+    body = f"lw t3, 0(a0); lw t5, 0(a1); {branch} t5, 1f\nbeq t3, sp, 1f\nnop\n1: {TAIL}"
+    assert [(leak.kind, line(leak)) for leak in leaks_of(tmp_path, body, 600)] == [("timing", 2)]

@@ -150,7 +150,10 @@ def run(
     seed: options.Seed = 0,
     as_json: options.Json = False,
 ) -> None:
-    """Run a kernel once, and print its outputs and cycles."""
+    """Run a kernel once, and print its outputs and cycles.
+
+    Exits with 3 if the manifest's reference gives other outputs.
+    """
     finish(
         lambda: leaklab.run(
             kernel,
@@ -161,6 +164,7 @@ def run(
             seed=seed,
         ),
         as_json,
+        lambda result: NO_ANSWER if result.matches_reference is False else SUCCESS,
     )
 
 

@@ -38,6 +38,8 @@ class HardenResult(Result):
     """Registers that the repairs overwrite, although the calling convention does not allow it."""
     needs_seeds: bool
     """The caller must put fresh randomness in the seed CSRs."""
+    other_paths_untested: bool
+    """Branches or addresses depend on values that were the same in every trace."""
     cycles_before: int
     cycles: int
     code_bytes_before: int

@@ -198,12 +198,7 @@ class Assessment:
     ) -> CheckResult:
         image, statistic = target.image, measured.statistic
         _, max_t, threshold = measured.looks[-1] if statistic else (0, 0.0, 0.0)
-        notes = [*target.notes, *summary.cautions(measured, self.battery)]
-        if len(target.tested) < len(target.window):
-            notes.append(
-                f"Only the {len(target.tested):,} of {len(target.window):,} cycles between the "
-                "markers were tested."
-            )
+        notes = [*target.notes, *target.markers_note(), *summary.cautions(measured, self.battery)]
         if self.reference is None:
             notes.append("The manifest gives no reference, so outputs were only held consistent.")
         return CheckResult(
@@ -218,7 +213,7 @@ class Assessment:
             leaking_samples=0,
             leaks=(),
             lint=(),
-            constant_time=not (target.secret_timing() or target.engine.divergences),
+            constant_time=not (target.engine.divergences or target.secret_timing()),
             reference_checked=self.reference is not None,
             controls={},
             notes=tuple(notes),

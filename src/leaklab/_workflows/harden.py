@@ -84,27 +84,27 @@ def harden(
     assessment = replace(assessment, most_sites=_ALL_SITES)
 
     written = compile_kernel(loaded, chosen.core)
-    original = target = target_of(written, chosen, leakage_model, engine)
+    original = target_of(written, chosen, leakage_model, engine)
     seen = original.profile or profile(written, original.timeline)
     lifted = LiftedKernel(written, seen.executed)
     repairs = Repairs(lifted, seen, chosen.core)
-    rewriter = Rewriter(lifted, repairs.protections, chosen.core)
     seeds = itertools.count(assessment.design.seed)
 
     with tempfile.TemporaryDirectory() as scratch:
         for rounds in itertools.count(1):
             with _progress.task(f"Hardening, round {rounds}"):
-                check = _test(assessment, target, seeds)
-                reason, leaks = _beyond_repair(check)
-                if reason or check.verdict is not Verdict.LEAK:
-                    break
-                if not repairs.answer(check.leaks, target.image, leakage_model.probes(chosen.core)):
-                    reason, leaks = _STUCK, check.leaks
-                    break
+                # Even unchanged code is tested as reassembled: a shorter encoding leaks otherwise.
                 rewriter = Rewriter(lifted, repairs.protections, chosen.core)
                 elf = rewriter.link(Path(scratch))
                 image = Image(loaded, written.layout, chosen.core, elf, written)
                 target = target_of(image, chosen, leakage_model, engine)
+                check = _test(assessment, target, seeds)
+                reason, leaks = _beyond_repair(check)
+                if reason or check.verdict is not Verdict.LEAK:
+                    break
+                if not repairs.answer(check.leaks, image, leakage_model.probes(chosen.core)):
+                    reason, leaks = _STUCK, check.leaks
+                    break
 
     result = HardenResult(
         verdict=check.verdict,
@@ -117,6 +117,7 @@ def harden(
         rounds=rounds,
         borrowed_registers=tuple(REGISTER_NAMES[number] for number in rewriter.borrowed_registers),
         needs_seeds=bool(repairs.protections.seeds),
+        other_paths_untested=seen.steered,
         cycles_before=len(original.window),
         cycles=len(target.window),
         code_bytes_before=written.code_bytes,

@@ -1,5 +1,6 @@
-"""Writes a repaired kernel: its assembly, its manifest and a copy of its reference."""
+"""Writes a repaired kernel: its assembly and its manifest."""
 
+import os
 import shutil
 import tempfile
 import textwrap
@@ -24,7 +25,7 @@ from leaklab.kernels.rewriter import Rewriter
 from leaklab.reports import wording
 
 _SIGNATURE = "# Written by leaklab harden, which replaces it on its next run."
-_MANIFEST, _ASSEMBLY, _REFERENCE, _MACROS = "kernel.toml", "kernel.s", "reference.py", "sec.inc"
+_MANIFEST, _ASSEMBLY, _MACROS = "kernel.toml", "kernel.s", "sec.inc"
 
 
 def require_room(folder: Path) -> None:
@@ -32,7 +33,7 @@ def require_room(folder: Path) -> None:
     require_folder(folder)
     manifest = folder / _MANIFEST
     is_ours = manifest.is_file() and manifest.read_bytes().startswith(_SIGNATURE.encode())
-    for name in (_MANIFEST, _ASSEMBLY, _REFERENCE, _MACROS):
+    for name in (_MANIFEST, _ASSEMBLY, _MACROS):
         if (folder / name).exists() and not is_ours:
             raise InputError(
                 f"{folder / name} exists and is not from harden. Choose another folder with -o."
@@ -53,15 +54,11 @@ def write(
         (staged / _ASSEMBLY).write_text(assembly, "utf-8")
         if _MACROS in assembly:
             shutil.copyfile(package_path("kernels", "include", _MACROS), staged / _MACROS)
-        if kernel.reference:
-            shutil.copyfile(
-                kernel.folder / kernel.reference.rpartition(":")[0], staged / _REFERENCE
-            )
-        (staged / _MANIFEST).write_text(_manifest(kernel, result), "utf-8")
+        (staged / _MANIFEST).write_text(_manifest(kernel, result, folder), "utf-8")
 
         # The verdict holds for these files only if they give the very code that was tested.
         rebuilt = compile_kernel(load_manifest(staged / _MANIFEST), tested.image.core)
-        if result.changes and rebuilt.memory != tested.image.memory:
+        if rebuilt.memory != tested.image.memory:
             raise ToolError("The repaired assembly builds to other code than was tested.")
         folder.mkdir(parents=True, exist_ok=True)
         for path in staged.iterdir():
@@ -95,16 +92,19 @@ def _assembly(result: HardenResult, rewriter: Rewriter, places: Mapping[int, Pla
     code = rewriter.assembly(introduce)
     has_macros = any(line.startswith("  sec.") for line in code.splitlines())
     header = [_SIGNATURE, *(f"# {line}" for line in textwrap.wrap(" ".join(summary.split()), 96))]
-    return "\n".join([*header, "", *[f'  .include "{_MACROS}"'] * has_macros, code])
+    # A linker that relaxes would delete instructions, and address data through the borrowed gp.
+    header += ["", "  .option rvc", "  .option norelax"]
+    return "\n".join([*header, *[f'  .include "{_MACROS}"'] * has_macros, code])
 
 
-def _manifest(kernel: Kernel, result: HardenResult) -> str:
+def _manifest(kernel: Kernel, result: HardenResult, folder: Path) -> str:
     table = read_table(kernel.manifest, ManifestTable)
     compiled = {"supported_shares", "include_dirs", "defines", "cflags"}
     content: dict[str, Any] = table.model_dump(exclude_unset=True, exclude=compiled)
     content |= {"sources": [_ASSEMBLY], "shares": kernel.shares, "rewrite": False}
     if kernel.reference:
-        content["reference"] = f"{_REFERENCE}:{kernel.reference.rpartition(':')[2]}"
+        back = Path(os.path.relpath(kernel.folder.resolve(), folder.resolve()))
+        content["reference"] = (back / kernel.reference).as_posix()
     if result.needs_seeds:
         content["caller_sets_seeds"] = True
     if 2 * result.cycles > kernel.max_cycles:

@@ -81,8 +81,10 @@ class Repairs:
             return [(self.protections.products, pc)]
         if writer is Writer.ACCESS:
             return [(self.protections.addresses, pc)]
-        # Masking costs no cycle, so it is tried before a flush.
-        if self._core.has_seeds and self._profile.same_accesses and pc not in self._to_mask:
+        # Masking costs no cycle, so it is tried before a flush. On a path that the profile has not
+        # seen, an ordinary load could read the masked data.
+        one_path = self._profile.same_accesses and not self._profile.steered
+        if self._core.has_seeds and one_path and pc not in self._to_mask:
             return [(self._to_mask, pc), (self._to_mask, earlier)]
         return [(self.protections.accesses, pc)]
 

@@ -60,9 +60,23 @@ class Target:
         """The instructions whose timing depends on a share, as far as the traces so far show."""
         if self.profile is None:
             return set()
-        parted = self.engine.divergences
-        found = self.profile.secret_timing | parted & self.profile.secret_addresses
-        return found & set(self.window.pc[self.tested].tolist())
+        parted, found = self.engine.divergences, set()
+        others = ((timeline, profile(self.image, timeline)) for timeline in parted.values())
+        for timeline, seen in ((self.timeline, self.profile), *others):
+            window = timeline.window()
+            tested = set(window.pc[self.image.tested_cycles(window)].tolist())
+            found |= (seen.secret_timing | parted.keys() & seen.secret_addresses) & tested
+        return found
+
+    def markers_note(self) -> list[str]:
+        if len(self.tested) == len(self.window):
+            return []
+        ends = self.window.pc[self.tested[[0, -1]]].tolist()
+        first, last = map(self.image.locate(ends).__getitem__, ends)
+        return [
+            f"Only {len(self.tested):,} of {len(self.window):,} cycles were tested, for power and "
+            f"timing: those between the markers, from {first.source} to {last.source}."
+        ]
 
     def source(self, design: FixedVersusRandom, *, masked: bool = True) -> SimulatedSource:
         sigma = self.model.noise
@@ -135,7 +149,7 @@ def build_image(plain: Image, build: Build, engine: str) -> Image:
         plain.sha256,
         repr((plain.layout, plain.kernel.reference, plain.kernel.markers, build.core)),
         RISCV_GCC.identity(),
-        code_digest("kernels", "*.py", "include/*", "target/*"),
+        code_digest("kernels", "*.py", "include/*", "target/*.*"),
     ]
     return image_of(cached("build", key, make) / "kernel.elf")
 
