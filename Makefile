@@ -7,14 +7,18 @@ NATIVE_SOURCES := $(shell find $(FOLDERS) -path '*/native/*' -type f)
 # An editable install remembers its files, so it is redone when one is added or removed.
 INSTALLED := .venv/leaklab-$(shell find -L src -name '*.py' | sort | cksum | cut -d' ' -f1).stamp
 
-.PHONY: demo test lint format setup system-packages bench results pins clean
+.PHONY: demo test campaign lint format setup system-packages bench results pins clean
 
 demo: setup
 	$(BIN)/leaklab compare aes128 -n 1000000 -o out/demo
 
-test: lint
+# Lint runs beside the campaign, which builds the cores and so leaves a processor idle.
+test: setup
+	@$(MAKE) --no-print-directory -j2 lint campaign
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
+
+campaign: setup
 	$(BIN)/leaklab campaign tests/campaign.toml --junit out/campaign.xml
-	$(BIN)/pytest -n auto --maxprocesses 4
 
 lint: setup
 	$(BIN)/ruff check
@@ -35,7 +39,7 @@ system-packages:
 
 .venv/pins.stamp: requirements.lock | system-packages
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --no-deps -r requirements.lock
+	$(BIN)/pip install --quiet --no-deps --no-compile -r requirements.lock
 	@touch $@
 
 $(INSTALLED): .venv/pins.stamp pyproject.toml CMakeLists.txt $(NATIVE_SOURCES)
