@@ -36,7 +36,6 @@ def test_no_assertion_lacks_a_proof():
     [
         "the retired register is not cleared",
         "the idle register never changes",
-        "rd is not cleared",
         "the scrub writes the data and not zero",
         "the staging register keeps its result",
     ],
