@@ -7,10 +7,14 @@ from pathlib import Path
 from leaklab._errors import InputError
 
 
-def require_folder(folder: Path) -> None:
+def can_write_in(folder: Path) -> bool:
     """It need not exist yet."""
     existing = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
-    if not (existing.is_dir() and os.access(existing, os.W_OK)):
+    return existing.is_dir() and os.access(existing, os.W_OK)
+
+
+def require_folder(folder: Path) -> None:
+    if not can_write_in(folder):
         raise InputError(f"Cannot write to {folder}. Choose another folder.")
 
 

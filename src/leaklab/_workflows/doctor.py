@@ -1,11 +1,11 @@
 """`leaklab doctor`."""
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 
 from leaklab import _cache, _native
 from leaklab._errors import ToolError
+from leaklab._outputs import can_write_in
 from leaklab._results.installation import Diagnosis, ToolStatus
 from leaklab._tools import TOOLS
 from leaklab.core.sources import IBEX_REVISION
@@ -45,6 +45,5 @@ def _status(
 
 def _writable_cache() -> None:
     folder = _cache.directory()
-    existing = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
-    if not (existing.is_dir() and os.access(existing, os.W_OK)):
+    if not can_write_in(folder):
         raise ToolError(f"Cannot write to {folder}. Set {_cache.VARIABLE} to another folder.")

@@ -1,6 +1,5 @@
 """What the analyses of stored sets share: which traces and samples, alignment, and plots."""
 
-import os
 import re
 import threading
 from dataclasses import dataclass, replace
@@ -11,6 +10,7 @@ import numpy as np
 from leaklab._batch import TraceBatch, TraceSource
 from leaklab._errors import InputError, unknown_name
 from leaklab._files import TraceSet
+from leaklab._outputs import can_write_in
 from leaklab._read_options import FilePath
 from leaklab._workflows import options
 from leaklab.analysis.alignment import POOR_MATCH, Aligner, Matches, shifted
@@ -83,8 +83,7 @@ def plot_path(plot: FilePath | None) -> Path | None:
     path = Path(plot)
     if path.suffix.lower() not in _PLOT_SUFFIXES:
         raise InputError(f"End the plot's name, {path}, in one of {', '.join(_PLOT_SUFFIXES)}.")
-    existing = next(one for one in path.absolute().parents if os.path.lexists(one))
-    if path.is_dir() or not (existing.is_dir() and os.access(existing, os.W_OK)):
+    if path.is_dir() or not can_write_in(path.parent):
         raise InputError(f"Cannot write a plot to {path}. Choose another place.")
     return path
 
