@@ -10,7 +10,6 @@ from measuring import print_table, processor
 from unicorn_baseline import UnicornSimulator
 
 from leaklab import _native
-from leaklab._workflows.checking.target import Target, prepare
 from leaklab._workflows.shared.options import design_for
 from leaklab.kernels.builds import BUILDS, find_build
 from leaklab.kernels.catalogue import find_kernel
@@ -20,6 +19,7 @@ from leaklab.sim import circuit
 from leaklab.sim.models import find_model
 from leaklab.sim.sliced import SlicedEngine
 from leaklab.sim.source import known_bytes
+from leaklab.sim.target import Target, prepare
 from leaklab.tvla.battery import Battery
 from leaklab.tvla.campaign import measure
 from leaklab.tvla.outputs import OutputAudit

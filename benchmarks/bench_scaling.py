@@ -36,11 +36,11 @@ def write_ten_blocks(folder: Path) -> str:
 def time_one(name: str, shares: int) -> None:
     from bench_engines import test_rate
 
-    from leaklab._workflows.checking.target import target_of
     from leaklab.kernels.builds import PLAIN
     from leaklab.kernels.catalogue import find_kernel
     from leaklab.kernels.compiler import compile_kernel
     from leaklab.sim.models import find_model
+    from leaklab.sim.target import target_of
 
     image, start = compile_kernel(find_kernel(name, shares)), time.perf_counter()
     target = target_of(image, PLAIN, find_model("overwrite"), "sliced", keep=False)

@@ -19,7 +19,6 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 import leaklab
 from leaklab._batch import available_cpus, map_in_order
-from leaklab._workflows.checking.target import build_image
 from leaklab.kernels.aead_reference import blocks, xor
 from leaklab.kernels.builds import BUILDS
 from leaklab.kernels.catalogue import find_kernel
@@ -27,6 +26,7 @@ from leaklab.kernels.compiler import compile_kernel
 from leaklab.kernels.image import Image
 from leaklab.kernels.kernel import Argument, Kernel
 from leaklab.sim import verilator
+from leaklab.sim.building import build_image
 from support.ciphers import CIPHERS, KNOWN_ANSWERS, Vector, kernel_name, known_answers
 
 LONGEST = 32

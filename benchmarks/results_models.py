@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 
 import leaklab
-from leaklab._workflows.checking.target import prepare
 from leaklab._workflows.shared.options import design_for
 from leaklab.kernels.builds import BUILDS
 from leaklab.kernels.catalogue import find_kernel
 from leaklab.kernels.compiler import compile_kernel
 from leaklab.reports import wording
 from leaklab.sim.models import all_models
+from leaklab.sim.target import prepare
 
 GADGET = Path(__file__).parents[1] / "examples/masked-and"
 # Kernel, model and traces. All the gates of AES are too many to be worth the wait.

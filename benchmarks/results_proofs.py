@@ -13,11 +13,11 @@ from measuring import peak_megabytes
 
 import leaklab
 from leaklab._cache import package_path
-from leaklab._workflows.checking.target import build_image
 from leaklab._workflows.proving.proof import Proof
 from leaklab._workflows.shared import options
 from leaklab.kernels.builds import find_build
 from leaklab.kernels.compiler import compile_kernel
+from leaklab.sim.building import build_image
 from leaklab.sim.circuit import specialise
 from leaklab.sim.models import find_model
 from leaklab.sim.source import known_bytes

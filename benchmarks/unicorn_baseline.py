@@ -9,10 +9,10 @@ import unicorn
 from unicorn import riscv_const
 
 from leaklab._random import derive_key
-from leaklab._workflows.checking.target import outputs_of
 from leaklab.core.configs import RAM_BYTES
 from leaklab.kernels.image import Image
 from leaklab.kernels.reference import load_reference
+from leaklab.sim.building import outputs_of
 from leaklab.sim.engine import Execution
 from leaklab.sim.source import share_one
 

@@ -11,7 +11,8 @@ from leaklab._errors import InputError, LeaklabError
 from leaklab.capture.bench import Bench, TriggerTiming
 from leaklab.capture.jobs import Job
 from leaklab.capture.scope import stored_samples
-from leaklab.capture.window import TAIL_SAMPLES, Window, ranges_of, tail_cycles
+from leaklab.capture.window import TAIL_SAMPLES, Window, tail_cycles
+from leaklab.core.timeline import ranges_of
 
 PILOT_TRACES = 16
 

@@ -53,8 +53,3 @@ class Window:
 
 def tail_cycles(samples_per_cycle: int) -> int:
     return -(-TAIL_SAMPLES // samples_per_cycle)
-
-
-def ranges_of(cycles: NDArray[np.intp]) -> tuple[tuple[int, int], ...]:
-    runs = np.split(cycles, np.flatnonzero(np.diff(cycles) != 1) + 1)
-    return tuple((int(run[0]), int(run[-1]) + 1) for run in runs)

@@ -67,3 +67,8 @@ class Timeline:
 
     def _flag(self, bit: int) -> NDArray[np.bool_]:
         return self._field(bit, 1).astype(np.bool_)
+
+
+def ranges_of(cycles: NDArray[np.intp]) -> tuple[tuple[int, int], ...]:
+    runs = np.split(cycles, np.flatnonzero(np.diff(cycles) != 1) + 1)
+    return tuple((int(run[0]), int(run[-1]) + 1) for run in runs)

@@ -31,6 +31,9 @@ class Argument:
     """The sizes that a variable-length input may have."""
     has_value: bool = False
     """Someone chose its `held` value, which is otherwise arbitrary."""
+    # Left out of the text that names a checkpoint, since it changes no trace.
+    is_free: bool = field(default=False, repr=False)
+    """A public input that nobody holds. A verdict must hold whatever its value."""
 
     @property
     def is_input(self) -> bool:
@@ -73,6 +76,8 @@ class Kernel:
     """Symbols at which the tested window opens (true) or closes."""
     caller_sets_seeds: bool = False
     aead: Aead | None = None
+    model: str | None = None
+    """The leakage model that it must withstand."""
 
     @property
     def decrypts(self) -> bool:
@@ -126,7 +131,9 @@ class Kernel:
     def holding(self, values: Mapping[str, bytes]) -> "Kernel":
         """The same kernel, with these inputs the same in every trace."""
         arguments = (
-            replace(one, held=values[one.name], has_value=True) if one.name in values else one
+            replace(one, held=values[one.name], has_value=True, is_free=False)
+            if one.name in values
+            else one
             for one in self.arguments
         )
         return replace(self, arguments=tuple(arguments))

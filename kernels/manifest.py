@@ -115,6 +115,7 @@ def kernel_from(
             *table.cflags,
         ),
         elf=table.elf,
+        model=table.model,
         rewrite=table.rewrite and table.elf is None,
         markers={symbol: opens for symbol, opens in markers.items() if symbol},
         caller_sets_seeds=table.caller_sets_seeds,
@@ -166,6 +167,7 @@ def _argument(table: ArgumentTable, numbers: _Numbers, may_be_empty: bool) -> Ar
         word_bytes=_word_bytes(table, number),
         lengths=_lengths(table, number),
         has_value=table.value is not None,
+        is_free=role == "public" and table.value is None and table.vary is not False,
     )
 
 

@@ -58,6 +58,7 @@ class ManifestTable(Table):
     shares: _Shares
     supported_shares: list[_Shares] = Field(default_factory=list)
     reference: str | None = None
+    model: str | None = None
     rewrite: bool = True
     caller_sets_seeds: bool = False
     max_cycles: int | str = 250_000

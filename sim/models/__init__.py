@@ -8,7 +8,10 @@ from functools import cache
 
 from leaklab._errors import InputError, unknown_name
 from leaklab.core.configs import BASE
+from leaklab.kernels.kernel import Kernel
 from leaklab.sim.probes import LeakageModel
+
+DEFAULT_MODEL = "datapath"
 
 _MAX_WEIGHT = 16
 _MAX_NOISE = 1_000_000
@@ -19,6 +22,11 @@ def all_models() -> dict[str, LeakageModel]:
     names = (module.name for module in pkgutil.iter_modules(__path__))
     models = (importlib.import_module(f"{__name__}.{name}").MODEL for name in names)
     return {model.name: model for model in sorted(models, key=lambda one: len(one.probes(BASE)))}
+
+
+def model_for(kernel: Kernel, name: str | None) -> str:
+    """What a kernel must withstand, unless the user names another model."""
+    return name or kernel.model or DEFAULT_MODEL
 
 
 def find_model(

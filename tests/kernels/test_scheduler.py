@@ -4,7 +4,6 @@ import random
 
 import pytest
 
-from leaklab._workflows.checking.target import execute
 from leaklab.core.configs import BASE
 from leaklab.kernels.catalogue import find_kernel
 from leaklab.kernels.compiler import compile_kernel
@@ -13,6 +12,7 @@ from leaklab.kernels.lifter import LiftedKernel
 from leaklab.kernels.protections import Protections
 from leaklab.kernels.rewriter import Rewriter
 from leaklab.kernels.scheduler import Schedule
+from leaklab.sim.building import execute
 from leaklab.sim.source import example_inputs
 from support.kernels import write_kernel
 from support.programs import PROGRAM_ARGS, random_program

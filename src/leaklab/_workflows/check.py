@@ -7,13 +7,13 @@ from leaklab._cluster import connected
 from leaklab._outputs import report_file
 from leaklab._results.simulation import CheckResult
 from leaklab._workflows.checking.assessment import Assessment
-from leaklab._workflows.checking.target import prepare
 from leaklab._workflows.shared import options
 from leaklab._workflows.shared.ci_files import CiFiles, FileName, case_of
 from leaklab._workflows.shared.reporting import Reporting
 from leaklab.kernels.builds import find_build
 from leaklab.kernels.compiler import compile_kernel
 from leaklab.sim.models import find_model
+from leaklab.sim.target import prepare
 
 
 def check(

@@ -14,7 +14,6 @@ from leaklab._results.simulation import CheckResult, CompareResult
 from leaklab._workflows.analysing.live_attack import LiveAttack
 from leaklab._workflows.checking.assessment import Assessment
 from leaklab._workflows.checking.check_result import subject_to
-from leaklab._workflows.checking.target import prepare
 from leaklab._workflows.proving.proof import Proof
 from leaklab._workflows.shared import options
 from leaklab._workflows.shared.ci_files import CiFiles, FileName, case_of
@@ -25,6 +24,7 @@ from leaklab.kernels.kernel import Kernel
 from leaklab.sim.models import find_model
 from leaklab.sim.probes import LeakageModel
 from leaklab.sim.sliced import SlicedEngine
+from leaklab.sim.target import prepare
 
 _PROOF_SECONDS = 120
 

@@ -16,14 +16,14 @@ from leaklab._results.statistics import MASKS_OFF
 from leaklab._workflows.capturing.capture_record import CaptureRecord
 from leaklab._workflows.capturing.measured import SampleMap, side_by_side
 from leaklab._workflows.checking.assessment import Assessment
-from leaklab._workflows.checking.places import places_of
-from leaklab._workflows.checking.target import prepare
 from leaklab._workflows.shared import options
 from leaklab.capture.window import Window
 from leaklab.kernels.builds import find_build
 from leaklab.kernels.compiler import compile_kernel
 from leaklab.kernels.image import Image
+from leaklab.kernels.places import places_of
 from leaklab.sim.models import find_model
+from leaklab.sim.target import prepare
 from leaklab.tvla.campaign import Measurement, measure
 
 

@@ -19,8 +19,6 @@ from leaklab._results.proofs import ProofResult, ProofVerdict
 from leaklab._results.repair import Change, HardenResult
 from leaklab._results.simulation import CheckResult
 from leaklab._workflows.checking.assessment import Assessment
-from leaklab._workflows.checking.places import places_of
-from leaklab._workflows.checking.target import Target, rewriting_changed_outputs, target_of
 from leaklab._workflows.hardening import hardened_files
 from leaklab._workflows.hardening.repairs import Repairs
 from leaklab._workflows.proving.proof import Proof
@@ -30,10 +28,13 @@ from leaklab.kernels.compiler import compile_kernel
 from leaklab.kernels.image import Image
 from leaklab.kernels.isa import REGISTER_NAMES
 from leaklab.kernels.lifter import LiftedKernel
+from leaklab.kernels.places import places_of
 from leaklab.kernels.profile import profile
 from leaklab.kernels.rewriter import Rewriter
+from leaklab.sim.building import rewriting_changed_outputs
 from leaklab.sim.models import find_model
 from leaklab.sim.probes import Group
+from leaklab.sim.target import Target, target_of
 
 # Most leaks show at once, so the search starts short and lengthens only while it is quiet.
 _FIRST_TRACES = {"sliced": 10_000, "verilator": 1_000}

@@ -2,8 +2,6 @@
 
 from leaklab._errors import InputError
 from leaklab._results.diagnostics import LintFinding, LintResult
-from leaklab._workflows.checking.places import places_of
-from leaklab._workflows.checking.target import Target, execute
 from leaklab._workflows.shared import options
 from leaklab.core.configs import AREA, LATENCY
 from leaklab.core.timeline import Timeline
@@ -11,8 +9,11 @@ from leaklab.kernels import lint as rules
 from leaklab.kernels.compiler import compile_kernel
 from leaklab.kernels.image import Image
 from leaklab.kernels.isa import Kind
+from leaklab.kernels.places import places_of
 from leaklab.kernels.profile import profile
+from leaklab.sim.building import execute
 from leaklab.sim.source import example_inputs
+from leaklab.sim.target import Target
 
 
 def lint(

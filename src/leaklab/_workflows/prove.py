@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 
 from leaklab._results.proofs import ProofResult
-from leaklab._workflows.checking.target import build_image
 from leaklab._workflows.proving.proof import DEFAULT_GIGABYTES, DEFAULT_SECONDS, Proof
 from leaklab._workflows.shared import options
 from leaklab.kernels.builds import find_build
 from leaklab.kernels.compiler import compile_kernel
+from leaklab.sim.building import build_image
 from leaklab.sim.models import find_model
 from leaklab.sim.sliced import SlicedEngine
 

@@ -3,13 +3,13 @@
 from leaklab._errors import InputError
 from leaklab._random import derive_key
 from leaklab._results.simulation import RunResult
-from leaklab._workflows.checking.target import build_image, execute, outputs_of
 from leaklab._workflows.shared import options
 from leaklab.kernels.builds import find_build
 from leaklab.kernels.catalogue import find_kernel
 from leaklab.kernels.compiler import compile_kernel
 from leaklab.kernels.kernel import Argument, Kernel
 from leaklab.kernels.reference import load_reference
+from leaklab.sim.building import build_image, execute, outputs_of
 from leaklab.sim.source import share_one
 
 

@@ -15,13 +15,13 @@ from leaklab._batch import TraceBatch, map_in_order, split
 from leaklab._errors import LeaklabError
 from leaklab._results.simulation import SimulateResult
 from leaklab._tools import RISCV_GCC
-from leaklab._workflows.checking.target import Target, build_notes, held_secrets_note, prepare
 from leaklab._workflows.shared import options
 from leaklab.core.sources import IBEX_REVISION
 from leaklab.kernels.builds import find_build
 from leaklab.kernels.compiler import compile_kernel
 from leaklab.kernels.reference import load_reference
 from leaklab.sim.models import find_model
+from leaklab.sim.target import Target, build_notes, held_secrets_note, prepare
 from leaklab.tvla.design import FixedVersusRandom
 from leaklab.tvla.outputs import OutputAudit
 

@@ -8,7 +8,6 @@ from leaklab._random import derive_key
 from leaklab._results.analysis import CpaResult
 from leaklab._workflows.analysing.attack import KeyRecovery
 from leaklab._workflows.checking.assessment import Assessment
-from leaklab._workflows.checking.target import Target, prepare
 from leaklab._workflows.shared import options
 from leaklab.analysis.cpa import Attack
 from leaklab.analysis.intermediates import require_value, values_of
@@ -16,6 +15,7 @@ from leaklab.analysis.targets import base, choose_target
 from leaklab.kernels.compiler import compile_kernel
 from leaklab.kernels.kernel import Kernel
 from leaklab.sim.engine import Tap
+from leaklab.sim.target import Target, prepare
 from leaklab.tvla.design import FixedVersusRandom
 
 # By how a kernel's name begins. The first match counts.

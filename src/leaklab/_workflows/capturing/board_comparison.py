@@ -21,7 +21,6 @@ from leaklab._workflows.capturing.recording import DEFAULT_TRACES, Recording
 from leaklab._workflows.capturing.rig import VIRTUAL_NOISE, Rig, checked_setup, kernel_rig
 from leaklab._workflows.checking.assessment import Assessment
 from leaklab._workflows.checking.check_result import in_brief, subject_to, with_code
-from leaklab._workflows.checking.target import prepare
 from leaklab._workflows.crosscheck import measure_set, window_of
 from leaklab.analysis.columns import selected
 from leaklab.analysis.sources import Mapped
@@ -30,6 +29,7 @@ from leaklab.kernels.builds import BUILDS, PLAIN
 from leaklab.kernels.compiler import compile_kernel
 from leaklab.kernels.kernel import Kernel
 from leaklab.sim.probes import LeakageModel
+from leaklab.sim.target import prepare
 from leaklab.tvla import summary
 from leaklab.tvla.campaign import Measurement
 from leaklab.tvla.verdict import decide

@@ -13,9 +13,9 @@ from leaklab._random import BLOCK
 from leaklab._results.boards import BOARD_ONLY, BOTH, MODEL_ONLY, CrosscheckResult, Finding
 from leaklab._results.simulation import CheckResult
 from leaklab._workflows.checking.assessment import Assessment
-from leaklab._workflows.checking.places import places_of
-from leaklab._workflows.checking.target import Target
 from leaklab.capture.window import TAIL_SAMPLES, Window
+from leaklab.kernels.places import places_of
+from leaklab.sim.target import Target
 from leaklab.tvla.campaign import Measurement
 
 _POOR_FIT = 0.25

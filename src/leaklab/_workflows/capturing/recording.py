@@ -20,12 +20,12 @@ from leaklab._workflows.capturing.capture_record import (
 )
 from leaklab._workflows.capturing.rig import Rig
 from leaklab._workflows.capturing.running_test import look, masks_off_control
-from leaklab._workflows.checking.target import held_secrets_note
 from leaklab.analysis.sums import ClassSums
 from leaklab.capture import calibration
 from leaklab.capture.bench import Bench
 from leaklab.capture.boards import VIRTUAL
 from leaklab.kernels.reference import load_reference
+from leaklab.sim.target import held_secrets_note
 from leaklab.tvla.design import FixedVersusRandom
 
 DEFAULT_TRACES = 10_000

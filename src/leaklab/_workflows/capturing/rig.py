@@ -9,7 +9,6 @@ from typing import Any
 
 from leaklab._board_options import BoardOptions
 from leaklab._errors import InputError, unknown_name
-from leaklab._workflows.checking.target import build_image, execute
 from leaklab._workflows.shared import options
 from leaklab.capture import boards, library
 from leaklab.capture.bench import LOST, Bench
@@ -29,6 +28,7 @@ from leaklab.kernels.compiler import compile_kernel
 from leaklab.kernels.image import Image
 from leaklab.kernels.kernel import Kernel
 from leaklab.kernels.layout import Layout, lay_out
+from leaklab.sim.building import build_image, execute
 from leaklab.sim.models import datapath
 from leaklab.sim.probes import LeakageModel
 from leaklab.sim.source import example_inputs

@@ -15,15 +15,15 @@ from leaklab._results.diagnostics import Leak
 from leaklab._results.simulation import CheckResult
 from leaklab._results.statistics import MASKS_OFF, RANDOM_VS_RANDOM
 from leaklab._workflows.checking import check_result
-from leaklab._workflows.checking.root_cause import RootCauses, timing_leaks
-from leaklab._workflows.checking.target import Target
 from leaklab._workflows.lint import findings_in
 from leaklab._workflows.shared import options
 from leaklab.analysis.sources import Mapped
 from leaklab.kernels.kernel import Kernel
 from leaklab.kernels.reference import Reference, load_reference, reference_text
+from leaklab.sim.causes.of_crossings import RootCauses, timing_leaks
 from leaklab.sim.engine import Engine, Tap
 from leaklab.sim.sliced import SlicedEngine
+from leaklab.sim.target import Target
 from leaklab.tvla.battery import Battery, Statistic
 from leaklab.tvla.campaign import Measurement, measure
 from leaklab.tvla.checkpoints import Checkpoints

@@ -9,10 +9,10 @@ from leaklab._results.base import Verdict
 from leaklab._results.details import Platform
 from leaklab._results.diagnostics import HIGHER_ORDER, Leak
 from leaklab._results.simulation import CheckResult, Control
-from leaklab._workflows.checking.places import code_map
-from leaklab._workflows.checking.target import Target, held_secrets_note
 from leaklab.core import sizes
 from leaklab.core.configs import BASE
+from leaklab.kernels.places import code_map
+from leaklab.sim.target import Target, held_secrets_note
 from leaklab.tvla import summary
 from leaklab.tvla.battery import BIVARIATE, Battery
 from leaklab.tvla.campaign import Measurement

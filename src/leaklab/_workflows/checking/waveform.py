@@ -7,10 +7,10 @@ import numpy as np
 from leaklab._outputs import write_text
 from leaklab._random import derive_key
 from leaklab._results.simulation import CheckResult
-from leaklab._workflows.checking.target import Target
 from leaklab.reports.vcd import waveform
 from leaklab.sim.circuit import probe_values
 from leaklab.sim.source import share_one
+from leaklab.sim.target import Target
 from leaklab.tvla.design import FixedVersusRandom
 
 _CYCLES_EACH_SIDE = 24

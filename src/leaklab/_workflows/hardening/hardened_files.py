@@ -16,13 +16,13 @@ from leaklab._errors import InputError, ToolError
 from leaklab._outputs import require_folder
 from leaklab._results.diagnostics import Place
 from leaklab._results.repair import HardenResult
-from leaklab._workflows.checking.target import Target
 from leaklab.kernels.compiler import compile_kernel
 from leaklab.kernels.kernel import Argument, Kernel
 from leaklab.kernels.manifest import load_manifest
 from leaklab.kernels.rewriter import Rewriter
 from leaklab.kernels.tables import MAX_CYCLES, read_manifest
 from leaklab.reports import proofs, wording
+from leaklab.sim.target import Target
 
 _SIGNATURE = "# Written by leaklab harden, which replaces it on its next run."
 _MANIFEST, _ASSEMBLY, _MACROS = "kernel.toml", "kernel.s", "sec.inc"

@@ -9,12 +9,11 @@ from leaklab._results.proofs import ProofResult, ProofVerdict
 from leaklab._results.simulation import CheckResult
 from leaklab._workflows.checking.assessment import Assessment
 from leaklab._workflows.checking.check_result import NO_REFERENCE
-from leaklab._workflows.checking.target import Target, build_notes, target_of
-from leaklab._workflows.proving.proof_findings import ProofFindings
 from leaklab._workflows.shared import options
 from leaklab.kernels.builds import Build
 from leaklab.kernels.image import Image
 from leaklab.kernels.kernel import Kernel
+from leaklab.sim.causes.of_proofs import ProofFindings
 from leaklab.sim.circuit import specialise
 from leaklab.sim.probes import LeakageModel
 from leaklab.sim.prover.decisions import LEAK, PROVED, UNDECIDED
@@ -23,6 +22,7 @@ from leaklab.sim.prover.question import ask, book_circuit
 from leaklab.sim.prover.search import Search
 from leaklab.sim.sliced import SlicedEngine
 from leaklab.sim.source import known_bytes
+from leaklab.sim.target import Target, build_notes, target_of
 from leaklab.tvla.battery import BIVARIATE
 
 PROBES = ("bit", "word")

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leaklab._results.diagnostics import TIMING, Leak
-from leaklab._workflows.checking.origins import Origins, Suspect
-from leaklab._workflows.checking.places import places_of
-from leaklab._workflows.checking.target import Target
+from leaklab.kernels.places import places_of
+from leaklab.sim.causes.origins import Origins, Suspect
 from leaklab.sim.engine import Count, Tap
+from leaklab.sim.target import Target
 from leaklab.tvla.verdict import Crossings
 
 

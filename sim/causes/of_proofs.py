@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 from leaklab._results import diagnostics
 from leaklab._results.diagnostics import Leak
 from leaklab._results.proofs import ProvedLeak, Witness
-from leaklab._workflows.checking.origins import Origins, Suspect
-from leaklab._workflows.checking.target import Target
+from leaklab.sim.causes.origins import Origins, Suspect
 from leaklab.sim.prover.decisions import LEAK, UNDECIDED, Distinction
 from leaklab.sim.prover.observations import AFTER, BEFORE, FLIP
 from leaklab.sim.prover.question import Question
 from leaklab.sim.prover.search import Outcome
+from leaklab.sim.target import Target
 
 _Rows = NDArray[np.intp]
 

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leaklab._results.diagnostics import BUS_TRANSITION, OVERWRITE, UNMASKED_VALUE, Leak
-from leaklab._workflows.checking.places import places_of
-from leaklab._workflows.checking.target import Target
 from leaklab.kernels.isa import REGISTER_NAMES
+from leaklab.kernels.places import places_of
 from leaklab.sim.probes import MEMORY_WORD, Group, Probe, Writer
+from leaklab.sim.target import Target
 
 
 class Suspect(NamedTuple):

@@ -1,0 +1,78 @@
+"""Derives a build's image from the plain one, which it runs to see where the shares go."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from leaklab import _progress
+from leaklab._cache import cached, code_digest
+from leaklab._errors import ToolError
+from leaklab._tools import RISCV_GCC
+from leaklab.kernels.builds import PLAIN, Build
+from leaklab.kernels.compiler import compile_kernel
+from leaklab.kernels.image import Image
+from leaklab.kernels.lifter import LiftedKernel
+from leaklab.kernels.profile import profile
+from leaklab.kernels.protections import protect_everything
+from leaklab.kernels.rewriter import Rewriter, runs_as_written
+from leaklab.sim import circuit, verilator
+from leaklab.sim.engine import Execution
+from leaklab.sim.sliced import SlicedEngine
+from leaklab.sim.source import example_inputs, recombine
+
+
+def execute(image: Image, engine: str, inputs: bytes) -> Execution:
+    if engine == SlicedEngine.name:
+        return circuit.execute(image, inputs)
+    return verilator.execute(image, inputs)
+
+
+def outputs_of(image: Image, execution: Execution) -> dict[str, bytes]:
+    shared = np.frombuffer(execution.outputs, np.uint8)[None]
+    return {name: value.tobytes() for name, value in recombine(image.layout, shared).items()}
+
+
+def build_image(plain: Image, build: Build, engine: str) -> Image:
+    """The engine only serves to run the plain build, and does not affect the result."""
+    if build is PLAIN:
+        return plain
+    if runs_as_written(plain):
+        return compile_kernel(plain.kernel, build.core)
+
+    def image_of(elf: Path) -> Image:
+        return Image(plain.kernel, plain.layout, build.core, elf, plain)
+
+    def make(entry: Path) -> None:
+        seen = profile(plain, execute(plain, engine, example_inputs(plain)).timeline)
+        step = f"Rewriting {plain.kernel.name} for {build.name}"
+        with _progress.task(step), tempfile.TemporaryDirectory() as scratch:
+            lifted = LiftedKernel(plain, seen.executed)
+            protections = protect_everything(lifted.instructions, seen, plain.layout, build.core)
+            elf = Rewriter(lifted, protections, build.core).link(Path(scratch))
+            image = image_of(Path(shutil.copy(elf, entry)))
+        # With a reference, the campaign checks this and much more.
+        if plain.kernel.reference is None:
+            inputs = example_inputs(plain)
+            before, after = (
+                outputs_of(one, execute(one, engine, inputs)) for one in (plain, image)
+            )
+            if before != after:
+                raise rewriting_changed_outputs(plain, build)
+
+    key = [
+        plain.sha256,
+        repr((plain.layout, plain.kernel.reference, plain.kernel.markers, build.core)),
+        RISCV_GCC.identity(),
+        code_digest("kernels", "*.py", "include/*", "target/*.*"),
+    ]
+    return image_of(cached("build", key, make) / "kernel.elf")
+
+
+def rewriting_changed_outputs(plain: Image, build: Build) -> ToolError:
+    return ToolError(
+        f"Rewritten for {build.name}, {plain.kernel.name} computes something else than as "
+        "written. The kernel must keep nothing below sp, read no counters, and reach code by "
+        "labels and not by computed offsets."
+    )

@@ -1,0 +1,1 @@
+"""From a leaking sample or probe back to the instruction and the signal."""
