@@ -1,14 +1,16 @@
 """Turns an execution that went wrong into an error that names the instruction."""
 
 import struct
+from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from leaklab._errors import InputError
 from leaklab.core.configs import RAM_BYTES
 from leaklab.core.timeline import Timeline
 from leaklab.kernels.image import Image, Location
-from leaklab.kernels.layout import ram_offsets
+from leaklab.kernels.layout import Buffer, ram_offsets
 
 # By mcause. The value is mtval.
 _TRAPS = {
@@ -38,6 +40,8 @@ def require_clean_return(image: Image, timeline: Timeline, trap_record: bytes) -
         )
     if not timeline.returned:
         raise InputError(_describe_trap(image, timeline, *struct.unpack("<III", trap_record)))
+    _require_reads_in_bounds(image, timeline)
+    _require_known_instructions(image, timeline)
 
 
 def _locate(image: Image, pc: int) -> Location:
@@ -80,25 +84,80 @@ def _require_trigger_high(image: Image, timeline: Timeline) -> None:
         )
 
 
-def stray_writer(image: Image, timeline: Timeline) -> int | None:
-    """The first instruction to write outside the stack, the buffers and the kernel's data."""
-    stray = _first_stray_write(image, timeline)
+def _require_known_instructions(image: Image, timeline: Timeline) -> None:
+    """The taint analysis would take such a one for a nop, and lose the shares that it moves."""
+    for pc in np.unique(timeline.pc[timeline.retires]).tolist():
+        if pc in image.text and image.instruction(pc).mnemonic.startswith("."):
+            raise InputError(
+                f"{image.kernel.name} executes {_locate(image, pc)}, which the lab cannot decode, "
+                "so it cannot follow the shares through it. Use an ordinary RV32IMC instruction."
+            )
+
+
+def stray_accessor(image: Image, timeline: Timeline) -> int | None:
+    """An instruction that reaches outside the stack, the buffers and the kernel's data."""
+    stray = _first_stray_write(image, timeline) or _first_stray_read(image, timeline)
     return stray[0] if stray else None
 
 
 def _first_stray_write(image: Image, timeline: Timeline) -> tuple[int, int] | None:
-    allowed = np.zeros(RAM_BYTES, np.bool_)
     buffers = (buffer.addresses for buffer in image.layout.arguments)
-    allowed[ram_offsets(image.layout.stack, *buffers, *image.writable)] = True
-    by_kernel = (timeline.pc >= image.text.start) & (timeline.pc < image.text.stop)
-    writes = timeline[timeline.writes & by_kernel]
+    allowed = (image.layout.stack, *buffers, *image.writable)
+    return _first_outside(image, timeline[timeline.writes], allowed)
+
+
+def _first_stray_read(image: Image, timeline: Timeline) -> tuple[int, int] | None:
+    buffers = (buffer.addresses for buffer in image.layout.arguments)
+    regions = (image.layout.stack, *buffers, *image.sections.values())
+    return _first_outside(image, timeline[timeline.reads], tuple(map(whole_words, regions)))
+
+
+def whole_words(region: range) -> range:
+    """Code may well read the last bytes of a buffer as a word."""
+    return range(region.start & ~3, region.stop + 3 & ~3) if region else region
+
+
+def _first_outside(
+    image: Image, accesses: Timeline, regions: tuple[range, ...]
+) -> tuple[int, int] | None:
+    """The instruction and the address."""
+    accesses = accesses[(accesses.pc >= image.text.start) & (accesses.pc < image.text.stop)]
     lanes = np.arange(4)
-    addresses = writes.word_address[:, None] + lanes
-    stray = (writes.byte_enables[:, None] >> lanes & 1 == 1) & ~allowed[addresses % RAM_BYTES]
+    addresses = accesses.word_address[:, None] + lanes
+    enabled = accesses.byte_enables[:, None] >> lanes & 1 == 1
+    stray = enabled & ~_covered(regions)[addresses % RAM_BYTES]
     if not stray.any():
         return None
-    write, lane = np.argwhere(stray)[0]
-    return int(writes.pc[write]), int(addresses[write, lane])
+    access, lane = np.argwhere(stray)[0]
+    return int(accesses.pc[access]), int(addresses[access, lane])
+
+
+@lru_cache(maxsize=8)
+def _covered(regions: tuple[range, ...]) -> NDArray[np.bool_]:
+    covered = np.zeros(RAM_BYTES, np.bool_)
+    covered[ram_offsets(*regions)] = True
+    return covered
+
+
+def _require_reads_in_bounds(image: Image, timeline: Timeline) -> None:
+    if stray := _first_stray_read(image, timeline):
+        pc, address = stray
+        below = [buffer for buffer in image.layout.arguments if buffer.address <= address]
+        raise stray_read(
+            image, pc, address, below[-1] if address < image.layout.free and below else None
+        )
+
+
+def stray_read(image: Image, pc: int, address: int, buffer: Buffer | None) -> InputError:
+    """What lies there is no input of the test: zeros, where the kernel may expect masks."""
+    where = "outside its memory"
+    if buffer:
+        side = "before the start" if address < buffer.address else "past the end"
+        where = f"{side} of '{buffer.argument.name}', which has {len(buffer.addresses):,} bytes"
+    return InputError(
+        f"{image.kernel.name} reads from {address:#x} with {_locate(image, pc)}, {where}. Correct "
+        "the kernel, or the 'bytes' in the manifest."
+    )
 
 
 def _require_writes_in_bounds(image: Image, timeline: Timeline) -> None:

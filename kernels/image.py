@@ -4,8 +4,8 @@ import copy
 import hashlib
 import struct
 from bisect import bisect_right
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +15,7 @@ from leaklab._errors import InputError, suggestion
 from leaklab.core.configs import RAM_BYTES, Core
 from leaklab.core.timeline import Timeline
 from leaklab.kernels.elf import Program, read_elf
-from leaklab.kernels.isa import ZERO, Instruction, Kind, decode
+from leaklab.kernels.isa import RA, ZERO, Instruction, Kind, decode
 from leaklab.kernels.kernel import Kernel
 from leaklab.kernels.layout import Layout, ram_offsets
 from leaklab.kernels.source_lines import Frame, source_lines
@@ -77,13 +77,30 @@ class Image:
         self._origins: list[tuple[int, int]] = sorted(struct.iter_unpack("<II", program.origins))
         named = (pair for pair in program.labels if not pair[0].startswith(_NO_FUNCTION))
         self._labels = sorted((at, name) for name, at in named if self.opens_window(name) is None)
-        self._markers = self._find_markers(program)
         self.cycles: range | None = None
+        self.moved: frozenset[int] = frozenset()
+        """Instructions that the compiler took from between the markers. They are tested too."""
+        self._decoded: dict[int, Instruction] = {}
+        self._markers = self._find_markers(program)
 
     def narrowed(self, cycles: range | None) -> "Image":
         """The same image, with only these of its tested cycles."""
         image = copy.copy(self)
         image.cycles = cycles
+        return image
+
+    def with_moved(self, moved: Iterable[int]) -> "Image":
+        image = copy.copy(self)
+        image.moved = frozenset(moved)
+        return image
+
+    def holding(self, values: Mapping[str, bytes]) -> "Image":
+        """The same code, with these inputs the same in every trace."""
+        image = copy.copy(self)
+        image.kernel = self.kernel.holding(values)
+        buffers = zip(self.layout.arguments, image.kernel.arguments, strict=True)
+        held = tuple(replace(buffer, argument=argument) for buffer, argument in buffers)
+        image.layout = replace(self.layout, arguments=held)
         return image
 
     def _require_room(self, *, prebuilt: bool) -> None:
@@ -136,7 +153,12 @@ class Image:
 
         Where timing varies, a trace other than the example `may_end_early`, before `cycles` start.
         """
-        marked = self._marked_cycles(window)
+        marked = self.marked_cycles(window)
+        if not len(marked) and not may_end_early:
+            raise InputError(
+                f"{self.kernel.name} runs no instruction between its start and stop markers, so "
+                "there is nothing to test. Move the markers."
+            )
         if self.cycles is None:
             return marked
         if self.cycles.start >= len(marked) and not may_end_early:
@@ -146,7 +168,16 @@ class Image:
             )
         return marked[self.cycles.start : self.cycles.stop]
 
-    def _marked_cycles(self, window: Timeline) -> NDArray[np.intp]:
+    def last_marked_cycles(self, window: Timeline) -> NDArray[np.intp]:
+        """Those that a stop marker follows."""
+        marked = self.marked_cycles(window)
+        return marked[np.diff(marked, append=len(window)) > 1]
+
+    @property
+    def has_markers(self) -> bool:
+        return bool(self._markers)
+
+    def marked_cycles(self, window: Timeline) -> NDArray[np.intp]:
         if not self._markers:
             return np.arange(len(window))
         retired = np.flatnonzero(window.retires)
@@ -160,11 +191,12 @@ class Image:
             elif opened is None:
                 opened = starts[step]
         tested[len(window) if opened is None else opened :] = True
-        if not tested.any():
-            raise InputError(
-                f"{self.kernel.name} runs no instruction between its start and stop markers, so "
-                "there is nothing to test. Move the markers."
-            )
+        pcs = window.pc[retired]
+        for step in np.flatnonzero(np.isin(pcs, list(self.moved))):
+            last, instruction = step, self.instruction(int(pcs[step]))
+            if instruction.rd == RA:  # a call has moved, with all that it runs
+                last += np.argmax(np.append(pcs[step + 1 :] == pcs[step] + instruction.size, True))
+            tested[starts[step] : retired[last] + 1] = True
         return np.flatnonzero(tested)
 
     @property
@@ -181,7 +213,9 @@ class Image:
         return self.memory[start : start + size]
 
     def instruction(self, pc: int) -> Instruction:
-        return decode(int.from_bytes(self.read(pc, 4), "little"), pc)
+        if pc not in self._decoded:
+            self._decoded[pc] = decode(int.from_bytes(self.read(pc, 4), "little"), pc)
+        return self._decoded[pc]
 
     def locate(self, pcs: Iterable[int]) -> dict[int, Location]:
         """An instruction that the rewriter added takes the line of the one that it protects."""

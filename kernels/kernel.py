@@ -84,6 +84,10 @@ class Kernel:
         return self.aead is not None and self.aead.decrypts
 
     @property
+    def has_varying_secret(self) -> bool:
+        return any(one.role == "secret" and one.held is None and one.size for one in self.inputs)
+
+    @property
     def folder(self) -> Path:
         return self.manifest.parent
 

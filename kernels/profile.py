@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import IntFlag
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -66,6 +65,12 @@ class Profile:
     steered: bool = False
     """A branch or an address depends on a held value, so other calls may do other things."""
     random_csr_writes: set[int] = field(default_factory=set)
+    handling_shares: set[int] = field(default_factory=set)
+    """Like `sensitive`, without those that handle masks alone."""
+    shares_at_jumps: dict[int, int] = field(default_factory=dict)
+    """For each branch and indirect jump, the registers that held a share or mask, as bits."""
+    left_behind: tuple[str, ...] = ()
+    """Where shares or masks remain after the return."""
 
     @property
     def same_accesses(self) -> bool:
@@ -75,7 +80,6 @@ class Profile:
 
 def steps_of(image: Image, timeline: Timeline) -> Iterator[tuple[int, Instruction, list[Transfer]]]:
     """Each instruction that completed, with its transfers on the data bus."""
-    instruction_at = cache(image.instruction)
     events = timeline[timeline.retires | timeline.reads | timeline.writes]
     columns = (events.pc, events.retires, events.word_address, events.byte_enables)
     scrubs = image.core.extended and not image.core.has_seeds
@@ -84,7 +88,7 @@ def steps_of(image: Image, timeline: Timeline) -> Iterator[tuple[int, Instructio
         if byte_enables:
             transfers.append((word, byte_enables))
         if retires:
-            instruction = instruction_at(pc)
+            instruction = image.instruction(pc)
             if scrubs and instruction.secure:  # leave out the area core's own accesses
                 stride = 3 if instruction.kind is Kind.LOAD else 2
                 transfers = transfers[stride - 1 :: stride]
@@ -101,6 +105,7 @@ def profile(image: Image, timeline: Timeline) -> Profile:
     tracker = _Tracker(image)
     for step in steps_of(image, timeline):
         tracker.step(*step)
+    tracker.result.left_behind = tracker.left_behind()
     return tracker.result
 
 
@@ -129,6 +134,18 @@ class _Tracker:
         ]
         # What stores at data-dependent addresses may have left anywhere.
         self._scattered = 0
+        self._buffers = {"read buffer": 0, "write buffer": 0}
+        self._stack = image.layout.stack
+        self._at_return = self._registers
+
+    def left_behind(self) -> tuple[str, ...]:
+        holders = dict(zip(REGISTER_NAMES, self._at_return, strict=True)) | self._buffers
+        places = [name for name, taint in holders.items() if taint & _SENSITIVE]
+        on_stack = sum(
+            address in self._stack and bool(taint & _SENSITIVE)
+            for address, taint in self._memory.items()
+        )
+        return (*places, f"{on_stack:,} bytes of the stack") if on_stack else tuple(places)
 
     def step(self, pc: int, instruction: Instruction, transfers: list[Transfer]) -> None:
         self.result.executed[pc] += 1
@@ -142,6 +159,7 @@ class _Tracker:
                 self.result.steered |= bool(written & _HELD)
                 if written & _SHARE:
                     self.result.secret_timing.add(pc)
+                self._note_jump(pc)
                 written = 0
             case Kind.REGISTER if second & _SHARE and instruction.mnemonic in _DIVISIONS:
                 self.result.secret_timing.add(pc)
@@ -156,6 +174,16 @@ class _Tracker:
             self._registers[instruction.rd] = written
             if written & _SENSITIVE:
                 self.result.sensitive.add(pc)
+            if written & _SHARE:
+                self.result.handling_shares.add(pc)
+
+    def _note_jump(self, pc: int) -> None:
+        """The kernel's last jump is its return."""
+        self._at_return = self._registers.copy()
+        held = sum(
+            1 << number for number, taint in enumerate(self._registers) if taint & _SENSITIVE
+        )
+        self.result.shares_at_jumps[pc] = self.result.shares_at_jumps.get(pc, 0) | held
 
     def _access(
         self, pc: int, instruction: Instruction, address: int, data: int, transfers: list[Transfer]
@@ -174,6 +202,10 @@ class _Tracker:
                     loaded |= held if enabled else 0
                 elif enabled:
                     self._memory[word + lane] = on_bus
+            if is_store:
+                self._buffers["write buffer"] = data
+            else:
+                self._buffers["read buffer"] = on_bus
             sensitive = bool(data & _SENSITIVE)
             self.result.accesses.append(Access(pc, is_store, word, byte_enables, sensitive))
         self.result.steered |= bool(address & _HELD)
@@ -186,4 +218,6 @@ class _Tracker:
             self.result.sensitive_addresses.add(pc)
         if on_bus & _SENSITIVE:
             self.result.sensitive.add(pc)
+        if on_bus & _SHARE:
+            self.result.handling_shares.add(pc)
         return loaded

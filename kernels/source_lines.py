@@ -21,11 +21,8 @@ class Frame(NamedTuple):
     function: str
 
 
-def source_lines(kernel: Kernel, elf: Path, addresses: list[int]) -> dict[int, Frame]:
-    """For each address, the innermost line that is not in one of the lab's own headers.
-
-    Its function is the outermost of the kernel's own below the entry, which may inline them all.
-    """
+def inlined_frames(elf: Path, addresses: list[int]) -> dict[int, list[Frame]]:
+    """For each address, its line and then those of the calls that it was inlined at."""
     frames: dict[int, list[Frame]] = {}
     for first in range(0, len(addresses), _ADDRESSES_PER_CALL):
         wanted = map(hex, addresses[first : first + _ADDRESSES_PER_CALL])
@@ -38,6 +35,14 @@ def source_lines(kernel: Kernel, elf: Path, addresses: list[int]) -> dict[int, F
             place = next(lines, "??")
             if not place.startswith("??") and not place.endswith(":?"):
                 current.append(Frame(place.partition(" (discriminator")[0], line))
+    return frames
+
+
+def source_lines(kernel: Kernel, elf: Path, addresses: list[int]) -> dict[int, Frame]:
+    """For each address, the innermost line that is not in one of the lab's own headers.
+
+    Its function is the outermost of the kernel's own below the entry, which may inline them all.
+    """
 
     def shown(line: str) -> str:
         if line.startswith(f"{KERNEL_PREFIX}/"):
@@ -47,7 +52,7 @@ def source_lines(kernel: Kernel, elf: Path, addresses: list[int]) -> dict[int, F
         return Path(line).name if line.startswith(f"{LIBRARY_PREFIX}/") else line
 
     found = {}
-    for address, chain in frames.items():
+    for address, chain in inlined_frames(elf, addresses).items():
         if chain:
             own = [one for one in chain if not one.line.startswith(LIBRARY_PREFIX)]
             called = [one for one in own if one.function != kernel.entry] or chain

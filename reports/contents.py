@@ -47,8 +47,9 @@ class Test:
     code: CodeMap | None = None
     baseline: CheckResult | None = None
     """The plain build, which costs are measured against."""
-    proof: ProofResult | None = None
     crosscheck: CrosscheckResult | None = None
+    under_default: CheckResult | None = None
+    """In a comparison: the same build under the model that `check` would use."""
 
     @property
     def check(self) -> CheckResult | None:
@@ -56,36 +57,40 @@ class Test:
 
     @property
     def kernel(self) -> str:
-        return self.check.kernel if self.check else ""
+        return self.check.kernel if self.check is not None else ""
 
     @property
     def platform(self) -> Platform | None:
-        return self.check.platform if self.check else None
+        return self.check.platform if self.check is not None else None
+
+    @property
+    def proof(self) -> ProofResult | None:
+        return None if self.check is None else self.check.proof_result
 
     @property
     def leaks(self) -> tuple[Leak, ...]:
-        """The test's, or if it has none the prover's."""
-        found = self.check.leaks if self.check else ()
-        return found or (self.proof.leaks if self.proof else ())
+        return () if self.check is None else self.check.leaks
 
     @property
     def has_timing_leak(self) -> bool:
         return any(leak.kind == TIMING for leak in self.leaks)
 
     @property
-    def only_the_prover_found_a_leak(self) -> bool:
-        proved = self.proof is not None and self.proof.verdict is ProofVerdict.LEAK
-        return proved and self.result.verdict is not Verdict.LEAK
+    def found_only_by(self) -> str | None:
+        """Who found a leak that the traces do not show."""
+        return None if self.check is None else wording.found_only_by(self.check)
 
     @property
     def t(self) -> NDArray[np.float64]:
         """Without the cycles after the end of a short capture, whose 0 would look quiet."""
         t = self.result.t
-        return np.trim_zeros(t, "b") if self.check and self.check.board and t.any() else t
+        return (
+            np.trim_zeros(t, "b") if self.check is not None and self.check.board and t.any() else t
+        )
 
     @property
     def unit(self) -> str:
-        return "cycle" if self.check else "sample"
+        return "cycle" if self.check is not None else "sample"
 
     @property
     def origin(self) -> str:
@@ -114,8 +119,7 @@ class Contents:
         """The tests that get plots: in a large campaign, the surprises and leaks first."""
 
         def dullness(test: Test) -> tuple[bool, bool]:
-            quiet = test.result.verdict is Verdict.NO_LEAK_DETECTED
-            return not test.is_surprise, quiet and not test.only_the_prover_found_a_leak
+            return not test.is_surprise, test.result.verdict is Verdict.NO_LEAK_DETECTED
 
         chosen = sorted(self.tests, key=dullness)[:MOST_DETAILED]
         return [test for test in self.tests if test in chosen]
@@ -127,7 +131,7 @@ class Contents:
 
     @property
     def title(self) -> str:
-        built = {(test.check.build, "") for test in self.tests if test.check}
+        built = {(test.check.build, "") for test in self.tests if test.check is not None}
         subjects = [one for one in dict.fromkeys(map(_subject, self.analysed)) if one not in built]
         more = f" and {len(subjects) - 3:,} more" * (len(subjects) > 3)
         if len(sharings := {sharing for _, sharing in subjects}) == 1:
@@ -171,8 +175,8 @@ def gather(results: Sequence[Reportable]) -> Contents:
 def _add_comparison(contents: Contents, result: CompareResult, suffix: str) -> None:
     plain = next(iter(result.builds.values()))
     for name, one in result.builds.items():
-        proof, crosscheck = result.proofs.get(name), result.crosschecks.get(name)
-        contents.tests.append(Test(one, "", None, one.code, plain, proof, crosscheck))
+        crosscheck, beside = result.crosschecks.get(name), result.under_default.get(name)
+        contents.tests.append(Test(one, "", None, one.code, plain, crosscheck, beside))
     for name, one in result.controls.items():
         expected = EXPECTED_OF_CONTROL.get(name)
         contents.controls.append(Test(one, name + suffix, expected, plain.code))
@@ -187,7 +191,7 @@ def _name(tests: list[Test]) -> None:
         checks = list(among)
         return [trait for trait in traits if len(set(map(trait, checks))) > 1]
 
-    checks = {test: test.check for test in tests if test.check}
+    checks = {test: test.check for test in tests if test.check is not None}
     before, after = (telling(traits, checks.values()) for traits in (_OF_THE_KERNEL, _OF_THE_TEST))
     namesakes: dict[tuple[str, ...], dict[Test, CheckResult]] = {}
     for test, check in checks.items():
@@ -217,7 +221,8 @@ def _name_origins(contents: Contents) -> None:
 
 
 def _find_baselines(tests: list[Test]) -> None:
-    checks = [(test, test.check) for test in tests if test.check]
+    checks = [(test, test.check) for test in tests if test.check is not None]
     plain = {(one.kernel, one.shares): one for _, one in checks[::-1] if one.build == "plain"}
     for test, check in checks:
-        test.baseline = test.baseline or plain.get((check.kernel, check.shares))
+        if test.baseline is None:
+            test.baseline = plain.get((check.kernel, check.shares))

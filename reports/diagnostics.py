@@ -58,6 +58,8 @@ def leak_lines(leak: Leak, also: Sequence[str] = ()) -> list[str]:
         *_snippet(leak, details),
     ]
     lines += [f"{'':>6} = also {', '.join(also)}"] * bool(also)
+    if leak.public_inputs:
+        lines.append(f"{'':>6} = with the public {leak.public_inputs}")
     lines += _witness_lines(leak)
     if leak.earlier and leak.kind != HIGHER_ORDER:
         lines += [

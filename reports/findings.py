@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from leaklab._results.base import Verdict
+from leaklab._results.caveats import CaveatKind
 from leaklab._results.proofs import ProofVerdict
 from leaklab._results.simulation import CheckResult
 from leaklab.reports import wording
@@ -15,8 +16,6 @@ LEAK, QUIET, LIMITED, INVALID, NEUTRAL = "leak", "quiet", "limited", "invalid", 
 
 NAMED = 4
 _WORDS = {LEAK: "leak", QUIET: "no leak detected", LIMITED: "no leak detected", INVALID: "invalid"}
-# The test itself knows how many traces its statistics need in each class.
-_SMALL_CLASS = "Too few traces: a class has"
 
 
 def limits(test: Test) -> list[str]:
@@ -25,17 +24,19 @@ def limits(test: Test) -> list[str]:
     if result.verdict is not Verdict.NO_LEAK_DETECTED:
         return []
     tested, whole = coverage(test)
-    few = result.traces < FEW_TRACES
-    small_class = any(note.startswith(_SMALL_CLASS) for note in result.notes)
+    # A proof of the same probes leaves nothing to the length or the design of the test.
+    is_sampled = test.proof is None or test.proof.verdict is not ProofVerdict.PROVED
+    is_sampled |= result.order > 1
+    few = is_sampled and result.traces < FEW_TRACES
+    small_class = is_sampled and result.has_caveat(CaveatKind.SMALL_CLASS)
     found = {
         "its simulation leaks": test.crosscheck and test.crosscheck.model_only,
-        "an unconfirmed crossing": result.max_t > result.threshold,
         f"only {tested:,} of {whole:,} {test.unit}s": tested < whole,
         f"only {result.traces:,} traces": few,
         "too few traces in a class": small_class and not few,
-        "constant or equal traces": result.max_t == 0 and not check,
-        "probe groups left out": check and 0 in check.weights.values(),
-        "one specific value tested": result.design.startswith("specific"),
+        "constant or equal traces": result.max_t == 0 and check is None,
+        "probe groups left out": check is not None and 0 in check.weights.values(),
+        "one specific value tested": is_sampled and result.design.startswith("specific"),
     }
     return [text for text, applies in found.items() if applies]
 
@@ -63,7 +64,7 @@ def is_undecided(test: Test) -> bool:
 def status(test: Test) -> str:
     if test.result.verdict is Verdict.INVALID:
         return INVALID
-    if test.result.verdict is Verdict.LEAK or test.only_the_prover_found_a_leak:
+    if test.result.verdict is Verdict.LEAK:
         return LEAK
     return LIMITED if limits(test) else QUIET
 
@@ -74,16 +75,26 @@ def verdict(test: Test) -> str:
 
 def _remarks(test: Test) -> list[str]:
     """What a reader who sees only t would get wrong."""
-    if test.only_the_prover_found_a_leak:
-        return ["only the prover found a leak"]
+    if test.found_only_by:
+        return [f"only {test.found_only_by} found a leak"]
     if test.has_timing_leak:
         return ["also in timing" if test.result.leaking_samples else "in timing"]
     return limits(test)
 
 
 def caveats(test: Test) -> list[str]:
-    undecided = ["the proof is undecided"] * is_undecided(test)
-    return _remarks(test) + undecided + ["model favours the extension"] * is_flattered(test)
+    check = test.check
+    found = {
+        "of a rewritten copy": check is not None and check.rewritten,
+        "the proof is undecided": is_undecided(test),
+        "some code never ran": check is not None and check.unreached,
+        "model favours the extension": is_flattered(test),
+    }
+    return _remarks(test) + [text for text, applies in found.items() if applies]
+
+
+def default_verdict(test: Test) -> str | None:
+    return None if test.under_default is None else verdict(Test(test.under_default))
 
 
 def qualified_verdict(test: Test) -> str:
@@ -94,17 +105,11 @@ def qualified_verdict(test: Test) -> str:
 
 def brief_verdict(test: Test) -> str:
     """For a legend."""
-    if status(test) == LEAK and test.only_the_prover_found_a_leak:
-        return "leak, by proof"
+    if test.found_only_by:
+        return f"leak, by {'proof' if test.found_only_by == wording.PROVER else 'single probes'}"
     if status(test) == LEAK and test.has_timing_leak and not test.result.leaking_samples:
         return "timing leak"
     return verdict(test) + " (limited test)" * (status(test) == LIMITED)
-
-
-def conclusion(test: Test) -> str:
-    if test.only_the_prover_found_a_leak and status(test) == LEAK:
-        return "The prover found a leak, and the test did not."
-    return wording.conclusion(test.result)
 
 
 def proof_verdict(test: Test) -> str | None:

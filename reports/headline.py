@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from leaklab._results.analysis import CpaResult, SnrResult
+from leaklab._results.base import Verdict
 from leaklab.reports import findings, wording
 from leaklab.reports.contents import Contents, Test
 from leaklab.reports.findings import INVALID, LEAK, LIMITED, NAMED, NEUTRAL, QUIET, names
@@ -18,7 +19,7 @@ class Finding(NamedTuple):
 def headline(contents: Contents) -> list[Finding]:
     cases = [test for test in contents.tests if test.expected]
     found = [*([_of_campaign(cases)] if cases else ()), *_of_tests(contents.tests)]
-    builds = {test.check.build for test in contents.tests if test.check}
+    builds = {test.check.build for test in contents.tests if test.check is not None}
     for label, attack in contents.attacks:
         finding = _of_attack(label, attack)
         # Beside its build's verdict, an attack that got nothing is no news.
@@ -70,10 +71,13 @@ def _of_tests(tests: Sequence[Test]) -> Iterator[Finding]:
     def having(status: str) -> list[Test]:
         return [test for test in tests if findings.status(test) == status]
 
-    if leaking := [test for test in having(LEAK) if not test.only_the_prover_found_a_leak]:
+    if leaking := [test for test in having(LEAK) if not test.found_only_by]:
         yield Finding(LEAK, f"{names(leaking)} leak{'s' * (len(leaking) == 1)}.", _where(leaking))
-    if missed := [test for test in tests if test.only_the_prover_found_a_leak]:
-        yield Finding(LEAK, f"The prover found a leak in {names(missed)}.", "The test did not.")
+    for finder in dict.fromkeys(filter(None, (test.found_only_by for test in tests))):
+        missed = [test for test in tests if test.found_only_by == finder]
+        starts = (f" Start at {leak.source}." for leak in missed[0].leaks[: len(missed) == 1])
+        detail = f"The t-test did not.{''.join(starts)}"
+        yield Finding(LEAK, f"{finder.capitalize()} found a leak in {names(missed)}.", detail)
     if invalid := having(INVALID):
         reasons = list(dict.fromkeys(test.result.reason or "" for test in invalid))
         text = f"No answer for {names(invalid)}: the test is invalid."
@@ -93,7 +97,21 @@ def _of_tests(tests: Sequence[Test]) -> Iterator[Finding]:
         sentences = _cheapest(quiet)
         if undecided := list(filter(findings.is_undecided, quiet)):
             sentences.append(f"The prover could not decide {names(undecided)}.")
+        if copies := [test for test in quiet if test.check is not None and test.check.rewritten]:
+            sentences.append(f"For {names(copies)}, the lab has rewritten the code.")
         yield Finding(QUIET, f"No leak was detected in {names(quiet)}{under}.", " ".join(sentences))
+    yield from _under_default([*quiet, *limited])
+
+
+def _under_default(passed: Sequence[Test]) -> Iterator[Finding]:
+    checks = {test: test.under_default for test in passed if test.under_default is not None}
+    if leaking := [test for test, check in checks.items() if check.verdict is Verdict.LEAK]:
+        verb = "leaks" if len(leaking) == 1 else "leak"
+        yield Finding(
+            LEAK,
+            f"Under {checks[leaking[0]].model}, the default of check, {names(leaking)} still {verb}.",
+            "Such a build is not safe to ship until harden has repaired it.",
+        )
 
 
 def _where(leaking: Sequence[Test]) -> str:
@@ -110,7 +128,9 @@ def _where(leaking: Sequence[Test]) -> str:
 
 def _cheapest(quiet: Sequence[Test]) -> list[str]:
     """Only among builds of one kernel that had the same test."""
-    checks = [(test.check, test) for test in quiet if test.check and test.baseline]
+    checks = [
+        (test.check, test) for test in quiet if test.check is not None and test.baseline is not None
+    ]
     kinds = {(id(test.baseline), one.model, one.order, one.board) for one, test in checks}
     if len(kinds) != 1 or len(checks) < len(quiet) or any(c.build == "plain" for c, _ in checks):
         return []

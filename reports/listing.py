@@ -46,7 +46,7 @@ def files_of(tests: Sequence[Test]) -> list[File]:
     """Those that leak most come first. An invalid test's t means nothing, so it has no column."""
     kernels: dict[str, list[Test]] = {}
     for test in tests:
-        if test.check and test.code and test.result.verdict is not Verdict.INVALID:
+        if test.check is not None and test.code and test.result.verdict is not Verdict.INVALID:
             kernels.setdefault(test.check.kernel, []).append(test)
     files = [file for group in kernels.values() for file in _files(group)]
     return sorted(files, key=lambda file: -file.leaking_lines)

@@ -16,6 +16,9 @@ from leaklab.reports import findings, wording
 from leaklab.reports.contents import Test
 from leaklab.reports.diagnostics import KINDS, what_leaks
 
+_UNREACHED = "unreached"
+_RULES = KINDS | {_UNREACHED: "code that may handle a share never ran"}
+
 
 def sarif(cases: Sequence[Case]) -> str:
     """A leak that a campaign expects is a note. A test without an answer is an unsuccessful run."""
@@ -23,15 +26,19 @@ def sarif(cases: Sequence[Case]) -> str:
     for case in cases:
         check = case.check
         context = f"{case.name}; {wording.test_described(check)}"
+        if check.rewritten:
+            context += "; for a rewritten copy of the code"
         for leak in check.leaks:
             text = f"{what_leaks(leak)}: {leak.instruction} ({context})"
             results.append(_result(leak.kind, "note" if case.as_expected else "error", text, leak))
         for finding in check.lint:
             results.append(_result(finding.rule, "warning", finding.message, finding))
+        for line in check.unreached:
+            results.append(_unreached(line, case.name))
         notices += _notices(case, context)
 
     rules = [
-        {"id": rule, "shortDescription": {"text": KINDS.get(rule, rule).format(signal="a signal")}}
+        {"id": rule, "shortDescription": {"text": _RULES.get(rule, rule).format(signal="a signal")}}
         for rule in sorted({result["ruleId"] for result in results})
     ]
     failed = any(one["level"] == "error" for one in notices)
@@ -54,7 +61,19 @@ def _notices(case: Case, context: str) -> list[dict[str, Any]]:
     if limits := findings.limits(Test(check)):
         text = f"Limited test: {', '.join(limits)} ({context})"
         return [{"level": "warning", "message": _message(text)}]
+    if check.rewritten and check.verdict is Verdict.NO_LEAK_DETECTED:
+        return [{"level": "note", "message": _message(f"No leak was detected ({context})")}]
     return []
+
+
+def _unreached(line: str, test: str) -> dict[str, Any]:
+    message = _message(f"{_RULES[_UNREACHED]} ({test})")
+    return {
+        "ruleId": _UNREACHED,
+        "level": "warning",
+        "message": message,
+        "locations": [_location(line)],
+    }
 
 
 def _message(text: str) -> dict[str, str]:
@@ -67,16 +86,16 @@ def _result(rule: str, level: str, text: str, finding: Leak | LintFinding) -> di
         "ruleId": rule,
         "level": level,
         "message": _message(text),
-        "locations": [_location(finding)],
+        "locations": [_location(finding.source)],
     }
     if finding.earlier:
-        earlier = _location(finding.earlier) | {"message": {"text": "the earlier value"}}
+        earlier = _location(finding.earlier.source) | {"message": {"text": "the earlier value"}}
         result["relatedLocations"] = [earlier]
     return result
 
 
-def _location(place: Place) -> dict[str, Any]:
-    file, _, line = place.source.rpartition(":")
+def _location(source: str) -> dict[str, Any]:
+    file, _, line = source.rpartition(":")
     path = Path(file)
     if path.is_relative_to(Path.cwd()):  # services match paths from the repository's root
         path = path.relative_to(Path.cwd())

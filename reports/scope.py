@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from leaklab._results.proofs import ProofVerdict
 from leaklab.reports import wording
 from leaklab.reports.contents import Contents, Test
 from leaklab.reports.findings import NAMED, coverage, names
@@ -9,6 +10,7 @@ from leaklab.reports.findings import NAMED, coverage, names
 _OUTSIDE_THE_MODEL = {
     "overwrite": "Buses and logic. The overwrite model counts exactly what the extension and "
     "flushing remove, so it flatters them: --model datapath and --model gates show what remains.",
+    "values": "All that the processor adds: the values model sees each value on its own.",
     "datapath": "Logic between the buses, which --model gates adds.",
 }
 
@@ -46,7 +48,7 @@ def conditions(contents: Contents) -> str:
         if check.simulated
         else f"Measured on the {check.board} board, and true of that FPGA and set-up."
         for test in contents.tests
-        if (check := test.check) and check.board
+        if (check := test.check) is not None and check.board
     )
     traces = wording.stamp(contents.analysed)
     if len(origins(contents)) == 1:  # which stands beside this
@@ -82,7 +84,11 @@ def _untested_statistics(tests: Sequence[Test]) -> Iterator[str]:
     )
     some = ", in some of the tests" * (len({(t.result.order, t.result.window) for t in tests}) > 1)
     yield f"Orders above {lowest}, and {pairs}{some}."
-    yield "Other fixed inputs, and leaks too weak for this number of traces."
+    if any(test.proof is None or test.proof.verdict is ProofVerdict.UNKNOWN for test in tests):
+        yield "Other fixed inputs, and leaks too weak for this number of traces."
+    unreached = (line for test in tests if test.check is not None for line in test.check.unreached)
+    if lines := list(dict.fromkeys(unreached)):
+        yield f"Code that may handle a share and never ran: {wording.listed(lines)}."
     partial = [test for test in tests if coverage(test)[0] < coverage(test)[1]]
     for test in partial[:NAMED]:
         tested, whole = coverage(test)
@@ -95,16 +101,23 @@ def notes(contents: Contents) -> Iterable[str]:
     """Each once. One that does not hold for all names the tests that it holds for."""
     holders: dict[str, list[Test]] = {}
     for test in contents.tests:
-        varying = test.code and test.check and not test.check.constant_time
+        varying = test.code and test.check is not None and not test.check.constant_time
         extra = ["Timing varies, so cycles are mapped to lines by one example."] * bool(varying)
-        if test.check and test.check.samples < test.check.cycles:
+        if test.check is not None and test.check.samples < test.check.cycles:
             extra.append("Cycles are counted from the first one that was tested.")
-        extra += [f"{one.source}: {one.message}" for one in (test.check.lint if test.check else ())]
+        extra += [
+            f"{one.source}: {one.message}"
+            for one in (test.check.lint if test.check is not None else ())
+        ]
+        if test.check is not None and test.check.left_behind:
+            extra.append(
+                f"After the return, shares remain in {wording.listed(test.check.left_behind)}."
+            )
         for note in (*test.result.notes, *extra):
             holders.setdefault(note, []).append(test)
     found = [
         note if len(tests) == len(contents.tests) else f"{names(tests)}: {note}"
         for note, tests in holders.items()
     ]
-    others = contents.analysed[len(contents.tests) :]
+    others = [*(attack for _, attack in contents.attacks), *contents.snrs]
     return dict.fromkeys([*found, *(note for one in others for note in one.notes)])

@@ -71,18 +71,21 @@ def _verdicts(tests: Sequence[Test]) -> Table:
             "Verdict": findings.qualified_verdict(test),
             "Expected": (test.expected or "-").replace("-leak-", " leak "),
             "Proof": findings.proof_verdict(test) or "-",
+            f"Under {default_model}": findings.default_verdict(test) or "-",
             "Traces": _count(result.traces),
             "Max |t|": wording.t_value(result.max_t if result.threshold else None),
             "Threshold": wording.t_value(result.threshold or None),
             "Traces to detection": _count(result.traces_to_detection),
-            "Cycles": _count(check.cycles if check else None),
+            "Cycles": _count(check.cycles if check is not None else None),
             "Cycles / plain": cycles,
-            "Code bytes": _count(check.code_bytes if check else None),
+            "Code bytes": _count(check.code_bytes if check is not None else None),
             "LUTs": _count(platform.luts if platform else None),
             "LUTs / plain": area,
         }
 
-    all_builds = all(test.check and test.label == test.check.build for test in tests)
+    beside = (test.under_default for test in tests if test.under_default is not None)
+    default_model = " or ".join(dict.fromkeys(check.model for check in beside))
+    all_builds = all(test.check is not None and test.label == test.check.build for test in tests)
     rows = [cells(test) for test in tests]
     columns = [name for name in (rows or [{}])[0] if any(row[name] != "-" for row in rows)]
     numeric = range(columns.index("Traces") if rows else 0, len(columns))
@@ -112,20 +115,28 @@ def _controls(contents: Contents) -> Table:
             wording.t_value(one.threshold),
         )
 
-    rows = [row(one.label, one.check.build, one.check) for one in contents.controls if one.check]
+    rows = [
+        row(one.label, one.check.build, one.check)
+        for one in contents.controls
+        if one.check is not None
+    ]
     rows += [
         row(name, test.label, one)
         for test in contents.tests
-        for name, one in (test.check.controls if test.check else {}).items()
+        for name, one in (test.check.controls if test.check is not None else {}).items()
     ]
     note = "With the masks off the test must find a leak, and between random inputs it must not."
     rows.sort(key=lambda one: one[2] == "passed")
     marks = ["" if one[2] == "passed" else "surprise" for one in rows]
     note += f" {marks.count('')} of {len(rows)} passed."
-    if without := [test for test in contents.tests if not (test.check and test.check.controls)]:
+    if without := [
+        test for test in contents.tests if not (test.check is not None and test.check.controls)
+    ]:
         note += f" None were run on {findings.names(without)}."
     columns = ("Control", "Run on", "Outcome", "Verdict", "Traces", "Max |t|", "Threshold")
-    stamp = wording.stamp([t.result for t in (*contents.controls, *contents.tests) if t.check])
+    stamp = wording.stamp(
+        [t.result for t in (*contents.controls, *contents.tests) if t.check is not None]
+    )
     return Table("controls", "Controls", columns, rows, range(4, 7), stamp, note, statuses=marks)
 
 
@@ -167,14 +178,14 @@ def _leaks(test: Test) -> Table:
 
     columns = ("Source", "Instruction", "Cause", "Earlier value from", "|t|", "Cycle", "Times")
     rows, cycles = list(map(row, test.leaks)), [leak.cycle for leak in test.leaks]
-    title, note = f"Where {test.label} leaks", findings.conclusion(test)
+    title, note = f"Where {test.label} leaks", wording.conclusion(test.result)
     return Table(
         "leaks", title, columns, rows, range(4, 7), scope.stamp([test]), note, test, cycles
     )
 
 
 def _proofs(tests: Sequence[Test]) -> Table:
-    proved = [(test.label, test.proof) for test in tests if test.proof]
+    proved = [(test.label, test.proof) for test in tests if test.proof is not None]
     rows = [(name, one.verdict, proofs.tally(one), proofs.conclusion(one)) for name, one in proved]
     scopes = "; ".join(dict.fromkeys(proofs.scope(one) for _, one in proved))
     assumed = " ".join(dict.fromkeys(text for _, one in proved for text in one.assumptions))

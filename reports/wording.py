@@ -7,6 +7,7 @@ from leaklab._results.analysis import CpaResult, SnrResult, TvlaResult
 from leaklab._results.base import Verdict
 from leaklab._results.boards import CrosscheckResult, Finding
 from leaklab._results.diagnostics import TIMING
+from leaklab._results.proofs import ProofVerdict
 from leaklab._results.repair import HardenResult
 from leaklab._results.simulation import CheckResult
 
@@ -17,7 +18,10 @@ FINDING_COLUMNS = ("Source", "Instruction", "Signal", "Cycle", "Sample", "Board 
 
 Analysed = CheckResult | TvlaResult | CpaResult | SnrResult
 
+PROVER = "the prover"
+
 _RANGES_SHOWN = 6
+_ITEMS_SHOWN = 8
 
 
 def t_value(t: float | None) -> str:
@@ -32,6 +36,21 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def listed(items: Sequence[str]) -> str:
+    more = len(items) - _ITEMS_SHOWN
+    return ", ".join(items) if more < 2 else f"{', '.join(items[:_ITEMS_SHOWN])} and {more:,} more"
+
+
+def found_only_by(result: CheckResult) -> str | None:
+    """Who found a leak that the t-test did not."""
+    if result.verdict is not Verdict.LEAK or result.t_test is Verdict.LEAK:
+        return None
+    if result.proof is ProofVerdict.LEAK:
+        return PROVER
+    by_probes = result.probe_test is not None and result.probe_test.verdict is Verdict.LEAK
+    return "the test of single probes" if by_probes else None
+
+
 def row(result: CheckResult, baseline: CheckResult | None = None) -> tuple[str, ...]:
     """The cells under `COLUMNS`. Costs also show as a multiple of the baseline's."""
 
@@ -43,8 +62,8 @@ def row(result: CheckResult, baseline: CheckResult | None = None) -> tuple[str, 
         t_value(result.max_t),
         t_value(result.threshold),
         f"{result.traces_to_detection:,}" if result.traces_to_detection else "-",
-        cost(result.cycles, baseline.cycles if baseline else None),
-        cost(result.code_bytes, baseline.code_bytes if baseline else None),
+        cost(result.cycles, None if baseline is None else baseline.cycles),
+        cost(result.code_bytes, None if baseline is None else baseline.code_bytes),
     )
 
 
@@ -135,10 +154,14 @@ def conclusion(result: CheckResult | TvlaResult) -> str:
     if isinstance(result, TvlaResult):
         return _tvla_conclusion(result)
     if result.verdict is Verdict.LEAK:
+        if finder := found_only_by(result):
+            return f"{finder.capitalize()} found a leak that the t-test does not show."
         if not result.leaking_samples:
             return "Its timing depends on a share."
         timing = " Its timing depends on a share." * any(one.kind == TIMING for one in result.leaks)
         return f"{result.leaking_samples:,} of {result.samples:,} cycles leak.{timing}"
+    if result.proof is ProofVerdict.PROVED and result.order == 1 and result.probe_test is None:
+        return "It is proved: no value or flip of a probe depends on a secret."
     one = "one tested" if result.samples < result.cycles else "one"
     unit = f"ADC steps in any {one} sample" if result.board else f"bit flips in any {one} cycle"
     effect = f"{result.detectable_effect or 0:.{3 if result.board else 2}g}"

@@ -13,7 +13,7 @@ from leaklab._batch import split
 from leaklab._cache import cached, code_digest
 from leaklab._errors import InputError
 from leaklab.core.timeline import Timeline
-from leaklab.kernels.faults import require_clean_return, stray_writer
+from leaklab.kernels.faults import require_clean_return, stray_accessor
 from leaklab.kernels.image import Image
 from leaklab.kernels.layout import ram_offsets
 from leaklab.sim.engine import Execution
@@ -42,6 +42,10 @@ class Circuit:
     samples: Words
     outputs: Words
     timeline: Words
+
+    @property
+    def size(self) -> int:
+        return len(self.nodes) + len(self.flips)
 
     @property
     def stopped_at(self) -> int | None:
@@ -76,7 +80,7 @@ def specialise(
     key: list[str | bytes] = [
         netlist_key(image.core, model),
         code_digest("sim", *_SOURCES),
-        code_digest("kernels", "faults.py"),
+        code_digest("kernels", "faults.py", "isa.py"),
         image.memory,
         example_inputs(image),
         repr(
@@ -84,7 +88,9 @@ def specialise(
         ),
     ]
     with np.load(cached("circuit", key, build) / "circuit.npz") as stored:
-        return Circuit(*(stored[field.name] for field in fields(Circuit)))
+        circuit = Circuit(*(stored[field.name] for field in fields(Circuit)))
+    watch(circuit.size)  # one from the cache has not been watched
+    return circuit
 
 
 def execute(image: Image, inputs: bytes) -> Execution:
@@ -120,7 +126,12 @@ def _start(image: Image, model: LeakageModel, known: Mapping[int, int]) -> _nati
     design = netlist.gates, netlist.flip_flops, netlist.ports
     weights = model.probe_weights(image.core)
     return _native.Specialiser(
-        *design, memory.view(np.uint32), offsets, weights, example_inputs(image)
+        *design,
+        memory.view(np.uint32),
+        offsets,
+        weights,
+        example_inputs(image),
+        model.counts_values,
     )
 
 
@@ -142,8 +153,8 @@ def _specialise(
                 )
 
     timeline = specialiser.timeline()
-    # The bound on a store's address may be loose, so only real traces can convict it.
-    doubtful = stray_writer(image, Timeline(specialiser.possible_writes(), image.core.ram_base))
+    # The bound on an address may be loose, so only real traces can convict it.
+    doubtful = stray_accessor(image, Timeline(specialiser.possible_accesses(), image.core.ram_base))
     if doubtful is not None:
         timeline = timeline[: np.flatnonzero(timeline[:, 0] == doubtful)[0] + 1]
     elif state is not _native.State.DATA_DEPENDENT:

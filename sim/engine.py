@@ -61,6 +61,10 @@ class Engine(Protocol):
     def divergences(self) -> Mapping[int, Timeline]:
         """The instructions at which timing has varied so far, each with a trace that shows it."""
 
+    @property
+    def paths(self) -> Mapping[int, Timeline]:
+        """Traces that ran code which no earlier one had, each by the first such instruction."""
+
     def simulate(self, planes: NDArray[np.uint8], lanes: slice) -> Traces:
         """Runs some of the traces whose input bytes the planes hold."""
 

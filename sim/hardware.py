@@ -31,7 +31,8 @@ def load_netlist(core: Core, model: LeakageModel) -> Netlist:
         with _progress.task(step), tempfile.TemporaryDirectory(dir=entry) as scratch:
             sources = stage_simulation(core, model, Path(scratch))
             netlist, names = synthesise(sources, TOP, Path(scratch))
-        _require_every_flip_flop(netlist, names, model)
+        if not model.counts_values:
+            _require_every_flip_flop(netlist, names, model)
         netlist.save(entry / "netlist.npz")
 
     netlist = Netlist.load(cached("netlist", [netlist_key(core, model)], build) / "netlist.npz")

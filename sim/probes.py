@@ -64,6 +64,8 @@ class LeakageModel:
     description: str
     signals: Callable[[Core], list[Probe]]
     every_net: bool = False
+    counts_values: bool = False
+    """It sees what its signals hold in each cycle, and not how they change."""
     weights: tuple[tuple[Group, int], ...] = ()
     """How often a group's flips count, where that is not once."""
     noise: float = 0.0
@@ -76,6 +78,10 @@ class LeakageModel:
     def probe_weights(self, core: Core) -> NDArray[np.uint32]:
         weights = dict(self.weights)
         return np.array([weights.get(probe.group, 1) for probe in self.probes(core)], np.uint32)
+
+    def wires(self, core: Core) -> NDArray[np.bool_]:
+        """For each probe: whether its flips lead into the next cycle's instruction."""
+        return np.array([probe.writer is Writer.EVERY_CYCLE for probe in self.probes(core)])
 
     @property
     def named_weights(self) -> dict[str, int]:

@@ -34,6 +34,7 @@ class SlicedEngine:
         self._image, self._model, self._circuit = image, model, circuit
         self._tested = image.tested_cycles(Timeline(circuit.timeline).window())
         self.divergences: dict[int, Timeline] = {}  # a circuit has one timeline
+        self.paths: dict[int, Timeline] = {}
 
         if taps is None and len(self._tested) < len(circuit.samples):
             taps = [Tap(sample) for sample in range(len(self._tested))]

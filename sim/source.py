@@ -1,6 +1,6 @@
 """A trace source that shares each trace's inputs, runs an engine and recombines the outputs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, cast
@@ -154,23 +154,28 @@ def share_one(layout: Layout, values: Mapping[str, bytes], key: bytes) -> bytes:
     return np.packbits(first_lane, bitorder="little").tobytes()
 
 
+def example_value(argument: Argument) -> bytes:
+    drawn = random_bytes(derive_key(0, argument.name), range(1), argument.size)
+    return argument.held or drawn[0].tobytes()
+
+
 def example_inputs(image: Image) -> bytes:
     """The same for every seed, so that the builds are too."""
-    values = {
-        argument.name: argument.held
-        or random_bytes(derive_key(0, argument.name), range(1), argument.size)[0].tobytes()
-        for argument in image.kernel.inputs
-    }
+    values = {argument.name: example_value(argument) for argument in image.kernel.inputs}
     return share_one(image.layout, values, derive_key(0, "example masks"))
 
 
-def known_bytes(layout: Layout) -> dict[int, int]:
-    """The input bytes that are the same in every trace, by their number: held public values."""
+def known_bytes(layout: Layout, symbolic: Container[str] = ()) -> dict[int, int]:
+    """The input bytes that are the same in every trace, by their number: held public values.
+
+    Those that are to stay `symbolic` are left out.
+    """
     known: dict[int, int] = {}
     start = 0
     for buffer in layout.inputs:
-        if buffer.argument.role == "public" and buffer.argument.held is not None:
-            known.update(enumerate(buffer.argument.held, start))
+        argument = buffer.argument
+        if argument.role == "public" and argument.held and argument.name not in symbolic:
+            known.update(enumerate(argument.held, start))
         start += len(buffer.addresses)
     return known
 

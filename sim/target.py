@@ -1,20 +1,25 @@
-"""From a kernel to something that gives traces: compile, rewrite, and choose an engine."""
+"""One build of a kernel on the engine that can run it."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
+from leaklab import _progress
 from leaklab._random import derive_key
 from leaklab.core.timeline import Timeline, ranges_of
-from leaklab.kernels.builds import PLAIN, Build
+from leaklab.kernels.builds import Build
 from leaklab.kernels.image import Image
 from leaklab.kernels.isa import Kind
-from leaklab.kernels.kernel import Kernel
+from leaklab.kernels.kernel import Argument
+from leaklab.kernels.moved_code import moved_out
+from leaklab.kernels.pointers import require_reads_within_buffers
 from leaklab.kernels.profile import Profile, profile
-from leaklab.sim import circuit, verilator
+from leaklab.sim import verilator
 from leaklab.sim.building import build_image
+from leaklab.sim.circuit import Circuit, specialise
 from leaklab.sim.engine import Engine
 from leaklab.sim.hardware import netlist_key
 from leaklab.sim.probes import LeakageModel
@@ -23,28 +28,27 @@ from leaklab.sim.source import Noise, SimulatedSource, example_inputs, known_byt
 from leaklab.sim.verilator import VerilatorEngine
 from leaklab.tvla.design import FixedVersusRandom
 
-_AS_WRITTEN = (
-    "The kernel runs as written: it has sec.* code, is prebuilt or says 'rewrite = false'."
-)
-_ONLY_REJECTIONS = (
-    "A held ciphertext is rejected under keys that vary, so the code after the check of the tag "
-    "was not tested on an accepted message."
-)
+_FALLBACK = "{}, so the traces come from Verilator, which is far slower."
 
 
 @dataclass(frozen=True)
 class Target:
-    """One build of a kernel, on one engine."""
-
     build: Build
     image: Image
     model: LeakageModel
     engine: Engine
     timeline: Timeline
     """From reset to the halt. If timing varies, it is that of one example."""
-    profile: Profile | None = None
-    """Only Verilator needs one: a circuit shows by existing that timing depends on no input."""
-    notes: tuple[str, ...] = ()
+    circuit: Circuit | None = None
+    """The sliced engine's."""
+    symbolic: tuple[Argument, ...] = ()
+    """The free public inputs whose every value the circuit covers."""
+    obstacle: str | None = None
+    """Why there is no circuit, if one was asked for."""
+
+    @property
+    def fallback(self) -> str | None:
+        return self.obstacle and _FALLBACK.format(self.obstacle)
 
     @cached_property
     def window(self) -> Timeline:
@@ -56,6 +60,10 @@ class Target:
         """Each sample's cycle in `window`."""
         return self.image.tested_cycles(self.window)
 
+    @cached_property
+    def profile(self) -> Profile:
+        return profile(self.image, self.timeline)
+
     @property
     def identity(self) -> tuple[str | bytes, ...]:
         """All that decides its samples, for given inputs."""
@@ -63,35 +71,40 @@ class Target:
         settings = (self.engine.name, image.layout, model.every_net, model.weights, model.noise)
         return image.memory, netlist_key(image.core, model), self.tested.tobytes(), repr(settings)
 
+    @property
+    def steering(self) -> list[Argument]:
+        """The free public inputs that need a target of their own for each value."""
+        return [free for free in free_publics(self.image) if free not in self.symbolic]
+
+    def executions(self) -> list[tuple[Timeline, Profile]]:
+        """The example, and traces so far that took other paths."""
+        others = (*self.engine.divergences.values(), *self.engine.paths.values())
+        profiled = [(timeline, profile(self.image, timeline)) for timeline in others]
+        return [(self.timeline, self.profile), *profiled]
+
     def secret_timing(self) -> set[int]:
         """The instructions whose timing depends on a share, as far as the traces so far show."""
-        if self.profile is None:
+        if self.circuit is not None:  # which shows by existing that timing depends on no input
             return set()
-        parted, found = self.engine.divergences, set()
-        others = ((timeline, profile(self.image, timeline)) for timeline in parted.values())
-        for timeline, seen in ((self.timeline, self.profile), *others):
+        parted, found = self.engine.divergences.keys(), set()
+        for timeline, seen in self.executions():
             window = timeline.window()
             tested = set(window.pc[self.image.tested_cycles(window, may_end_early=True)].tolist())
-            found |= (seen.secret_timing | parted.keys() & seen.secret_addresses) & tested
+            found |= (seen.secret_timing | parted & seen.secret_addresses) & tested
         return found
+
+    def straddling_samples(self) -> NDArray[np.intp]:
+        """Those whose wires already show the first instruction after a stop marker.
+
+        Their sums cannot be judged, and are left to the proof or the test of single probes.
+        """
+        if not self.model.wires(self.image.core).any():
+            return np.zeros(0, np.intp)
+        return np.flatnonzero(np.isin(self.tested, self.image.last_marked_cycles(self.window)))
 
     def stretches(self) -> tuple[tuple[int, int], ...]:
         """The runs of tested cycles in `window`, each as its start and stop."""
         return ranges_of(self.tested)
-
-    def markers_note(self) -> list[str]:
-        if len(self.tested) == len(self.window):
-            return []
-        ends = self.window.pc[self.tested[[0, -1]]].tolist()
-        places = self.image.locate(ends)
-        start, stop = (
-            "the harness" if pc in self.image.harness else places[pc].source for pc in ends
-        )
-        chosen = "between the markers" if self.image.cycles is None else "that --cycles chose"
-        return [
-            f"Only {len(self.tested):,} of {len(self.window):,} cycles were tested, for power and "
-            f"timing: those {chosen}, from {start} to {stop}."
-        ]
 
     def source(self, design: FixedVersusRandom, *, masked: bool = True) -> SimulatedSource:
         sigma = self.model.noise
@@ -100,49 +113,80 @@ class Target:
         return SimulatedSource(self.engine, self.image.layout, design, key, noise)
 
 
+def free_publics(image: Image) -> list[Argument]:
+    return [argument for argument in image.kernel.inputs if argument.is_free and argument.size]
+
+
 def prepare(
     plain: Image, build: Build, model: LeakageModel, engine: str, cycles: range | None = None
 ) -> Target:
-    target = target_of(build_image(plain, build, engine).narrowed(cycles), build, model, engine)
-    return replace(target, notes=(*build_notes(target.image, build), *target.notes))
-
-
-def build_notes(image: Image, build: Build) -> list[str]:
-    """Where the names of a kernel and a build promise more than is run."""
-    as_written = build is not PLAIN and image.plain is None
-    return [_AS_WRITTEN] * as_written + [_ONLY_REJECTIONS] * image.kernel.decrypts
-
-
-def held_secrets_note(kernel: Kernel) -> list[str]:
-    held = [one.name for one in kernel.inputs if one.role == "secret" and one.held]
-    if not held:
-        return []
-    return [
-        f"Every trace had the same value of the secret {' and '.join(held)}. Leakage of that "
-        "alone cannot show, and other values may leak where this one does not."
-    ]
+    return target_of(build_image(plain, build, engine).narrowed(cycles), build, model, engine)
 
 
 def target_of(
     image: Image, build: Build, model: LeakageModel, engine: str, *, keep: bool = True
 ) -> Target:
-    notes = []
+    obstacle = None
     if engine == SlicedEngine.name:
-        specialised = circuit.specialise(image, model, known_bytes(image.layout), keep=keep)
-        if specialised.stopped_at is None:
-            timeline = Timeline(specialised.timeline, image.core.ram_base)
-            return Target(build, image, model, SlicedEngine(image, model, specialised), timeline)
-        notes.append(_explain_fallback(image, specialised.stopped_at))
-
+        found = sliced_target(image, build, model, keep=keep)
+        if isinstance(found, Target):
+            return found
+        obstacle = found
+        _progress.announce(_FALLBACK.format(obstacle))
     timeline = verilator.execute(image, example_inputs(image)).timeline
-    fallback = VerilatorEngine(image, model, timeline)
-    return Target(build, image, model, fallback, timeline, profile(image, timeline), tuple(notes))
+    image = _as_run(image, timeline)
+    simulator = VerilatorEngine(image, model, timeline)
+    return Target(build, image, model, simulator, timeline, obstacle=obstacle)
 
 
-def _explain_fallback(image: Image, pc: int) -> str:
+def sliced_target(
+    image: Image,
+    build: Build,
+    model: LeakageModel,
+    watch: Callable[[int], None] = lambda _size: None,
+    *,
+    keep: bool = True,
+) -> Target | str:
+    """Or else, why there is no one circuit. `watch` and `keep` are those of `specialise`."""
+
+    def with_symbolic(publics: Sequence[Argument]) -> Circuit:
+        known = known_bytes(image.layout, [public.name for public in publics])
+        return specialise(image, model, known, watch, keep=keep)
+
+    symbolic = free = free_publics(image)
+    circuit = with_symbolic(free)
+    # One that varies from trace to trace has no value to fall back on.
+    varying = [public for public in free if public.held is None]
+    if circuit.stopped_at is not None and varying != free:
+        symbolic, circuit = varying, with_symbolic(varying)
+        for public in free:
+            wider = [*symbolic, public]
+            if circuit.stopped_at is None and public not in symbolic and len(wider) < len(free):
+                trial = with_symbolic(wider)
+                if trial.stopped_at is None:
+                    symbolic, circuit = wider, trial
+    if circuit.stopped_at is not None:
+        return _obstacle(image, circuit.stopped_at)
+    timeline = Timeline(circuit.timeline, image.core.ram_base)
+    image = _as_run(image, timeline)
+    engine = SlicedEngine(image, model, circuit)
+    return Target(build, image, model, engine, timeline, circuit, tuple(symbolic))
+
+
+def _as_run(image: Image, timeline: Timeline) -> Image:
+    """With what only an execution can tell."""
+    require_reads_within_buffers(image, timeline)
+    if not image.has_markers:
+        return image
+    image = image.with_moved(())
+    return image.with_moved(moved_out(image, timeline.window(), profile(image, timeline).sensitive))
+
+
+def _obstacle(image: Image, pc: int) -> str:
     location = image.locate([pc])[pc]
-    is_access = location.instruction and location.instruction.kind in (Kind.LOAD, Kind.STORE)
-    what = "Control flow or timing depends on data"
-    if is_access:
-        what = "An address depends on data, and may be misaligned or leave a table of 4 KiB,"
-    return f"{what} at {location}, so the traces come from Verilator, which is far slower."
+    if location.instruction and location.instruction.kind in (Kind.LOAD, Kind.STORE):
+        return (
+            "An address depends on data, and may be misaligned or leave a table of 4 KiB, at "
+            f"{location}"
+        )
+    return f"Control flow or timing depends on data at {location}"

@@ -24,7 +24,8 @@ from leaklab.sim.probes import LeakageModel
 
 _CYCLES_PER_BATCH = 250_000
 _NETLIST_SLOWDOWN = 32
-_DIVERGENCE = "divergence."
+_DIVERGENCE, _PATH = "divergence.", "path."
+_NO_SPLITS = np.zeros(0, np.uint32)
 
 Words = NDArray[np.uint32]
 
@@ -37,15 +38,8 @@ class _Job(ctypes.Structure):
         for name in (
             *("image", "image_words", "input_offsets", "inputs", "input_bytes"),
             *("output_offsets", "outputs", "output_bytes", "max_cycles", "samples", "timeline"),
-            *(
-                "weights",
-                "probes",
-                "split_samples",
-                "split_counts",
-                "splits",
-                "cycles",
-                "sample_count",
-            ),
+            *("weights", "probes", "split_samples", "split_counts", "splits"),
+            *("counts_values", "changes", "change_room", "cycles", "sample_count", "change_count"),
         )
     )
 
@@ -81,8 +75,12 @@ _load_model = cache(_Model)
 class _Runner:
     """The buffers of one thread's executions. Each run overwrites the last one's results."""
 
-    def __init__(self, model: _Model, image: Image, weights: Words, splits: Words) -> None:
+    def __init__(
+        self, model: _Model, image: Image, leakage: LeakageModel, splits: Words = _NO_SPLITS
+    ) -> None:
+        weights = leakage.probe_weights(image.core)
         self._model, self._image, self._weights, self._splits = model, image, weights, splits
+        self._changes = np.empty((0, 4), np.uint32)
         self._observed = np.concatenate(
             [image.output_offsets, ram_offsets(image.layout.trap_record)]
         )
@@ -108,6 +106,7 @@ class _Runner:
             split_samples=splits.ctypes.data,
             split_counts=self.split_counts.ctypes.data,
             splits=len(splits),
+            counts_values=leakage.counts_values,
         )
         self._checked = b""
 
@@ -124,6 +123,16 @@ class _Runner:
         self._checked = rows
         return True
 
+    def record(self, inputs: NDArray[np.uint8]) -> tuple[bool, Words]:
+        """Like `run`, and also gives the words that changed: cycle, word, before and after."""
+        is_new = False
+        while True:
+            self._job.changes, self._job.change_room = self._changes.ctypes.data, len(self._changes)
+            is_new |= self.run(inputs)
+            if self._job.change_count <= len(self._changes):
+                return is_new, self._changes[: self._job.change_count]
+            self._changes = np.empty((2 * self._job.change_count, 4), np.uint32)
+
     @property
     def timeline(self) -> Timeline:
         return Timeline(self._timeline[: self._job.cycles], self._image.core.ram_base)
@@ -139,9 +148,7 @@ class _Runner:
 
 def execute(image: Image, inputs: bytes) -> Execution:
     model = _load_model(verilated_library(image.core, overwrite.MODEL))
-    runner = _Runner(
-        model, image, overwrite.MODEL.probe_weights(image.core), np.zeros(0, np.uint32)
-    )
+    runner = _Runner(model, image, overwrite.MODEL)
     runner.run(np.frombuffer(inputs, np.uint8))
     return Execution(runner.timeline, runner.outputs.tobytes())
 
@@ -157,6 +164,8 @@ class VerilatorEngine:
         self._model = _load_model(verilated_library(image.core, model))
         self._weights = model.probe_weights(image.core)
         self.divergences: dict[int, Timeline] = {}
+        self.paths: dict[int, Timeline] = {}
+        self._executed = np.unique(example.pc[example.retires])
 
         self._taps = None if taps is None else np.array(taps).T
         tested = image.tested_cycles(example.window())
@@ -167,7 +176,7 @@ class VerilatorEngine:
         self.batch_size = min(BLOCK, 1 << max(1, traces).bit_length() - 1)
 
     def simulate(self, planes: NDArray[np.uint8], lanes: slice) -> Traces:
-        runner = _Runner(self._model, self._image, self._weights, self._splits)
+        runner = _Runner(self._model, self._image, self._leakage_model, self._splits)
         rows, outputs = [], []
         for inputs in from_planes(planes)[lanes]:
             if runner.run(inputs):
@@ -182,6 +191,18 @@ class VerilatorEngine:
             raise InputError(TOO_HEAVY)
         return Traces(samples, np.array(outputs))
 
+    def changes(self, inputs: NDArray[np.uint8]) -> Iterator[tuple[Timeline, Words]]:
+        """For each row of input bytes: its timeline, and rows of cycle, word, before and after.
+
+        Word 0 is the memory word, and the probes' words follow. The next trace overwrites both.
+        """
+        runner = _Runner(self._model, self._image, self._leakage_model)
+        for row in inputs:
+            is_new, changes = runner.record(row)
+            if is_new:
+                self._note_divergence(runner.timeline)
+            yield runner.timeline, changes
+
     def tapped(self, taps: list[Tap]) -> "VerilatorEngine":
         return VerilatorEngine(self._image, self._leakage_model, self._example, taps)
 
@@ -189,15 +210,20 @@ class VerilatorEngine:
         return [int(probe) for probe in np.flatnonzero(self._weights)]
 
     def state(self) -> dict[str, NDArray[Any]]:
-        return {f"{_DIVERGENCE}{pc}": one.rows for pc, one in list(self.divergences.items())}
+        kinds = {_DIVERGENCE: self.divergences.copy(), _PATH: self.paths.copy()}
+        return {f"{kind}{pc}": seen.rows for kind in kinds for pc, seen in kinds[kind].items()}
 
     def restore(self, state: Mapping[str, NDArray[Any]]) -> None:
-        for name, rows in state.items():
-            if name.startswith(_DIVERGENCE):
-                pc = int(name.removeprefix(_DIVERGENCE))
-                self.divergences[pc] = Timeline(rows, self._example.ram_base)
+        for kind, timelines in {_DIVERGENCE: self.divergences, _PATH: self.paths}.items():
+            for name in (name for name in state if name.startswith(kind)):
+                pc = int(name.removeprefix(kind))
+                timelines[pc] = Timeline(state[name], self._example.ram_base)
 
     def _note_divergence(self, timeline: Timeline) -> None:
+        executed = np.unique(timeline.pc[timeline.retires])
+        if len(new := np.setdiff1d(executed, self._executed, assume_unique=True)):
+            self.paths[int(new[0])] = Timeline(timeline.rows.copy(), timeline.ram_base)
+            self._executed = np.union1d(self._executed, new)
         common = min(len(timeline), len(self._example))
         ours, example = timeline[:common], self._example[:common]
         differs = (ours.pc != example.pc) | (ours.retires != example.retires)

@@ -19,6 +19,7 @@ from leaklab.tvla.battery import MAX_BYTES, Battery, Statistic
 from leaklab.tvla.checkpoints import CheckpointFile, Checkpoints, Resumable, Saver
 from leaklab.tvla.course import Course, Look
 from leaklab.tvla.higher_order import pair_count
+from leaklab.tvla.judge import Trial
 from leaklab.tvla.outputs import OutputAudit
 from leaklab.tvla.work import Summed, Work
 
@@ -42,6 +43,16 @@ class Measurement:
     """At how many samples both halves of the traces pass 4.5 with one sign, if both were tested."""
     mean: Doubles | None = None
     """The mean trace."""
+    has_wrong_output: bool = False
+    """That is the `problem`."""
+
+    def trial(self, confirmed: bool | None = None) -> Trial:
+        return Trial(
+            fewest_traces=min(self.counts),
+            crossed=self.max_t > self.threshold,
+            confirmed=confirmed,
+            problem=self.problem,
+        )
 
     @property
     def max_t(self) -> float:
@@ -127,6 +138,7 @@ def measure(
 
     statistic = statistic or course.total.statistic()
     counts = tuple(course.total.sums.counts.tolist())
+    is_wrong = problem is not None
     if statistic is None and problem is None:
         problem = _too_few(counts, chosen)
     samples, classic = course.total.sums.samples, course.classic_samples()
@@ -134,7 +146,7 @@ def measure(
     if statistic and keep_course:
         mean = np.average(course.total.sums.means_and_variances()[0], axis=0, weights=counts)
     return Measurement(
-        sum(counts), samples, statistic, course.looks, problem, counts, classic, mean
+        sum(counts), samples, statistic, course.looks, problem, counts, classic, mean, is_wrong
     )
 
 

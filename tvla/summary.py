@@ -1,8 +1,11 @@
-"""From a measurement to the figures and cautions that a result carries."""
+"""From a measurement to the figures and caveats that a result carries."""
+
+from collections.abc import Iterator
 
 import numpy as np
 
 from leaklab._results.base import Verdict
+from leaklab._results.caveats import Caveat, CaveatKind
 from leaklab._results.statistics import Checkpoint, StatisticSummary
 from leaklab.tvla.battery import BIVARIATE, CHI_SQUARED, Battery
 from leaklab.tvla.campaign import Measurement
@@ -38,21 +41,22 @@ def classic_verdict(measured: Measurement) -> Verdict:
     return Verdict.LEAK if measured.classic_samples else Verdict.NO_LEAK_DETECTED
 
 
-def cautions(measured: Measurement, battery: Battery) -> list[str]:
+def caveats(measured: Measurement, battery: Battery) -> Iterator[Caveat]:
     if measured.statistic is None:
-        return []
-    notes = []
+        return
     if min(measured.counts) < battery.advised_traces:
-        notes.append(
-            f"Too few traces: a class has {min(measured.counts):,}, and below "
+        yield Caveat(
+            kind=CaveatKind.SMALL_CLASS,
+            text=f"Too few traces: a class has {min(measured.counts):,}, and below "
             f"{battery.advised_traces:,} this test finds only strong leaks and its false-alarm "
-            "rate is approximate."
+            "rate is approximate.",
         )
     if battery.order > 1 and not battery.window:
-        notes.append(
-            "Each sample was tested alone. Shares that are handled at different times show only "
-            "in pairs of samples: test those with --window."
+        yield Caveat(
+            kind=CaveatKind.NO_PAIRS,
+            text="Each sample was tested alone. Shares that are handled at different times show "
+            "only in pairs of samples: test those with --window.",
         )
     if battery.order > 2:
-        notes.append("No test combined more than two different samples.")
-    return notes
+        text = "No test combined more than two different samples."
+        yield Caveat(kind=CaveatKind.NO_TRIPLES, text=text)

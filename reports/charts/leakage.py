@@ -48,7 +48,9 @@ def grouped(tests: Iterable[Test], key: Callable[[Test], str]) -> list[tuple[str
 def time_axis(unit: str, tests: Sequence[Test]) -> Axis:
     first = min(test.first for test in tests)
     stop = max(test.first + len(test.result.t) for test in tests)
-    partial = any(test.check.samples < test.check.cycles for test in tests if test.check)
+    partial = any(
+        test.check.samples < test.check.cycles for test in tests if test.check is not None
+    )
     return Axis.of_samples(unit + ", from the first that was tested" * partial, first, stop)
 
 
@@ -159,7 +161,7 @@ def mean_charts(tests: Sequence[Test]) -> Iterator[Chart]:
 
 def pair_charts(tests: Sequence[Test]) -> Iterator[Chart]:
     def unit_of(test: Test) -> str:
-        return "sample" if test.check and test.check.board else test.unit
+        return "sample" if test.check is not None and test.check.board else test.unit
 
     for unit, group in grouped((test for test in tests if test.result.pairs), unit_of):
         panels, right = [], 0.0

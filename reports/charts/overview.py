@@ -49,11 +49,17 @@ def course_charts(tests: Sequence[Test]) -> Iterator[Chart]:
 def cost_charts(tests: Sequence[Test]) -> Iterator[Chart]:
     def alike(test: Test) -> str:
         check = test.check
-        return f"{check.order} {check.shares} {check.model} {check.board}" if check else ""
+        return (
+            f"{check.order} {check.shares} {check.model} {check.board}" if check is not None else ""
+        )
 
     sized = (test for test in tests if test.platform and test.platform.luts)
     for _, group in grouped(sized, alike):
-        points = [(t.check.cycles, t.platform.luts or 0) for t in group if t.check and t.platform]
+        points = [
+            (t.check.cycles, t.platform.luts or 0)
+            for t in group
+            if t.check is not None and t.platform
+        ]
         if len(set(points)) < 2:
             continue
         cycles, luts = np.array(points, float).T

@@ -3,6 +3,7 @@
 from leaklab._results.proofs import ProofResult, ProofVerdict
 from leaklab.reports import diagnostics, proofs
 from leaklab.reports.terminal.text import coloured, note_lines, render
+from leaklab.reports.terminal.verdicts import coverage_lines, with_verdict
 
 
 def assumption_lines(result: ProofResult) -> list[str]:
@@ -11,16 +12,15 @@ def assumption_lines(result: ProofResult) -> list[str]:
 
 @render.register
 def _prove(result: ProofResult) -> str:
-    lines = diagnostics.leak_listing(result.leaks or result.undecided)
-    lines += [""] * bool(lines)
+    lines = with_verdict(result, diagnostics.leak_listing(result.leaks or result.undecided))
     lines += [
-        f"{result.kernel}, {result.build}: {coloured(result.verdict)}",
         f"  {proofs.conclusion(result)}",
         f"  {proofs.scope(result)}, on the simulated {result.core} core",
     ]
     if result.cycles is not None:
         lines.append(f"  {proofs.tally(result)}")
         lines.append(f"  {result.cycles:,} cycles, {result.code_bytes:,} bytes of code")
+    lines += coverage_lines(result)
     if result.verdict is ProofVerdict.PROVED:
         lines += assumption_lines(result)
     return "\n".join(lines + note_lines(result.notes))

@@ -8,6 +8,7 @@ from leaklab.reports import diagnostics, proofs, wording
 from leaklab.reports.terminal.proofs import assumption_lines
 from leaklab.reports.terminal.simulation import check_text
 from leaklab.reports.terminal.text import coloured, note_lines, render, report_lines, table
+from leaklab.reports.terminal.verdicts import coverage_lines
 
 
 @render.register
@@ -74,18 +75,25 @@ def _campaign(result: CampaignResult) -> str:
     surprises = [case for case in result.cases if not case.as_expected]
     rows = [
         (
-            case.name,
+            case.name + (", rewritten" if case.check.rewritten else ""),
             case.check.verdict,
+            case.check.proof,
             "as expected" if case.as_expected else f"EXPECTED {case.expected}",
             wording.t_value(case.check.max_t),
             f"{case.check.traces:,}",
         )
         for case in result.cases
     ]
-    listing = table([("Test", "Verdict", "", "Max |t|", "Simulated traces"), *rows], numeric_from=3)
+    listing = table(
+        [("Test", "Verdict", "Proof", "", "Max |t|", "Simulated traces"), *rows], numeric_from=4
+    )
     summary = f"{len(rows) - len(surprises)} as expected, {len(surprises)} not"
     # A surprise shows in full. A pass must not hide how little it may cover.
     passes = (case for case in result.cases if case.as_expected and case.expected != "leak")
-    notes = (f"{case.check.kernel}: {note}" for case in passes for note in case.check.notes)
+    notes = (
+        f"{case.check.kernel}: {note.strip()}"
+        for case in passes
+        for note in (*case.check.notes, *coverage_lines(case.check))
+    )
     summary = "\n".join([summary, *note_lines(notes), *report_lines(result.report)])
     return "\n\n".join([*(check_text(case.check) for case in surprises), listing, summary])

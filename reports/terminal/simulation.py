@@ -1,29 +1,51 @@
 """The text of the commands that simulate a kernel."""
 
+from leaklab._results.proofs import ProofVerdict
 from leaklab._results.simulation import CheckResult, CompareResult, RunResult, SimulateResult
 from leaklab.reports import diagnostics, proofs, wording
 from leaklab.reports.terminal.proofs import assumption_lines
 from leaklab.reports.terminal.statistics import statistic_lines
 from leaklab.reports.terminal.text import coloured, note_lines, render, report_lines, table
+from leaklab.reports.terminal.verdicts import coverage_lines, with_verdict
 
 
 def check_text(result: CheckResult, *, colour: bool = True) -> str:
-    verdict = coloured(result.verdict) if colour else result.verdict
-    lines = diagnostics.leak_listing(result.leaks)
-    lines += [line for finding in result.lint for line in diagnostics.lint_lines(finding)]
-    lines += [""] * bool(lines)
-    lines += [
-        f"{result.kernel}, {result.build}: {verdict}",
+    findings = diagnostics.leak_listing(result.leaks)
+    findings += [line for finding in result.lint for line in diagnostics.lint_lines(finding)]
+    lines = [
+        *with_verdict(result, findings, colour=colour),
         f"  {wording.conclusion(result)}",
+        *_probe_lines(result),
+        f"  t-test: {result.t_test}",
         f"  {wording.test_described(result)}",
+        *statistic_lines(result, "cycle"),
     ]
-    lines += statistic_lines(result, "cycle")
     timing = "constant time" if result.constant_time else "not constant time"
     lines.append(f"  {result.cycles:,} cycles, {result.code_bytes:,} bytes of code, {timing}")
     if result.controls:
         controls = (f"{name} {control.verdict}" for name, control in result.controls.items())
         lines.append(f"  controls: {', '.join(controls)}")
+    lines += coverage_lines(result)
     return "\n".join(lines + note_lines(result.notes) + report_lines(result.report))
+
+
+def _probe_lines(result: CheckResult) -> list[str]:
+    """What was proved, and what was only tested."""
+    lines, proof, test = [f"  proof: {result.proof}"], result.proof_result, result.probe_test
+    if proof is not None:
+        if proof.assumes_ideal_masks and proof.verdict is ProofVerdict.PROVED:
+            lines[0] += ", if the memory masks are ideal"
+        if proof.probes:
+            lines[0] += f"; {proofs.tally(proof)}"
+        if proof.reason and proof.reason != result.reason:
+            lines.append(f"    {proof.reason}")
+    if test is not None:
+        lines.append(
+            f"  tested singly: {test.verdict}; {wording.counted(test.probes, 'probe')} in "
+            f"{test.traces:,} simulated traces, max |t| {wording.t_value(test.max_t)} against "
+            f"{wording.t_value(test.threshold)}"
+        )
+    return lines
 
 
 render.register(CheckResult, check_text)
@@ -74,9 +96,16 @@ def _compare(result: CompareResult) -> str:
     if result.proofs:
         column = {"Build": "Proof"} | {name: one.verdict for name, one in result.proofs.items()}
         rows = [(*row, column.get(row[0], "")) for row in rows]
+    if result.under_default:
+        model = next(iter(result.under_default.values())).model
+        column = {"Build": f"Under {model}"}
+        column |= {name: check.verdict for name, check in result.under_default.items()}
+        rows = [(*row, column.get(row[0], "")) for row in rows]
+    copies = [name for name, check in result.builds.items() if check.rewritten]
     lines = [
         f"{result.kernel}, {wording.counted(plain.shares, 'share')}. "
-        f"For each build: {wording.test_described(plain, traces)}",
+        f"For each build: {wording.test_described(plain, traces)}"
+        + (f". The code is rewritten for {', '.join(copies)}" if copies else ""),
         "",
         table(rows, numeric_from=2),
         "",
@@ -84,6 +113,7 @@ def _compare(result: CompareResult) -> str:
         *_crosscheck_lines(result),
         *(f"{name}: {wording.conclusion(one)}" for name, one in result.builds.items()),
         *_proof_lines(result),
+        *coverage_lines(plain),
         *note_lines(note for one in result.builds.values() for note in one.notes),
     ]
     return "\n".join(lines + report_lines(result.report))

@@ -1,16 +1,19 @@
 """Finds the probes behind each leaking sample of a test."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from leaklab._results.diagnostics import TIMING, Leak
+from leaklab._results.diagnostics import HIGHER_ORDER, TIMING, Leak
 from leaklab.kernels.places import places_of
 from leaklab.sim.causes.origins import Origins, Suspect
 from leaklab.sim.engine import Count, Tap
 from leaklab.sim.target import Target
-from leaklab.tvla.verdict import Crossings
+from leaklab.tvla.battery import BIVARIATE
+from leaklab.tvla.campaign import Measurement
+from leaklab.tvla.confirmation import Crossings
 
 
 class RootCauses:
@@ -60,6 +63,20 @@ class RootCauses:
                 values = bool(unmasked[before]), bool(unmasked[after])
                 suspects.append(Suspect(sample, probe, *values, repeats, float(self._t[site[0]])))
         return [leak for leak, _ in self._origins.leaks(suspects)]
+
+
+def with_statistics(leaks: list[Leak], measured: Measurement) -> list[Leak]:
+    """Says which test found each leak. Only one of the first order has a single cause."""
+    statistic, threshold = measured.statistic, measured.threshold
+    assert statistic is not None
+    at_first_order = np.abs(statistic.part(statistic.names[0]).strongest()) > threshold
+    cycles = np.array([leak.cycle for leak in leaks], np.intp)
+    named = []
+    for leak, name in zip(leaks, statistic.strongest_tests(cycles), strict=True):
+        partner = int(statistic.partners(np.array([leak.cycle]))[0]) if name == BIVARIATE else None
+        kind = leak.kind if at_first_order[leak.cycle] else HIGHER_ORDER
+        named.append(replace(leak, statistic=name, paired_cycle=partner, kind=kind))
+    return named
 
 
 def timing_leaks(target: Target) -> list[Leak]:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from leaklab._results import diagnostics
 from leaklab._results.diagnostics import Leak
 from leaklab._results.proofs import ProvedLeak, Witness
+from leaklab.sim.causes.of_sightings import SightingCauses
 from leaklab.sim.causes.origins import Origins, Suspect
 from leaklab.sim.prover.decisions import LEAK, UNDECIDED, Distinction
 from leaklab.sim.prover.observations import AFTER, BEFORE, FLIP
@@ -15,17 +16,15 @@ from leaklab.sim.prover.question import Question
 from leaklab.sim.prover.search import Outcome
 from leaklab.sim.target import Target
 
-_Rows = NDArray[np.intp]
-
 
 class ProofFindings:
     def __init__(
         self, target: Target, question: Question, outcome: Outcome, most_sites: int
     ) -> None:
-        self._origins, self._outcome, self._most_sites = Origins(target), outcome, most_sites
+        self._outcome, self._most_sites = outcome, most_sites
         self._problem, self._sightings = question.real, question.sightings
-        samples = np.searchsorted(target.tested, np.arange(len(target.window)))
-        self._samples = samples[self._sightings.cycles]
+        self._causes = SightingCauses(target, question.sightings, most_sites)
+        self._origins, self._samples = self._causes.origins, self._causes.samples
         self._probe_names = [probe.name for probe in target.model.probes(target.image.core)]
 
     def leaks(self) -> list[ProvedLeak]:
@@ -41,23 +40,18 @@ class ProofFindings:
             is_open[pairs[decisions.having(UNDECIDED)]] = True
         is_open[0] = False
         suspects = [
-            self._suspect(rows[0], repeats)
-            for rows, repeats in self._by_site(is_open[self._sightings.seen].any(axis=1))
+            self._causes.suspect(rows[0], repeats)
+            for rows, repeats in self._causes.by_site(is_open[self._sightings.seen].any(axis=1))
         ]
         found = self._origins.leaks(suspects)
         return [replace(leak, kind=diagnostics.UNDECIDED) for leak, _ in found]
 
     def _single_leaks(self) -> list[ProvedLeak]:
         singles, seen = self._outcome.singles, self._sightings.seen
-        leaking = (singles.verdicts == LEAK)[seen]
         witnesses = {}
-        for rows, repeats in self._by_site(leaking.any(axis=1)):
-            _, before, after = some = leaking[rows].any(axis=0).tolist()
-            column = next(one for one in (AFTER, BEFORE, FLIP) if some[one])
-            row = rows[leaking[rows, column].argmax()]
+        for suspect, row, column in self._causes.of_leaks(singles.verdicts == LEAK):
             found = singles.distinction(int(seen[row, column]))
             sign = int(self._sightings.signs[row, column])
-            suspect = self._suspect(row, repeats, before, after)
             witnesses[suspect] = self._witness("flip" if column == FLIP else "value", found, sign)
         return [
             ProvedLeak(**vars(leak), witness=witnesses[suspect])
@@ -74,7 +68,7 @@ class ProofFindings:
         for pairs, decisions in self._outcome.pairs:
             for number in decisions.having(LEAK).tolist():
                 earlier, later = sorted(first_row[pairs[number]], key=self._samples.__getitem__)
-                suspect = self._suspect(later, 1)
+                suspect = self._causes.suspect(later, 1)
                 if suspect not in details and len(details) < self._most_sites:
                     details[suspect] = earlier, self._witness("pair", decisions.distinction(number))
         leaks = []
@@ -89,29 +83,6 @@ class ProofFindings:
             signal = self._probe_names[self._sightings.probes[earlier]]
             leaks.append(ProvedLeak(**vars(paired), witness=witness, paired_signal=signal))
         return leaks
-
-    def _by_site(self, chosen: NDArray[np.bool_]) -> list[tuple[_Rows, int]]:
-        """For each site and probe: its sightings in the first such cycle, and the repeats."""
-        rows = np.flatnonzero(chosen)
-        keys = self._samples[rows] << 32 | self._sightings.probes[rows]
-        order = np.argsort(keys, kind="stable")
-        places, starts = np.unique(keys[order], return_index=True)
-        stops = np.append(starts, len(rows))[1:]
-        firsts: dict[tuple[int, ...], dict[int, _Rows]] = {}
-        cycles: dict[tuple[int, ...], set[int]] = {}
-        sites = map(tuple, self._origins.sites(places >> 32).tolist())
-        for site, place, start, stop in zip(sites, places.tolist(), starts, stops, strict=True):
-            if site in firsts or len(firsts) < self._most_sites:
-                firsts.setdefault(site, {}).setdefault(place & 0xFFFFFFFF, rows[order[start:stop]])
-                cycles.setdefault(site, set()).add(place >> 32)
-        return [(one, len(cycles[site])) for site in firsts for one in firsts[site].values()]
-
-    def _suspect(
-        self, row: int, repeats: int, before: bool = False, after: bool = False
-    ) -> Suspect:
-        return Suspect(
-            int(self._samples[row]), int(self._sightings.probes[row]), before, after, repeats
-        )
 
     def _witness(self, observed: str, found: Distinction, sign: int = 0) -> Witness:
         first, second = map(self._problem.values, found.secrets)

@@ -45,6 +45,8 @@ class Origins:
         for (pc, earlier, signal), suspect in causes.items():
             group = self._probes[suspect.probe].group
             kind = BUS_TRANSITION if group.is_combinational else OVERWRITE
+            if self._target.model.counts_values:
+                kind = UNMASKED_VALUE
             leak = Leak(
                 **vars(places[pc]),
                 cycle=suspect.sample,
@@ -67,6 +69,8 @@ class Origins:
         wire = probe.writer is Writer.EVERY_CYCLE
         pc = int(self._window.pc[min(cycle + wire, len(self._window) - 1)])
         earlier = int(self._window.pc[cycle]) if wire else self._last_writer(probe, cycle)
+        if self._target.model.counts_values:
+            earlier = None
         return pc, earlier, self._signal(probe, cycle)
 
     @cached_property
@@ -106,7 +110,9 @@ class Origins:
         if probe is MEMORY_WORD and window.writes[cycle]:
             address = int(window.word_address[cycle])
             return f"{probe.name} {image.layout.name_of(address) or hex(address)}"
-        if probe.group is Group.REGISTERS and image.core.has_seeds:  # physical ones have no names
+        # Neither a physical register nor the write port has a name that software knows.
+        is_nameless = image.core.has_seeds or self._target.model.counts_values
+        if probe.group is Group.REGISTERS and is_nameless:
             return REGISTER_NAMES[int(self._destinations_and_products[0, cycle])]
         return probe.name
 

@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "sim/native/aligned_counts.h"
 #include "sim/native/evaluator.h"
 
 namespace leaklab {
@@ -35,7 +36,7 @@ nb::ndarray<nb::numpy, uint32_t> table_of(const std::vector<Row>& rows) {
 
 void construct_specialiser(Specialiser* self, const Table& gates, const Table& flip_flops,
                            const nb::dict& ports, const Column& image, const Column& input_offsets,
-                           const Column& weights, const nb::bytes& example) {
+                           const Column& weights, const nb::bytes& example, bool counts_values) {
   require(weights.shape(0) > 1, "each probe needs a weight");
   const auto port = [&](const char* name) { return words_of(nb::cast<Column>(ports[name])); };
   Netlist netlist = {rows_of<Gate>(gates),  rows_of<FlipFlop>(flip_flops),
@@ -43,8 +44,9 @@ void construct_specialiser(Specialiser* self, const Table& gates, const Table& f
                      port("ram_wdata_o"),   port("ram_rdata_i"),
                      port("pc_o"),          port("status_o"),
                      port("probes_o")};
-  new (self) Specialiser(std::move(netlist), words_of(image), words_of(input_offsets),
-                         words_of(weights), {example.c_str(), example.c_str() + example.size()});
+  new (self)
+      Specialiser(std::move(netlist), words_of(image), words_of(input_offsets), words_of(weights),
+                  {example.c_str(), example.c_str() + example.size()}, counts_values);
 }
 
 using Planes = Array<const uint8_t, 3>;
@@ -91,6 +93,29 @@ void stream(const LoweredCircuit& circuit, Planes inputs, RowSink& sink,
   });
 }
 
+struct BitCounter {
+  LoweredCircuit circuit;
+  size_t bits;
+};
+
+void count_bits(const BitCounter& self, Planes inputs, Array<uint64_t, 1> counters) {
+  require(inputs.shape(1) >= self.circuit.inputs && inputs.shape(2) == kPlaneBytes,
+          "too few inputs");
+  require(counters.size() == self.bits, "each bit needs a counter");
+  Evaluator evaluator(self.circuit);
+  for (size_t block = 0; block < inputs.shape(0); block++) {
+    evaluator.start(inputs.data() + block * inputs.shape(1) * kPlaneBytes);
+    evaluator.count(counters.data());
+  }
+}
+
+void add_trace(AlignedCounts& self, size_t trace_class, Array<const uint64_t, 1> steps,
+               const Table& changes) {
+  require(changes.shape(1) * sizeof(uint32_t) == sizeof(WordChange), "a change has four words");
+  self.add(trace_class, steps.data(), steps.size(),
+           reinterpret_cast<const WordChange*>(changes.data()), changes.shape(0));
+}
+
 }  // namespace
 
 void bind_sim(nb::module_& module) {
@@ -112,10 +137,28 @@ void bind_sim(nb::module_& module) {
            })
       .def("read_probes", [](Specialiser& self) { return table_of(self.read_probes()); })
       .def("nodes", [](Specialiser& self) { return table_of(self.graph().nodes()); })
-      .def("possible_writes", [](Specialiser& self) { return table_of(self.possible_writes()); })
+      .def("possible_accesses",
+           [](Specialiser& self) { return table_of(self.possible_accesses()); })
       .def("flips", [](Specialiser& self) { return table_of(self.flips()); })
       .def("samples", [](Specialiser& self) { return table_of(self.samples()); })
       .def("timeline", [](Specialiser& self) { return table_of(self.timeline()); });
+
+  nb::class_<BitCounter>(module, "BitCounter")
+      .def("__init__",
+           [](BitCounter* self, const Table& nodes, const Table& bits) {
+             new (self) BitCounter{lower_counts(rows_of<Node>(nodes), rows_of<LiteralPair>(bits)),
+                                   bits.shape(0)};
+           })
+      .def("count", &count_bits, "inputs"_a, "counters"_a.noconvert(), ReleaseGil());
+
+  nb::class_<AlignedCounts>(module, "AlignedCounts")
+      .def(nb::init<size_t>())
+      .def("add", &add_trace, ReleaseGil())
+      .def("size", &AlignedCounts::size)
+      .def("sites", [](AlignedCounts& self) { return table_of(self.sites()); })
+      .def("edges", [](AlignedCounts& self, size_t first, size_t end) {
+        return table_of(self.edges(first, end));
+      });
 
   nb::class_<LoweredCircuit>(module, "LoweredCircuit")
       .def("__init__",

@@ -25,6 +25,7 @@ enum Opcode : uint32_t {
   kTallyOf3,
   kSample,  // a constant, then the tallies that are added to it to make the next sample
   kOutput,  // for each: two slots whose XOR is the next output bit
+  kCount,   // for each: two slots, the ones of whose XOR are added to the next counter
   kEnd,
   // A gate whose only user is another gate needs no slot. For each: result, a, b, c, where the
   // result is outer(inner(a, b), c). The opcode is kPair + kGateKinds * inner + outer.

@@ -155,11 +155,23 @@ inline void write_sample(const uint32_t* code, size_t count, const uint8_t* tall
   }
 }
 
+inline uint64_t ones_of_xor(const uint8_t* a, const uint8_t* b) {
+  uint64_t ones = 0;
+  for (size_t part = 0; part < kPlaneBytes; part += sizeof(uint64_t)) {
+    uint64_t x, y;
+    __builtin_memcpy(&x, a + part, sizeof x);
+    __builtin_memcpy(&y, b + part, sizeof y);
+    ones += __builtin_popcountll(x ^ y);
+  }
+  return ones;
+}
+
 template <typename Sample>
 inline const uint32_t* evaluate_into(const BlockJob& job) {
   uint8_t* const slots = job.slots;
   Sample* row = static_cast<Sample*>(job.samples);
   uint8_t* output = job.output_planes;
+  uint64_t* counter = job.counters;
   size_t rows_left = job.rows;
 
   for (const uint32_t* code = job.code;;) {
@@ -204,6 +216,11 @@ inline const uint32_t* evaluate_into(const BlockJob& job) {
           for (size_t part = 0; part < kPlaneBytes; part += kVectorBytes) {
             store(output + part, load(slots + code[0] + part) ^ load(slots + code[1] + part));
           }
+        }
+        break;
+      case kCount:
+        for (size_t i = 0; i < count; i++, code += 2) {
+          *counter++ += ones_of_xor(slots + code[0], slots + code[1]);
         }
         break;
       case kEnd:

@@ -44,4 +44,9 @@ void Evaluator::finish(uint8_t* output_planes) {
   vector_path().evaluate(job_);
 }
 
+void Evaluator::count(uint64_t* counters) {
+  job_.counters = counters;
+  vector_path().evaluate(job_);
+}
+
 }  // namespace leaklab

@@ -16,6 +16,7 @@ class Evaluator {
   void write(void* samples, bool wide, size_t stride, size_t rows);
   void stream(RowSink& sink);
   void finish(uint8_t* output_planes);
+  void count(uint64_t* counters);
 
  private:
   struct alignas(kPlaneBytes) Plane {

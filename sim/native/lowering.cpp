@@ -86,6 +86,13 @@ class Lowering {
     out_.outputs++;
   }
 
+  void emit_counts(const LiteralPair* first, const LiteralPair* last) {
+    for (const LiteralPair* pair = first; pair != last; pair++) needed(std::max(pair->a, pair->b));
+    emit_needed();
+    begin_run(kCount, last - first);
+    for (; first != last; first++) emit_slots({use(first->a) / 2, use(first->b) / 2});
+  }
+
   LoweredCircuit finish() {
     begin_run(kEnd, 0);
     out_.sample_inputs.resize(sample_inputs_);
@@ -257,6 +264,18 @@ LoweredCircuit lower(const std::vector<Node>& nodes, const std::vector<Flip>& fl
     first = last;
   }
   for (const Literal output : outputs) lowering.emit_output(output);
+  return lowering.finish();
+}
+
+LoweredCircuit lower_counts(const std::vector<Node>& nodes, const std::vector<LiteralPair>& pairs) {
+  constexpr size_t kPerRun = 128;
+  std::vector<Tally> no_tallies;
+  Lowering lowering(nodes, no_tallies);
+  for (const auto& [a, b] : pairs) lowering.will_use(a), lowering.will_use(b);
+  lowering.count_inner_uses();
+  for (size_t first = 0; first < pairs.size(); first += kPerRun) {
+    lowering.emit_counts(&pairs[first], pairs.data() + std::min(pairs.size(), first + kPerRun));
+  }
   return lowering.finish();
 }
 

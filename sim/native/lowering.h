@@ -6,6 +6,10 @@
 
 namespace leaklab {
 
+struct LiteralPair {
+  Literal a, b;
+};
+
 struct LoweredCircuit {
   std::vector<uint32_t> code;
   std::vector<uint32_t> sample_inputs;  // the inputs that are read before the last sample
@@ -21,5 +25,9 @@ struct LoweredCircuit {
 LoweredCircuit lower(const std::vector<Node>& nodes, const std::vector<Flip>& flips,
                      const std::vector<Sample>& samples, const std::vector<Literal>& outputs,
                      const std::vector<uint32_t>& weights);
+
+// Code that only counts the traces in which each pair's literals differ, or else for all traces
+// those in which they agree. The pairs come in the order of their newer nodes.
+LoweredCircuit lower_counts(const std::vector<Node>& nodes, const std::vector<LiteralPair>& pairs);
 
 }  // namespace leaklab

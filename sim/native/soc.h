@@ -32,4 +32,9 @@ struct Cycle {
   bool writes_bit(uint32_t bit) const { return byte_enables() >> (bit / 8) & 1; }
 };
 
+// What became of one probed word in one cycle with the trigger high. Word 0 is the memory word.
+struct WordChange {
+  uint32_t cycle, word, before, after;
+};
+
 }  // namespace leaklab

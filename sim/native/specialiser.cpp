@@ -12,9 +12,10 @@ constexpr size_t kMostTableWords = 1025;
 
 Specialiser::Specialiser(Netlist netlist, const std::vector<uint32_t>& image,
                          const std::vector<uint32_t>& input_offsets, std::vector<uint32_t> weights,
-                         std::vector<uint8_t> example)
+                         std::vector<uint8_t> example, bool counts_values)
     : netlist_(std::move(netlist)),
       weights_(std::move(weights)),
+      counts_values_(counts_values),
       nets_(netlist_.gates.size()),
       ram_(graph_, image, input_offsets),
       example_(std::move(example)) {
@@ -110,9 +111,7 @@ bool Specialiser::bound_access(Cycle& cycle) {
   for (const auto& [index, enables] : enables_at) {
     address_.places.push_back({index, enables});
     const uint32_t flags = cycle.status >> Cycle::kAddressBits << Cycle::kAddressBits;
-    if (cycle.writes()) {
-      possible_writes_.push_back({cycle.pc, flags | enables << Cycle::kIndexBits | index});
-    }
+    possible_accesses_.push_back({cycle.pc, flags | enables << Cycle::kIndexBits | index});
   }
   return true;
 }
@@ -136,7 +135,7 @@ void Specialiser::write_word(const Cycle& cycle) {
   for (uint32_t bit = 0; bit < 32; bit++) {
     if (!cycle.writes_bit(bit)) continue;
     const Literal written = value_of(netlist_.ram_wdata[bit]);
-    count_flip(word[bit], written, kMemoryWordProbe);
+    count_flip(counts_values_ ? kFalse : word[bit], written, kMemoryWordProbe);
     word[bit] = written;
   }
   ram_.write(cycle.ram_index(), word);
@@ -148,7 +147,7 @@ void Specialiser::write_somewhere() {
     const Literal enabled = status_[Cycle::kIndexBits + bit / 8];
     const Literal before = graph_.make_and(enabled, word[bit]);
     const Literal after = graph_.make_and(enabled, value_of(netlist_.ram_wdata[bit]));
-    count_flip(before, after, kMemoryWordProbe);
+    count_flip(counts_values_ ? kFalse : before, after, kMemoryWordProbe);
     word[bit] = graph_.make_xor(before, after);
   }
   ram_.flip(address_, word);
@@ -201,8 +200,11 @@ Specialiser::State Specialiser::step() {
   clock_edge();
   for (ProbedBit& bit : probed_) {
     const Literal now = value_of(bit.net);
-    if (now == bit.value) continue;
-    count_flip(bit.value, now, bit.probe);
+    if (counts_values_) {
+      count_flip(kFalse, bit.value, bit.probe);
+    } else if (now != bit.value) {
+      count_flip(bit.value, now, bit.probe);
+    }
     bit.value = now;
   }
   if (recording_) samples_.push_back({static_cast<uint32_t>(flips_.size()), constant_flips_});

@@ -46,9 +46,10 @@ class Specialiser {
   enum State { kRunning, kHalted, kDataDependent };
 
   // Where an address depends on the inputs, the timeline has the one that `example` leads to.
+  // With `counts_values`, what a probe holds in a cycle is recorded as a flip from zero.
   Specialiser(Netlist netlist, const std::vector<uint32_t>& image,
               const std::vector<uint32_t>& input_offsets, std::vector<uint32_t> weights,
-              std::vector<uint8_t> example);
+              std::vector<uint8_t> example, bool counts_values);
   Specialiser(const Specialiser&) = delete;
 
   State advance(size_t cycles);
@@ -57,7 +58,7 @@ class Specialiser {
 
   const Graph& graph() const { return graph_; }
   const std::vector<Cycle>& timeline() const { return timeline_; }
-  const std::vector<Cycle>& possible_writes() const { return possible_writes_; }
+  const std::vector<Cycle>& possible_accesses() const { return possible_accesses_; }
   const std::vector<Flip>& flips() const { return flips_; }
   const std::vector<Sample>& samples() const { return samples_; }
 
@@ -97,6 +98,7 @@ class Specialiser {
 
   Netlist netlist_;
   std::vector<uint32_t> weights_;
+  bool counts_values_;
   std::vector<Net> nets_;
   std::vector<Bank> banks_;
   std::vector<ProbedBit> probed_;
@@ -109,7 +111,7 @@ class Specialiser {
   Address address_;  // it has places only in a cycle whose address depends on data
   std::vector<uint8_t> example_, example_values_;
 
-  std::vector<Cycle> timeline_, possible_writes_;
+  std::vector<Cycle> timeline_, possible_accesses_;
   std::vector<Flip> flips_;
   std::vector<Sample> samples_;
   bool recording_ = false;

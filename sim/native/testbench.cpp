@@ -29,9 +29,14 @@ struct Job {
   const uint32_t* split_samples;
   uint16_t* split_counts;
   size_t splits;
+  size_t counts_values;  // what a probe holds in a cycle counts as a change from zero
+  // Room for the words that change while the trigger is high, if they are wanted.
+  WordChange* changes;
+  size_t change_room;
   // Results
   size_t cycles;
   size_t sample_count;
+  size_t change_count;  // those beyond the room are lost
 };
 
 class Testbench {
@@ -41,15 +46,20 @@ class Testbench {
   void run(Job& job) {
     load(job);
     reset();
+    after_ = job.counts_values ? held_ : probes();
+    if (job.counts_values) std::memset(before_, 0, sizeof before_);
+    job.change_count = 0;
     const bool weighted = std::any_of(job.weights, job.weights + job.probes,
                                       [](uint32_t weight) { return weight != 1; });
     size_t cycles = 0, samples = 0, split = 0;
     while (cycles < job.max_cycles) {
       const Cycle cycle = job.timeline[cycles++] = {soc_.pc_o, soc_.status_o};
       if (cycle.halted()) break;
-      const Change memory = serve(cycle);
+      const Change memory = serve(cycle, job.counts_values);
+      if (job.counts_values) std::memcpy(held_, probes(), sizeof held_);
       tick();
       if (cycle.trigger()) {
+        if (job.changes) record_changes(job, samples, memory);
         if (split < job.splits && job.split_samples[split] == samples) {
           split_counts(job, memory, job.split_counts + split++ * 3 * job.probes);
         }
@@ -57,7 +67,7 @@ class Testbench {
             weighted ? weighted_flips(job, memory) : memory.flips() + probe_flips();
         job.samples[samples++] = std::min<uint32_t>(flips, UINT16_MAX);
       }
-      std::memcpy(before_, soc_.probes_o.data(), sizeof before_);
+      if (!job.counts_values) std::memcpy(before_, after_, sizeof before_);
     }
     job.cycles = cycles;
     job.sample_count = samples;
@@ -66,6 +76,9 @@ class Testbench {
 
  private:
   static constexpr size_t kProbeWords = sizeof(Vsim_top::probes_o) / sizeof(uint32_t);
+
+  // Verilator makes a port of one or two words an integer, and a wider one an array.
+  const uint32_t* probes() const { return reinterpret_cast<const uint32_t*>(&soc_.probes_o); }
 
   struct Change {
     uint32_t before, after;
@@ -92,7 +105,7 @@ class Testbench {
     soc_.rst_ni = 0;
     tick();
     soc_.rst_ni = 1;
-    std::memcpy(before_, soc_.probes_o.data(), sizeof before_);
+    std::memcpy(before_, probes(), sizeof before_);
   }
 
   void tick() {
@@ -103,7 +116,7 @@ class Testbench {
   }
 
   // Plays the RAM's array for one cycle, and returns what became of the bytes written.
-  Change serve(const Cycle& cycle) {
+  Change serve(const Cycle& cycle, bool from_zero) {
     soc_.fetch_word_i = ram_[soc_.fetch_index_o];
     uint32_t& word = ram_[cycle.ram_index()];
     soc_.ram_rdata_i = word;
@@ -113,11 +126,11 @@ class Testbench {
     const Change change = {word & enabled, soc_.ram_wdata_o & enabled};
     word ^= change.before ^ change.after;
     used_words_ = std::max<size_t>(used_words_, cycle.ram_index() + 1);
-    return change;
+    return from_zero ? Change{0, change.after} : change;
   }
 
   uint32_t probe_flips() const {
-    const uint32_t* now = soc_.probes_o.data();
+    const uint32_t* now = after_;
     uint32_t flips = 0;
     for (size_t i = 0; i + 1 < kProbeWords; i += 2) {
       uint64_t pair, pair_before;
@@ -133,7 +146,7 @@ class Testbench {
   void for_each_change(const Job& job, Change memory, Visit visit) const {
     visit(kMemoryWordProbe, memory);
     for (size_t i = 0; i < kProbeWords; i++) {
-      visit(probe_of_word(i, job.probes), Change{before_[i], soc_.probes_o[i]});
+      visit(probe_of_word(i, job.probes), Change{before_[i], after_[i]});
     }
   }
 
@@ -154,9 +167,23 @@ class Testbench {
     });
   }
 
+  void record_changes(Job& job, uint32_t cycle, Change memory) const {
+    const auto record = [&](uint32_t word, uint32_t before, uint32_t after) {
+      if (job.change_count < job.change_room) {
+        job.changes[job.change_count] = {cycle, word, before, after};
+      }
+      job.change_count++;
+    };
+    if (memory.before | memory.after) record(0, memory.before, memory.after);
+    for (uint32_t i = 0; i < kProbeWords; i++) {
+      if (before_[i] != after_[i]) record(i + 1, before_[i], after_[i]);
+    }
+  }
+
   std::vector<uint32_t> ram_;
   size_t used_words_ = 0;
-  uint32_t before_[kProbeWords];
+  uint32_t before_[kProbeWords], held_[kProbeWords];
+  const uint32_t* after_ = nullptr;
   VerilatedContext context_;
   Vsim_top soc_;
 };

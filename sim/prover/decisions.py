@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 
 from leaklab.sim.circuit import Words
 from leaklab.sim.prover.observations import Observations
-from leaklab.sim.prover.problem import Problem
+from leaklab.sim.prover.problem import TRIALS_PER_GROUP, Problem
 
 UNDECIDED, PROVED, LEAK = range(3)
 
 
 @dataclass(frozen=True)
 class Distinction:
-    """Two values of all the secrets, under which an observation has different distributions."""
+    """Two values of the inputs, alike in the public ones, that give different distributions."""
 
     secrets: tuple[int, int]
     chances: tuple[Fraction, Fraction] | None
@@ -29,6 +29,8 @@ class Decisions:
         """Rows of the native `Finding`: verdict, trial, ones, ones, cases."""
         self.counted: dict[int, Distinction] = {}
         """The leaks that the decision diagrams found."""
+        self.is_assumed = np.zeros(len(observations), np.bool_)
+        """Whether each is proved only with ideal masks."""
 
     @property
     def verdicts(self) -> Words:
@@ -43,4 +45,5 @@ class Decisions:
         _, trial, first, second, cases = self.findings[leak].tolist()
         chances = Fraction(first, cases), Fraction(second, cases)
         is_bit = len(self.observations[leak]) == 1
-        return Distinction((0, self._problem.trial(trial)), chances if is_bit else None)
+        values = self._problem.trial(trial - trial % TRIALS_PER_GROUP), self._problem.trial(trial)
+        return Distinction(values, chances if is_bit else None)

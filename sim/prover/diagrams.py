@@ -1,10 +1,12 @@
 """Exact counting with binary decision diagrams, for what the rules leave."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from fractions import Fraction
 from functools import reduce
 from itertools import combinations
 from operator import and_, xor
+from typing import NamedTuple
 
 import numpy as np
 from oxidd.bcdd import BCDDFunction, BCDDManager
@@ -22,9 +24,18 @@ _BYTES_PER_NODE = 100
 _NODES_PER_GATE = 16
 _MAX_COFACTORS = 256
 _MAX_PARITY_BITS = 3
-_TRIALS = 4
+_TRIALS = (1, 2, 3)
+_WORK_PER_GATE = 20
 
 _Pair = tuple[int, int]
+
+
+class _Support(NamedTuple):
+    """The inputs of some functions. The mappings give each variable's number in the problem."""
+
+    places: list[int]
+    secrets: dict[int, int]
+    publics: dict[int, int]
 
 
 class TooLargeError(Exception):
@@ -46,20 +57,33 @@ class Diagrams:
         inputs = np.flatnonzero(problem.nodes[:, 0] == INPUT).tolist()
         self._inputs: list[int] = sorted(inputs, key=lambda node: lanes.get(node, 0))
         self._places = {node: place for place, node in enumerate(self._inputs)}
-        self._manager = BCDDManager(capacity, min(capacity, 256 * len(problem.nodes)), 1)
-        self._manager.add_vars(2 * len(inputs))
+        self._capacity = capacity
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        cache = min(self._capacity, 256 * len(self._problem.nodes))
+        self._manager = BCDDManager(self._capacity, cache, 1)
+        self._manager.add_vars(2 * len(self._inputs))
         self._built: dict[int, tuple[BCDDFunction, int]] = {}
         """Each node's function, and the places of its inputs as a set of bits."""
 
     def distinguish(self, bits: Words) -> Distinction | None:
         """None if the bits together are independent of the secrets."""
         for _ in range(2 if self._built else 1):  # earlier diagrams may be what fills the table
-            try:
-                return self._distinguish(bits.tolist())
-            except DDMemoryError:
-                self._built.clear()
-            self._manager.gc()
+            nodes = self._manager.num_inner_nodes()
+            with suppress(DDMemoryError):
+                found = self._distinguish(bits.tolist())
+                self._require_room()
+                self._limits.spend(self._manager.num_inner_nodes() - nodes + len(self._inputs))
+                return found
+            self._limits.spend(self._capacity)
+            self._start_afresh()
         raise TooLargeError
+
+    def _require_room(self) -> None:
+        """Near its capacity the manager collects garbage on a thread, whose luck must not count."""
+        if self._manager.num_inner_nodes() > 0.9 * self._capacity or self._manager.gc_count():
+            raise DDMemoryError
 
     def _distinguish(self, bits: list[list[int]]) -> Distinction | None:
         self._build([literal // 2 for bit in bits for literal in bit])
@@ -68,21 +92,27 @@ class Diagrams:
         for literal in (literal for bit in bits for literal in bit):
             used |= self._built[literal // 2][1]
         places = [place for place, digit in enumerate(f"{used:b}"[::-1]) if digit == "1"]
-        rows = ((2 * place, self._problem.nodes[self._inputs[place]]) for place in places)
-        secrets = {variable: int(row[2]) for variable, row in rows if row[1] == Role.SECRET}
+        rows = [(2 * place, self._problem.nodes[self._inputs[place]]) for place in places]
+        secrets, publics = (
+            {variable: int(row[2]) for variable, row in rows if row[1] == role}
+            for role in (Role.SECRET, Role.PUBLIC)
+        )
+        if not secrets:
+            return None
+        support = _Support(places, secrets, publics)
 
         # The parities of some bits fix their joint distribution.
         is_small = len(functions) <= _MAX_PARITY_BITS
         sizes = range(1, len(functions) + 1 if is_small else 2)
         found = None
         for chosen in (one for size in sizes for one in combinations(functions, size)):
-            if found := self._by_one_bit(reduce(xor, chosen), secrets, places):
+            if found := self._by_one_bit(reduce(xor, chosen), support):
                 break
         if not found and not is_small:
-            found = self._by_collisions(functions, secrets, places)
+            found = self._by_collisions(functions, support)
         if not found:
             return None
-        first, second = (self._chance(functions[0], secrets, values) for values in found)
+        first, second = (self._chance(functions[0], support, values) for values in found)
         return Distinction(found, (first, second) if len(functions) == 1 else None)
 
     def _build(self, roots: list[int]) -> None:
@@ -94,7 +124,9 @@ class Diagrams:
                 kind, a, b = cone[node] = self._problem.nodes[node].tolist()
                 roots += [] if kind == INPUT else [a // 2] if kind == SHARE else [a // 2, b // 2]
             if len(cone) > self._most_gates:
+                self._limits.spend(_WORK_PER_GATE * len(cone))
                 raise TooLargeError
+        self._limits.spend(_WORK_PER_GATE * len(cone))
         for node, (kind, a, b) in sorted(cone.items()):
             self._limits.check_time()
             if kind == INPUT:
@@ -114,24 +146,41 @@ class Diagrams:
 
     def _count(self, function: BCDDFunction) -> int:
         self._limits.check_time()
+        self._limits.spend(function.node_count())
         return function.sat_count(self._manager.num_vars())
 
-    def _chance(self, function: BCDDFunction, secrets: dict[int, int], values: int) -> Fraction:
-        fixed = (self._literal(variable, values >> n & 1) for variable, n in secrets.items())
+    def _chance(self, function: BCDDFunction, support: _Support, values: int) -> Fraction:
+        given = (support.secrets | support.publics).items()
+        fixed = (self._literal(variable, values >> number & 1) for variable, number in given)
         cube = reduce(and_, fixed, self._manager.true())
         return Fraction(self._count(function & cube), self._count(cube))
 
-    def _by_one_bit(
-        self, function: BCDDFunction, secrets: dict[int, int], places: list[int]
-    ) -> _Pair | None:
-        """Counts once for each function that some value of the secrets leaves, if those are few."""
-        at_zero = self._chance(function, secrets, 0)
-        for values in map(self._problem.trial, range(1, _TRIALS)):
-            if self._chance(function, secrets, values) != at_zero:
+    def _by_one_bit(self, function: BCDDFunction, support: _Support) -> _Pair | None:
+        """Counts once for each function that some value of the inputs leaves, if those are few."""
+        at_zero = self._chance(function, support, 0)
+        for values in map(self._problem.trial, _TRIALS):
+            if self._chance(function, support, values) != at_zero:
                 return 0, values
-        left = {function: 0}
-        for variable, number in secrets.items():
+        by_publics = self._cofactors(function, support.publics, 0)
+        if by_publics is None:
+            return self._by_collisions([function], support)
+        for cofactor, publics in by_publics.items():
+            by_secrets = self._cofactors(cofactor, support.secrets, publics)
+            if by_secrets is None:
+                return self._by_collisions([function], support)
+            by_count = list({self._count(left): at for left, at in by_secrets.items()}.values())
+            if len(by_count) > 1:
+                return by_count[0], by_count[1]
+        return None
+
+    def _cofactors(
+        self, function: BCDDFunction, variables: dict[int, int], start: int
+    ) -> dict[BCDDFunction, int] | None:
+        """Each with values that leave it, added to `start`. None if they are too many."""
+        left = {function: start}
+        for variable, number in variables.items():
             self._limits.check_time()
+            self._limits.spend(_WORK_PER_GATE * len(left))
             quantified = self._manager.var(variable)
             left = {
                 one.apply_exists(BooleanOperator.AND, self._literal(variable, value), quantified): (
@@ -141,20 +190,17 @@ class Diagrams:
                 for value in (0, 1)
             }
             if len(left) > _MAX_COFACTORS:
-                return self._by_collisions([function], secrets, places)
-        by_count = list({self._count(one): values for one, values in left.items()}.values())
-        return (by_count[0], by_count[1]) if len(by_count) > 1 else None
+                return None
+        return left
 
-    def _by_collisions(
-        self, functions: Sequence[BCDDFunction], secrets: dict[int, int], places: list[int]
-    ) -> _Pair | None:
+    def _by_collisions(self, functions: Sequence[BCDDFunction], support: _Support) -> _Pair | None:
         """Two runs agree more often on one secret than on two, unless no secret matters.
 
         The difference is the variance of the distribution over the secrets. So two counts decide,
-        however many secrets there are.
+        however many secrets there are. Both runs have the same public inputs.
         """
-        manager = self._manager
-        twins = [(2 * place, manager.var(2 * place + 1)) for place in places]
+        manager, (places, secrets, publics) = self._manager, support
+        twins = [(2 * at, manager.var(2 * at + 1)) for at in places if 2 * at not in publics]
         second_run = BCDDFunction.make_substitution(twins)
         agree = reduce(and_, (one.equiv(one.substitute(second_run)) for one in functions))
         same = (manager.var(variable).equiv(manager.var(variable + 1)) for variable in secrets)
@@ -166,6 +212,9 @@ class Diagrams:
         cube, values = manager.true(), 0
         if not varies(cube, len(secrets)):
             return None
+        for variable, number in publics.items():
+            value = int(not varies(cube & self._literal(variable, 0), len(secrets)))
+            cube, values = cube & self._literal(variable, value), values | value << number
         # Fix one secret after another, until neither half varies and so the halves differ.
         for fixed, (variable, number) in enumerate(secrets.items(), 1):
             for value in (0, 1):

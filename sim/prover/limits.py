@@ -1,20 +1,45 @@
-"""The time and memory that a proof may take."""
+"""The time, work and memory that a proof may take."""
 
+import math
 import time
 
 GIGABYTE = 1 << 30
-OUT_OF_MEMORY = "The machine ran out of memory. Prove a smaller kernel."
+OUT_OF_WORK = "The prover has spent the work that a check allows it. `prove` goes further."
 
 
 class LimitError(Exception):
     """What is decided so far stands, and the rest stays undecided."""
 
 
+def reason_for(error: LimitError | MemoryError) -> str:
+    if isinstance(error, LimitError):
+        return str(error)
+    return "The machine ran out of memory. Prove a smaller kernel."
+
+
 class Limits:
-    def __init__(self, seconds: float, gigabytes: float) -> None:
-        self._seconds, self._gigabytes = seconds, gigabytes
+    """Without a limit of time, a proof ends at the same place on every machine.
+
+    Only counting and pairs are booked as work, in about the cost of a node of a decision diagram.
+    All else takes a bounded time for each gate and probe.
+    """
+
+    def __init__(self, seconds: float, gigabytes: float, work: float = math.inf) -> None:
+        self._seconds, self._gigabytes, self._work = seconds, gigabytes, work
         self._deadline = time.monotonic() + seconds
         self._held: dict[object, int] = {}
+
+    @property
+    def has_work_left(self) -> bool:
+        return self._work > 0
+
+    def begin(self, more_work: int) -> None:
+        """For a new circuit, which takes the last one's place in memory."""
+        self._work += more_work
+        self._held.clear()
+
+    def spend(self, work: int) -> None:
+        self._work -= work
 
     def check_time(self) -> None:
         if time.monotonic() > self._deadline:

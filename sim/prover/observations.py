@@ -1,7 +1,7 @@
 """What the probes see: each value and each flip."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -75,6 +75,8 @@ class Activity:
     """Each flip's. What the signals hold at the start comes first, as flips from zero at -1."""
     tested: NDArray[np.bool_]
     """For each cycle."""
+    is_fleeting: bool = False
+    """Each flip is a value that is seen in its cycle alone, and nothing rests."""
 
     def openings(self) -> NDArray[np.intp]:
         """The cycles at which a tested stretch starts."""
@@ -84,13 +86,19 @@ class Activity:
         """For each flip."""
         return np.append(self.tested, False)[self.cycles]
 
+    def postponed(self, chosen: NDArray[np.bool_]) -> "Activity":
+        """With these flips a cycle later."""
+        cycles = self.cycles + chosen.astype(np.int32)
+        order = np.argsort(cycles, kind="stable")
+        return replace(self, flips=self.flips[order], cycles=cycles[order])
+
     def only(self, chosen: NDArray[np.bool_]) -> "Activity":
-        return Activity(self.flips[chosen], self.cycles[chosen], self.tested)
+        return replace(self, flips=self.flips[chosen], cycles=self.cycles[chosen])
 
 
 def bit_by_bit(activity: Activity) -> Sightings:
     tested = activity.is_tested()
-    still, opened = _still_values(activity.only(~tested))
+    still, opened = _still_values(activity.only(~tested & (not activity.is_fleeting)))
     flips = np.concatenate([still, activity.flips[tested]])
     before, after = flips[:, 0] >> np.uint32(1), flips[:, 1] >> np.uint32(1)
     older, newer = np.minimum(before, after), np.maximum(before, after)

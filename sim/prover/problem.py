@@ -13,7 +13,10 @@ from leaklab.sim.circuit import Words
 
 CONSTANT, INPUT, AND, XOR, SHARE = range(5)
 
+TRIALS_PER_GROUP = 8
+
 _ALL_SHARES = 0xFFFFFFFF
+_FIRSTS_OF_GROUPS = np.uint64(0x0101_0101_0101_0101)
 
 
 class Role(IntEnum):
@@ -21,6 +24,7 @@ class Role(IntEnum):
     SEED = 1
     RANDOM = 2
     IDEAL_MASK = 3
+    PUBLIC = 4
 
 
 @dataclass(frozen=True)
@@ -28,8 +32,9 @@ class Problem:
     nodes: Words
     """Rows of kind, a, b, as in a circuit, but any operand may be inverted or constant.
 
-    An `INPUT` has its role in `a`. In `b`, a secret has its number, and any other the set of share
-    indices that it stands for. A `SHARE` equals the literal `a`, and has such a set in `b`.
+    An `INPUT` has its role in `a`. In `b`, a secret or public bit has its number, and any other the
+    set of share indices that it stands for. A `SHARE` equals the literal `a`, and has such a set
+    in `b`.
     """
     shift: int
     """How much higher the circuit's own nodes are numbered here."""
@@ -38,12 +43,20 @@ class Problem:
     inputs: Words
     """Rows of node and input number, for the circuit's own inputs."""
     secrets: dict[str, int]
-    """The bytes in each input that varies. Their bits are numbered in this order."""
+    """The bytes in each secret or public input that varies. Their bits are numbered in turn."""
     trials: NDArray[np.uint64]
-    """Bit i of each is that secret's value in trial i: all zeros, all ones, then at random."""
+    """Bit i of each is that bit's value in trial i.
+
+    Trials come in groups that have the same public inputs: all zeros, all ones, then at random.
+    The secrets are zero in the first trial of each group, ones in the second, then at random.
+    """
 
     def literals(self, of_circuit: Words) -> Words:
         return _shifted(of_circuit, self.shift)
+
+    def in_circuit(self, literals: Words) -> Words:
+        """The inverse of `literals`."""
+        return np.where(literals > 1, literals - np.uint32(2 * self.shift), literals)
 
     def trial(self, number: int) -> int:
         """All the secrets' bits as one integer."""
@@ -65,6 +78,7 @@ def pose(nodes: Words, arguments: Sequence[Argument], seeds: Argument | None = N
     numbers = nodes[own, 1].astype(np.int64)
     rows = np.zeros((len(own), 3), np.uint32)
     sharing, secrets, start = _Sharing(), dict[str, int](), 0
+    is_public: list[bool] = []
     for argument in arguments:
         stop = start + 8 * argument.size * argument.shares
         part = slice(*np.searchsorted(numbers, (start, stop)))
@@ -75,6 +89,7 @@ def pose(nodes: Words, arguments: Sequence[Argument], seeds: Argument | None = N
             rows[part] = sharing.shares_of(argument, 8 * sum(secrets.values()), bits)
         if argument.is_input and argument.held is None:
             secrets[argument.name] = argument.size
+            is_public += [argument.role == "public"] * 8 * argument.size
         start = stop
 
     shift = len(sharing.nodes) - 1
@@ -82,17 +97,23 @@ def pose(nodes: Words, arguments: Sequence[Argument], seeds: Argument | None = N
     table[shift + 1 :, 1:] = _shifted(nodes[1:, 1:], shift)
     table[own + shift] = rows
     inputs = np.column_stack([own + shift, numbers]).astype(np.uint32)
-    return Problem(table, shift, sharing.lanes, inputs, secrets, _trials(8 * sum(secrets.values())))
+    return Problem(
+        table, shift, sharing.lanes, inputs, secrets, _trials(np.array(is_public, np.bool_))
+    )
 
 
 def _shifted(literals: Words, shift: int) -> Words:
     return np.where(literals > 1, literals + np.uint32(2 * shift), literals)
 
 
-def _trials(count: int) -> NDArray[np.uint64]:
-    drawn = random_bytes(derive_key(0, "trials"), range(1), -(-count // 64) or 1)
-    trials: NDArray[np.uint64] = np.frombuffer(drawn.tobytes(), "<u8")[:count]
-    return trials & ~np.uint64(3) | np.uint64(2)
+def _trials(is_public: NDArray[np.bool_]) -> NDArray[np.uint64]:
+    drawn = random_bytes(derive_key(0, "trials"), range(1), -(-len(is_public) // 64) or 1)
+    trials = np.frombuffer(drawn.tobytes(), "<u8")[: len(is_public)]
+    secrets = trials & ~_FIRSTS_OF_GROUPS | _FIRSTS_OF_GROUPS << np.uint64(1)
+    publics = (trials & _FIRSTS_OF_GROUPS) * np.uint64(0xFF) & ~np.uint64(0xFFFF) | np.uint64(
+        0xFF00
+    )
+    return np.where(is_public, publics, secrets)
 
 
 class _Sharing:
@@ -123,7 +144,8 @@ class _Sharing:
             return self._add(INPUT, role, detail)
 
         if argument.held is None:
-            first = [new_input(Role.SECRET, first_secret + place, place) for place in places]
+            role = Role.PUBLIC if argument.role == "public" else Role.SECRET
+            first = [new_input(role, first_secret + place, place) for place in places]
         else:
             first = [argument.held[place // 8] >> place % 8 & 1 for place in places]
         others = []
@@ -151,7 +173,7 @@ class _Sharing:
 
 def _indices(argument: Argument, share: int) -> int:
     """The last share stands for all higher indices, so a missing index costs each input one."""
-    if argument.held is not None:
+    if argument.held is not None or argument.role == "public":
         return 0
     lowest = 1 << min(share, 31)
     return lowest if share < argument.shares - 1 else _ALL_SHARES & -lowest

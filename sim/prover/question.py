@@ -1,7 +1,8 @@
 """What is to be proved of one build: its circuit's probes, in the tested cycles."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,7 @@ from leaklab.sim.prover.limits import Limits
 from leaklab.sim.prover.observations import Activity, Sightings, bit_by_bit
 from leaklab.sim.prover.problem import INPUT, Problem, Role, pose
 from leaklab.sim.prover.words import Memory, word_by_word
+from leaklab.sim.target import Target
 
 _BYTES_PER_NODE_OR_FLIP = 150
 
@@ -22,7 +24,8 @@ _BYTES_PER_NODE_OR_FLIP = 150
 @dataclass(frozen=True)
 class Question:
     real: Problem
-    ideal: Problem | None
+    ideal: Callable[[], Problem | None]
+    """The same with ideal masks, if that is a fair assumption. It takes time to find out."""
     stored: Words
     """The literals that reach a flip-flop or memory."""
     sightings: Sightings
@@ -33,19 +36,18 @@ def book_circuit(limits: Limits, nodes_and_flips: int) -> None:
     limits.hold("circuit", _BYTES_PER_NODE_OR_FLIP * nodes_and_flips)
 
 
-def ask(
-    image: Image,
-    model: LeakageModel,
-    circuit: Circuit,
-    tested: NDArray[np.intp],
-    *,
-    words: bool,
-    order: int,
-    limits: Limits,
-) -> Question:
-    """`tested` are cycles with the trigger high. Probe groups of weight 0 are left out."""
+def ask(target: Target, limits: Limits, *, words: bool = False, order: int = 1) -> Question:
+    """Of a target that has a circuit. Probe groups of weight 0 are left out."""
+    image, model, circuit = target.image, target.model, target.circuit
+    assert circuit is not None
     layout, probes = image.layout, model.probes(image.core)
-    real = pose(circuit.nodes, [one.argument for one in layout.inputs], layout.seeds.argument)
+    arguments = [
+        replace(buffer.argument, held=None)
+        if buffer.argument in target.symbolic
+        else buffer.argument
+        for buffer in layout.inputs
+    ]
+    real = pose(circuit.nodes, arguments, layout.seeds.argument)
 
     # Whole masks of one seed are not independent, and a second probe inside the generator would
     # give masks away.
@@ -54,7 +56,9 @@ def ask(
     accesses = [number for number, probe in enumerate(probes) if probe.writer is Writer.ACCESS]
     fixed_addresses = not np.isin(circuit.flips[:, 2], accesses).any()
     may_assume &= fixed_addresses
-    ideal = with_ideal_masks(real, circuit.flips, probes) if may_assume else None
+
+    def ideal() -> Problem | None:
+        return with_ideal_masks(real, circuit.flips, probes) if may_assume else None
 
     seeds = _seeds_in_place(real, len(image.input_offsets), seed_probes(probes))
     flips = np.concatenate([seeds, circuit.flips])
@@ -62,9 +66,12 @@ def ask(
     counts = np.diff(circuit.samples[:, 0].astype(np.int64), prepend=0)
     cycles = np.repeat(np.arange(-1, len(counts), dtype=np.int32), [len(seeds), *counts])
     is_tested = np.zeros(len(counts), np.bool_)
-    is_tested[tested] = True
-    activity = Activity(flips, cycles, is_tested)
-    activity = activity.only(model.probe_weights(image.core)[flips[:, 2]] > 0)
+    is_tested[target.tested] = True
+    activity = Activity(flips, cycles, is_tested, model.counts_values)
+    if len(last := image.last_marked_cycles(target.window)):
+        # The wires' flips there lead into an instruction outside the markers.
+        activity = activity.postponed(np.isin(cycles, last) & model.wires(image.core)[flips[:, 2]])
+    activity = activity.only(model.probe_weights(image.core)[activity.flips[:, 2]] > 0)
 
     is_wire = np.array([probe.group.is_combinational for probe in probes])
     stored = flips[~is_wire[flips[:, 2]], 1]

@@ -7,11 +7,12 @@ import numpy as np
 from leaklab import _native, _progress
 from leaklab.sim.circuit import Words
 from leaklab.sim.prover.decisions import PROVED
-from leaklab.sim.prover.limits import Limits
+from leaklab.sim.prover.limits import OUT_OF_WORK, LimitError, Limits
 from leaklab.sim.prover.observations import Observations
 from leaklab.sim.prover.problem import AND, Problem
 
 _BYTES_PER_NODE = 200
+_WORK_PER_PAIR = 4
 
 
 class Rules:
@@ -49,7 +50,11 @@ class Rules:
         with _progress.task("Deciding pairs", len(proved)) as advance:
             while len(rest):
                 self._check_limits()
+                if not self._limits.has_work_left:
+                    raise LimitError(OUT_OF_WORK)
+                tried = self._prover.pairs_tried()
                 found = self._prover.pair_up(seen.bits, seen.bounds, rest)
+                self._limits.spend(_WORK_PER_PAIR * (self._prover.pairs_tried() - tried))
                 for later, partners in zip(rest[: len(found)].tolist(), found, strict=True):
                     yield from ((int(proved[partner]), later) for partner in partners)
                 rest = rest[len(found) :]

@@ -11,7 +11,7 @@ from leaklab import _progress
 from leaklab.sim.circuit import Words
 from leaklab.sim.prover.decisions import LEAK, PROVED, UNDECIDED, Decisions, Distinction
 from leaklab.sim.prover.diagrams import Diagrams, TooLargeError
-from leaklab.sim.prover.limits import OUT_OF_MEMORY, LimitError, Limits
+from leaklab.sim.prover.limits import OUT_OF_WORK, LimitError, Limits, reason_for
 from leaklab.sim.prover.observations import Observations
 from leaklab.sim.prover.problem import Problem
 from leaklab.sim.prover.rules import Rules, walk, walk_on_factors
@@ -22,6 +22,7 @@ _QUICK_COUNTS = 64
 _PAIRS_AT_ONCE = 20_000
 _MAX_UNDECIDED_PAIRS = 100_000
 _BYTES_PER_BIT = 100
+_WORK_PER_HARD_PAIR = 100
 
 _TOO_LARGE = (
     "No rule applies to some probes, and they depend on too many bits to count. Fresh randomness "
@@ -65,7 +66,7 @@ class Search:
                 self._settle_pairs(observations)
         except (LimitError, MemoryError) as error:
             outcome.reached_limit = True
-            outcome.obstacle = str(error) if isinstance(error, LimitError) else OUT_OF_MEMORY
+            outcome.obstacle = reason_for(error)
         return outcome
 
     @cached_property
@@ -114,6 +115,7 @@ class Search:
             if ideal:
                 proved = numbers[findings[:, 0] == PROVED]
                 decisions.verdicts[proved] = PROVED
+                decisions.is_assumed[proved] = True
                 self._outcome.assumed |= bool(len(proved))
             else:
                 decisions.findings[numbers] = findings
@@ -124,6 +126,9 @@ class Search:
             with _progress.task("Counting", len(undecided)) as advance:
                 for number in undecided.tolist():
                     if self._failures == _MAX_FAILURES or decisions.counted:
+                        break
+                    if not self._limits.has_work_left:
+                        self._outcome.obstacle = OUT_OF_WORK
                         break
                     self._failures += not self._count_one(decisions, number, small=False)
                     advance(1)
@@ -141,7 +146,7 @@ class Search:
 
         try:
             if self._ideal and not distinguish(self._ideal):
-                self._outcome.assumed = True
+                self._outcome.assumed = decisions.is_assumed[number] = True
             elif distinction := distinguish(self._real):
                 decisions.counted[number] = distinction
         except TooLargeError:
@@ -159,6 +164,7 @@ class Search:
             decisions = Decisions(self._real, joined)
             outcome.pairs.append((np.array(batch, np.uint32), decisions))
             self._limits.hold(id(decisions), _BYTES_PER_BIT * len(joined.bits))
+            self._limits.spend(_WORK_PER_HARD_PAIR * len(batch))
             self._settle(decisions)
             if outcome.count(LEAK) or outcome.count(UNDECIDED) > _MAX_UNDECIDED_PAIRS:
                 return

@@ -69,7 +69,9 @@ class _Replay:
             for before, after, probe in flips.tolist():
                 changes[probe].append((before & ~1, after & ~1))
             for probe, changed in changes.items():
-                if probe != MEMORY_PROBE:
+                if activity.is_fleeting:
+                    held = Counter[int]()
+                elif probe != MEMORY_PROBE:
                     held = signals[probe]
                 elif memory is None:
                     held = Counter(before for before, _ in changed)

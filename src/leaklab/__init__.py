@@ -32,6 +32,7 @@ if TYPE_CHECKING:
         FirmwareResult,
         FpgaProject,
     )
+    from leaklab._results.caveats import Caveat, CaveatKind
     from leaklab._results.diagnostics import Leak, LintFinding, LintResult, Place
     from leaklab._results.files import ConvertResult, SetInfo
     from leaklab._results.hardware import AreaResult, CoreArea, ExportResult
@@ -43,6 +44,7 @@ if TYPE_CHECKING:
         CheckResult,
         CompareResult,
         Control,
+        ProbeTest,
         RunResult,
         SimulateResult,
     )
@@ -85,6 +87,8 @@ __all__ = [
     "CaptureResult",
     "Case",
     "Catalogue",
+    "Caveat",
+    "CaveatKind",
     "Change",
     "CheckResult",
     "Checkpoint",
@@ -109,6 +113,7 @@ __all__ = [
     "LintResult",
     "NewResult",
     "Place",
+    "ProbeTest",
     "ProofResult",
     "ProofVerdict",
     "ProvedLeak",

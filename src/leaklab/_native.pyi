@@ -99,6 +99,7 @@ class Specialiser:
         input_offsets: _Words,
         weights: _Words,
         example: bytes,
+        counts_values: bool,
         /,
     ) -> None: ...
     def advance(self, cycles: int, /) -> State: ...
@@ -114,8 +115,8 @@ class Specialiser:
     def nodes(self) -> _Words:
         """Rows of kind, a, b."""
 
-    def possible_writes(self) -> _Words:
-        """Rows of pc, status: all that stores at data-dependent addresses can reach."""
+    def possible_accesses(self) -> _Words:
+        """Rows of pc, status: all that accesses at data-dependent addresses can reach."""
 
     def flips(self) -> _Words:
         """Rows of before, after, probe."""
@@ -145,6 +146,27 @@ class LoweredCircuit:
     def sample_inputs(self) -> _Words:
         """(inputs, 1): those that are read before the last sample."""
 
+class BitCounter:
+    """Each bit is the XOR of two literals. They come in the order of their newer nodes."""
+
+    def __init__(self, nodes: _Words, bits: _Words, /) -> None: ...
+    def count(self, inputs: _Bytes, counters: NDArray[np.uint64]) -> None:
+        """Adds to each bit's counter its ones in these planes or, always for that bit, its zeros."""
+
+class AlignedCounts:
+    """How often each probed bit rises and falls, by step and class."""
+
+    def __init__(self, classes: int, /) -> None: ...
+    def add(self, trace_class: int, steps: NDArray[np.uint64], changes: _Words, /) -> None:
+        """Takes rows of cycle, word, before, after. Cycles whose step is 0 are left out."""
+
+    def size(self) -> int: ...
+    def sites(self) -> _Words:
+        """Rows of a step's low and high half, and a word."""
+
+    def edges(self, first: int, end: int, /) -> _Words:
+        """For some of those sites and each class: the rises of 32 bits, then their falls."""
+
 class Prover:
     """The rules of `sim/prover`. Each call returns after some hundredths of a second."""
 
@@ -154,6 +176,7 @@ class Prover:
     def bytes(self) -> int:
         """The memory that it holds beyond a fixed amount for each node."""
 
+    def pairs_tried(self) -> int: ...
     def has_lost_track(self) -> bool:
         """Whether so many expansions failed that it stopped trying."""
 

@@ -42,6 +42,12 @@ def task(
             yield advance
 
 
+def announce(text: str) -> None:
+    """What the user should know before the work ends."""
+    if _display.get() is not None:
+        print(f"note: {text}", file=sys.stderr, flush=True)
+
+
 @contextmanager
 def show_progress() -> Iterator[None]:
     """Shows progress on stderr inside the block: bars on a terminal, plain lines in a log."""

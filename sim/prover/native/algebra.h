@@ -1,7 +1,7 @@
 // Named functions of the secrets and the random bits, and what is known of each.
 //
 // The random bits are ranked from 1. Every proof rests on three facts about a variable:
-//   rank     it depends on no random bit of a higher rank; at rank 0, on the secrets alone
+//   rank     it depends on no random bit of a higher rank; at rank 0, on no random bit at all
 //   masked   it is the random bit of its rank, XOR a function of lower ranks
 //   shares   it depends on no input share whose index is missing here
 // So masked variables of different ranks are uniform, and independent of all that ranks lower.
@@ -44,7 +44,10 @@ class Algebra {
   // At rank 0: bit i is its value for the secrets of trial i.
   uint64_t trials(Variable variable) const { return entries_[variable].trials; }
 
-  Literal secret(uint64_t trials) { return add({{0, kAllShares, false}, kInput, 0, 0, trials}); }
+  // A public input is no share of anything, so what stands on those alone lacks a share.
+  Literal given(uint64_t trials, bool is_secret) {
+    return add({{0, is_secret ? kAllShares : 0, false}, kInput, 0, 0, trials});
+  }
   Literal random(uint32_t rank, uint32_t shares) {
     return add({{rank, shares, true}, kInput, 0, 0, 0});
   }

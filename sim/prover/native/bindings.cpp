@@ -2,8 +2,6 @@
 
 #include <nanobind/stl/vector.h>
 
-#include <chrono>
-
 #include "sim/prover/native/prover.h"
 #include "sim/prover/native/walk.h"
 
@@ -15,15 +13,9 @@ using Column = Array<const uint32_t, 1>;
 using Trials = Array<const uint64_t, 1>;
 using Table = Array<const uint32_t, 2>;
 
-// Each call works for about this long, so that Python sees limits and Ctrl-C.
-class Turn {
- public:
-  bool is_over() const { return std::chrono::steady_clock::now() > end_; }
-
- private:
-  std::chrono::steady_clock::time_point end_ =
-      std::chrono::steady_clock::now() + std::chrono::milliseconds(50);
-};
+// Each call does about this much, so that Python sees limits and Ctrl-C. It is no length of time,
+// so that a limit is met at the same place on every machine.
+constexpr size_t kNodesPerTurn = 1 << 15, kBitsPerTurn = 1 << 12, kPairsPerTurn = 1 << 14;
 
 Problem problem_of(const Table& table, const Column& stored, const Trials& trials) {
   require(table.shape(1) == 3 && table.shape(0) > 0, "a node has three words");
@@ -31,10 +23,10 @@ Problem problem_of(const Table& table, const Column& stored, const Trials& trial
   require(nodes[0].kind == kConstantNode, "node 0 is the constant");
   for (size_t i = 1; i < table.shape(0); i++) {
     const auto [kind, a, b] = nodes[i];
-    const bool valid = kind == kInputNode ? a <= kIdealMask && (a != kSecret || b < trials.size())
-                       : kind == kShareNode
-                           ? a / 2 < i
-                           : (kind == kAndNode || kind == kXorNode) && std::max(a, b) / 2 < i;
+    const bool valid =
+        kind == kInputNode   ? a <= kPublic && (!is_given(nodes[i]) || b < trials.size())
+        : kind == kShareNode ? a / 2 < i
+                             : (kind == kAndNode || kind == kXorNode) && std::max(a, b) / 2 < i;
     require(valid, "a node is unknown or out of order");
   }
   Problem problem = {{nodes, nodes + table.shape(0)},
@@ -55,10 +47,8 @@ void construct_prover(Prover* self, const Table& nodes, const Column& stored, co
 
 size_t translate(Prover& self) {
   Translation& circuit = self.circuit();
-  for (const Turn turn; circuit.translated() < circuit.nodes();) {
-    circuit.translate_next();
-    if (circuit.translated() % 256 == 0 && turn.is_over()) break;
-  }
+  const size_t end = std::min(circuit.nodes(), circuit.translated() + kNodesPerTurn);
+  while (circuit.translated() < end) circuit.translate_next();
   return circuit.translated();
 }
 
@@ -84,10 +74,11 @@ size_t decide(Prover& self, const Table& bits, const Column& bounds, const Colum
               Array<uint32_t, 2> findings) {
   Finding* out = findings_in(findings, chosen.size());
   size_t done = 0;
-  for (const Turn turn; done < chosen.size();) {
-    out[done] =
-        self.decide(observation(self.circuit().translated(), bits, bounds, chosen.data()[done]));
-    if (++done % 16 == 0 && turn.is_over()) break;
+  for (size_t spent = 0; done < chosen.size() && spent < kBitsPerTurn; done++) {
+    const Observation seen =
+        observation(self.circuit().translated(), bits, bounds, chosen.data()[done]);
+    out[done] = self.decide(seen);
+    spent += 1 + (seen.last - seen.first);
   }
   return done;
 }
@@ -95,10 +86,10 @@ size_t decide(Prover& self, const Table& bits, const Column& bounds, const Colum
 std::vector<std::vector<uint32_t>> pair_up(Prover& self, const Table& bits, const Column& bounds,
                                            const Column& chosen) {
   std::vector<std::vector<uint32_t>> unproved;
-  for (const Turn turn; unproved.size() < chosen.size();) {
+  const size_t end = self.pairs_tried() + kPairsPerTurn;
+  while (unproved.size() < chosen.size() && self.pairs_tried() < end) {
     unproved.push_back(self.pair_up(
         observation(self.circuit().translated(), bits, bounds, chosen.data()[unproved.size()])));
-    if (turn.is_over()) break;
   }
   return unproved;
 }
@@ -115,10 +106,8 @@ void construct_walk(Walk* self, const Table& nodes, const Column& stored, const 
 
 size_t advance(Walk& self, Array<uint32_t, 2> findings) {
   Finding* out = findings_in(findings, self.observations());
-  size_t steps = 0;
-  for (const Turn turn; self.decided() < self.observations();) {
+  for (size_t steps = 0; steps < kBitsPerTurn && self.decided() < self.observations(); steps++) {
     if (const auto finding = self.step()) out[self.decided() - 1] = *finding;
-    if (++steps % 64 == 0 && turn.is_over()) break;
   }
   return self.decided();
 }
@@ -131,6 +120,7 @@ void bind_prover(nb::module_& module) {
       .def("__init__", &construct_prover)
       .def("has_lost_track", [](Prover& self) { return self.circuit().has_lost_track(); })
       .def("bytes", &Prover::bytes)
+      .def("pairs_tried", &Prover::pairs_tried)
       .def("translate", &translate, ReleaseGil())
       .def("decide", &decide, "bits"_a, "bounds"_a, "chosen"_a, "findings"_a.noconvert(),
            ReleaseGil())

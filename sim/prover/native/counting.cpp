@@ -3,6 +3,8 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "sim/prover/native/problem.h"
+
 namespace leaklab::prover {
 namespace {
 
@@ -66,33 +68,52 @@ uint32_t nonzero(const std::vector<uint64_t>& values) {
 // Functions of the secrets may be related, so only values that they really take show a leak,
 // and only all their combinations make a proof.
 Finding count_together(const Algebra& algebra, const Rows& rows) {
-  if (std::all_of(rows.begin(), rows.end(),
-                  [&](const Polynomial* row) { return algebra.top_of(row, 1, 1).newest == 0; })) {
+  // A variable of rank 0 that lacks a share is a function of public inputs alone.
+  if (std::all_of(rows.begin(), rows.end(), [&](const Polynomial* row) {
+        return algebra.top_of(row, 1, 1).shares != kAllShares;
+      })) {
     return {kProved};
   }
   const Table table(algebra, rows);
   if (!table.fits) return {};
 
-  std::vector<uint64_t> tried, first;
-  for (uint32_t trial = 0; trial < kWordBits; trial++) {
+  const auto values_in = [&](uint32_t trial) {
     uint64_t values = 0;
     for (size_t i = 0; i < table.secrets.size(); i++) {
       values |= (algebra.trials(table.secrets[i]) >> trial & 1) << i;
     }
+    return values;
+  };
+  std::vector<uint64_t> tried, first;  // all that were tried give `first`
+  for (uint32_t trial = 0; trial < kWordBits; trial++) {
+    const uint64_t values = values_in(trial);
     if (std::find(tried.begin(), tried.end(), values) != tried.end()) continue;
-    tried.push_back(values);
-    const std::vector<uint64_t> found = table.distribution(values);
-    if (trial == 0) first = found;
+    std::vector<uint64_t> found = table.distribution(values);
     if (found != first) {
-      return {kLeak, trial, {nonzero(first), nonzero(found)}, static_cast<uint32_t>(found.size())};
+      if (trial % kTrialsPerGroup) {
+        const auto cases = static_cast<uint32_t>(found.size());
+        return {kLeak, trial, {nonzero(first), nonzero(found)}, cases};
+      }
+      tried.clear();
+      first = std::move(found);
     }
+    tried.push_back(values);
   }
+
   if (table.secrets.size() + table.uniform.size() > kMaxEnumeratedBits) return {};
-  for (uint64_t values = 0; values >> table.secrets.size() == 0; values++) {
-    if (std::find(tried.begin(), tried.end(), values) != tried.end()) continue;
-    if (table.distribution(values) != first) return {};
+  uint64_t publics = 0;
+  for (size_t i = 0; i < table.secrets.size(); i++) {
+    publics |= uint64_t{algebra.facts(table.secrets[i]).shares != kAllShares} << i;
   }
-  return {kProved};
+  const uint64_t secrets = ((uint64_t{1} << table.secrets.size()) - 1) & ~publics;
+  // Each loop goes through the subsets of its bits.
+  for (uint64_t known = publics;; known = (known - 1) & publics) {
+    const std::vector<uint64_t> at_zero = table.distribution(known);
+    for (uint64_t hidden = secrets; hidden; hidden = (hidden - 1) & secrets) {
+      if (table.distribution(known | hidden) != at_zero) return {};
+    }
+    if (known == 0) return {kProved};
+  }
 }
 
 // For any one value of the secrets, rows that share no uniform bit are independent.

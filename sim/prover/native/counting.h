@@ -7,8 +7,8 @@ namespace leaklab::prover {
 
 enum Verdict : uint32_t { kUndecided, kProved, kLeak };
 
-// A leak shows between trial 0 and `trial`. Under those, a single bit is 1 in ones[0] and in
-// ones[1] of `cases` equally likely cases.
+// A leak shows between the first trial of a group and `trial`. Under those, a single bit is 1 in
+// ones[0] and in ones[1] of `cases` equally likely cases.
 struct Finding {
   uint32_t verdict = kUndecided;
   uint32_t trial = 0;

@@ -6,7 +6,13 @@
 namespace leaklab::prover {
 
 constexpr uint32_t kShareNode = 4;
-enum Role : uint32_t { kSecret, kSeed, kRandom, kIdealMask };
+enum Role : uint32_t { kSecret, kSeed, kRandom, kIdealMask, kPublic };
+
+// Trials come in groups of so many that have the same public inputs. The first has zero secrets.
+constexpr uint32_t kTrialsPerGroup = 8;
+
+// Of an input: whether it has a value of its own, and is not random.
+inline bool is_given(const Node& input) { return input.a == kSecret || input.a == kPublic; }
 
 inline bool is_gate(const Node& node) { return node.kind == kAndNode || node.kind == kXorNode; }
 
@@ -20,7 +26,7 @@ struct Problem {
   std::vector<Node> nodes;
   // Inputs, and nodes that reach a flip-flop or memory. It only steers the search.
   std::vector<bool> stored;
-  // For each secret, its value in each of 64 trials.
+  // For each secret or public bit, its value in each of 64 trials.
   std::vector<uint64_t> trials;
 };
 

@@ -100,6 +100,7 @@ std::vector<uint32_t> Prover::pair_up(Observation seen) {
     unranked_.push_back(number);
   }
 
+  pairs_tried_ += 1 + partners.size();
   std::vector<uint32_t> unproved;
   std::vector<Bit> both;
   for (const uint32_t partner : partners) {

@@ -24,6 +24,7 @@ class Prover {
   // Takes in one more observation that is independent of the secrets, and gives the numbers of
   // the earlier ones with which it is not proved so.
   std::vector<uint32_t> pair_up(Observation seen);
+  size_t pairs_tried() const { return pairs_tried_; }
   size_t bytes() { return circuit_.supports().bytes() + pair_bytes_; }
 
  private:
@@ -42,7 +43,7 @@ class Prover {
   std::vector<std::vector<Bit>> paired_;
   std::unordered_map<uint32_t, std::vector<uint32_t>> takers_;  // of each rank
   std::vector<uint32_t> unranked_;
-  size_t pair_bytes_ = 0;
+  size_t pair_bytes_ = 0, pairs_tried_ = 0;
 };
 
 }  // namespace leaklab::prover

@@ -23,7 +23,7 @@ void Translation::rank_random_bits(bool by_last_use) {
   std::vector<std::tuple<uint32_t, uint32_t, uint32_t>> order;
   for (uint32_t number = static_cast<uint32_t>(nodes_.size()); number-- > 0;) {
     const Node& node = nodes_[number];
-    if (node.kind == kInputNode && node.a != kSecret) {
+    if (node.kind == kInputNode && !is_given(node)) {
       order.emplace_back(node.a, by_last_use && by_host[number] ? kNever : used[number], number);
     }
     if (!needed[number]) continue;
@@ -50,7 +50,7 @@ Translation::Signature Translation::sign(const Node& node) {
   for (size_t i = 0; i < signature.size(); i++) {
     const auto of = [&](Literal one) { return signatures_[one / 2][i] ^ -uint64_t{one & 1}; };
     if (node.kind == kInputNode) {
-      signature[i] = node.a == kSecret ? trials_[node.b] : generator_();
+      signature[i] = is_given(node) ? trials_[node.b] : generator_();
     } else if (node.kind == kShareNode) {
       signature[i] = of(node.a);
     } else if (is_gate(node)) {
@@ -118,8 +118,8 @@ void Translation::translate_next() {
     algebra_.limit_shares(result, node.b);
   } else {
     if (node.kind == kInputNode) {
-      result = node.a == kSecret ? algebra_.secret(trials_[node.b])
-                                 : algebra_.random(ranks_.at(number), node.b);
+      result = is_given(node) ? algebra_.given(trials_[node.b], node.a == kSecret)
+                              : algebra_.random(ranks_.at(number), node.b);
     }
     Literal unused;
     relate_to_twin(number, unused);

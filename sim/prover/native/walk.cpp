@@ -45,7 +45,9 @@ Walk::Value Walk::evaluate(uint32_t number) {
   if (node.kind == kShareNode) return value_of(node.a);
   if (node.kind == kInputNode) {
     if (node.a == kSeed) return {};  // its masks are far too dense
-    if (node.a == kSecret) return sum_of(algebra_.secret(problem_.trials[node.b]), kFalse);
+    if (is_given(node)) {
+      return sum_of(algebra_.given(problem_.trials[node.b], node.a == kSecret), kFalse);
+    }
     const Literal member = algebra_.random(1, kAllShares);
     members_[member / 2] = {};
     return sum_of(member, kFalse);

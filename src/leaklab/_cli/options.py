@@ -123,7 +123,14 @@ FixedInputs = Annotated[
 ]
 Seed = Annotated[int, option("--seed", "N", "Decides every input and mask.", INPUTS)]
 
-Model = Annotated[str, option("--model", "NAME", "overwrite, datapath or gates.", MODEL)]
+_MODELS = "values, overwrite, datapath or gates."
+Model = Annotated[str, option("--model", "NAME", _MODELS, MODEL)]
+GatingModel = Annotated[
+    str | None, option("--model", "NAME", _MODELS, MODEL, "the manifest's, or datapath")
+]
+Prove = Annotated[
+    bool, option("--prove/--no-prove", None, "Prove too, or only test each probe.", TEST)
+]
 Weights = Annotated[
     list[str] | None,
     option(

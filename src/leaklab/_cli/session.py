@@ -5,11 +5,13 @@ import os
 import sys
 import traceback
 from collections.abc import Callable, Mapping
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
+from itertools import pairwise
 from typing import Any, NoReturn, Protocol, TypeVar
 
 import leaklab
 from leaklab._cli.options import named_inputs, named_weights
+from leaklab._command_line import ARGUMENTS
 from leaklab._errors import LeaklabError
 from leaklab._progress import show_progress
 
@@ -80,7 +82,23 @@ def _print_result(result: _Result, as_json: bool) -> None:
         _write(render(result))
 
 
+def _remove_old_reports() -> None:
+    """Also after a mistyped option, which the command itself never sees."""
+    words = [part for word in ARGUMENTS.get() or () for part in _split_option(word)]
+    named = dict(pairwise(words))
+    if "--junit" in named or "--sarif" in named:
+        from leaklab._workflows.shared.ci_files import CiFiles
+
+        with suppress(LeaklabError, OSError):
+            CiFiles(named.get("--junit"), named.get("--sarif"))
+
+
+def _split_option(word: str) -> list[str]:
+    return word.split("=", 1) if word.startswith("--") else [word]
+
+
 def fail(message: str, code: int, as_json: bool) -> int:
+    _remove_old_reports()
     print(f"error: {message}", file=sys.stderr)
     if as_json:
         _write(json.dumps({"error": message, "exit_code": code}))

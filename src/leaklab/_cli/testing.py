@@ -21,15 +21,13 @@ def compare(
     kernel: options.Kernel,
     *,
     output: options.Report = Path("leaklab-report"),
+    model: options.Model = "overwrite",
     test: dict[str, Any],
     cpa: Annotated[bool, option("--cpa", None, "Also attack each build's key.")] = False,
     cpa_target: Annotated[
         str | None,
         option("--cpa-target", "NAME", "As for cpa --target.", default="by the kernel's name"),
     ] = None,
-    prove: Annotated[
-        bool, option("--prove/--no-prove", None, "Put each build's proof beside its test.")
-    ] = True,
     board: Annotated[
         str | None,
         option("--board", "NAME", "Capture the traces: cw305, cw312-a35 or virtual.", BOARD),
@@ -50,13 +48,14 @@ def check(
     *,
     build: options.Build = "plain",
     output: options.Report = None,
+    model: options.GatingModel = None,
     test: dict[str, Any],
     vcd: Annotated[
         Path | None, option("--vcd", "FILE", "Write a waveform around the first leak.", OUTPUT)
     ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Test one build, and name the lines that leak.
+    """Test and prove one build, and name the lines that leak.
 
     Exits with 1 on a leak, and with 3 if the test is invalid.
     """
@@ -73,7 +72,7 @@ def prove(
     order: Annotated[int, option("--order", "N", "1, or 2 for every pair of probes too.")] = 1,
     shares: options.Shares = None,
     inputs: options.HeldInputs = None,
-    model: options.Model = "overwrite",
+    model: options.GatingModel = None,
     weights: options.Weights = None,
     time_limit: Annotated[
         float, option("--time-limit", "SECONDS", "Past this, the verdict is unknown.", WORK)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leaklab._results.base import Result, Verdict
+from leaklab._results.caveats import Qualified
 from leaklab._results.details import CorrelationCurves, PairMap
 from leaklab._results.reportable import Reportable
 from leaklab._results.statistics import Checkpoint, StatisticSummary
@@ -23,7 +24,6 @@ class _Analysis(Result):
     samples: int
     first_sample: int
     """Sample numbers count from the start of a trace. Arrays start at this one."""
-    notes: tuple[str, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +37,9 @@ class _Reported(_Analysis, Reportable):
 
 
 @dataclass(frozen=True, kw_only=True)
-class TvlaResult(_Reported):
+class TvlaResult(Qualified, _Reported):
+    """True only if the verdict is `no-leak-detected`."""
+
     verdict: Verdict
     reason: str | None
     """Why the verdict is `invalid`."""
@@ -67,6 +69,9 @@ class TvlaResult(_Reported):
     mean: NDArray[np.float64] | None = field(default=None, repr=False, compare=False)
     """The mean of all traces."""
     pairs: PairMap | None = field(default=None, repr=False, compare=False)
+
+    def __bool__(self) -> bool:
+        return self.verdict is Verdict.NO_LEAK_DETECTED
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,6 +105,7 @@ class Ranking(Result):
 
 @dataclass(frozen=True, kw_only=True)
 class CpaResult(_Reported):
+    notes: tuple[str, ...]
     key: bytes
     """The attack's best guess at the cipher key. The known key has no say in it."""
     key_correct: bool | None
@@ -145,6 +151,7 @@ class SnrPeak(Result):
 
 @dataclass(frozen=True, kw_only=True)
 class SnrResult(_Reported):
+    notes: tuple[str, ...]
     target: str
     max_snr: float
     noise_floor: float
@@ -156,6 +163,7 @@ class SnrResult(_Reported):
 
 @dataclass(frozen=True, kw_only=True)
 class AlignResult(_Analysis):
+    notes: tuple[str, ...]
     path: Path
     pattern: tuple[int, int]
     reference: int

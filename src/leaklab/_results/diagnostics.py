@@ -44,6 +44,8 @@ class Leak(Place):
     """The test that gave `t`: a key of the result's `statistics`."""
     paired_cycle: int | None = None
     """For the bivariate test, the earlier cycle that this one leaks together with."""
+    public_inputs: str | None = None
+    """As `NAME=HEX ...`, if it was found at other values than those of the t-test."""
 
 
 @dataclass(frozen=True, kw_only=True)

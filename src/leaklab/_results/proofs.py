@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from leaklab._results.base import Result
+from leaklab._results.caveats import Qualified
 from leaklab._results.diagnostics import Leak
 
 
@@ -12,11 +13,13 @@ class ProofVerdict(StrEnum):
     PROVED = "proved"
     LEAK = "leak"
     UNKNOWN = "unknown"
+    NOT_RUN = "not-run"
+    """Only in a `CheckResult`."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Witness(Result):
-    """Two values of the inputs that vary, under which a probe has different distributions."""
+    """Two values of the inputs, alike in the public ones, that give a probe two distributions."""
 
     observed: str
     """`flip`, `value` or, at second order, `pair`."""
@@ -33,7 +36,9 @@ class ProvedLeak(Leak):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ProofResult(Result):
+class ProofResult(Qualified):
+    """True only if it is `proved`."""
+
     verdict: ProofVerdict
     reason: str | None
     """Why the verdict is `unknown`."""
@@ -50,7 +55,10 @@ class ProofResult(Result):
     probes_proved: int
     probes_leaking: int
     probes_undecided: int
-    notes: tuple[str, ...]
+    rewritten: bool = False
+    """As in `CheckResult`, like the next two."""
+    unreached: tuple[str, ...] = ()
+    left_behind: tuple[str, ...] = ()
     kernel: str
     shares: int
     build: str
@@ -67,3 +75,6 @@ class ProofResult(Result):
     probe: str
     """`bit` or `word`."""
     order: int
+
+    def __bool__(self) -> bool:
+        return self.verdict is ProofVerdict.PROVED

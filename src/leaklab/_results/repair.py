@@ -62,3 +62,6 @@ class Case(Result):
 class CampaignResult(Reportable):
     as_expected: bool
     cases: tuple[Case, ...]
+
+    def __bool__(self) -> bool:
+        return self.as_expected

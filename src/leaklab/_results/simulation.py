@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from leaklab._results.analysis import CpaResult
 from leaklab._results.base import Result, Verdict
 from leaklab._results.boards import CrosscheckResult
+from leaklab._results.caveats import Qualified
 from leaklab._results.details import CodeMap, PairMap, Platform
 from leaklab._results.diagnostics import Leak, LintFinding
-from leaklab._results.proofs import ProofResult
+from leaklab._results.proofs import ProofResult, ProofVerdict, ProvedLeak
 from leaklab._results.reportable import Reportable
 from leaklab._results.statistics import Checkpoint, StatisticSummary
 
@@ -26,12 +27,39 @@ class Control(Result):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CheckResult(Reportable):
-    """A leakage test of one build."""
+class ProbeTest(Result):
+    """The test, bit by bit, of the values and flips that no proof has covered."""
 
     verdict: Verdict
+    probes: int
+    traces: int
+    """Over all the values of the public inputs."""
+    max_t: float
+    threshold: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckResult(Qualified, Reportable):
+    """A leakage test of one build. It is true only if the verdict is `no-leak-detected`."""
+
+    verdict: Verdict
+    """On all the evidence: the t-test, the proof, the test of single probes and the controls."""
     reason: str | None
     """Why the verdict is `invalid`."""
+    rewritten: bool
+    """The code that was tested is the lab's rewriting of the user's."""
+    t_test: Verdict
+    """Of the traces alone, as a scope would show them. The figures from `traces` on are its."""
+    proof: ProofVerdict = ProofVerdict.NOT_RUN
+    probes_proved: int = 0
+    assumptions: tuple[str, ...] = ()
+    """What those rest on."""
+    probe_test: ProbeTest | None = None
+    """None if there was no need for it: all is proved, or a leak was found."""
+    unreached: tuple[str, ...] = ()
+    """The lines, as `file:line`, with code that may handle a share and that no test ran."""
+    left_behind: tuple[str, ...] = ()
+    """The registers, buffers and stack that may hold a share or mask after the return."""
     traces: int
     samples: int
     max_t: float
@@ -40,14 +68,13 @@ class CheckResult(Reportable):
     detectable_effect: float | None
     """The mean difference, in bit flips, that the test finds nine times in ten at any sample."""
     leaking_samples: int
-    leaks: tuple[Leak, ...]
-    """Strongest first, for at most 200 instructions."""
+    leaks: tuple[ProvedLeak | Leak, ...]
+    """Timing and unmasked values first. Each kind of evidence gives at most 200 instructions."""
     lint: tuple[LintFinding, ...]
     """Misused seeds in hand-written code for the latency core. They decide nothing."""
     constant_time: bool
     reference_checked: bool
     controls: Mapping[str, Control]
-    notes: tuple[str, ...]
     kernel: str
     shares: int
     build: str
@@ -84,6 +111,11 @@ class CheckResult(Reportable):
     pairs: PairMap | None = field(default=None, repr=False, compare=False)
     code: CodeMap | None = field(default=None, repr=False, compare=False)
     platform: Platform | None = field(default=None, repr=False, compare=False)
+    proof_result: ProofResult | None = field(default=None, repr=False, compare=False)
+    """The proof, as `prove` would return it."""
+
+    def __bool__(self) -> bool:
+        return self.verdict is Verdict.NO_LEAK_DETECTED
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,10 +130,16 @@ class CompareResult(Reportable):
     """From a board: each build beside its simulation."""
     proofs: Mapping[str, ProofResult] = field(default_factory=dict)
     """What `prove` says of each build, for simulated traces from the sliced engine."""
+    under_default: Mapping[str, CheckResult] = field(default_factory=dict)
+    """Each build under the model that `check` would use, unless `builds` are already."""
 
     @property
     def valid(self) -> bool:
         return all(result.verdict is not Verdict.INVALID for result in self.builds.values())
+
+    def __bool__(self) -> bool:
+        """As the exit code: `plain` is expected to leak."""
+        return self.valid
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,6 +7,7 @@ from leaklab._results.simulation import CheckResult
 from leaklab._workflows.check import check
 from leaklab._workflows.shared.options import KernelName
 from leaklab.reports.terminal.simulation import check_text
+from leaklab.reports.terminal.verdicts import verdict_line
 
 overrides: dict[str, Any] = {}
 """What pytest's command line gives in place of each call's own arguments."""
@@ -19,7 +20,8 @@ def assert_no_leakage(kernel: KernelName, build: str = "plain", **options: Any) 
     """
     __tracebackhide__ = True
     result = check(kernel, build, **options | overrides)
-    if result.verdict is not Verdict.NO_LEAK_DETECTED:
-        headline = f"{result.kernel}, {result.build}: {result.verdict}"
-        raise AssertionError(f"{headline}\n\n{check_text(result, colour=False)}")
+    if not result:
+        raise AssertionError(
+            f"{verdict_line(result, colour=False)}\n\n{check_text(result, colour=False)}"
+        )
     return result

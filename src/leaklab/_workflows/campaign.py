@@ -20,7 +20,7 @@ from leaklab._workflows.shared.ci_files import CiFiles, FileName, case_of
 from leaklab._workflows.shared.reporting import Reporting
 from leaklab.kernels.builds import find_build
 from leaklab.kernels.catalogue import named_in
-from leaklab.sim.models import find_model
+from leaklab.sim.models import find_model, model_for
 
 _MAX_CASES = 10_000
 
@@ -40,6 +40,7 @@ class _Settings(Table):
     cycles: str | None = None
     fixed_inputs: int = 4
     stop_early: bool = False
+    prove: bool = True
     noise: int | float = 0
     weights: dict[str, int] | None = None
     engine: str = "sliced"
@@ -49,7 +50,7 @@ class _Settings(Table):
 class _Test(_Settings):
     kernels: _Names
     builds: _Names
-    models: _Names = Field(default_factory=lambda: ["overwrite"])
+    models: _Names | None = None
     shares: Annotated[list[int], Field(min_length=1)] | None = None
     expect: Literal["no-leak-detected", "leak", "invalid"] = "no-leak-detected"
 
@@ -73,8 +74,8 @@ def campaign(
     Each has an expected verdict. The whole file is validated before the first test runs.
     `output`, `checkpoint` and `scheduler` are those of `check`.
     """
-    reporting = Reporting(campaign, locals())
-    path, ci_files = Path(file), CiFiles(junit, sarif)
+    arguments = dict(locals())
+    ci_files, reporting, path = CiFiles(junit, sarif), Reporting(campaign, arguments), Path(file)
     options.job_count(jobs)
     planned = list(itertools.islice(_plan(path), _MAX_CASES + 1))
     if len(planned) > _MAX_CASES:
@@ -85,9 +86,10 @@ def campaign(
             result = check(**arguments, jobs=jobs, checkpoint=checkpoint, scheduler=scheduler)
             cases.append(case_of(result, expected))
             advance(1)
-    ci_files.write(cases)
     whole = CampaignResult(as_expected=all(case.as_expected for case in cases), cases=tuple(cases))
-    return reporting.finish(whole, simulates=True)
+    whole = reporting.finish(whole, simulates=True)
+    ci_files.write(cases)
+    return whole
 
 
 def _plan(path: Path) -> Iterator[tuple[dict[str, Any], Verdict]]:
@@ -97,7 +99,8 @@ def _plan(path: Path) -> Iterator[tuple[dict[str, Any], Verdict]]:
             include=shared, exclude_unset=True
         )
         counts: list[int | None] = [*(test.shares or ())] or [None]
-        matrix = itertools.product(test.kernels, counts, test.builds, test.models)
+        models: list[str | None] = [*(test.models or ())] or [None]
+        matrix = itertools.product(test.kernels, counts, test.builds, models)
         for name, shares, build, model in matrix:
             try:
                 kernel = named_in(path.parent, name)
@@ -109,10 +112,15 @@ def _plan(path: Path) -> Iterator[tuple[dict[str, Any], Verdict]]:
 
 
 def _validate(
-    kernel: options.KernelName, shares: int | None, build: str, model: str, settings: dict[str, Any]
+    kernel: options.KernelName,
+    shares: int | None,
+    build: str,
+    model: str | None,
+    settings: dict[str, Any],
 ) -> None:
     find_build(build)
-    find_model(model, settings["weights"], settings["noise"])
+    loaded = options.held_kernel(kernel, shares, settings["inputs"])
+    find_model(model_for(loaded, model), settings["weights"], settings["noise"])
     options.require_engine(settings["engine"])
     options.cycle_range(settings["cycles"])
-    Assessment.asked_for(options.held_kernel(kernel, shares, settings["inputs"]), settings)
+    Assessment.asked_for(loaded, settings)

@@ -7,12 +7,13 @@ from leaklab._cluster import connected
 from leaklab._outputs import report_file
 from leaklab._results.simulation import CheckResult
 from leaklab._workflows.checking.assessment import Assessment
+from leaklab._workflows.checking.examination import Examination
 from leaklab._workflows.shared import options
 from leaklab._workflows.shared.ci_files import CiFiles, FileName, case_of
 from leaklab._workflows.shared.reporting import Reporting
 from leaklab.kernels.builds import find_build
 from leaklab.kernels.compiler import compile_kernel
-from leaklab.sim.models import find_model
+from leaklab.sim.models import find_model, model_for
 from leaklab.sim.target import prepare
 
 
@@ -21,7 +22,7 @@ def check(
     build: str = "plain",
     *,
     traces: int | None = None,
-    model: str = "overwrite",
+    model: str | None = None,
     weights: Mapping[str, int] | None = None,
     noise: float = 0.0,
     order: int = 1,
@@ -34,6 +35,7 @@ def check(
     fixed_inputs: int = 4,
     cycles: options.Span | None = None,
     stop_early: bool = False,
+    prove: bool = True,
     engine: str = "sliced",
     seed: int = 0,
     jobs: int | None = None,
@@ -44,13 +46,17 @@ def check(
     sarif: FileName = None,
     vcd: FileName = None,
 ) -> CheckResult:
-    """Tests one build of a kernel for leakage, on simulated traces, with both controls.
+    """Tests and proves one build of a kernel. The result is true only if it passes.
+
+    It runs a t-test on simulated traces with both controls, and then the prover. Whatever that
+    leaves undecided is tested probe by probe.
 
     Args:
         kernel: A built-in name or a manifest's path.
         build: `plain`, `flush`, `ise-area` or `ise-latency`.
         traces: Over all classes. The default is 100,000, or 5,000 on Verilator.
-        model: `overwrite`, `datapath` or `gates`.
+        model: `values`, `overwrite`, `datapath` or `gates`. The default is the manifest's, or
+            else `datapath`.
         weights: How often the flips of each probe group count, from 0 to 16. The default is 1.
         noise: The standard deviation, in bit flips, of Gaussian noise added to each sample.
         order: Every statistical order up to this one is tested, at most 4.
@@ -63,8 +69,9 @@ def check(
         fixed_inputs: How many fixed classes to compare with the random one.
         cycles: Test only these, as "START:STOP" or (start, stop).
         stop_early: Stop at the first crossing, at the price of a slightly higher threshold.
-        engine: `sliced` or `verilator`. They give the same samples.
-        seed: The same seed gives the same result, whatever the engine and `jobs`.
+        prove: If not, every probe is only tested.
+        engine: `sliced` or `verilator`. They give the same samples, but Verilator no proof.
+        seed: The same seed gives the same result, whatever the machine and `jobs`.
         jobs: Threads. The default is one for each available processor.
         checkpoint: A folder in which the tests keep their state. The same call goes on from it.
         scheduler: The address of a Dask scheduler, whose workers make the traces.
@@ -78,20 +85,22 @@ def check(
         ToolError: A tool is missing or failed.
     """
     arguments = dict(locals())
-    reporting = Reporting(check, arguments)
-    chosen, leakage_model = find_build(build), find_model(model, weights, noise)
+    ci_files, reporting = CiFiles(junit, sarif), Reporting(check, arguments)
+    chosen = find_build(build)
     options.require_engine(engine)
     loaded = options.held_kernel(kernel, shares, inputs)
-    assessment = Assessment.asked_for(loaded, arguments)
-    ci_files, waveform = CiFiles(junit, sarif), report_file(vcd, ".vcd")
+    leakage_model = find_model(model_for(loaded, model), weights, noise)
+    assessment, waveform = Assessment.asked_for(loaded, arguments), report_file(vcd, ".vcd")
     span, checkpoints = options.cycle_range(cycles), options.checkpoints_in(checkpoint)
 
     with connected(scheduler) as cluster:
         target = prepare(compile_kernel(loaded), chosen, leakage_model, engine, span)
-        result = replace(assessment, checkpoints=checkpoints, cluster=cluster).with_controls(target)
-    ci_files.write([case_of(result)])
+        assessment = replace(assessment, checkpoints=checkpoints, cluster=cluster)
+        result = Examination(assessment, prove).run(target)
     if waveform:
         from leaklab._workflows.checking.waveform import save_waveform
 
         save_waveform(target, assessment.design, result, waveform)
-    return reporting.finish(result, simulates=True)
+    result = reporting.finish(result, simulates=True)
+    ci_files.write([case_of(result)])
+    return result

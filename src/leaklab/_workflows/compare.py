@@ -9,11 +9,13 @@ from leaklab._cluster import connected
 from leaklab._errors import InputError
 from leaklab._results.analysis import CpaResult
 from leaklab._results.base import Verdict
+from leaklab._results.caveats import Caveat, CaveatKind
 from leaklab._results.proofs import ProofResult
 from leaklab._results.simulation import CheckResult, CompareResult
 from leaklab._workflows.analysing.live_attack import LiveAttack
 from leaklab._workflows.checking.assessment import Assessment
 from leaklab._workflows.checking.check_result import subject_to
+from leaklab._workflows.checking.examination import Examination
 from leaklab._workflows.proving.proof import Proof
 from leaklab._workflows.shared import options
 from leaklab._workflows.shared.ci_files import CiFiles, FileName, case_of
@@ -21,12 +23,10 @@ from leaklab._workflows.shared.reporting import Reporting
 from leaklab.kernels.builds import BUILDS, PLAIN
 from leaklab.kernels.compiler import compile_kernel
 from leaklab.kernels.kernel import Kernel
-from leaklab.sim.models import find_model
+from leaklab.sim.models import find_model, model_for
 from leaklab.sim.probes import LeakageModel
 from leaklab.sim.sliced import SlicedEngine
 from leaklab.sim.target import prepare
-
-_PROOF_SECONDS = 120
 
 
 def compare(
@@ -64,8 +64,10 @@ def compare(
 
     `output` is a folder for the report, or its page's name; without it nothing is written. With
     `cpa`, each build is also attacked at first order, with as many traces. The attack follows from
-    the kernel's name, unless `cpa_target` names one of those that `cpa` has. Unless `prove` is
-    false or the engine is Verilator, the prover also gets two minutes on each build.
+    the kernel's name, unless `cpa_target` names one of those that `cpa` has.
+
+    The main table is under `overwrite`, the model that the extension is made for, unless `model`
+    names another. `under_default` has each build's verdict under the model that `check` would use.
 
     Builds differ in length, so the same `cycles` cover other code in each. Markers do not.
 
@@ -75,7 +77,7 @@ def compare(
     The other arguments and the errors are those of `check`.
     """
     arguments = dict(locals())
-    reporting = Reporting(compare, arguments)
+    ci_files, reporting = CiFiles(junit, sarif), Reporting(compare, arguments)
     if board is None and setup not in (None, BoardOptions()):
         raise InputError("The options that set up a board need --board. Add it.")
     if board is not None and (specific or cycles or stop_early or cpa or cpa_target):
@@ -94,74 +96,76 @@ def compare(
     assessment = Assessment.asked_for(loaded, arguments)
     span = options.cycle_range(cycles)
     attack = LiveAttack.of(loaded, assessment, cpa_target) if cpa or cpa_target else None
-    ci_files = CiFiles(junit, sarif)
+    default_model = find_model(model_for(loaded, None))
 
     if board is None:
-        proof = None
-        if prove and engine == SlicedEngine.name:
-            pairs = min(assessment.battery.order, 2)
-            proof = Proof.of(loaded, order=pairs, time_limit=_PROOF_SECONDS, jobs=jobs)
         checkpoints = options.checkpoints_in(checkpoint)
         with connected(scheduler) as cluster:
             assessment = replace(assessment, checkpoints=checkpoints, cluster=cluster)
-            result = _simulated(loaded, assessment, leakage_model, engine, span, attack, proof)
+            examination = Examination(assessment, prove)
+            result = _simulated(loaded, examination, leakage_model, engine, span, attack)
     else:
         from leaklab._workflows.capturing.board_comparison import compare_on_board
 
         folder = reporting.destination.folder if reporting.destination else None
         result = compare_on_board(loaded, assessment, leakage_model, engine, board, setup, folder)
 
-    judged = (
-        _with_proved_leaks(one, result.proofs.get(name)) for name, one in result.builds.items()
-    )
-    ci_files.write([case_of(one) for one in judged])
-    return reporting.finish(result, simulates=True)
-
-
-def _with_proved_leaks(check: CheckResult, proof: ProofResult | None) -> CheckResult:
-    """For CI, where a build that is known to leak must not pass on a quiet test."""
-    if check.verdict is not Verdict.NO_LEAK_DETECTED or not (proof and proof.leaks):
-        return check
-    note = "The t-test was quiet. The prover found these leaks, which may recur in other cycles."
-    return replace(
-        check,
-        verdict=Verdict.LEAK,
-        leaks=proof.leaks,
-        leaking_samples=len({leak.cycle for leak in proof.leaks}),
-        notes=(note, *check.notes),
-    )
+    if default_model.name != model and loaded.has_varying_secret:
+        brief = Assessment.of(
+            loaded, traces=traces, fixed_inputs=4, seed=seed, jobs=jobs, stop_early=True
+        )
+        examination = Examination(brief, prove, stops_at_a_leak=True)
+        result = _beside_the_default(result, loaded, examination, default_model, engine, span)
+    result = reporting.finish(result, simulates=True)
+    ci_files.write([case_of(check) for check in result.builds.values()])
+    return result
 
 
 def _simulated(
     kernel: Kernel,
-    assessment: Assessment,
+    examination: Examination,
     model: LeakageModel,
     engine: str,
     cycles: range | None,
     attack: LiveAttack | None,
-    proof: Proof | None,
 ) -> CompareResult:
-    plain = compile_kernel(kernel)
+    plain, assessment = compile_kernel(kernel), examination.assessment
     builds: dict[str, CheckResult] = {}
     controls: dict[str, CheckResult] = {}
     attacks: dict[str, CpaResult] = {}
-    proofs: dict[str, ProofResult] = {}
     for build in BUILDS.values():
         target = prepare(plain, build, model, engine, cycles)
         if build is PLAIN:
             controls = assessment.controls(target)
-        builds[build.name] = subject_to(assessment.with_controls(target), controls)
-        if proof:
-            proofs[build.name] = proof.run(target.image, build, model, builds[build.name])
+        builds[build.name] = examination.run(target, controls)
         if attack and builds[build.name].verdict is not Verdict.INVALID:
-            attacks[build.name] = attack.run(
-                target, assessment.traces or options.DEFAULT_TRACES[target.engine.name]
-            )
+            attacks[build.name] = attack.run(target, assessment.length(target))
+    proofs = {name: check.proof_result for name, check in builds.items()}
     return CompareResult(
         kernel=kernel.name,
         builds=builds,
         controls=controls,
         attacks=attacks,
-        report=None,
-        proofs=proofs,
+        proofs={name: proof for name, proof in proofs.items() if proof is not None},
     )
+
+
+def _beside_the_default(
+    result: CompareResult,
+    kernel: Kernel,
+    examination: Examination,
+    model: LeakageModel,
+    engine: str,
+    cycles: range | None,
+) -> CompareResult:
+    plain, builds, beside = compile_kernel(kernel), dict(result.builds), {}
+    for name, check in result.builds.items():
+        beside[name] = examination.run(prepare(plain, BUILDS[name], model, engine, cycles))
+        if check.verdict is Verdict.NO_LEAK_DETECTED and beside[name].verdict is Verdict.LEAK:
+            text = (
+                f"Under {model.name}, which `check` uses by default, this is not enough: the build "
+                "leaks until `harden` repairs it."
+            )
+            caveat = Caveat(kind=CaveatKind.DEFAULT_MODEL, text=text)
+            builds[name] = replace(check, caveats=(caveat, *check.caveats))
+    return replace(result, builds=builds, under_default=beside)

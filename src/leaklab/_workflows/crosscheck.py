@@ -80,6 +80,7 @@ def crosscheck(
             fixed_inputs=about["fixed_inputs"],
             seed=about["seed"],
             jobs=jobs,
+            board=about.get("board", "a board"),
         )
         if not about["masked"]:
             assessment = replace(assessment, control=MASKS_OFF)

@@ -106,7 +106,7 @@ def harden(
 
     written = compile_kernel(loaded, chosen.core)
     original = target_of(written, chosen, leakage_model, engine)
-    seen = original.profile or profile(written, original.timeline)
+    seen = original.profile
     lifted = LiftedKernel(written, seen.executed)
     repairs = Repairs(lifted, seen, chosen.core)
     if loaded.decrypts:
@@ -137,7 +137,7 @@ def harden(
                 if not repairs.answer(judged.leaks, image, leakage_model.probes(chosen.core)):
                     reason, leaks = judged.reason or _STUCK, tuple(judged.leaks)
                     break
-        if proof:
+        if proof is not None:
             check = _test(assessment, target, seeds)
             if not reason and check.verdict is not Verdict.NO_LEAK_DETECTED:
                 reason, leaks = check.reason or _DISPUTED, check.leaks

@@ -1,14 +1,16 @@
 """`leaklab prove`."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from leaklab._results.proofs import ProofResult
 from leaklab._workflows.proving.proof import DEFAULT_GIGABYTES, DEFAULT_SECONDS, Proof
+from leaklab._workflows.proving.regrouping import regrouping_caveats
 from leaklab._workflows.shared import options
 from leaklab.kernels.builds import find_build
 from leaklab.kernels.compiler import compile_kernel
 from leaklab.sim.building import build_image
-from leaklab.sim.models import find_model
+from leaklab.sim.models import find_model, model_for
 from leaklab.sim.sliced import SlicedEngine
 
 
@@ -16,7 +18,7 @@ def prove(
     kernel: options.KernelName,
     build: str = "plain",
     *,
-    model: str = "overwrite",
+    model: str | None = None,
     weights: Mapping[str, int] | None = None,
     probe: str = "bit",
     order: int = 1,
@@ -32,12 +34,12 @@ def prove(
     Args:
         kernel: A built-in name or a manifest's path.
         build: `plain`, `flush`, `ise-area` or `ise-latency`.
-        model: `overwrite`, `datapath` or `gates`.
+        model: As for `check`.
         weights: A probe group of weight 0 is left out. A proof holds for all other weights.
         probe: `bit`, or `word` for a whole register or bus at once.
         order: 2 also covers every pair of probes, in any two cycles.
         shares: One of the kernel's share counts. The default is the manifest's.
-        inputs: Values, as bytes or hex, at which to hold inputs. All others count as secret.
+        inputs: Values, as bytes or hex, at which to hold inputs. All others are covered whole.
         cycles: Prove only these, as "START:STOP" or (start, stop).
         time_limit: Seconds, after which the verdict is `unknown` unless a leak was found.
         memory_limit: Gigabytes, likewise.
@@ -47,8 +49,8 @@ def prove(
         InputError: An argument, the manifest or the kernel is wrong.
         ToolError: A tool is missing or failed.
     """
-    chosen, leakage_model = find_build(build), find_model(model, weights)
-    loaded = options.held_kernel(kernel, shares, inputs)
+    chosen, loaded = find_build(build), options.held_kernel(kernel, shares, inputs)
+    leakage_model = find_model(model_for(loaded, model), weights)
     proof = Proof.of(
         loaded,
         probe=probe,
@@ -59,4 +61,6 @@ def prove(
     )
     span = options.cycle_range(cycles)
     image = build_image(compile_kernel(loaded), chosen, SlicedEngine.name).narrowed(span)
-    return proof.run(image, chosen, leakage_model)
+    result = proof.run(image, chosen, leakage_model)
+    hints = regrouping_caveats(image, result.leaks, proof.guard)
+    return replace(result, caveats=(*result.caveats, *hints))

@@ -20,8 +20,9 @@ from leaklab.core.sources import IBEX_REVISION
 from leaklab.kernels.builds import find_build
 from leaklab.kernels.compiler import compile_kernel
 from leaklab.kernels.reference import load_reference
+from leaklab.sim import coverage
 from leaklab.sim.models import find_model
-from leaklab.sim.target import Target, build_notes, held_secrets_note, prepare
+from leaklab.sim.target import Target, prepare
 from leaklab.tvla.design import FixedVersusRandom
 from leaklab.tvla.outputs import OutputAudit
 
@@ -56,6 +57,7 @@ def simulate(
     loaded = options.held_kernel(kernel, shares, inputs)
     stimulus = options.design_for(loaded, seed, fixed_inputs, fewest=0)
     stimulus, span = options.design_named(design, stimulus), options.cycle_range(cycles)
+    stimulus = options.with_publics_pinned(loaded, stimulus)
     numbers, threads = range(options.trace_count(traces) or 0), options.job_count(jobs)
     audit = OutputAudit(stimulus, load_reference(loaded))
     path = Path(output)
@@ -91,14 +93,14 @@ def simulate(
         engine=target.engine.name,
         model=leakage_model.name,
         seed=stimulus.seed,
-        notes=tuple(dict.fromkeys([*target.notes, *provenance["cautions"]])),
+        notes=tuple(provenance["cautions"]),
     )
 
 
 def _provenance(target: Target, design: FixedVersusRandom, name: str) -> dict[str, Any]:
-    cautions = [*build_notes(target.image, target.build), *target.markers_note()]
+    cautions = list(coverage.of_target(target))
     if design.fixed_inputs:  # without classes, the traces are for an attack on a held key
-        cautions += held_secrets_note(target.image.kernel)
+        cautions += coverage.of_held_secrets(target.image.kernel)
     return {
         "origin": "simulated",
         "kernel": target.image.kernel.name,
@@ -113,7 +115,7 @@ def _provenance(target: Target, design: FixedVersusRandom, name: str) -> dict[st
         "seed": design.seed,
         "design": name,
         "fixed_inputs": design.fixed_inputs,
-        "cautions": cautions,
+        "cautions": [caveat.text for caveat in cautions],
         "versions": {
             "leaklab": metadata.version("leaklab"),
             "ibex": IBEX_REVISION,

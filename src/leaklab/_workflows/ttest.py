@@ -15,6 +15,7 @@ from leaklab._files import TraceSet, open_set
 from leaklab._read_options import FilePath, ReadOptions
 from leaklab._results.analysis import TvlaResult
 from leaklab._results.base import Verdict
+from leaklab._results.caveats import Caveat, CaveatKind
 from leaklab._workflows.analysing import stored
 from leaklab._workflows.shared import options
 from leaklab._workflows.shared.reporting import Reporting
@@ -26,14 +27,10 @@ from leaklab.tvla import summary
 from leaklab.tvla.battery import Battery
 from leaklab.tvla.campaign import Measurement, measure
 from leaklab.tvla.classes import FixedValue, in_step
+from leaklab.tvla.judge import Evidence, judge
 from leaklab.tvla.specific import Specific
-from leaklab.tvla.verdict import decide
 
 _RANGES_LISTED = 1000
-_NO_DIFFERENCE = (
-    "The classes do not differ even by noise: the samples are constant, or the same in both. "
-    "Check that the sets are two recordings, and that the samples cover the kernel."
-)
 
 
 class _Classified(NamedTuple):
@@ -137,8 +134,9 @@ def ttest(
         )
 
     result = _result(measured, battery, span, name, stored.origin_of(*sets), design, backend)
-    notes = [*stored.notes_of(alignment, *sets), *summary.cautions(measured, battery)]
-    result = replace(result, notes=(*notes, *_warnings(result, sets, kernel_start)))
+    texts = [*stored.notes_of(alignment, *sets), *_warnings(result, sets, kernel_start)]
+    of_set_up = (Caveat(kind=CaveatKind.SET_UP, text=text) for text in texts)
+    result = replace(result, caveats=(*of_set_up, *summary.caveats(measured, battery)))
     result = stored.with_set(result, *sets)
     stored.draw(result, picture)
     return reporting.finish(result)
@@ -206,18 +204,17 @@ def _result(
     rows = [statistic.part(one).strongest() for one in statistic.names] if statistic else []
     leaking = np.abs(t) > measured.threshold
     edges = span.start + np.flatnonzero(np.diff(leaking, prepend=False, append=False))
-    verdict, reason = decide(measured, bool(leaking.any()))
     # A probe always has noise. In a simulation, samples that never change are a true answer.
     is_still = origin == "simulated" and measured.detectable_effect == 0
-    if verdict is Verdict.NO_LEAK_DETECTED and measured.max_t == 0 and not is_still:
-        verdict, reason = Verdict.INVALID, _NO_DIFFERENCE
+    trial = replace(measured.trial(), is_flat=measured.max_t == 0 and not is_still)
+    verdict, reason = judge(Evidence(t_test=trial))
     return TvlaResult(
         source=name,
         origin=origin,
         traces=measured.traces,
         samples=len(span),
         first_sample=span.start,
-        notes=(),
+        caveats=(),
         verdict=verdict,
         reason=reason,
         max_t=measured.max_t,

@@ -21,6 +21,7 @@ struct BlockJob {
   uint8_t* tallies;  // a block of bytes each
   const uint8_t* input_planes;
   uint8_t* output_planes;
+  uint64_t* counters;
   void* samples;  // a row for each sample, of uint16_t if `wide` and uint8_t if not
   size_t sample_stride;
   bool wide;

@@ -13,6 +13,7 @@ from leaklab._files import GrowingSet, open_set
 from leaklab._random import covering_blocks, derive_key, lanes_of, random_bytes
 from leaklab._results.base import Verdict
 from leaklab._results.boards import CaptureResult, CrosscheckResult
+from leaklab._results.caveats import Caveat, CaveatKind
 from leaklab._results.diagnostics import MEASURED, TIMING, Leak
 from leaklab._results.simulation import CheckResult, CompareResult, Control
 from leaklab._results.statistics import MASKS_OFF, RANDOM_VS_RANDOM
@@ -20,7 +21,7 @@ from leaklab._workflows.capturing.measured import SampleMap, side_by_side
 from leaklab._workflows.capturing.recording import DEFAULT_TRACES, Recording
 from leaklab._workflows.capturing.rig import VIRTUAL_NOISE, Rig, checked_setup, kernel_rig
 from leaklab._workflows.checking.assessment import Assessment
-from leaklab._workflows.checking.check_result import in_brief, subject_to, with_code
+from leaklab._workflows.checking.check_result import in_brief, judged_controls
 from leaklab._workflows.crosscheck import measure_set, window_of
 from leaklab.analysis.columns import selected
 from leaklab.analysis.sources import Mapped
@@ -32,7 +33,7 @@ from leaklab.sim.probes import LeakageModel
 from leaklab.sim.target import prepare
 from leaklab.tvla import summary
 from leaklab.tvla.campaign import Measurement
-from leaklab.tvla.verdict import decide
+from leaklab.tvla.judge import Evidence, Judgement, judge, judge_control, judge_trial
 
 _MASKS_OFF_TRACES = 10_000
 
@@ -89,27 +90,27 @@ class _Comparison:
         plain = compile_kernel(self.kernel)
         for name, build in BUILDS.items():
             target = prepare(plain, build, replace(self.model, noise=0.0), self.engine)
-            simulated, capture = with_code(self.assessment.run(target), target), captures[name]
+            simulated, capture = self.assessment.run(target), captures[name]
             with open_set(capture.path) as stored:
                 mapping = SampleMap.of(stored, window_of(stored), target, self.assessment, None)
                 measured = measure_set(stored, len(stored), self.assessment, mapping.window)
-                notes = (*stored.notes, *mapping.notes)
-                result = self._result(simulated, mapping, measured, notes)
+                leaks = [leak for leak in simulated.leaks if leak.kind == TIMING]
+                evidence = Evidence(t_test=measured.trial(), secret_timing=bool(leaks))
                 if measured.statistic and simulated.verdict is not Verdict.INVALID:
                     crosschecks[name] = side_by_side(stored, mapping, measured, simulated, 0)
-                    result = _with_leaks(result, crosschecks[name], simulated, mapping)
-                verdict, reason = decide(measured, result.verdict is Verdict.LEAK)
-                result = replace(result, verdict=verdict, reason=reason)
+                    leaks += _measured_leaks(crosschecks[name], mapping)
                 halves = Mapped(stored, self._split_random_class)
                 own = {RANDOM_VS_RANDOM: self._control(halves, len(stored), 1, simulated, mapping)}
+                notes = (*stored.notes, *mapping.notes)
             if build is PLAIN:
                 with open_set(unmasked.path) as stored:
-                    mapping = replace(mapping, window=window_of(stored))
+                    whole = replace(mapping, window=window_of(stored))
                     classes = self.assessment.design.fixed_inputs
-                    off = self._control(stored, len(stored), classes, simulated, mapping)
+                    off = self._control(stored, len(stored), classes, simulated, whole)
                 controls = {MASKS_OFF: off, **own}
-            result = replace(result, controls=_summaries(own, capture))
-            builds[name] = subject_to(subject_to(result, own), controls)
+            judgement = judge(replace(evidence, controls=judged_controls(own, controls)))
+            result = self._result(simulated, mapping, measured, judgement, notes)
+            builds[name] = replace(result, leaks=tuple(leaks), controls=_summaries(own, capture))
         return CompareResult(
             kernel=self.kernel.name,
             builds=builds,
@@ -136,13 +137,15 @@ class _Comparison:
     ) -> CheckResult:
         design = replace(self.assessment.design, fixed_inputs=fixed)
         assessment = replace(self.assessment, design=design)
-        return self._result(like, mapping, measure_set(source, traces, assessment, mapping.window))
+        measured = measure_set(source, traces, assessment, mapping.window)
+        return self._result(like, mapping, measured, judge_control(measured.trial()))
 
     def _result(
         self,
         like: CheckResult,
         mapping: SampleMap,
         measured: Measurement,
+        judgement: Judgement,
         notes: tuple[str, ...] = (),
     ) -> CheckResult:
         """What is not a finding of the traces comes from the simulation's result."""
@@ -153,7 +156,7 @@ class _Comparison:
             if statistic
             else np.zeros(len(tested))
         )
-        verdict = Verdict.LEAK if max_t > threshold else Verdict.NO_LEAK_DETECTED
+        of_set_up = (Caveat(kind=CaveatKind.SET_UP, text=text) for text in notes)
         statistics = {
             name: replace(
                 one,
@@ -164,8 +167,9 @@ class _Comparison:
         }
         return replace(
             like,
-            verdict=Verdict.INVALID if measured.problem else verdict,
-            reason=measured.problem,
+            verdict=judgement.verdict,
+            reason=judgement.reason,
+            t_test=judge_trial(measured.trial()).verdict,
             traces=measured.traces,
             max_t=max_t,
             threshold=threshold,
@@ -173,7 +177,7 @@ class _Comparison:
             detectable_effect=measured.detectable_effect,
             leaking_samples=int((np.abs(t) > threshold).sum()),
             leaks=(),
-            notes=(*notes, *summary.cautions(measured, self.assessment.battery)),
+            caveats=(*of_set_up, *summary.caveats(measured, self.assessment.battery)),
             simulated=self.board == VIRTUAL,
             board=self.board,
             noise=self.model.noise,
@@ -186,13 +190,10 @@ class _Comparison:
         )
 
 
-def _with_leaks(
-    result: CheckResult, crosscheck: CrosscheckResult, simulated: CheckResult, mapping: SampleMap
-) -> CheckResult:
-    """A board shows when something leaks, and not in which signal. Timing is judged on the code."""
-    timing = [leak for leak in simulated.leaks if leak.kind == TIMING]
+def _measured_leaks(crosscheck: CrosscheckResult, mapping: SampleMap) -> list[Leak]:
+    """A board shows when something leaks, and not in which signal."""
     found = sorted((*crosscheck.both, *crosscheck.board_only), key=lambda one: -abs(one.measured_t))
-    leaks = (
+    return [
         Leak(
             pc=one.pc,
             source=one.source,
@@ -207,9 +208,7 @@ def _with_leaks(
             repeats=one.repeats,
         )
         for one in found[:200]
-    )
-    verdict = Verdict.LEAK if timing else result.verdict
-    return replace(result, verdict=verdict, leaks=(*timing, *leaks))
+    ]
 
 
 def _summaries(controls: dict[str, CheckResult], capture: CaptureResult) -> dict[str, Control]:

@@ -25,7 +25,7 @@ from leaklab.capture import calibration
 from leaklab.capture.bench import Bench
 from leaklab.capture.boards import VIRTUAL
 from leaklab.kernels.reference import load_reference
-from leaklab.sim.target import held_secrets_note
+from leaklab.sim.coverage import of_held_secrets
 from leaklab.tvla.design import FixedVersusRandom
 
 DEFAULT_TRACES = 10_000
@@ -45,7 +45,7 @@ class Recording:
         if reference is None:
             self._cautions.append("There is no reference, so outputs were only held consistent.")
         if design.fixed_inputs:  # without classes, the traces are for an attack on a held key
-            self._cautions += held_secrets_note(rig.kernel)
+            self._cautions += [caveat.text for caveat in of_held_secrets(rig.kernel)]
         self._earlier = CaptureRecord.of(stored.provenance)
         if stored.traces and self._earlier is None:
             raise InputError(f"{stored.path} is no capture that this leaklab can resume.")

@@ -1,4 +1,4 @@
-"""One leakage test of one target, from traces to a verdict, and its controls."""
+"""The t-test of one target's traces, its confirmation and its controls."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
@@ -15,30 +15,33 @@ from leaklab._results.diagnostics import Leak
 from leaklab._results.simulation import CheckResult
 from leaklab._results.statistics import MASKS_OFF, RANDOM_VS_RANDOM
 from leaklab._workflows.checking import check_result
+from leaklab._workflows.checking.check_result import TraceTest
 from leaklab._workflows.lint import findings_in
 from leaklab._workflows.shared import options
 from leaklab.analysis.sources import Mapped
 from leaklab.kernels.kernel import Kernel
 from leaklab.kernels.reference import Reference, load_reference, reference_text
-from leaklab.sim.causes.of_crossings import RootCauses, timing_leaks
+from leaklab.sim.causes.of_crossings import RootCauses, with_statistics
 from leaklab.sim.engine import Engine, Tap
 from leaklab.sim.sliced import SlicedEngine
 from leaklab.sim.target import Target
 from leaklab.tvla.battery import Battery, Statistic
 from leaklab.tvla.campaign import Measurement, measure
 from leaklab.tvla.checkpoints import Checkpoints
+from leaklab.tvla.confirmation import CONFIRMING_LENGTHS, Crossings
 from leaklab.tvla.design import FixedVersusRandom
 from leaklab.tvla.outputs import OutputAudit
 from leaklab.tvla.specific import Specific
-from leaklab.tvla.verdict import Crossings, decide
 
 # Unmasked code leaks within a few hundred traces, so every test can afford its own controls.
 _CONTROL_TRACES = 10_000
 # A processor handles shares in different cycles, so a higher order means little without pairs.
 _DEFAULT_WINDOW = 32
 _MOST_SITES = 200
-# A leak that barely crossed often fails a run of the same length. Four times as many double its t.
-_CONFIRMING_LENGTHS = (1, 4)
+_NO_OUTPUT = (
+    "The outputs are the same whatever the inputs, so the kernel may compute nothing. If that is "
+    "right, give the manifest a 'reference'."
+)
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,7 @@ class Assessment:
     specific: Specific | None = None
     checkpoints: Checkpoints | None = None
     cluster: Cluster | None = None
-    confirming_lengths: tuple[int, ...] = _CONFIRMING_LENGTHS
+    confirming_lengths: tuple[int, ...] = CONFIRMING_LENGTHS
     """The runs that may confirm a crossing, in turn, as multiples of the test's length."""
 
     @staticmethod
@@ -73,7 +76,9 @@ class Assessment:
         chi_squared: bool = False,
         design: str = options.DESIGNS[0],
         specific: str | None = None,
+        board: str | None = None,
     ) -> "Assessment":
+        """On a `board`, a public input that varies does so as in a capture: between the classes."""
         if window is None:
             window = 0 if order == 1 else _DEFAULT_WINDOW
         stimulus = options.design_named(design, options.design_for(kernel, seed, fixed_inputs))
@@ -85,6 +90,13 @@ class Assessment:
             split_by = Specific.parse(specific, sizes, kernel.name)
             design = f"specific {specific}"
             stimulus = replace(stimulus, fixed_inputs=1, really_fixed=False)
+        elif board is None:
+            if not kernel.has_varying_secret:
+                raise InputError(
+                    f"No secret input of {kernel.name} varies, and a public one that varies is no "
+                    "leak. Do not hold every secret at one value."
+                )
+            stimulus = options.with_publics_pinned(kernel, stimulus)
         return Assessment(
             stimulus,
             load_reference(kernel),
@@ -103,13 +115,19 @@ class Assessment:
         return Assessment.of(kernel, **{name: arguments[name] for name in names & arguments.keys()})
 
     def with_controls(self, target: Target) -> CheckResult:
-        result = check_result.with_code(replace(self.run(target), lint=findings_in(target)), target)
-        if result.verdict is Verdict.INVALID:
-            return result
-        brief = replace(self, traces=min(self._traces(target), _CONTROL_TRACES), most_sites=0)
-        controls = brief.controls(target)
-        result = replace(result, controls=check_result.in_brief(controls))
-        return check_result.subject_to(result, controls)
+        """The t-test alone. It is no reason to ship: that takes an `Examination`."""
+        test = self.t_test(target)
+        return check_result.of(target, test, self.brief_controls(target, test))
+
+    def run(self, target: Target) -> CheckResult:
+        """Likewise, without controls."""
+        return check_result.of(target, self.t_test(target), {})
+
+    def brief_controls(self, target: Target, test: TraceTest) -> dict[str, CheckResult]:
+        if test.trial.problem:
+            return {}
+        brief = replace(self, traces=min(self.length(target), _CONTROL_TRACES), most_sites=0)
+        return brief.controls(target)
 
     def controls(self, target: Target) -> dict[str, CheckResult]:
         results = {}
@@ -118,16 +136,16 @@ class Assessment:
             results[name] = replace(self, design=design, control=name, specific=None).run(target)
         return results
 
-    def run(self, target: Target) -> CheckResult:
+    def t_test(self, target: Target) -> TraceTest:
         if self.cluster and target.engine.name != SlicedEngine.name:
             raise InputError(
-                f"{' '.join(target.notes)} A cluster runs only the sliced engine. Leave out "
+                f"{target.fallback or ''} A cluster runs only the sliced engine. Leave out "
                 "--scheduler.".strip()
             )
         audit = OutputAudit(self.design, self.reference)
         measured = measure(
             self.source(target, target.engine, self.design),
-            self._traces(target),
+            self.length(target),
             self.design.classes,
             jobs=self.jobs,
             description=self._describe(target, "Testing"),
@@ -137,44 +155,32 @@ class Assessment:
             checkpoints=self._checkpoints(target, target.engine, self.design),
             cluster=self.cluster,
         )
-        problem = measured.problem
-        if problem is None and self.reference is None and audit.outputs_never_changed:
-            problem = (
-                "The outputs are the same whatever the inputs, so the kernel may compute nothing. "
-                "If that is right, give the manifest a 'reference'."
-            )
-        if problem:
-            return self._result(target, measured, Verdict.INVALID, problem)
-
+        if measured.problem is None and self.reference is None and audit.outputs_never_changed:
+            measured = replace(measured, problem=_NO_OUTPUT, has_wrong_output=True)
         crossed, confirmed, leaks = self._confirm(target, measured)
-        # Timing is judged on the code, so it would fail a control whatever the traces showed.
-        timing = [] if self.control else timing_leaks(target)
-        notes = []
-        if crossed and not confirmed:
-            notes.append(
-                f"{crossed} sample(s) crossed the threshold, and independent runs did not "
-                "confirm it. That is rare by chance: repeat the test with more traces."
-            )
-        verdict, reason = decide(measured, bool(confirmed or timing))
-        if self.control and not confirmed:  # a weak control must not overturn a leak that was found
-            verdict, reason = Verdict.NO_LEAK_DETECTED, None
-        result = self._result(target, measured, verdict, reason)
-        return replace(
-            result,
-            traces_to_detection=measured.traces_to_detection if confirmed else None,
+        return TraceTest(
+            measured=measured,
+            trial=replace(measured.trial(bool(confirmed)), crossed=bool(crossed)),
             leaking_samples=confirmed,
-            leaks=(*timing, *leaks),
-            notes=(*result.notes, *notes),
+            leaks=tuple(leaks),
+            design=self.design,
+            design_name=self.design_name,
+            battery=self.battery,
+            has_reference=self.reference is not None,
+            is_control=self.control is not None,
         )
 
     def _confirm(self, target: Target, measured: Measurement) -> tuple[int, int, list[Leak]]:
         """How many samples crossed, how many of them an independent run confirms, and why."""
-        assert measured.statistic is not None
+        if measured.problem or measured.statistic is None:
+            return 0, 0, []
         crossings = Crossings.of(measured.statistic, measured.threshold)
+        if not self.control:
+            crossings = crossings.without(target.straddling_samples())
         if not len(crossings.samples):
             return 0, 0, []
         causes = RootCauses(target, crossings, self.most_sites)
-        traces = self._traces(target)
+        traces = self.length(target)
         if self.stop_early:  # a test that stops at its first crossing has no power to spare
             traces = min(traces, 4 * measured.traces)
         design = self.design
@@ -189,7 +195,7 @@ class Assessment:
             return len(crossings.samples), 0, []
         first_order = again.part(again.names[0]).t
         leaks = causes.leaks(again.t, first_order, crossings.threshold_again(again), confirmed)
-        return len(confirmed), int(confirmed.sum()), check_result.with_statistics(leaks, measured)
+        return len(confirmed), int(confirmed.sum()), with_statistics(leaks, measured)
 
     def _repeat(
         self,
@@ -234,7 +240,7 @@ class Assessment:
         test = (stimulus, self.design_name, self.control, reference, taps)
         return self.checkpoints.of(*target.identity, repr(test), holders=[engine])
 
-    def _traces(self, target: Target) -> int:
+    def length(self, target: Target) -> int:
         return self.traces or options.DEFAULT_TRACES[target.engine.name]
 
     def _describe(self, target: Target, verb: str) -> str:
@@ -243,17 +249,3 @@ class Assessment:
     def source(self, target: Target, engine: Engine, design: FixedVersusRandom) -> TraceSource:
         source = replace(target.source(design, masked=self.control != MASKS_OFF), engine=engine)
         return Mapped(source, self.specific.classify) if self.specific else source
-
-    def _result(
-        self, target: Target, measured: Measurement, verdict: Verdict, reason: str | None
-    ) -> CheckResult:
-        return check_result.of(
-            target,
-            measured,
-            verdict,
-            reason,
-            design=self.design,
-            design_name=self.design_name,
-            battery=self.battery,
-            has_reference=self.reference is not None,
-        )

@@ -91,7 +91,7 @@ def _assembly(result: HardenResult, rewriter: Rewriter, places: Mapping[int, Pla
         f"{check.kernel}, repaired for the {check.core} core. No leak was detected in "
         f"{wording.test_described(check)}. {' '.join(wording.duties_of_the_caller(result))}"
     )
-    if result.proof:
+    if result.proof is not None:
         summary += f" Proof ({proofs.scope(result.proof)}): {proofs.conclusion(result.proof)}"
     code = rewriter.assembly(introduce)
     has_macros = any(line.startswith("  sec.") for line in code.splitlines())

@@ -13,6 +13,7 @@ from leaklab._errors import InputError, unknown_name
 from leaklab._outputs import require_folder
 from leaklab.kernels.catalogue import find_kernel
 from leaklab.kernels.kernel import Kernel
+from leaklab.sim.source import example_value
 from leaklab.tvla.battery import HIGHEST_ORDER, Battery
 from leaklab.tvla.checkpoints import Checkpoints
 from leaklab.tvla.design import FixedVersusRandom
@@ -128,6 +129,19 @@ def design_named(name: str, design: FixedVersusRandom) -> FixedVersusRandom:
             raise InputError(f"The design {name} needs an input named 'key' that is not held.")
         return replace(design, always_random=frozenset(design.varied) - {"key"})
     return replace(design, against_fixed=name == "fixed-vs-fixed")
+
+
+def with_publics_pinned(kernel: Kernel, design: FixedVersusRandom) -> FixedVersusRandom:
+    """A public input that differed between the classes would pass for a leak.
+
+    It goes on varying where it is random in every class, and where nothing else varies.
+    """
+    publics = [one for one in kernel.inputs if one.role == "public" and one.held is None]
+    pinned = {public.name: example_value(public) for public in publics}
+    varied = {name: size for name, size in design.varied.items() if name not in pinned}
+    if not (design.constant_classes and design.fixed_inputs and any(varied.values())):
+        return design
+    return replace(design, varied=varied, held={**design.held, **pinned})
 
 
 def battery_of(order: int, window: int, chi_squared: bool) -> Battery:

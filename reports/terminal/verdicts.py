@@ -1,0 +1,37 @@
+"""The lines that a check and a proof share."""
+
+from leaklab._results.proofs import ProofResult
+from leaklab._results.simulation import CheckResult
+from leaklab.reports import wording
+from leaklab.reports.terminal.text import coloured
+
+_Judged = CheckResult | ProofResult
+
+
+def verdict_line(result: _Judged, *, colour: bool = True) -> str:
+    line = (
+        f"{result.kernel}, {result.build}: {coloured(result.verdict) if colour else result.verdict}"
+    )
+    return f"{line}, for a rewritten copy and not the code as written" if result.rewritten else line
+
+
+def with_verdict(result: _Judged, findings: list[str], *, colour: bool = True) -> list[str]:
+    """The verdict follows the findings, where a terminal leaves it in sight."""
+    if not findings:
+        return [verdict_line(result, colour=colour)]
+    first = [f"In the copy of {result.kernel} that the lab has rewritten for {result.build}:"]
+    return [
+        *(first if result.rewritten else ()),
+        *findings,
+        "",
+        verdict_line(result, colour=colour),
+    ]
+
+
+def coverage_lines(result: _Judged) -> list[str]:
+    lines = []
+    if result.unreached:
+        lines.append(f"  unreached, and may handle shares: {wording.listed(result.unreached)}")
+    if result.left_behind:
+        lines.append(f"  shares left behind at the return: {wording.listed(result.left_behind)}")
+    return lines

@@ -1,0 +1,78 @@
+"""What a test of some targets leaves out, and where a build's name promises more than is run."""
+
+from collections.abc import Iterator, Sequence
+
+from leaklab._results.caveats import Caveat, CaveatKind
+from leaklab.kernels.builds import PLAIN, Build
+from leaklab.kernels.image import Image
+from leaklab.kernels.kernel import Kernel
+from leaklab.kernels.profile import Profile
+from leaklab.kernels.unreached import unreached
+from leaklab.sim.target import Target
+
+NO_REFERENCE = Caveat(
+    kind=CaveatKind.NO_REFERENCE,
+    text="The manifest gives no reference, so outputs were only held consistent.",
+)
+
+
+def of_build(image: Image, build: Build) -> Iterator[Caveat]:
+    if build is not PLAIN and image.plain is None:
+        yield Caveat(
+            kind=CaveatKind.AS_WRITTEN,
+            text="The kernel runs as written: it has sec.* code, is prebuilt or says "
+            "'rewrite = false'.",
+        )
+    if image.kernel.decrypts:
+        yield Caveat(
+            kind=CaveatKind.ONLY_REJECTIONS,
+            text="A ciphertext is rejected under keys that vary, so the code after the check of "
+            "the tag was not tested on an accepted message.",
+        )
+
+
+def of_held_secrets(kernel: Kernel) -> Iterator[Caveat]:
+    if held := [one.name for one in kernel.inputs if one.role == "secret" and one.held]:
+        yield Caveat(
+            kind=CaveatKind.HELD_INPUT,
+            text=f"Every trace had the same value of the secret {' and '.join(held)}. Leakage of "
+            "that alone cannot show, and other values may leak where this one does not.",
+        )
+
+
+def of_target(target: Target) -> Iterator[Caveat]:
+    image = target.image
+    yield from of_build(image, target.build)
+    if target.fallback:
+        yield Caveat(kind=CaveatKind.FALLBACK, text=target.fallback)
+    if len(target.tested) < len(target.window):
+        ends = target.window.pc[target.tested[[0, -1]]].tolist()
+        places = image.locate(ends)
+        start, stop = ("the harness" if pc in image.harness else places[pc].source for pc in ends)
+        chosen = "between the markers" if image.cycles is None else "that --cycles chose"
+        yield Caveat(
+            kind=CaveatKind.NARROWED,
+            text=f"Only {len(target.tested):,} of {len(target.window):,} cycles were tested, for "
+            f"power and timing: those {chosen}, from {start} to {stop}.",
+        )
+    if image.moved:
+        lines = _lines(image, image.moved)
+        yield Caveat(
+            kind=CaveatKind.MOVED_CODE,
+            text=f"The compiler moved work on shares from {', '.join(lines[:5])} out of the "
+            "markers. It was tested with them.",
+        )
+
+
+def unreached_lines(image: Image, profiles: Sequence[Profile]) -> tuple[str, ...]:
+    return _lines(image, frozenset(unreached(image, profiles)))
+
+
+def left_behind(profiles: Sequence[Profile]) -> tuple[str, ...]:
+    """By the path that leaves the most."""
+    return max((profile.left_behind for profile in profiles), key=len, default=())
+
+
+def _lines(image: Image, pcs: frozenset[int]) -> tuple[str, ...]:
+    lines = {location.source.rpartition(":") for location in image.locate(pcs).values()}
+    return tuple(map("".join, sorted(lines, key=lambda line: (line[0], int(line[2])))))

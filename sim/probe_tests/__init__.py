@@ -1,0 +1,1 @@
+"""Statistics on each probed bit's values and flips, for what no proof covers."""

@@ -1,0 +1,75 @@
+"""Runs the test of single probes on one target, at each value of its public inputs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leaklab._random import BLOCK
+from leaklab._results.diagnostics import Leak
+from leaklab.sim.probe_tests.aligned import AlignedProbes
+from leaklab.sim.probe_tests.sliced import SlicedProbes
+from leaklab.sim.prover.limits import Limits
+from leaklab.sim.prover.question import Question, ask
+from leaklab.sim.public_values import spelt, values_to_try
+from leaklab.sim.source import example_value
+from leaklab.sim.target import Target
+from leaklab.tvla.bit_tests import BitTest, Classes, run_bit_test
+from leaklab.tvla.design import FixedVersusRandom
+
+# These tests have no checkpoint and no cluster, and keep counts for each class.
+_MOST_TRACES = 10_000_000
+_MOST_FIXED_INPUTS = 8
+
+
+@dataclass(frozen=True)
+class ProbeTester:
+    seed: int
+    fixed_inputs: int
+    jobs: int
+    most_sites: int
+
+    def run(
+        self,
+        target: Target,
+        traces: int,
+        targets: int,
+        question: Question | None = None,
+        chosen: NDArray[np.intp] | None = None,
+    ) -> tuple[list[BitTest], Sequence[Leak]]:
+        """It ends at the first leak. So many `targets` share one false-alarm rate.
+
+        Of a circuit, only the `chosen` observations of a `question` may be tested.
+        """
+        publics = values_to_try(target.symbolic, self.seed)
+        classes = self._classes(target, traces)
+        probes: SlicedProbes | AlignedProbes
+        if target.circuit is None:
+            probes = AlignedProbes(target, classes, self.jobs)
+        else:
+            question = question or ask(target, Limits(np.inf, np.inf))
+            everything = np.arange(1, len(question.sightings.observations))
+            probes = SlicedProbes(
+                target, question, everything if chosen is None else chosen, self.jobs
+            )
+        tests = []
+        for number, values in enumerate(publics):
+            design = replace(classes.design, held={**classes.design.held, **values})
+            held = replace(classes, design=replace(design, run=f"probes {number}"))
+            tests.append(run_bit_test(probes.count, held, targets * len(publics)))
+            if tests[-1].trial.found_leak:
+                leaks = probes.leaks(tests[-1], held, self.most_sites)
+                at = spelt(values) if number else None
+                return tests, [replace(leak, public_inputs=at) for leak in leaks]
+        return tests, []
+
+    def _classes(self, target: Target, traces: int) -> Classes:
+        inputs = target.image.kernel.inputs
+        varied = {one.name: one.size for one in inputs if one.role == "secret" and one.held is None}
+        held = {one.name: example_value(one) for one in inputs if one.name not in varied}
+        design = FixedVersusRandom(
+            varied, held, self.seed, min(self.fixed_inputs, _MOST_FIXED_INPUTS), run="probes"
+        )
+        blocks = -(-min(traces, _MOST_TRACES) // (BLOCK * (design.classes + 1)))
+        return Classes(design, BLOCK * blocks)

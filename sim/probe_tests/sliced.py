@@ -1,0 +1,85 @@
+"""Tests single values and flips of a circuit."""
+
+from collections.abc import Sequence
+from contextlib import closing
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leaklab import _native, _progress
+from leaklab._batch import map_in_order, split
+from leaklab._random import BLOCK, PLANE_BYTES
+from leaklab._results.diagnostics import Leak
+from leaklab.sim.causes.of_sightings import SightingCauses
+from leaklab.sim.prover.question import Question
+from leaklab.sim.source import share
+from leaklab.sim.target import Target
+from leaklab.tvla.bit_tests import BitStatistics, BitTest, Classes, pooled_t
+
+_INPUT_BYTES = 16 << 20
+_MOST_BLOCKS = 32
+
+
+class SlicedProbes:
+    def __init__(
+        self, target: Target, question: Question, chosen: NDArray[np.intp], jobs: int
+    ) -> None:
+        """`chosen` are some of the question's observations, each of which is one bit."""
+        assert target.circuit is not None
+        self._target, self._question, self._jobs = target, question, jobs
+        bits = question.real.in_circuit(question.sightings.observations.bits[chosen])
+        order = np.argsort(bits.max(axis=1), kind="stable")
+        self._numbers = chosen[order].astype(np.uint64)
+        self._counter = _native.BitCounter(target.circuit.nodes, bits[order])
+        block_bytes = 8 * PLANE_BYTES * len(target.image.input_offsets)
+        self._blocks = min(max(_INPUT_BYTES // block_bytes, 1), _MOST_BLOCKS)
+
+    def count(self, classes: Classes) -> BitStatistics:
+        def ones_in(part: tuple[int, range]) -> NDArray[np.uint64]:
+            number, blocks = part
+            ones = np.zeros(len(self._numbers), np.uint64)
+            planes = share(self._target.image.layout, *classes.draw(number, blocks), blocks)
+            self._counter.count(planes, ones)
+            return ones
+
+        parts = list(split(range(classes.traces // BLOCK), self._blocks))
+        work = ((number, blocks) for number in range(len(classes)) for blocks in parts)
+        bits, traces = len(self._numbers), len(classes) * classes.traces
+        found = BitStatistics(traces, bits, tests=bits * (len(classes) - 1))
+        with (
+            _progress.task(f"Testing {bits:,} probes one by one", traces) as advance,
+            closing(map_in_order(ones_in, work, self._jobs)) as counted,
+        ):
+            for number in range(len(classes)):
+                ones = np.zeros(bits)
+                for blocks in parts:
+                    ones += next(counted)
+                    advance(BLOCK * len(blocks))
+                if number == 0:
+                    random = ones
+                else:
+                    self._compare(found, number, (random, ones), classes.traces)
+        return found
+
+    def _compare(
+        self,
+        found: BitStatistics,
+        number: int,
+        ones: tuple[NDArray[np.float64], NDArray[np.float64]],
+        traces: int,
+    ) -> None:
+        found.add(
+            pooled_t(ones, ones, (traces, traces)),
+            lambda at: np.column_stack([self._numbers[at], np.full(len(at), number, np.uint64)]),
+        )
+
+    def leaks(self, test: BitTest, _classes: Classes, most_sites: int) -> Sequence[Leak]:
+        sightings = self._question.sightings
+        strength = np.zeros(len(sightings.observations))
+        np.maximum.at(strength, test.leaking[:, 0].astype(np.intp), np.abs(test.t))
+        causes = SightingCauses(self._target, sightings, most_sites)
+        suspects = (
+            suspect._replace(t=float(strength[sightings.seen[row, column]]))
+            for suspect, row, column in causes.of_leaks(strength > 0)
+        )
+        return [leak for leak, _ in causes.origins.leaks(suspects)]

@@ -1,0 +1,51 @@
+"""What a reader must know beside a verdict."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from leaklab._results.base import Result
+
+
+class CaveatKind(StrEnum):
+    AS_WRITTEN = "as-written"
+    ONLY_REJECTIONS = "only-rejections"
+    FALLBACK = "fallback"
+    NARROWED = "narrowed"
+    MOVED_CODE = "moved-code"
+    HELD_INPUT = "held-input"
+    STEERING_INPUT = "steering-input"
+    NO_REFERENCE = "no-reference"
+    SMALL_CLASS = "small-class"
+    NO_PAIRS = "no-pairs"
+    NO_TRIPLES = "no-triples"
+    SETTLED_CROSSING = "settled-crossing"
+    WIRES_ONLY = "wires-only"
+    REGROUPED = "regrouped"
+    DEFAULT_MODEL = "default-model"
+    SET_UP = "set-up"
+    """About how stored traces were recorded or read."""
+    OTHER = "other"
+    """From a stored result that kept the text alone."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Caveat(Result):
+    kind: CaveatKind
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Qualified(Result):
+    caveats: tuple[Caveat, ...]
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """The caveats' texts."""
+        return tuple(caveat.text for caveat in self.caveats)
+
+    def has_caveat(self, kind: CaveatKind) -> bool:
+        return any(caveat.kind is kind for caveat in self.caveats)
+
+    def _json_fields(self) -> dict[str, Any]:
+        return super()._json_fields() | {"notes": self.notes}
