@@ -3,16 +3,14 @@
 import dataclasses
 import math
 from collections.abc import Callable, Mapping
-from enum import StrEnum
 from functools import cache
-from types import NoneType, UnionType
-from typing import Any, get_args, get_origin, get_type_hints
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-from leaklab._results.details import CodeMap
-
+_T = TypeVar("_T")
 _Reader = Callable[[str], NDArray[Any]]
 
 # By the field's name: the type and the number of dimensions.
@@ -50,62 +48,53 @@ def encoded(value: object, arrays: dict[str, NDArray[Any]]) -> Any:
         case float() if math.isinf(value):
             return str(float(value))
         case _ if dataclasses.is_dataclass(value):
-            names = (one.name for one in dataclasses.fields(value) if one.name != _LEFT_OUT)
+            names = (field.name for field in dataclasses.fields(value) if field.name != _LEFT_OUT)
             return {name: encoded(getattr(value, name), arrays) for name in names}
     return value
 
 
-def decoded(kind: Any, value: Any, read: _Reader, name: str = "result") -> Any:
-    """Raises ValueError or TypeError if the value is not of the kind."""
-    origin, members = get_origin(kind), get_args(kind)
-    if origin is UnionType or NoneType in members:
-        return None if value is None else decoded(members[0], value, read, name)
-    if name in _ARRAYS and kind not in (float, int) and origin is not tuple:
-        return _array(read(_require(value, str, name)), name)
-    if origin is tuple:
-        values = _require(value, list, name)
-        kinds = members[:1] * len(values) if members[-1] is ... else members
-        return tuple(
-            decoded(*pair, read, f"an item of {name}") for pair in zip(kinds, values, strict=True)
-        )
-    if origin is Mapping:
-        items = _require(value, dict, name).items()
-        return {key: decoded(members[1], one, read, f"an item of {name}") for key, one in items}
-    if dataclasses.is_dataclass(kind):
-        return _instance(kind, _require(value, dict, name), read)
-    if kind is float:
-        number = float(value if value in ("inf", "-inf") else _require(value, int | float, name))
-        if math.isnan(number):
+def decoded(kind: type[_T], value: Any, read: _Reader) -> _T:
+    """Unknown fields are passed over, and missing ones take their defaults.
+
+    Raises ValueError or TypeError if the value is not of the kind.
+    """
+    try:
+        return cast(_T, _adapter(kind).validate_python([_with_arrays(value, read)])[0])
+    except ValidationError as error:
+        problem = error.errors()[0]
+        place = ".".join(map(str, ["result", *problem["loc"][1:]]))
+        raise ValueError(f"{place}: {problem['msg']}") from None
+
+
+@cache
+def _adapter(kind: Any) -> TypeAdapter[Any]:
+    # pydantic takes no settings for a bare dataclass, but hands them down from a list.
+    config = ConfigDict(arbitrary_types_allowed=True, val_json_bytes="hex")
+    return TypeAdapter(list[kind], config=config)
+
+
+def _with_arrays(value: Any, read: _Reader, name: str = "") -> Any:
+    match value:
+        case list():
+            return [_with_arrays(member, read) for member in value]
+        case dict():
+            fields = {key: _with_arrays(member, read, key) for key, member in value.items()}
+            if "record" in fields:
+                fields.pop(_LEFT_OUT, None)
+            if isinstance(fields.get("steps"), np.ndarray):
+                _require_code_map(fields)
+            return fields
+        case str() if name in _ARRAYS and value.endswith(".npy"):
+            array, (dtype, dimensions) = read(value), _ARRAYS[name]
+            if array.ndim != dimensions or np.isnan(array).any():
+                raise ValueError(f"{name} has the wrong shape, or holds NaN")
+            return array.astype(dtype, casting="safe", copy=False)
+        case float() if math.isnan(value):
             raise ValueError(f"{name} is not a number")
-        return number
-    if kind is bytes:
-        return bytes.fromhex(_require(value, str, name))
-    return kind(value) if issubclass(kind, StrEnum) else _require(value, kind, name)
-
-
-def _require(value: Any, kind: Any, name: str) -> Any:
-    if not isinstance(value, kind):
-        raise TypeError(f"{name} has the wrong type")
     return value
 
 
-_hints = cache(get_type_hints)
-
-
-def _instance(kind: Any, values: dict[str, Any], read: _Reader) -> Any:
-    """Fields that a later leaklab added are passed over, and those it lacks take defaults."""
-    hints = _hints(kind)
-    names = (name for name in values if name in hints and name != _LEFT_OUT)
-    made = kind(**{name: decoded(hints[name], values[name], read, name) for name in names})
-    if isinstance(made, CodeMap):
-        counts = set(map(len, (made.pcs, made.instructions, made.sources, made.functions)))
-        if len(counts) > 1 or not 0 <= made.steps.min() <= made.steps.max() < len(made.pcs):
-            raise ValueError("its samples and instructions do not match")
-    return made
-
-
-def _array(array: NDArray[Any], name: str) -> NDArray[Any]:
-    dtype, dimensions = _ARRAYS[name]
-    if array.ndim != dimensions or np.isnan(array).any():
-        raise ValueError(f"{name} has the wrong shape, or holds NaN")
-    return array.astype(dtype, casting="safe")
+def _require_code_map(fields: dict[str, Any]) -> None:
+    counts = {len(fields[name]) for name in ("pcs", "instructions", "sources", "functions")}
+    if len(counts) > 1 or not 0 <= fields["steps"].min() <= fields["steps"].max() < min(counts):
+        raise ValueError("its samples and instructions do not match")

@@ -1,8 +1,6 @@
 """The `.leaklab` file: a ZIP archive of result.json and one .npy for each array."""
 
-import io
 import json
-import math
 import zipfile
 import zlib
 from contextlib import suppress
@@ -47,7 +45,7 @@ def save(result: Reportable, path: Path) -> None:
         raise InputError(f"End the result's name, {path}, in {RESULT_SUFFIX}.")
     require_folder(path.parent)
     arrays: dict[str, NDArray[Any]] = {}
-    kind = next(name for name, one in _KINDS.items() if isinstance(result, one))
+    kind = next(name for name, cls in _KINDS.items() if isinstance(result, cls))
     document = {"format": FORMAT, "version": VERSION, "kind": kind}
     text = json.dumps(document | {"result": encoded(result, arrays)}, allow_nan=False)
     partial = path.with_name(f".{path.name}.partial")
@@ -77,7 +75,7 @@ def find(path: Path) -> Path:
 
 
 def load(path: Path) -> Reportable:
-    """Nothing in the file is trusted: it chooses no class, no path and no size beyond its own."""
+    """Nothing in the file is trusted: it chooses no class and no path."""
     if not zipfile.is_zipfile(path):
         raise InputError(
             f"{path} is no leaklab result file, or is cut short. Give the {RESULT_NAME} that -o "
@@ -90,14 +88,14 @@ def load(path: Path) -> Reportable:
 
             def read(name: str) -> NDArray[Any]:
                 unread.remove(name)  # one array named many times would escape the limit
-                return _array(archive.read(name))
+                with archive.open(name) as member:
+                    return np.lib.format.read_array(member, allow_pickle=False)
 
-            result: Reportable = decoded(_KINDS[document["kind"]], document["result"], read)
+            return decoded(_KINDS[document["kind"]], document["result"], read)
     except _UNREADABLE as error:
         raise damaged(path, error) from None
     except MemoryError:
         raise LeaklabError(f"{path} does not fit in memory. Open it on a larger machine.") from None
-    return result
 
 
 def damaged(path: object, error: Exception) -> InputError:
@@ -106,13 +104,13 @@ def damaged(path: object, error: Exception) -> InputError:
 
 
 def _document(archive: zipfile.ZipFile, path: Path) -> Any:
-    sizes = {one.filename: one.file_size for one in archive.infolist()}
+    sizes = {member.filename: member.file_size for member in archive.infolist()}
     if sum(sizes.values()) > _MAX_BYTES or sizes.get(_DOCUMENT, 0) > _MAX_DOCUMENT_BYTES:
         raise InputError(
             f"{path} unpacks to over {_MAX_BYTES >> 30} GiB, or its text to over "
             f"{_MAX_DOCUMENT_BYTES >> 20} MiB. Split the campaign that wrote it."
         )
-    if any(one.compress_type not in _METHODS for one in archive.infolist()):
+    if any(member.compress_type not in _METHODS for member in archive.infolist()):
         raise ValueError("it is compressed by another method than deflate")
     document = json.loads(archive.read(_DOCUMENT)) if _DOCUMENT in sizes else None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
@@ -123,13 +121,3 @@ def _document(archive: zipfile.ZipFile, path: Path) -> Any:
             f"{VERSION}. Upgrade leaklab."
         )
     return document
-
-
-def _array(content: bytes) -> NDArray[Any]:
-    """Unlike numpy's reader, this allocates nothing on the header's word."""
-    file = io.BytesIO(content)
-    np.lib.format.read_magic(file)
-    shape, by_columns, dtype = np.lib.format.read_array_header_1_0(file)
-    if dtype.kind not in "fiu" or by_columns:
-        raise ValueError("an array does not hold rows of numbers")
-    return np.frombuffer(content, dtype, math.prod(shape), file.tell()).reshape(shape)
