@@ -104,6 +104,7 @@ _WHOLE_WORDS = {
     0x3020_0073: "mret",
     0x1050_0073: "wfi",
     0x0FF0_000F: "fence",
+    0x8330_000F: "fence.tso",
     0x0000_100F: "fence.i",
 }
 
@@ -162,7 +163,20 @@ def _decode_full(word: int, address: int) -> Instruction | None:
         if funct3 < 4:
             return Instruction(_CSR[funct3], Kind.CSR, rd, rs1, immediate=word >> 20)
         return Instruction(_CSR[funct3], Kind.CSR_IMMEDIATE, rd, immediate=word >> 20, extra=rs1)
-    return Instruction(_WHOLE_WORDS[word], Kind.OTHER) if word in _WHOLE_WORDS else None
+    if word in _WHOLE_WORDS:
+        return Instruction(_WHOLE_WORDS[word], Kind.OTHER)
+    return _decode_fence(word) if word & 0xF00F_FFFF == 0x0F else None
+
+
+def _decode_fence(word: int) -> Instruction:
+    before, after = (
+        "".join(letter for bit, letter in enumerate("iorw") if word >> (top - bit) & 1)
+        for top in (27, 23)
+    )
+    if before and after:
+        return Instruction(f"fence {before}, {after}", Kind.OTHER)
+    # Hints such as `pause` have an empty set, which assemblers cannot spell.
+    return Instruction(f".insn i 0x0f, 0, zero, zero, {word >> 20}", Kind.OTHER)
 
 
 def _decode_compressed(half: int, address: int) -> tuple[str, Kind, int, int, int, int] | None:

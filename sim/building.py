@@ -13,10 +13,10 @@ from leaklab._tools import RISCV_GCC
 from leaklab.kernels.builds import PLAIN, Build
 from leaklab.kernels.compiler import compile_kernel
 from leaklab.kernels.image import Image
-from leaklab.kernels.lifter import LiftedKernel
 from leaklab.kernels.profile import profile
-from leaklab.kernels.protections import protect_everything
-from leaklab.kernels.rewriter import Rewriter, runs_as_written
+from leaklab.kernels.rewrite.lifter import LiftedKernel
+from leaklab.kernels.rewrite.protections import protect_everything
+from leaklab.kernels.rewrite.rewriter import Rewriter, runs_as_written
 from leaklab.sim import circuit, verilator
 from leaklab.sim.engine import Execution
 from leaklab.sim.sliced import SlicedEngine
@@ -65,7 +65,7 @@ def build_image(plain: Image, build: Build, engine: str) -> Image:
         plain.sha256,
         repr((plain.layout, plain.kernel.reference, plain.kernel.markers, build.core)),
         RISCV_GCC.identity(),
-        code_digest("kernels", "*.py", "include/*", "target/*.*"),
+        code_digest("kernels", "*.py", "rewrite/*.py", "include/*", "target/*.*"),
     ]
     return image_of(cached("build", key, make) / "kernel.elf")
 

@@ -8,10 +8,10 @@ from leaklab.core.configs import BASE
 from leaklab.kernels.catalogue import find_kernel
 from leaklab.kernels.compiler import compile_kernel
 from leaklab.kernels.image import Image
-from leaklab.kernels.lifter import LiftedKernel
-from leaklab.kernels.protections import Protections
-from leaklab.kernels.rewriter import Rewriter
-from leaklab.kernels.scheduler import Schedule
+from leaklab.kernels.rewrite.lifter import LiftedKernel
+from leaklab.kernels.rewrite.protections import Protections
+from leaklab.kernels.rewrite.rewriter import Rewriter
+from leaklab.kernels.rewrite.scheduler import Schedule
 from leaklab.sim.building import execute
 from leaklab.sim.source import example_inputs
 from support.kernels import write_kernel

@@ -19,7 +19,7 @@ from leaklab._results.repair import HardenResult
 from leaklab.kernels.compiler import compile_kernel
 from leaklab.kernels.kernel import Argument, Kernel
 from leaklab.kernels.manifest import load_manifest
-from leaklab.kernels.rewriter import Rewriter
+from leaklab.kernels.rewrite.rewriter import Rewriter
 from leaklab.kernels.tables import MAX_CYCLES, read_manifest
 from leaklab.reports import proofs, wording
 from leaklab.sim.target import Target

@@ -7,12 +7,12 @@ from typing import Any
 from leaklab._results.diagnostics import Leak
 from leaklab.core.configs import Core
 from leaklab.kernels.image import Image
-from leaklab.kernels.lifter import LiftedKernel
 from leaklab.kernels.profile import Profile
-from leaklab.kernels.protections import Protections, maskable, sensitive_addresses
-from leaklab.kernels.rewriter import Rewriter
-from leaklab.kernels.scheduler import Pair, Schedule
-from leaklab.kernels.seeds import plan_seeds
+from leaklab.kernels.rewrite.lifter import LiftedKernel
+from leaklab.kernels.rewrite.protections import Protections, maskable, sensitive_addresses
+from leaklab.kernels.rewrite.rewriter import Rewriter
+from leaklab.kernels.rewrite.scheduler import Pair, Schedule
+from leaklab.kernels.rewrite.seeds import plan_seeds
 from leaklab.reports.diagnostics import what_leaks
 from leaklab.sim.probes import Group, Probe, Writer
 

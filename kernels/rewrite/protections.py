@@ -7,7 +7,7 @@ from leaklab.core.configs import Core
 from leaklab.kernels.isa import SP, Instruction
 from leaklab.kernels.layout import Layout
 from leaklab.kernels.profile import Profile
-from leaklab.kernels.seeds import plan_seeds
+from leaklab.kernels.rewrite.seeds import plan_seeds
 
 HAS_SECURE_TWIN = frozenset(
     {"and", "andi", "or", "ori", "xor", "xori", "slli", "srli", "add", "sub"}

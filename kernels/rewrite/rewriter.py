@@ -14,8 +14,8 @@ from leaklab.kernels.compiler import assemble, link
 from leaklab.kernels.elf import ORIGINS_SECTION
 from leaklab.kernels.image import Image
 from leaklab.kernels.isa import GP, REGISTER_NAMES, TP, ZERO, Instruction, Kind
-from leaklab.kernels.lifter import LiftedKernel, auipc_label
-from leaklab.kernels.protections import HAS_SECURE_TWIN, Protections
+from leaklab.kernels.rewrite.lifter import LiftedKernel, auipc_label
+from leaklab.kernels.rewrite.protections import HAS_SECURE_TWIN, Protections
 
 _SECURE_OFFSETS = range(1024)
 # Compilers never allocate the first two. The others serve if hand-written code does.

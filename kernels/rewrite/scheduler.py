@@ -4,7 +4,7 @@ from collections.abc import Container, Iterator, Mapping
 from itertools import pairwise
 
 from leaklab.kernels.isa import SP, ZERO, Instruction, Kind
-from leaklab.kernels.lifter import LiftedKernel
+from leaklab.kernels.rewrite.lifter import LiftedKernel
 
 Pair = tuple[int, int]
 

@@ -1,0 +1,1 @@
+"""Turns compiled code into protected code: the four builds, and the libraries of `harden`."""

@@ -1,0 +1,1 @@
+"""Predicts where shares meet in a library, and parts them."""
