@@ -13,7 +13,7 @@ from leaklab._results.base import Verdict
 from leaklab._results.boards import CrosscheckResult
 from leaklab._results.details import CodeMap, Platform
 from leaklab._results.diagnostics import TIMING, Leak
-from leaklab._results.proofs import ProofResult, ProofVerdict
+from leaklab._results.proofs import ProofResult
 from leaklab._results.repair import CampaignResult
 from leaklab._results.reportable import Reportable
 from leaklab._results.simulation import CheckResult, CompareResult

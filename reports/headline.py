@@ -107,9 +107,10 @@ def _under_default(passed: Sequence[Test]) -> Iterator[Finding]:
     checks = {test: test.under_default for test in passed if test.under_default is not None}
     if leaking := [test for test, check in checks.items() if check.verdict is Verdict.LEAK]:
         verb = "leaks" if len(leaking) == 1 else "leak"
+        model = checks[leaking[0]].model
         yield Finding(
             LEAK,
-            f"Under {checks[leaking[0]].model}, the default of check, {names(leaking)} still {verb}.",
+            f"Under {model}, the default of check, {names(leaking)} still {verb}.",
             "Such a build is not safe to ship until harden has repaired it.",
         )
 

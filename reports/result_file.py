@@ -19,8 +19,9 @@ from leaklab._results.reportable import Reportable
 from leaklab._results.simulation import CheckResult, CompareResult
 from leaklab.reports.destination import INDEX, PAGE_SUFFIXES, RESULT_NAME, RESULT_SUFFIX
 from leaklab.reports.result_fields import decoded, encoded
+from leaklab.reports.result_migration import from_version_1
 
-FORMAT, VERSION = "leaklab-result", 1
+FORMAT, VERSION = "leaklab-result", 2
 
 DAMAGE = (ArithmeticError, LookupError, RecursionError, StopIteration, TypeError, ValueError)
 """What fields of the right types raise if they do not fit each other."""
@@ -84,6 +85,8 @@ def load(path: Path) -> Reportable:
     try:
         with zipfile.ZipFile(path) as archive:
             document = _document(archive, path)
+            if document["version"] == 1:
+                from_version_1(document["kind"], document["result"])
             unread = set(archive.namelist())
 
             def read(name: str) -> NDArray[Any]:

@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import quote
 
 from leaklab._results.base import Verdict
-from leaklab._results.diagnostics import Leak, LintFinding, Place
+from leaklab._results.diagnostics import Leak, LintFinding
 from leaklab._results.repair import Case
 from leaklab.reports import findings, wording
 from leaklab.reports.contents import Test

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from leaklab._results.analysis import CpaResult, SnrResult
 from leaklab._results.proofs import ProofVerdict
 from leaklab.reports import wording
 from leaklab.reports.contents import Contents, Test
@@ -119,5 +120,8 @@ def notes(contents: Contents) -> Iterable[str]:
         note if len(tests) == len(contents.tests) else f"{names(tests)}: {note}"
         for note, tests in holders.items()
     ]
-    others = [*(attack for _, attack in contents.attacks), *contents.snrs]
+    others: list[CpaResult | SnrResult] = [
+        *(attack for _, attack in contents.attacks),
+        *contents.snrs,
+    ]
     return dict.fromkeys([*found, *(note for one in others for note in one.notes)])

@@ -37,7 +37,9 @@ def values_to_try(publics: Sequence[Argument], seed: int) -> list[Values]:
 
 
 def _drawn(public: Argument, seed: int) -> bytes:
-    return random_bytes(derive_key(seed, "public", public.name), range(1), public.size)[0].tobytes()
+    return random_bytes(derive_key(seed, "public", public.name), range(1), public.size)[
+        :1
+    ].tobytes()
 
 
 def spelt(values: Values) -> str:

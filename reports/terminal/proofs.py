@@ -2,7 +2,7 @@
 
 from leaklab._results.proofs import ProofResult, ProofVerdict
 from leaklab.reports import diagnostics, proofs
-from leaklab.reports.terminal.text import coloured, note_lines, render
+from leaklab.reports.terminal.text import note_lines, render
 from leaklab.reports.terminal.verdicts import coverage_lines, with_verdict
 
 

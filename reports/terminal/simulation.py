@@ -5,7 +5,7 @@ from leaklab._results.simulation import CheckResult, CompareResult, RunResult, S
 from leaklab.reports import diagnostics, proofs, wording
 from leaklab.reports.terminal.proofs import assumption_lines
 from leaklab.reports.terminal.statistics import statistic_lines
-from leaklab.reports.terminal.text import coloured, note_lines, render, report_lines, table
+from leaklab.reports.terminal.text import note_lines, render, report_lines, table
 from leaklab.reports.terminal.verdicts import coverage_lines, with_verdict
 
 

@@ -3,15 +3,14 @@
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from leaklab._results import diagnostics
 from leaklab._results.diagnostics import Leak
 from leaklab._results.proofs import ProvedLeak, Witness
 from leaklab.sim.causes.of_sightings import SightingCauses
-from leaklab.sim.causes.origins import Origins, Suspect
+from leaklab.sim.causes.origins import Suspect
 from leaklab.sim.prover.decisions import LEAK, UNDECIDED, Distinction
-from leaklab.sim.prover.observations import AFTER, BEFORE, FLIP
+from leaklab.sim.prover.observations import FLIP
 from leaklab.sim.prover.question import Question
 from leaklab.sim.prover.search import Outcome
 from leaklab.sim.target import Target

@@ -24,8 +24,8 @@ class SightingCauses:
         """From whether each observation leaks. Each comes with a row and column of `seen`."""
         leaking = leaks[self._sightings.seen]
         is_bare = leaking[:, BEFORE] | leaking[:, AFTER]
-        for rows, repeats in self.by_site(leaking.any(axis=1), is_bare):
-            _, before, after = some = leaking[rows].any(axis=0).tolist()
+        for rows, repeats in self.by_site(is_bare | leaking[:, FLIP], is_bare):
+            _, before, after = some = [bool(column.any()) for column in leaking[rows].T]
             column = next(column for column in (AFTER, BEFORE, FLIP) if some[column])
             row = int(rows[leaking[rows, column].argmax()])
             yield self.suspect(row, repeats, before, after), row, column

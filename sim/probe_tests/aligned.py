@@ -175,7 +175,8 @@ class AlignedProbes:
             rows = np.minimum(visits.rows_of(steps[chosen]), len(visits.counts) - 1)
             visited = visits.counts[rows][:, :, None]
             flips = edges.sum(axis=2, dtype=np.int64)
-            varies = (flips.any(axis=1) & (flips != visited).any(axis=1)) | edges.any(1).all(1)
+            both_ways = edges.max(axis=1).min(axis=1) > 0
+            varies = (flips.any(axis=1) & (flips != visited).any(axis=1)) | both_ways
             varies &= self._weights.take(words[chosen].astype(np.intp), mode="clip")[:, None] > 0
             at, bits = np.nonzero(varies)
             flips, visited = flips[at, :, bits], visited[at, :, 0]

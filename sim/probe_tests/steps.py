@@ -15,13 +15,13 @@ class Steps(NamedTuple):
     names: NDArray[np.uint64]
     pcs: NDArray[np.uint32]
     is_repeat: NDArray[np.bool_]
-    """Its instruction has run before since the last anchor, so it is in a loop of varying length."""
+    """Its instruction has already run since the last anchor: it is in a loop that varies."""
 
 
 def anchors_of(windows: Sequence[Timeline]) -> NDArray[np.uint32]:
     """The instructions that run equally often in each of these."""
     counted = [np.unique(window.pc[window.retires], return_counts=True) for window in windows]
-    common = set.intersection(*({*zip(*map(list, pair), strict=True)} for pair in counted))
+    common = set.intersection(*({*zip(pcs, counts, strict=True)} for pcs, counts in counted))
     return np.array([pc for pc, _ in common], np.uint32)
 
 

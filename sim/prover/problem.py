@@ -113,7 +113,7 @@ def _trials(is_public: NDArray[np.bool_]) -> NDArray[np.uint64]:
     publics = (trials & _FIRSTS_OF_GROUPS) * np.uint64(0xFF) & ~np.uint64(0xFFFF) | np.uint64(
         0xFF00
     )
-    return np.where(is_public, publics, secrets)
+    return np.array(np.where(is_public, publics, secrets), np.uint64)
 
 
 class _Sharing:

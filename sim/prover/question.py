@@ -5,12 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from leaklab.core.timeline import Timeline
 from leaklab.kernels.image import Image
-from leaklab.sim.circuit import Circuit, Words
-from leaklab.sim.probes import NETS, LeakageModel, Writer
+from leaklab.sim.circuit import Words
+from leaklab.sim.probes import NETS, Writer
 from leaklab.sim.prover.ideal_masks import seed_probes, with_ideal_masks
 from leaklab.sim.prover.limits import Limits
 from leaklab.sim.prover.observations import Activity, Sightings, bit_by_bit

@@ -151,7 +151,7 @@ class BitCounter:
 
     def __init__(self, nodes: _Words, bits: _Words, /) -> None: ...
     def count(self, inputs: _Bytes, counters: NDArray[np.uint64]) -> None:
-        """Adds to each bit's counter its ones in these planes or, always for that bit, its zeros."""
+        """Adds each bit's ones in these planes to its counter. Some bits are always inverted."""
 
 class AlignedCounts:
     """How often each probed bit rises and falls, by step and class."""

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from leaklab._results.base import Verdict
 from leaklab._results.simulation import CheckResult
 from leaklab._workflows.check import check
 from leaklab._workflows.shared.options import KernelName

@@ -10,13 +10,10 @@ from leaklab._errors import InputError
 from leaklab._results.analysis import CpaResult
 from leaklab._results.base import Verdict
 from leaklab._results.caveats import Caveat, CaveatKind
-from leaklab._results.proofs import ProofResult
 from leaklab._results.simulation import CheckResult, CompareResult
 from leaklab._workflows.analysing.live_attack import LiveAttack
 from leaklab._workflows.checking.assessment import Assessment
-from leaklab._workflows.checking.check_result import subject_to
 from leaklab._workflows.checking.examination import Examination
-from leaklab._workflows.proving.proof import Proof
 from leaklab._workflows.shared import options
 from leaklab._workflows.shared.ci_files import CiFiles, FileName, case_of
 from leaklab._workflows.shared.reporting import Reporting
@@ -25,7 +22,6 @@ from leaklab.kernels.compiler import compile_kernel
 from leaklab.kernels.kernel import Kernel
 from leaklab.sim.models import find_model, model_for
 from leaklab.sim.probes import LeakageModel
-from leaklab.sim.sliced import SlicedEngine
 from leaklab.sim.target import prepare
 
 

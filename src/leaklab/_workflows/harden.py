@@ -28,7 +28,6 @@ from leaklab.kernels.compiler import compile_kernel
 from leaklab.kernels.image import Image
 from leaklab.kernels.isa import REGISTER_NAMES
 from leaklab.kernels.places import places_of
-from leaklab.kernels.profile import profile
 from leaklab.kernels.rewrite.lifter import LiftedKernel
 from leaklab.kernels.rewrite.rewriter import Rewriter
 from leaklab.sim.building import rewriting_changed_outputs

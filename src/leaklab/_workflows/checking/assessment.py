@@ -10,13 +10,11 @@ import numpy as np
 from leaklab._batch import TraceSource
 from leaklab._cluster import Cluster
 from leaklab._errors import InputError
-from leaklab._results.base import Verdict
 from leaklab._results.diagnostics import Leak
 from leaklab._results.simulation import CheckResult
 from leaklab._results.statistics import MASKS_OFF, RANDOM_VS_RANDOM
 from leaklab._workflows.checking import check_result
 from leaklab._workflows.checking.check_result import TraceTest
-from leaklab._workflows.lint import findings_in
 from leaklab._workflows.shared import options
 from leaklab.analysis.sources import Mapped
 from leaklab.kernels.kernel import Kernel

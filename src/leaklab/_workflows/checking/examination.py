@@ -6,8 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from leaklab._results.base import Verdict
-from leaklab._results.diagnostics import TIMING, Leak
+from leaklab._results.diagnostics import Leak
 from leaklab._results.proofs import ProofResult
 from leaklab._results.simulation import CheckResult
 from leaklab._workflows.checking import check_result
@@ -23,7 +22,7 @@ from leaklab.sim.prover.limits import Limits
 from leaklab.sim.public_values import Values, Variants, spelt
 from leaklab.sim.target import Target, target_of
 from leaklab.tvla.bit_tests import BitTest
-from leaklab.tvla.judge import Trial, judge
+from leaklab.tvla.judge import judge
 
 _NO_SECRET = (
     "No secret varies, so nothing can show whether a probe depends on one. For a pass, do not "
