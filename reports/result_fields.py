@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from functools import cache
 from typing import Any, TypeVar, cast
 
@@ -59,7 +59,9 @@ def decoded(kind: type[_T], value: Any, read: _Reader) -> _T:
     Raises ValueError or TypeError if the value is not of the kind.
     """
     try:
-        return cast(_T, _adapter(kind).validate_python([_with_arrays(value, read)])[0])
+        return cast(
+            _T, _adapter(cast(Hashable, kind)).validate_python([_with_arrays(value, read)])[0]
+        )
     except ValidationError as error:
         problem = error.errors()[0]
         place = ".".join(map(str, ["result", *problem["loc"][1:]]))
