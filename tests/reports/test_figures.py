@@ -195,11 +195,9 @@ def test_markup_is_escaped(folder):
     assert AWKWARD.replace("\x1b", "?") in case.get("name")
 
 
-def test_a_long_latex_table_goes_on_in_further_floats():
+def test_a_long_latex_table_goes_on_over_further_pages():
     rows = [(f"row {number}", "word " * 20) for number in range(200)]
     text = latex.table(Table("leaks", "Leaks", ("A", "B"), rows, range(0), "Simulated traces"))
-    floats = text.split(r"\begin{table*}")[1:]
     assert re.findall(r"row (\d+)", text) == list(map(str, range(200)))
-    assert max(one.count(r"\\") for one in floats) < 45
-    assert all("Simulated traces" in one for one in floats)
-    assert (text.count(r"\label"), text.count(r"\clearpage")) == (1, 1)
+    assert (text.count(r"\begin{longtable}"), text.count(r"\label")) == (1, 1)
+    assert text.count("Simulated traces") == 2, "on the first page, and on the others"
