@@ -1,6 +1,5 @@
 """Reads a TOML file into a pydantic model, with errors that give the line and a suggestion."""
 
-import codecs
 import re
 import tomllib
 from collections.abc import Iterator
@@ -11,8 +10,9 @@ from typing import TypeVar, get_args
 import pydantic
 
 from leaklab._errors import InputError, suggestion
+from leaklab._text import open_text
 
-_MAX_BYTES = 1 << 20
+_MAX_CHARACTERS = 1 << 20
 # What Windows, web pages and word processors leave in a file.
 _HINTS = (
     ("\\", " In a path, write / and not \\."),
@@ -54,18 +54,13 @@ def read_table(path: Path, model: type[_T]) -> _T:
 
 def _read_text(path: Path) -> str:
     try:
-        with path.open("rb") as file:
-            content = file.read(_MAX_BYTES + 1)
+        with open_text(path) as file:
+            text = file.read(_MAX_CHARACTERS + 1)
     except OSError as error:
         raise ValueError(f"cannot read it: {error.strerror}.") from None
-    if len(content) > _MAX_BYTES:
+    if len(text) > _MAX_CHARACTERS:
         raise ValueError("it is over 1 MiB. Is this the right file?")
-    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = content.decode("utf-16" if wide else "utf-8-sig")
-    except UnicodeDecodeError:
-        raise ValueError("it is not UTF-8 text. Save it as UTF-8.") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text
 
 
 def _explain(

@@ -1,12 +1,14 @@
 """CSV as oscilloscopes and spreadsheets save it."""
 
 import csv
+import re
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import leaklab
 from leaklab._files import limits
 from leaklab._files.text import parser
 from support.trace_files import assert_same, notes_of, random_batch, read_all, refusal
@@ -193,3 +195,42 @@ def test_a_folder_is_read_in_the_order_of_its_numbers(tmp_path):
     assert "classes.csv has 12" in refusal(tmp_path)
     (tmp_path / "C2trace0.CSV").write_text("Time,Ampl\n0,1\n1,2\n")
     assert "channels 1 and 2" in refusal(tmp_path)
+
+
+def numbered_files(folder, names):
+    for value, name in enumerate(names):
+        (folder / f"{name}.csv").write_text(f"Time,Ampl\n0,{value}\n1,0.5\n")
+    return [[value, 0.5] for value in range(len(names))]
+
+
+@pytest.mark.parametrize("numbers", [range(80), range(1, 81), range(3), range(7, 10)])
+def test_files_numbered_after_a_c_are_traces(tmp_path, numbers):
+    expected = numbered_files(tmp_path, [f"c{number}" for number in numbers])
+    assert read_all(tmp_path).samples.tolist() == expected
+
+
+def test_a_few_files_may_be_channels_or_traces(tmp_path):
+    expected = numbered_files(tmp_path, ["CH1", "CH2"])
+    assert re.search("channels 1 and 2.*--csv-traces", refusal(tmp_path))
+    assert read_all(tmp_path, csv_traces="columns").samples.tolist() == expected
+
+
+def test_channels_under_one_heading_are_chosen_by_number(saved):
+    path = saved("Time (s),Voltage (V),Voltage (V)\n" + each_sample("{t:e},{v},5"))
+    assert "several channels: 2 'Voltage (V)', 3 'Voltage (V)'" in refusal(path)
+    assert "2 channels 'Voltage'" in refusal(path, "--csv-channel", "Voltage")
+    assert read_all(path, csv_channel="2").samples.tolist() == [WAVE]
+
+
+def test_volts_and_millivolts_are_never_mixed(tmp_path):
+    files = [tmp_path / "run1.csv", tmp_path / "run2.csv"]
+    for file, above in zip(files, ["Time,A\n(us),(mV)\n", "Time,A (V)\n"], strict=True):
+        file.write_text(above + each_sample("{i},{v}"))
+    assert "in V (run2.csv) and in mV (run1.csv)" in refusal(tmp_path)
+    with pytest.raises(leaklab.InputError, match=r"in mV, and .* in V"):
+        leaklab.ttest(*files)
+
+
+def test_what_is_not_text_is_refused(tmp_path):
+    np.savez(tmp_path / "book.npz", np.zeros(9))
+    assert "set.csv is not text" in refusal((tmp_path / "book.npz").rename(tmp_path / "set.csv"))

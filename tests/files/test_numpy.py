@@ -55,7 +55,6 @@ def test_vectors_spare_axes_and_booleans(tmp_path, stored, expected):
 
 @pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
 def test_threads_read_an_archive_in_any_order(tmp_path, monkeypatch, save):
-    monkeypatch.setattr(archives, "_STEP_BYTES", 999)
     monkeypatch.setattr(archives, "_NEAR_THE_END_BYTES", 1)
     batch = random_batch(2_000, 50)
     save(tmp_path / "set.npz", traces=batch.samples, textin=batch.inputs["plaintext"])
@@ -100,6 +99,11 @@ def _from_pandas(path, rows):
     path.write_text("\n".join(",".join(map(str, line)) for line in lines))
 
 
+def _sorted_as_text(path, rows):
+    order = sorted(range(16), key=str)
+    np.savetxt(path, rows[:, order], "%d", ",", header=",".join(f"pt{at}" for at in order))
+
+
 SIDE_FILES = {
     "bytes.npy": np.save,
     "wide.npy": lambda path, rows: np.save(path, rows.astype(">i8")),
@@ -116,6 +120,7 @@ SIDE_FILES = {
     "c.txt": _lines(lambda row: "{" + ", ".join(map(hex, row)) + "},"),
     "lists.txt": _lines(lambda row: str(list(row))),
     "table.csv": _table,
+    "sorted.csv": _sorted_as_text,
     "pandas.csv": _from_pandas,
 }
 
@@ -159,6 +164,7 @@ def test_classes_as_text(tmp_path, bare, text):
         ("--plaintexts", "00ff11\n" * 11 + "ff11\n", "line 12: 'ff11' has 2 bytes"),
         ("--plaintexts", "00ff11\n" * 11 + "1.23457E+31\n", "a spreadsheet took for a number"),
         ("--plaintexts", "10 20 30\n" * 12, "may be hex or decimal"),
+        ("--plaintexts", f"{'0f' * 16},{'a1' * 16}\n" * 12, "may be one value or several"),
     ],
 )
 def test_a_bad_second_file_is_named(tmp_path, bare, flag, content, cause):

@@ -1,21 +1,18 @@
 """The members of a zip, as blobs."""
 
 import struct
-import tempfile
 import threading
 import zipfile
 from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import IO
 
-from leaklab._errors import InputError, LeaklabError
+from leaklab._errors import InputError
 from leaklab._files import limits
-from leaklab._files.blobs import FileBlob, Piece, fill_from, write_scratch
+from leaklab._files.blobs import FileBlob, Piece, Spool
 from leaklab._files.errors import damaged, foreign, library_errors
 
-_STEP_BYTES = 1 << 20
-# The checksum comes at a member's end, so a read that gets this near goes all the way.
+# A stored member's checksum covers all of it, so it is tested only once most has been read.
 _NEAR_THE_END_BYTES = 64 << 20
 _LOCAL_HEADER = struct.Struct("<26xHH")
 
@@ -29,14 +26,14 @@ class Archive:
             raise foreign(path, "a zip archive")
         with library_errors(path):
             self.zip = stack.enter_context(zipfile.ZipFile(path))
-        self.stack = stack
+        self.lock, self._stack = threading.Lock(), stack
         self._members = {
             member.filename.replace("\\", "/"): member
             for member in self.zip.infolist()
             if not member.is_dir() and not _is_finder_litter(member.filename)
         }
         self._unpacked_bytes = 0
-        self._scratch: IO[bytes] | None = None
+        self._unpacked: Spool | None = None
 
     @property
     def names(self) -> Iterable[str]:
@@ -51,7 +48,6 @@ class Archive:
             return Member(self, info, where, None)
         if info.compress_type != zipfile.ZIP_DEFLATED:
             raise InputError(f"{where} is not compressed with Deflate. Unpack the zip first.")
-        start = self._unpacked_bytes
         self._unpacked_bytes += info.file_size
         allowed = max(limits.FREELY_UNPACKED_BYTES, limits.MAX_ZIP_RATIO * self.file.size)
         if self._unpacked_bytes > allowed:
@@ -60,80 +56,49 @@ class Archive:
                 f"bytes, past the limit of {limits.MAX_ZIP_RATIO} times. "
                 "If you trust it, unpack it first."
             )
-        if self._scratch is None:
-            self._scratch = self.stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        return Member(self, info, where, (self._scratch.fileno(), start))
+        self._unpacked = self._unpacked or Spool(self.file.name, self._stack)
+        return Member(self, info, where, self._unpacked)
 
 
 class Member:
-    """Passes once through zipfile, as far as it is read, so that its checksum is tested.
-
-    A compressed member cannot be read out of order, so it is unpacked to `scratch` on the way:
-    a descriptor and an offset. A stored one is read where it lies.
-    """
+    """zipfile reads only in order. So a compressed member is unpacked when it is first read, and
+    a stored one, which may be larger than any temporary folder, is read where it lies."""
 
     def __init__(
-        self, archive: Archive, info: zipfile.ZipInfo, name: str, scratch: tuple[int, int] | None
+        self, archive: Archive, info: zipfile.ZipInfo, name: str, spool: Spool | None
     ) -> None:
-        self._archive, self._info, self._scratch = archive, info, scratch
+        self._archive, self._info, self._spool = archive, info, spool
         self.name, self.size = name, info.file_size
-        self._lock = threading.Lock()
-        self._stream: IO[bytes] | None = None
-        self._passed = 0
-        self._failure: LeaklabError | None = None
-        archive.stack.callback(self._close)
+        self._start, self._checked = 0, False
+        if not spool:
+            header = bytearray(_LOCAL_HEADER.size)
+            archive.file.fill([(info.header_offset, memoryview(header))])
+            self._start = info.header_offset + len(header) + sum(_LOCAL_HEADER.unpack(header))
 
     def head(self, size: int) -> bytes:
         with library_errors(self.name), self._archive.zip.open(self._info) as stream:
             return stream.read(size)
 
     def fill(self, pieces: Iterable[Piece]) -> None:
-        if self._scratch:
-            descriptor, start = self._scratch
-            fill_from(descriptor, self._ready(pieces, start), self.name)
-        else:
-            header = bytearray(_LOCAL_HEADER.size)
-            self._archive.file.fill([(self._info.header_offset, memoryview(header))])
-            start = self._info.header_offset + len(header) + sum(_LOCAL_HEADER.unpack(header))
-            self._archive.file.fill(self._ready(pieces, start))
+        pieces = list(pieces)
+        end = max((offset + len(buffer) for offset, buffer in pieces), default=0)
+        with self._archive.lock:
+            if not self._checked and (self._spool or self.size - end < _NEAR_THE_END_BYTES):
+                self._read_through()
+        source = self._spool or self._archive.file
+        source.fill((self._start + offset, buffer) for offset, buffer in pieces)
 
-    def _ready(self, pieces: Iterable[Piece], start: int) -> Iterable[Piece]:
-        for offset, buffer in pieces:
-            end = offset + len(buffer)
-            goal = self.size if self.size - end < _NEAR_THE_END_BYTES else end
-            while self._passed < goal:
-                with self._lock:
-                    self._step()
-            yield start + offset, buffer
-
-    def _step(self) -> None:
-        if self._failure:
-            raise self._failure
-        if self._passed == self.size:
-            return
-        try:
-            data = self._next_block()
-            if self._scratch:
-                write_scratch(self._scratch[0], data, self._scratch[1] + self._passed, self.name)
-        except LeaklabError as error:
-            self._failure = error
-            raise
-        self._passed += len(data)
-        if self._passed == self.size:
-            self._close()
-
-    def _close(self) -> None:
-        if self._stream:
-            self._stream.close()
-            self._stream = None
-
-    def _next_block(self) -> bytes:
-        with library_errors(self.name):
-            self._stream = self._stream or self._archive.zip.open(self._info)
-            data = self._stream.read(_STEP_BYTES)
-        if not data:
-            raise damaged(self.name, f"it ends after {self._passed:,} of {self.size:,} bytes")
-        return data
+    def _read_through(self) -> None:
+        """At the end, zipfile tests the checksum."""
+        if self._spool:
+            self._start = self._spool.size
+        with library_errors(self.name), self._archive.zip.open(self._info) as stream:
+            while block := stream.read(1 << 20):
+                if self._spool:
+                    self._spool.append(block)
+            if stream.tell() != self.size:
+                raise damaged(self.name, f"it ends after {stream.tell():,} of {self.size:,} bytes")
+        self._checked = True
 
 
 def _is_finder_litter(name: str) -> bool:

@@ -6,6 +6,7 @@ They are copied, never mapped: mapped pages count as resident memory until they 
 import os
 import tempfile
 from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Protocol
 
@@ -43,30 +44,42 @@ class FileBlob:
 
     def fill(self, pieces: Iterable[Piece]) -> None:
         with self._path.open("rb", buffering=0) as file:
-            fill_from(file.fileno(), pieces, self.name)
+            _fill(file.fileno(), pieces, self.name)
 
 
-def fill_from(descriptor: int, pieces: Iterable[Piece], name: str) -> None:
+class Spool:
+    """What is unpacked or parsed from `name`, in a temporary file: it may not fit in memory."""
+
+    def __init__(self, name: str, stack: ExitStack) -> None:
+        self.name, self.size = name, 0
+        self._descriptor = stack.enter_context(tempfile.TemporaryFile()).fileno()  # noqa: SIM115
+
+    def append(self, data: bytes) -> None:
+        rest = memoryview(data)
+        try:
+            while len(rest):
+                count = os.write(self._descriptor, rest)
+                self.size, rest = self.size + count, rest[count:]
+        except OSError as error:
+            raise LeaklabError(
+                f"Cannot unpack {self.name} in {tempfile.gettempdir()}: {error.strerror}. "
+                "Set TMPDIR to a folder with more room."
+            ) from None
+
+    def head(self, size: int) -> bytes:
+        return os.pread(self._descriptor, size, 0)
+
+    def fill(self, pieces: Iterable[Piece]) -> None:
+        _fill(self._descriptor, pieces, self.name)
+
+
+def _fill(descriptor: int, pieces: Iterable[Piece], name: str) -> None:
     for offset, buffer in pieces:
         while len(buffer):
             count = os.preadv(descriptor, [buffer], offset)
             if count == 0:
                 raise InputError(f"{name} shrank while it was being read. Run the command again.")
             offset, buffer = offset + count, buffer[count:]
-
-
-def write_scratch(descriptor: int, data: bytes, offset: int, name: str) -> None:
-    """Writes part of `name`, unpacked or parsed, to a temporary file."""
-    rest = memoryview(data)
-    try:
-        while len(rest):
-            count = os.pwrite(descriptor, rest, offset)
-            offset, rest = offset + count, rest[count:]
-    except OSError as error:
-        raise LeaklabError(
-            f"Cannot unpack {name} in {tempfile.gettempdir()}: {error.strerror}. "
-            "Set TMPDIR to a folder with more room."
-        ) from None
 
 
 def require_file(path: Path) -> None:

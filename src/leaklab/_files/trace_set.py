@@ -94,6 +94,15 @@ class TraceSet:
         self._closed = True
         self._stack.close()
 
+    def require_same_unit(self, other: "TraceSet") -> None:
+        """Before their samples are compared. Most files name no unit."""
+        ours, theirs = self.provenance.get("unit"), other.provenance.get("unit")
+        if ours and theirs and ours != theirs:
+            raise InputError(
+                f"{self.path} has samples in {ours}, and {other.path} in {theirs}. "
+                "Export them all in one unit."
+            )
+
     def batch(self, traces: range) -> TraceBatch:
         contents = self._contents
         return TraceBatch(

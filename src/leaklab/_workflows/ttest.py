@@ -145,6 +145,7 @@ def ttest(
 
 
 def _two_sets(first: TraceSet, second: TraceSet) -> _Classified:
+    first.require_same_unit(second)
     if first.samples != second.samples:
         raise InputError(
             f"{first.path} has {first.samples:,} samples per trace, and {second.path} has "

@@ -4,13 +4,14 @@ import re
 
 from leaklab._files.naming import folded, standard_name
 
-_TIMES = {"time", "times", "t", "x", "xaxis", "second", "seconds", "sequence", "zeit", "temps"}
-_TIME_UNITS = {"s", "ms", "us", "µs", "μs", "ns", "ps"}
-_UNITS = _TIME_UNITS | {"", "v", "mv", "a", "ma", "volt", "volts", "second", "sequence"}
-_COUNTERS = {"", "index", "idx", "i", "n", "no", "nr", "id", "row", "unnamed", "number"}
-_TRACES = {"trace", "traces", "tr", "wave", "waveform", "capture", "run", "segment", "frame"}
-_SAMPLES = {"s", "sample", "samples", "point", "points", "cycle"}
-_CHANNELS = re.compile(r"(ch|c|chan|channel|kanal|math|ref)[a-h]?v?")
+_TIME_UNIT = "[mµμunp]?s"
+_TIME = rf"(times?|t|x|xaxis|seconds?|sequence|zeit|temps)(in)?({_TIME_UNIT})?|{_TIME_UNIT}"
+_ORDINAL = "(id|index|no|nr|number)?"
+_SUBJECTS = {
+    "trace": f"(traces?|tr|wave|waveform|capture|run|segment|frame){_ORDINAL}",
+    "sample": f"(s|samples?|points?|cycle){_ORDINAL}",
+    "channel": "(ch|c|chan|channel|kanal|math|ref)[a-h]?v?",
+}
 
 
 def bare(heading: str) -> str:
@@ -23,38 +24,43 @@ def stem(heading: str) -> str:
     return re.sub(r"\d+(e\d+)?", "", folded(heading) if "[" in heading else bare(heading))
 
 
-def number(heading: str) -> int | None:
-    found = re.fullmatch(r"[^0-9.,-]*([0-9]{1,9})[^0-9]*", heading)
-    return int(found[1]) if found else None
+def unit(heading: str) -> str | None:
+    """That of the samples, in "mV", "(mV)" or "CH1 [mV]"."""
+    found = re.search(
+        r"(?:^|[(\[])([mµμu]?V|[mµμu]A|(?<=[(\[])A)(?:olts?)?[)\]]?$", heading.strip()
+    )
+    return re.sub("[µμ]", "u", found[1]) if found else None
 
 
 def is_time(heading: str) -> bool:
-    name = bare(heading)
-    return any(
-        name.removesuffix(unit).removesuffix("in") in _TIMES or name == unit != ""
-        for unit in ("", *_TIME_UNITS)
-    )
+    return bool(re.fullmatch(_TIME, bare(heading)))
 
 
 def is_unit(heading: str) -> bool:
-    return folded(heading) in _UNITS
+    return bool(re.fullmatch(rf"|[mµμu]?[va]|volts?|second|sequence|{_TIME_UNIT}", folded(heading)))
 
 
-def counts_rows(heading: str) -> bool:
-    name = re.sub(r"(id|index|no|nr|number|0)$", "", bare(heading))
-    return name in _COUNTERS | _TRACES | _SAMPLES and bare(heading) not in ("0", "s0", "sample0")
+def subject(heading: str) -> str | None:
+    """Whether it names a trace, a sample or a channel, as "Trace 7" and "sample_id" do."""
+    found = (name for name, words in _SUBJECTS.items() if re.fullmatch(words, stem(heading)))
+    return None if bare(heading) == "c" else next(found, None)
 
 
-def names_trace(heading: str) -> bool:
-    return re.sub(r"(id|index|no|nr|number)$", "", stem(heading)) in _TRACES
+def is_counter(heading: str) -> bool:
+    """Whether its column may number the lines."""
+    words = f"(idx|i|n|row|unnamed0?)?{_ORDINAL}|{_SUBJECTS['trace']}0?|{_SUBJECTS['sample']}"
+    return bool(re.fullmatch(words, bare(heading)))
 
 
-def names_sample(heading: str) -> bool:
-    return re.sub(r"(id|index|no|nr|number)$", "", stem(heading)) in _SAMPLES
-
-
-def names_channel(heading: str) -> bool:
-    return bare(heading) != "c" and bool(_CHANNELS.fullmatch(stem(heading)))
+def in_order(columns: list[int], heading: list[str]) -> list[int]:
+    """Sorted as text, pt10 comes before pt2. The headings' numbers give the true order."""
+    found = [
+        re.fullmatch(r"[^0-9.,-]*([0-9]{1,9})[^0-9]*", heading[at]) for at in columns if heading
+    ]
+    numbers = [int(match[1]) for match in found if match]
+    if len(numbers) < len(columns):
+        return columns
+    return [at for _, at in sorted(zip(numbers, columns, strict=True))]
 
 
 def data_name(heading: str) -> str | None:

@@ -1,88 +1,96 @@
 """Numbers as a spreadsheet in any locale writes them."""
 
 import re
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 from numpy.typing import NDArray
 
 from leaklab._errors import InputError
+from leaklab._files.text.lines import Line, TextFile
 
-_SPELLINGS = str.maketrans(
-    {"\u2212": "-", "\u2013": "-", "\u00a0": " ", "\u202f": " ", "\u2019": "'"}
+MARKS = {"point": ".", "comma": ","}
+# Fewer values than this rise evenly by chance too often.
+FEWEST_EVEN = 5
+
+_OTHER_MARK = {".": ",", ",": "."}
+_SPELLINGS = str.maketrans("\u2212\u2013\u00a0\u202f\u2019", "--  '", "\u200b")
+_PLAIN = re.compile(r"-?[0-9]{1,9}(?:\.[0-9]*(?:[eE][-+]?[0-9]+)?)?")
+# Eight bytes in hex are too long for a sample, even if they happen to have no letter.
+_NUMBER = re.compile(
+    r"(?!(?:[0-9a-f]{2}){8,}$)[-+]?(?:[.,]?\d[\d.,' ]*(?:e[-+]?\d+)?|nan|inf|infinity)", re.I
 )
-_NUMBER = re.compile(r"[-+]?(?:[.,]?\d[\d.,' ]*(?:e[-+]?\d+)?|nan|inf|infinity)", re.I)
-# Too long for a sample, even if it happens to have no letter.
-_BLOCK_IN_HEX = re.compile(r"(?:[0-9a-f]{2}){8,}", re.I)
-_NAMES = {".": "point", ",": "comma"}
 
 
 def is_number(cell: str) -> bool:
-    text = _tidy(cell)
-    return bool(_NUMBER.fullmatch(text)) and not _BLOCK_IN_HEX.fullmatch(text)
+    return bool(_PLAIN.fullmatch(cell) or _NUMBER.fullmatch(_tidy(cell)))
 
 
-class Numbers:
-    """Reads numbers with one decimal mark. The other mark may only group thousands."""
-
-    def __init__(self, mark: str) -> None:
-        self._grouping = f"{',' if mark == '.' else '.'}' "
-        self._grouped = re.compile(
-            rf"[-+]?[1-9]\d{{0,2}}(?:[{self._grouping}]\d{{3}})+(?:[{mark}]\d*)?"
-        )
-
-    def one(self, cell: str) -> float | None:
-        text = _tidy(cell)
-        if self._grouped.fullmatch(text):
-            text = text.translate(dict.fromkeys(map(ord, self._grouping)))
-        if "_" in text or self._grouping[0] in text:
-            return None
-        try:
-            return float(text.replace(",", "."))
-        except ValueError:
-            return None
-
-    def all_plain(self, cells: Sequence[str]) -> NDArray[np.float64] | None:
-        """The fast way. It gives None unless every cell is a plainly written number."""
-        text = "\0".join(cells)
-        if "_" in text or self._grouping[0] in text:
-            return None
-        try:
-            plain = text.replace(",", ".").split("\0") if "," in text else cells
-            values = np.array(plain, np.float64)
-        except ValueError:
-            return None
-        return values if len(values) == len(cells) else None
+def parse(cell: str, mark: str) -> float | None:
+    """The other decimal mark may only group thousands."""
+    if mark == "." and _PLAIN.fullmatch(cell):
+        return float(cell)
+    text, grouping = _tidy(cell), f"[{_OTHER_MARK[mark]}' ]"
+    if re.fullmatch(rf"[-+]?[1-9]\d{{0,2}}(?:{grouping}\d{{3}})+(?:[{mark}]\d*)?", text):
+        text = re.sub(grouping, "", text)
+    with suppress(ValueError):
+        return None if "_" in text or _OTHER_MARK[mark] in text else float(text.replace(",", "."))
+    return None
 
 
-def decimal_mark(path: Path, cells: Iterable[tuple[int, str]], delimiter: str) -> str:
-    """From a file's first cells and their line numbers. 1,234 alone does not tell."""
+def parse_plain(cells: list[str], mark: str) -> NDArray[np.float64] | None:
+    """The fast way. It gives None unless every cell is a plainly written, finite number."""
+    text = "\0".join(cells)
+    if "_" not in text and _OTHER_MARK[mark] not in text:
+        with suppress(ValueError):
+            values = np.array(text.replace(",", ".").split("\0") if "," in text else cells, float)
+            return values if len(values) == len(cells) and np.isfinite(values).all() else None
+    return None
+
+
+def decimal_mark(file: TextFile, lines: Sequence[Line], columns: Sequence[int]) -> str:
+    """From the first cell that tells. 1,234 does not."""
     unclear: dict[str, tuple[int, str]] = {}
     whole_numbers = False
-    for number, cell in cells:
-        text = _tidy(cell)
-        marks = [mark for mark in _NAMES if mark in text]
-        if len(marks) == 2:
-            return max(marks, key=text.rindex)
-        if not marks:
-            whole_numbers = True
-        elif not re.fullmatch(r"[-+]?[1-9]\d{0,2}[.,]\d{3}", text):
-            return marks[0] if text.count(marks[0]) == 1 else ".,".replace(marks[0], "")
-        else:
-            unclear.setdefault(marks[0], (number, text))
+    for line in lines:
+        for text in map(_tidy, numeric_cells(line, columns)):
+            marks = [mark for mark in ".," if mark in text]
+            if len(marks) == 2:
+                return max(marks, key=text.rindex)
+            if not marks:
+                whole_numbers = True
+            elif re.fullmatch(r"[-+]?[1-9]\d{0,2}[.,]\d{3}", text):
+                unclear.setdefault(marks[0], (line.number, text))
+            else:
+                return marks[0] if text.count(marks[0]) == 1 else _OTHER_MARK[marks[0]]
     # The semicolon is the delimiter of locales where the point groups thousands.
-    doubted = "," if "," in unclear else "." if delimiter == ";" and whole_numbers else None
-    if doubted in unclear:
-        number, text = unclear[doubted]
+    if "," in unclear or (unclear and file.delimiter == ";" and whole_numbers):
+        number, text = unclear.get(",") or unclear["."]
         raise InputError(
-            f"{path}, line {number}: the {_NAMES[doubted]} in '{text}' may be a decimal mark or "
-            "may group thousands. Name the decimal mark with --csv-decimal point or comma."
+            f"{file.path}, line {number}: the mark in '{text}' may be a decimal mark or may group "
+            "thousands. Name the decimal mark with --csv-decimal point or comma."
         )
     return "."
 
 
+def numeric_cells(line: Line, columns: Sequence[int]) -> list[str]:
+    return [line.cells[at] for at in columns if at < len(line.cells) and is_number(line.cells[at])]
+
+
+def counts(values: list[float]) -> bool:
+    return any(values == list(range(first, first + len(values))) for first in (0, 1))
+
+
+def rises_evenly(values: list[float], fewest: int = FEWEST_EVEN) -> bool:
+    """To within the rounding of a printed time."""
+    if len(values) < fewest or not 0 < (span := values[-1] - values[0]) < np.inf:
+        return False
+    even = np.linspace(values[0], values[-1], len(values))
+    return bool(np.abs(even - values).max() <= span / 100)
+
+
 def _tidy(cell: str) -> str:
     """Spreadsheets guard a cell with a leading apostrophe, or as ="12"."""
-    text = cell if cell.isascii() else cell.translate(_SPELLINGS).replace("\u200b", "")
+    text = cell if cell.isascii() else cell.translate(_SPELLINGS)
     return text.strip().removeprefix("=").strip("'\"")
