@@ -14,7 +14,7 @@ def open_text(path: Path, encoding: str | None = None) -> "io.TextIOWrapper[io.B
     """Any line end reads as a newline. `encoding` is that of an earlier opening, to save time."""
     import chardet  # slow to import
 
-    file = io.BufferedReader(io.FileIO(path), _SAMPLE_BYTES)
+    file: io.BufferedReader = io.BufferedReader(io.FileIO(path), _SAMPLE_BYTES)
     encoding = encoding or chardet.detect(file.peek(), include_encodings=_ENCODINGS)["encoding"]
     if encoding is None:
         file.close()
