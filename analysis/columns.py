@@ -60,10 +60,10 @@ def passes(samples: range, window: int | None, bytes_per_column: int) -> list[Pa
 class PassReader:
     """Gives the columns of one pass in blocks of many traces, with their inputs and outputs."""
 
-    def __init__(self, crop: Cropper, one: Pass, traces: int, jobs: int) -> None:
-        self._source, self._pass, self._jobs = crop(one.needs), one, jobs
+    def __init__(self, crop: Cropper, planned_pass: Pass, traces: int, jobs: int) -> None:
+        self._source, self._pass, self._jobs = crop(planned_pass.needs), planned_pass, jobs
         self._means: Doubles | None = None
-        if one.window is not None:
+        if planned_pass.window is not None:
             first = range(min(traces, _TRACES_FOR_MEANS))
             sums = (part.samples.sum(axis=0, dtype=np.float64) for part in self._batches(first))
             self._means = np.sum(list(sums), axis=0) / len(first)
@@ -111,17 +111,19 @@ def joined(batches: list[TraceBatch]) -> TraceBatch:
         return batches[0]
 
     def common(name: str) -> bool:
-        widths = {values_of(one)[name].shape[1] if name in values_of(one) else 0 for one in batches}
+        widths = {
+            values_of(batch)[name].shape[1] if name in values_of(batch) else 0 for batch in batches
+        }
         return len(widths) == 1
 
-    classes = [one.classes for one in batches if one.classes is not None]
+    classes = [batch.classes for batch in batches if batch.classes is not None]
     values = {
-        name: np.concatenate([values_of(one)[name] for one in batches])
+        name: np.concatenate([values_of(batch)[name] for batch in batches])
         for name in filter(common, values_of(batches[0]))
     }
     return TraceBatch(
         batches[0].first,
-        np.concatenate([one.samples for one in batches]),
+        np.concatenate([batch.samples for batch in batches]),
         np.concatenate(classes) if len(classes) == len(batches) else None,
         {name: values[name] for name in batches[0].inputs if name in values},
         {name: values[name] for name in batches[0].outputs if name in values},

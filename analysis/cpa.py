@@ -132,24 +132,24 @@ class Attack:
             sums = 2 * parts * guesses * models
         planned = passes(self.samples, self.window, 8 * sums)
         if self.window is not None or len(planned) > 1:
-            columns = sum(one.width for one in planned)
+            columns = sum(planned_pass.width for planned_pass in planned)
             description += f" ({columns:,} columns in {len(planned)} passes)"
 
         # A column is kept as sample * span + lag, which means the same in every pass.
         span = len(self.samples)
         best: list[dict[int, Peaks]] = [{} for _ in runs]
         with _progress.task(description, len(planned) * sum(map(len, runs))) as advance:
-            for one in planned:
-                reader = PassReader(crop, one, max(run.stop for run in runs), self.jobs)
+            for planned_pass in planned:
+                reader = PassReader(crop, planned_pass, max(run.stop for run in runs), self.jobs)
                 for run, kept in zip(runs, best, strict=True):
-                    correlator = self.make_correlator(self.target, one.width, self.jobs)
+                    correlator = self.make_correlator(self.target, planned_pass.width, self.jobs)
                     for traces, peaks in self._course(correlator, reader, run, course, advance):
-                        samples, lags = one.locate(peaks.columns)
+                        samples, lags = planned_pass.locate(peaks.columns)
                         found = peaks._replace(columns=samples * span + lags)
                         kept[traces] = stronger(kept.get(traces, found), found)
                     if curves and kept is best[0]:
                         assert isinstance(correlator, XorCorrelator | GeneralCorrelator)
-                        curves.add(one.samples, correlator.strengths())
+                        curves.add(planned_pass.samples, correlator.strengths())
                     del correlator  # before the next one's sums are made
         return [
             [Standing(n, p.correlations, *np.divmod(p.columns, span)) for n, p in kept.items()]

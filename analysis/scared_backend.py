@@ -59,18 +59,18 @@ class ScaredSums:
 
     def means_and_variances(self) -> tuple[Doubles, Doubles]:
         """scared divides by n, which is corrected here."""
-        for one in self._accumulators:
-            one.compute()
-        means = np.array([one.mean for one in self._accumulators])
-        variances = np.maximum([one.var for one in self._accumulators], 0)
+        for accumulator in self._accumulators:
+            accumulator.compute()
+        means = np.array([accumulator.mean for accumulator in self._accumulators])
+        variances = np.maximum([accumulator.var for accumulator in self._accumulators], 0)
         return self._origin + means, variances * (self.counts / (self.counts - 1))[:, None]
 
     def _grow(self, classes: int) -> None:
         self.counts = grown(self.counts, classes)
         while len(self._accumulators) < classes:
-            one = load_scared().ttest.TTestThreadAccumulator(precision="float64")
-            one.sum, one.sum_squared = np.zeros((2, self.samples))
-            self._accumulators.append(one)
+            accumulator = load_scared().ttest.TTestThreadAccumulator(precision="float64")
+            accumulator.sum, accumulator.sum_squared = np.zeros((2, self.samples))
+            self._accumulators.append(accumulator)
 
 
 class ScaredCorrelator:

@@ -48,9 +48,9 @@ def measure_snr(
     planned = passes(samples, None, 8 * LABELS * variables)
     values, labels = [], np.zeros(variables, np.int64)
     with _progress.task("Measuring the SNR", traces * len(planned)) as advance:
-        for one in planned:
-            sums = LabelSums(variables, one.width, jobs)
-            for block in PassReader(crop, one, traces, jobs).blocks(range(traces)):
+        for planned_pass in planned:
+            sums = LabelSums(variables, planned_pass.width, jobs)
+            for block in PassReader(crop, planned_pass, traces, jobs).blocks(range(traces)):
                 sums.add(block.samples, label(block))
                 advance(len(block))
                 del block  # before the next is gathered

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from leaklab._errors import LeaklabError
 from leaklab.capture import library
-from leaklab.capture.faults import REMEDIES, AttemptError, Kind
-from leaklab.capture.jobs import Answer, Bytes, Driver, Job
-from leaklab.capture.scope import Scope, Shot
+from leaklab.capture.failures import REMEDIES, AttemptError, FailureKind
+from leaklab.capture.jobs import Bytes, Driver, Job, Response
+from leaklab.capture.scope import Acquisition, Scope
 from leaklab.capture.window import Window, tail_cycles
 
 _T = TypeVar("_T")
@@ -31,7 +31,7 @@ class TriggerTiming:
     """The same in samples, as far as it was seen to vary."""
 
 
-class Taken(NamedTuple):
+class CapturedTraces(NamedTuple):
     samples: NDArray[np.uint16]
     outputs: Bytes
     clipped: NDArray[np.bool_]
@@ -59,43 +59,43 @@ class Bench:
             made = self.scope.set_clock(self._wanted_hz * self.clock_divider, multiplier)
         self.clock_hz, self.timing = made / self.clock_divider, None
         self.link.baud = self.driver.baud(self.clock_hz)
-        self._persist("The target does not start", lambda: None, restart=True)
+        self._with_retries("The target does not start", lambda: None, restart=True)
 
     def set_gain(self, decibels: float) -> None:
         with library.usb_errors(LOST):
             self.scope.set_gain(decibels)
 
-    def shoot(self, job: Job, window: Window) -> tuple[Shot, Answer]:
+    def acquire(self, job: Job, window: Window) -> tuple[Acquisition, Response]:
         last = job.first + len(job) - 1
         what = f"Trace {last:,}" if len(job) == 1 else f"Traces {job.first:,} to {last:,}"
-        return self._persist(f"{what} failed", lambda: self._attempt(job, window))
+        return self._with_retries(f"{what} failed", lambda: self._attempt(job, window))
 
-    def take(self, job: Job, window: Window) -> Taken:
-        shot, answer = self.shoot(job, window)
-        samples, rate = shot.samples[:, window.columns], window.samples_per_cycle
-        cycles = np.array([round(shot.trigger_samples / rate)])
+    def capture(self, job: Job, window: Window) -> CapturedTraces:
+        acquisition, response = self.acquire(job, window)
+        samples, rate = acquisition.samples[:, window.columns], window.samples_per_cycle
+        cycles = np.array([round(acquisition.trigger_samples / rate)])
         ended = np.zeros(samples.shape, np.bool_)
-        if self.timing and answer.counted_cycles is not None:
+        if self.timing and response.counted_cycles is not None:
             # After a shorter run the firmware moves the shares, which is not the kernel's doing.
-            cycles = answer.counted_cycles - self.timing.extra_cycles
+            cycles = response.counted_cycles - self.timing.extra_cycles
             ended = window.sample_cycles >= cycles[:, None] + tail_cycles(rate)
         at_limit = (samples == 0) | (samples >= (1 << self.scope.model.bits) - 1)
         samples[ended] = 0
         clipped = np.asarray((at_limit & ~ended).any(axis=1))
-        return Taken(samples, answer.outputs, clipped, window.cuts(cycles))
+        return CapturedTraces(samples, response.outputs, clipped, window.cuts(cycles))
 
-    def _attempt(self, job: Job, window: Window) -> tuple[Shot, Answer]:
+    def _attempt(self, job: Job, window: Window) -> tuple[Acquisition, Response]:
         run = self.driver.load(self.link, job)
         self.link.require_silence()
         self.scope.arm(window.offset, window.span, len(job))
         with self._disarming():
-            answer = run()
-        shot = self.scope.collect()
+            response = run()
+        acquisition = self.scope.collect()
         self.link.require_silence()
-        self._require_trigger(shot, answer, window.samples_per_cycle)
-        if problem := job.check(answer.outputs):
-            raise AttemptError(Kind.WRONG_RESULT, problem)
-        return shot, answer
+        self._require_trigger(acquisition, response, window.samples_per_cycle)
+        if problem := job.check(response.outputs):
+            raise AttemptError(FailureKind.WRONG_RESULT, problem)
+        return acquisition, response
 
     @contextmanager
     def _disarming(self) -> Iterator[None]:
@@ -105,25 +105,25 @@ class Bench:
             self.scope.abandon()
             raise
 
-    def _require_trigger(self, shot: Shot, answer: Answer, rate: int) -> None:
+    def _require_trigger(self, acquisition: Acquisition, response: Response, rate: int) -> None:
         """A stray edge would start a trace early, and give each later segment the wrong inputs."""
-        if shot.trigger_samples <= 0:
-            raise AttemptError(Kind.TRIGGER, "the trigger was never high")
-        if self.timing is None or answer.counted_cycles is None:
+        if acquisition.trigger_samples <= 0:
+            raise AttemptError(FailureKind.TRIGGER, "the trigger was never high")
+        if self.timing is None or response.counted_cycles is None:
             return
         extra = self.timing.extra_samples
         # The library does not say whether a Husky counts all segments' triggers or the last one's.
-        for counted in (answer.counted_cycles, answer.counted_cycles[-1:]):
-            over = rate * int(counted.sum()) - shot.trigger_samples
+        for counted in (response.counted_cycles, response.counted_cycles[-1:]):
+            over = rate * int(counted.sum()) - acquisition.trigger_samples
             if len(counted) * extra[0] - 1 <= over <= len(counted) * extra[-1] + 1:
                 return
-        expected = int((rate * answer.counted_cycles - extra[0]).sum())
+        expected = int((rate * response.counted_cycles - extra[0]).sum())
         raise AttemptError(
-            Kind.TRIGGER,
-            f"the trigger was high for {shot.trigger_samples:,} samples, not {expected:,}",
+            FailureKind.TRIGGER,
+            f"the trigger was high for {acquisition.trigger_samples:,} samples, not {expected:,}",
         )
 
-    def _persist(self, what: str, work: Callable[[], _T], *, restart: bool = False) -> _T:
+    def _with_retries(self, what: str, work: Callable[[], _T], *, restart: bool = False) -> _T:
         """Never gives up a trace for the next one: which traces fail may depend on their data."""
         for attempt in range(self._retries + 1):
             try:
@@ -131,10 +131,10 @@ class Bench:
                     if restart or attempt > 1:
                         self.driver.start(self.scope, self.link, self.clock_hz)
                     elif attempt:
-                        self.link.get_in_step()
+                        self.link.resynchronise()
                     return work()
             except AttemptError as error:
                 self.failures[error.kind.value] += 1
                 last = error
-        times = f" in {self._retries + 1} attempts" * bool(self._retries)
+        times = f" in {self._retries + 1} attempts" if self._retries else ""
         raise LeaklabError(f"{what}{times}: {last}. {REMEDIES[last.kind]}")

@@ -4,7 +4,7 @@ import struct
 import zlib
 
 from leaklab._errors import InputError
-from leaklab.capture.faults import AttemptError, Kind
+from leaklab.capture.failures import AttemptError, FailureKind
 from leaklab.capture.firmware import Firmware
 from leaklab.capture.link import Link
 from leaklab.core.configs import CORES, Core
@@ -18,14 +18,14 @@ _CYCLES_TO_CHECK_A_BYTE = 64
 def load(link: Link, firmware: Firmware, core: Core, clock_hz: float) -> None:
     """The boot loader is waiting, as after a reset."""
     link.write(b"I")
-    answer = link.read(4)
-    if answer[:3] != _GREETING or answer[3] >= len(_VARIANTS):
+    response = link.read(4)
+    if response[:3] != _GREETING or response[3] >= len(_VARIANTS):
         raise AttemptError(
-            Kind.BAD_REPLY, f"no boot loader of ours answered, but {answer.hex(' ')}"
+            FailureKind.BAD_REPLY, f"no boot loader of ours answered, but {response.hex(' ')}"
         )
     # Plain code runs on every core, so nothing later would notice the wrong one.
-    if (variant := _VARIANTS[answer[3]]) != core.variant:
-        found = next(one.name for one in CORES.values() if one.variant == variant)
+    if (variant := _VARIANTS[response[3]]) != core.variant:
+        found = next(candidate.name for candidate in CORES.values() if candidate.variant == variant)
         raise InputError(
             f"The FPGA holds the {found} core, and this build needs the {core.name} core. Make its "
             f"bitstream with `leaklab bitstream --core {core.name}`, and pass it with --bitstream."
@@ -36,5 +36,5 @@ def load(link: Link, firmware: Firmware, core: Core, clock_hz: float) -> None:
             link.write(b"W" + struct.pack("<II", address + offset, len(block)) + block)
             seconds = link.seconds_for(len(block)) + len(block) * _CYCLES_TO_CHECK_A_BYTE / clock_hz
             if link.read(4, seconds) != struct.pack("<I", zlib.crc32(block)):
-                raise AttemptError(Kind.BAD_REPLY, "the firmware arrived damaged")
+                raise AttemptError(FailureKind.BAD_REPLY, "the firmware arrived damaged")
     link.write(b"J" + struct.pack("<I", firmware.start))

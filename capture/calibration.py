@@ -24,7 +24,7 @@ _GAIN_TRACES = 8
 
 
 @dataclass(frozen=True)
-class Wish:
+class WindowRequest:
     rates: tuple[int, ...]
     """Samples per cycle, the best first."""
     cycles: tuple[int, int | None] | None
@@ -37,17 +37,19 @@ class Wish:
     """The board has the RTL that was simulated."""
 
 
-def choose_window(bench: Bench, pilots: Sequence[Job], wish: Wish) -> tuple[Window, list[str]]:
+def choose_window(
+    bench: Bench, pilots: Sequence[Job], request: WindowRequest
+) -> tuple[Window, list[str]]:
     """Also returns what must be said with any verdict on such traces."""
     model = bench.scope.model
-    if not (rates := [one for one in wish.rates if one * bench.clock_hz <= model.fastest_hz]):
+    if not (rates := [rate for rate in request.rates if rate * bench.clock_hz <= model.fastest_hz]):
         raise InputError(
             f"The {model.name} scope takes at most {model.fastest_hz / 1e6:g} million samples a "
             "second. Lower --clock or --samples-per-cycle."
         )
     for rate in rates:
-        longest, is_constant = _measure(bench, pilots, rate, wish)
-        window, cautions = _window(longest, is_constant, rate, wish)
+        longest, is_constant = _measure(bench, pilots, rate, request)
+        window, cautions = _window(longest, is_constant, rate, request)
         if stored_samples(window.span) <= bench.scope.capacity:
             return window, cautions
     fitting = (bench.scope.capacity - 2) // rate - tail_cycles(rate)
@@ -60,8 +62,10 @@ def choose_window(bench: Bench, pilots: Sequence[Job], wish: Wish) -> tuple[Wind
     )
 
 
-def restore_window(bench: Bench, pilots: Sequence[Job], wish: Wish, window: Window) -> None:
-    longest, _ = _measure(bench, pilots, window.samples_per_cycle, wish)
+def restore_window(
+    bench: Bench, pilots: Sequence[Job], request: WindowRequest, window: Window
+) -> None:
+    longest, _ = _measure(bench, pilots, window.samples_per_cycle, request)
     # A device with random delays never repeats its longest run.
     shorter, longer = sorted((longest, window.kernel_cycles))
     if longer > shorter * (1 if window.constant_time else _HEADROOM) + 1:
@@ -76,10 +80,12 @@ def choose_gain(bench: Bench, pilots: Sequence[Job], window: Window) -> float:
     middle, gain = 1 << bench.scope.model.bits - 1, _FIRST_GAIN
     for _ in range(_GAIN_STEPS):
         bench.set_gain(gain)
-        taken = [bench.take(job, window) for job in pilots[:_GAIN_TRACES]]
-        codes = np.concatenate([one.samples[one.samples > 0] for one in taken]).astype(int)
+        captured = [bench.capture(job, window) for job in pilots[:_GAIN_TRACES]]
+        codes = np.concatenate([traces.samples[traces.samples > 0] for traces in captured]).astype(
+            int
+        )
         swing = max(1, np.abs(codes - middle).max(initial=0)) / middle
-        if any(one.clipped.any() for one in taken):
+        if any(traces.clipped.any() for traces in captured):
             better = gain - _CLIPPED_STEP
         elif _GOOD_SWINGS[0] <= swing <= _GOOD_SWINGS[1]:
             break
@@ -100,12 +106,18 @@ def choose_batch(bench: Bench, window: Window, wanted: int | None) -> int:
     return wanted or most
 
 
-def _measure(bench: Bench, pilots: Sequence[Job], rate: int, wish: Wish) -> tuple[int, bool]:
+def _measure(
+    bench: Bench, pilots: Sequence[Job], rate: int, request: WindowRequest
+) -> tuple[int, bool]:
     """The longest run in cycles, and whether all took as long."""
     bench.start(rate)
-    shots = [bench.shoot(job, Window(rate, 1, ((0, 1),))) for job in pilots]
-    high = np.array([shot.trigger_samples for shot, _ in shots])
-    counts = [answer.counted_cycles for _, answer in shots if answer.counted_cycles is not None]
+    acquisitions = [bench.acquire(job, Window(rate, 1, ((0, 1),))) for job in pilots]
+    high = np.array([acquisition.trigger_samples for acquisition, _ in acquisitions])
+    counts = [
+        response.counted_cycles
+        for _, response in acquisitions
+        if response.counted_cycles is not None
+    ]
     if not counts:
         return max(1, round(high.max() / rate)), bool(np.ptp(high) <= rate)
 
@@ -120,35 +132,40 @@ def _measure(bench: Bench, pilots: Sequence[Job], rate: int, wish: Wish) -> tupl
         )
     extra_cycles, is_constant = round(usual / rate), not np.ptp(counted)
     longest = int(counted.max()) - extra_cycles
-    if is_constant and wish.simulated_cycles is not None:
-        if abs(longest - wish.simulated_cycles) <= 1:
-            longest, extra_cycles = wish.simulated_cycles, int(counted[0]) - wish.simulated_cycles
-        elif wish.must_match:
+    if is_constant and request.simulated_cycles is not None:
+        if abs(longest - request.simulated_cycles) <= 1:
+            longest, extra_cycles = (
+                request.simulated_cycles,
+                int(counted[0]) - request.simulated_cycles,
+            )
+        elif request.must_match:
             raise LeaklabError(
                 f"The trigger is high for {longest:,} cycles, and in a simulation for "
-                f"{wish.simulated_cycles:,}. Check that it reaches IO4, that the target takes its "
-                "clock from the scope, and that the bitstream is from this version of leaklab."
+                f"{request.simulated_cycles:,}. Check that it reaches IO4, that the target takes "
+                "its clock from the scope, and that the bitstream is from this version of leaklab."
             )
     bench.timing = TriggerTiming(extra_cycles, range(int(near.min()), int(near.max()) + 1))
     return longest, is_constant
 
 
-def _window(longest: int, is_constant: bool, rate: int, wish: Wish) -> tuple[Window, list[str]]:
+def _window(
+    longest: int, is_constant: bool, rate: int, request: WindowRequest
+) -> tuple[Window, list[str]]:
     cautions, end = [], longest if is_constant else math.ceil(longest * _HEADROOM)
     cycles = np.arange(end)
     if not is_constant:
         cautions.append("The kernel's length varies, so traces may drift apart as they go on.")
-    if wish.tested is not None and len(wish.tested) != wish.simulated_cycles:
-        if is_constant and longest == wish.simulated_cycles:
-            cycles = wish.tested
+    if request.tested is not None and len(request.tested) != request.simulated_cycles:
+        if is_constant and longest == request.simulated_cycles:
+            cycles = request.tested
             cautions.append(
                 f"Only the {len(cycles):,} of {longest:,} cycles between the markers were captured."
             )
         else:
             cautions.append("The markers were ignored, since the timing is not the simulation's.")
-    if wish.cycles:
-        (start, stop), whole = wish.cycles, len(cycles)
-        if wish.simulated_cycles is None and stop:  # a device's trigger may be a mere pulse
+    if request.cycles:
+        (start, stop), whole = request.cycles, len(cycles)
+        if request.simulated_cycles is None and stop:  # a device's trigger may be a mere pulse
             cycles = np.arange(stop)
         cycles = cycles[start:stop]
         if not len(cycles):
@@ -159,11 +176,11 @@ def _window(longest: int, is_constant: bool, rate: int, wish: Wish) -> tuple[Win
                 "says nothing about the others."
             )
     # With the masks off the firmware's own work leaks too, so the control would not notice.
-    if wish.delay > TAIL_SAMPLES:
+    if request.delay > TAIL_SAMPLES:
         cautions.append(
-            f"--delay {wish.delay} is more than a scope lags, so traces may miss the kernel's "
-            f"first {min(longest, wish.delay // rate):,} cycles and show the firmware after it."
+            f"--delay {request.delay} is more than a scope lags, so traces may miss the kernel's "
+            f"first {min(longest, request.delay // rate):,} cycles and show the firmware after it."
         )
     if cycles[-1] == end - 1:
         cycles = np.append(cycles, end + np.arange(tail_cycles(rate)))
-    return Window(rate, longest, ranges_of(cycles), wish.delay, is_constant), cautions
+    return Window(rate, longest, ranges_of(cycles), request.delay, is_constant), cautions

@@ -13,7 +13,7 @@ from pydantic import Field
 from leaklab._cache import digest, package_path
 from leaklab._errors import InputError, suggestion
 from leaklab._toml import Table, about, read_table
-from leaklab.capture.jobs import Answer, Job
+from leaklab.capture.jobs import Job, Response
 from leaklab.capture.link import PROTOCOLS, Command, Link
 from leaklab.capture.scope import Scope
 from leaklab.kernels.catalogue import find_kernel
@@ -79,15 +79,15 @@ class Device:
         if self._described.reset:
             scope.pulse_low("nrst")
             time.sleep(_BOOT_SECONDS)
-        link.get_in_step()
+        link.resynchronise()
         self._sent.clear()
 
-    def load(self, link: Link, job: Job) -> Callable[[], Answer]:
+    def load(self, link: Link, job: Job) -> Callable[[], Response]:
         described, stream, requests = self._described, job.inputs[0].tobytes(), []
-        held = {one.name for one in self.kernel.inputs if one.held is not None}
+        held = {argument.name for argument in self.kernel.inputs if argument.held is not None}
         for command, inputs in self._commands:
-            size = sum(one.bytes for one in inputs)
-            requests.append((command, stream[:size], all(one.name in held for one in inputs)))
+            size = sum(value.bytes for value in inputs)
+            requests.append((command, stream[:size], all(value.name in held for value in inputs)))
             stream = stream[size:]
         # A held input is sent once. Any other is sent even if unchanged: that would tell the class.
         for number, (command, data, is_held) in enumerate(requests[:-1]):
@@ -95,10 +95,10 @@ class Device:
                 link.exchange(command, data, seconds=described.seconds, ack=described.ack)
                 self._sent.add(number)
 
-        def run() -> Answer:
-            (command, data, _), size = requests[-1], sum(one.bytes for one in described.outputs)
+        def run() -> Response:
+            (command, data, _), size = requests[-1], sum(value.bytes for value in described.outputs)
             reply = link.exchange(command, data, size, described.seconds, ack=described.ack)
-            return Answer(np.frombuffer(reply, np.uint8)[None], None)
+            return Response(np.frombuffer(reply, np.uint8)[None], None)
 
         return run
 
@@ -107,22 +107,24 @@ class Device:
         commands = [(command, list(inputs)) for command, inputs in groups]
         frames: list[Sequence[_Value]] = [inputs for _, inputs in commands]
         for values in (*frames, self._described.outputs):
-            if sum(one.bytes for one in values) > _FRAME_BYTES:
-                names = " and ".join(one.name for one in values)
+            if sum(value.bytes for value in values) > _FRAME_BYTES:
+                names = " and ".join(value.name for value in values)
                 raise ValueError(f"{names} do not fit one frame of {_FRAME_BYTES} bytes.")
         if not (self._described.outputs or self._described.ack):
             raise ValueError("with no outputs and no ack, nothing shows that the device ran.")
         return commands
 
-    def _command_of(self, one: _Input) -> Command:
-        if isinstance(one.command, str) and not (len(one.command) == 1 and one.command.isascii()):
-            raise ValueError(f"the command of '{one.name}' must be one letter, or a number.")
-        if isinstance(one.command, str) and one.subcommand is None:
-            return one.command
+    def _command_of(self, value: _Input) -> Command:
+        if isinstance(value.command, str) and not (
+            len(value.command) == 1 and value.command.isascii()
+        ):
+            raise ValueError(f"the command of '{value.name}' must be one letter, or a number.")
+        if isinstance(value.command, str) and value.subcommand is None:
+            return value.command
         if self.protocol != "2.1":
-            raise ValueError(f"version 1.1 takes a letter and no subcommand for '{one.name}'.")
-        number = ord(one.command) if isinstance(one.command, str) else one.command
-        return number, one.subcommand or 0
+            raise ValueError(f"version 1.1 takes a letter and no subcommand for '{value.name}'.")
+        number = ord(value.command) if isinstance(value.command, str) else value.command
+        return number, value.subcommand or 0
 
 
 def _find(name: str | PathLike[str]) -> Path:
@@ -138,15 +140,18 @@ def _find(name: str | PathLike[str]) -> Path:
 
 
 def _kernel(described: _Description, path: Path) -> Kernel:
-    def held(one: _Input) -> bytes | None:
-        what = f"{path}: the value of '{one.name}'"
-        return None if one.value is None else parse_hex(one.value, one.bytes, what)
+    def held(value: _Input) -> bytes | None:
+        what = f"{path}: the value of '{value.name}'"
+        return None if value.value is None else parse_hex(value.value, value.bytes, what)
 
     arguments = (
-        *(Argument(one.name, "secret", one.bytes, held=held(one)) for one in described.inputs),
-        *(Argument(one.name, "output", one.bytes) for one in described.outputs),
+        *(
+            Argument(value.name, "secret", value.bytes, held=held(value))
+            for value in described.inputs
+        ),
+        *(Argument(value.name, "output", value.bytes) for value in described.outputs),
     )
-    if len({one.name for one in arguments}) < len(arguments):
+    if len({argument.name for argument in arguments}) < len(arguments):
         raise ValueError("two inputs or outputs have the same name.")
     reference = described.reference
     if reference is not None and ":" not in reference:  # that of a built-in kernel

@@ -12,8 +12,8 @@ from leaklab import _progress
 from leaklab._cache import cached, code_digest, package_path
 from leaklab._errors import InputError
 from leaklab._tools import RISCV_GCC
+from leaklab.capture.board_rtl import render
 from leaklab.capture.boards import OURS, System
-from leaklab.capture.design import render
 from leaklab.capture.link import PROTOCOLS
 from leaklab.core.configs import GPIO_ADDRESS, RAM_BASE
 from leaklab.kernels.compiler import assemble, assemble_harness, link_program
@@ -61,19 +61,19 @@ def whole_words(addresses: range) -> range:
 
 def build_firmware(image: Image, system: System, protocol: str) -> Firmware:
     program, layout = read_elf(image.elf), image.layout
-    sections = [one for name, one in program.sections.items() if name != ".harness"]
+    sections = [section for name, section in program.sections.items() if name != ".harness"]
     if image.kernel.elf:  # a simulation puts its harness further away than a board has RAM
         _require_in_ram(image, program.span(), system)
         _require_boot_loader(system)
         layout = lay_out(image.kernel, program.span().stop + 255 & ~255)
     start = max(layout.free, program.span().stop) + 15 & ~15
-    writable = [whole_words(one.addresses) for one in sections if one.is_writable]
-    restored = [one for one in writable if any(image.read(one.start, len(one)))]
+    writable = [whole_words(section.addresses) for section in sections if section.is_writable]
+    restored = [region for region in writable if any(image.read(region.start, len(region)))]
     # Where a section ends inside a word, the rest of that word is never loaded.
     constant = [
-        range(one.addresses.start + 3 & ~3, one.addresses.stop & ~3)
-        for one in sections
-        if not one.is_writable
+        range(section.addresses.start + 3 & ~3, section.addresses.stop & ~3)
+        for section in sections
+        if not section.is_writable
     ]
 
     inputs, outputs = _regions(sent_buffers(layout)), _regions(layout.outputs)
@@ -83,9 +83,13 @@ def build_firmware(image: Image, system: System, protocol: str) -> Firmware:
         raise _too_large(image, needed + trace_bytes, system)
     job_traces = min(MOST_JOB_TRACES, (system.ram_bytes - needed) // trace_bytes)
 
-    random = [one for one in layout.arguments if one.argument.role == "random"]
-    blank = [one for one in layout.arguments if one.argument.role == "output"]
-    cleared = [layout.stack, *_regions(blank), *(one for one in writable if one not in restored)]
+    random = [buffer for buffer in layout.arguments if buffer.argument.role == "random"]
+    blank = [buffer for buffer in layout.arguments if buffer.argument.role == "output"]
+    cleared = [
+        layout.stack,
+        *_regions(blank),
+        *(region for region in writable if region not in restored),
+    ]
     macros = {
         "SIMPLESERIAL_VERSION": protocol.replace(".", ""),
         "REPLY_BYTES": PROTOCOLS[protocol].reply_bytes,
@@ -94,11 +98,16 @@ def build_firmware(image: Image, system: System, protocol: str) -> Firmware:
         "OUTPUT_WORDS": sum(map(len, outputs)) // 4,
         "INPUT_REGIONS": _listed(inputs),
         "OUTPUT_REGIONS": _listed(outputs),
-        "RANDOM_REGIONS": _listed(_regions([*random, *[layout.seeds] * image.core.has_seeds])),
+        "RANDOM_REGIONS": _listed(
+            _regions([*random, layout.seeds] if image.core.has_seeds else random)
+        ),
         "CLEARED_REGIONS": _listed(cleared),
         "RESTORED_REGIONS": _listed(restored),
         "CONSTANT_REGIONS": _listed(constant),
-        "INITIAL_DATA": _words(b"".join(image.read(one.start, len(one)) for one in restored)) or 0,
+        "INITIAL_DATA": _words(
+            b"".join(image.read(region.start, len(region)) for region in restored)
+        )
+        or 0,
         "ELF_SHA256": _words(bytes.fromhex(image.sha256)),
         "HARNESS_ORIGIN": layout.origin,
         "TRAP_RECORD": layout.trap_record.start,
@@ -134,15 +143,15 @@ def build_firmware(image: Image, system: System, protocol: str) -> Firmware:
     linked = read_elf(elf)
     if (used := linked.span().stop - RAM_BASE) > system.ram_bytes:
         raise _too_large(image, used, system)
-    code = (image.read(one.start, len(one)) for one in constant)
+    code = (image.read(region.start, len(region)) for region in constant)
     crc = zlib.crc32(b"".join((linked.sections[".firmware"].content, *code)))
-    loaded = (one for name, one in linked.sections.items() if name != ".firmware.bss")
+    loaded = (section for name, section in linked.sections.items() if name != ".firmware.bss")
     return Firmware(
         elf=elf,
         protocol=protocol,
         layout=layout,
         job_traces=job_traces,
-        segments=tuple((one.addresses.start, one.content) for one in loaded),
+        segments=tuple((section.addresses.start, section.content) for section in loaded),
         start=linked.symbols["leaklab_reset"],
         identity=bytes.fromhex(image.sha256) + struct.pack("<I", crc),
         ram_bytes=used,
@@ -154,7 +163,9 @@ def _regions(buffers: Iterable[Buffer]) -> list[range]:
 
 
 def _listed(regions: Iterable[range]) -> str:
-    ends = (f"{{(void*){one.start:#x}, (void*){one.stop:#x}}}" for one in regions if one)
+    ends = (
+        f"{{(void*){region.start:#x}, (void*){region.stop:#x}}}" for region in regions if region
+    )
     return ", ".join([*ends, "{0, 0}"])
 
 
@@ -168,7 +179,7 @@ def _embed(sections: list[Section], folder: Path) -> tuple[Path, list[tuple[int,
     The firmware itself fills the kernel's variables, before each trace.
     """
     lines, placed = [], []
-    for number, section in enumerate(one for one in sections if not one.is_writable):
+    for number, section in enumerate(section for section in sections if not section.is_writable):
         (folder / f"section{number}.bin").write_bytes(section.content)
         placed.append((section.addresses.start, f".kernel{number}"))
         lines += [f'.section .kernel{number}, "a"', f'.incbin "section{number}.bin"']
@@ -181,7 +192,10 @@ def _compile(folder: Path) -> list[Path]:
         package_path("capture", "target", name)
         for name in ("start.S", "simpleserial.c", "firmware.c")
     )
-    return [assemble(one, folder / f"{one.stem}.o", *_C_FLAGS, f"-I{folder}") for one in sources]
+    return [
+        assemble(source, folder / f"{source.stem}.o", *_C_FLAGS, f"-I{folder}")
+        for source in sources
+    ]
 
 
 def _require_in_ram(image: Image, span: range, system: System) -> None:

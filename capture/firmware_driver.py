@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from leaklab._errors import InputError
 from leaklab.capture import boot
 from leaklab.capture.boards import System
-from leaklab.capture.faults import AttemptError, Kind
+from leaklab.capture.failures import AttemptError, FailureKind
 from leaklab.capture.firmware import Firmware, whole_words
-from leaklab.capture.jobs import Answer, Job
+from leaklab.capture.jobs import Job, Response
 from leaklab.capture.link import Link
 from leaklab.capture.scope import Scope
 from leaklab.kernels.image import Image
@@ -33,9 +33,13 @@ class FirmwareDriver:
         self._firmware, self._image, self._system = firmware, image, system
         self.protocol, self.most_traces = firmware.protocol, firmware.job_traces
         layout = firmware.layout
-        is_sent = [np.full(len(one.addresses), one.argument.is_input) for one in layout.inputs]
+        is_sent = [
+            np.full(len(buffer.addresses), buffer.argument.is_input) for buffer in layout.inputs
+        ]
         self._is_sent = np.concatenate(is_sent)
-        self._input_bytes = _unpadded([one for one in layout.inputs if one.argument.is_input])
+        self._input_bytes = _unpadded(
+            [buffer for buffer in layout.inputs if buffer.argument.is_input]
+        )
         self._output_bytes = _unpadded(layout.outputs)
         self._clock_hz, self._longest = system.clock_hz, 0
         # No reply that another process left on its way carries one of these.
@@ -48,9 +52,9 @@ class FirmwareDriver:
         self._clock_hz, self._longest = clock_hz, 0
         if self._system.has_boot_loader:
             scope.pulse_low("tio3")
-            link.get_in_step()
+            link.resynchronise()
             boot.load(link, self._firmware, self._image.core, clock_hz)
-        link.get_in_step()
+        link.resynchronise()
         self.require_identity(link)
 
     def require_identity(self, link: Link) -> None:
@@ -67,9 +71,9 @@ class FirmwareDriver:
                 f"The target has other firmware: {what}. Make the right one with `leaklab "
                 "firmware --stock`, and load it."
             )
-        raise AttemptError(Kind.BAD_REPLY, f"the firmware's hash is wrong: {what}")
+        raise AttemptError(FailureKind.BAD_REPLY, f"the firmware's hash is wrong: {what}")
 
-    def load(self, link: Link, job: Job) -> Callable[[], Answer]:
+    def load(self, link: Link, job: Job) -> Callable[[], Response]:
         tag = next(self._tags) % 2**32
         records = np.zeros((len(job), len(self._input_bytes)), np.uint8)
         records[:, self._input_bytes] = job.inputs[:, self._is_sent]
@@ -86,7 +90,7 @@ class FirmwareDriver:
             link.exchange("l", part)
         return lambda: self._run(link, last, len(job), tag)
 
-    def _run(self, link: Link, request: bytes, traces: int, tag: int) -> Answer:
+    def _run(self, link: Link, request: bytes, traces: int, tag: int) -> Response:
         size, step = 8 + traces * (4 + len(self._output_bytes)), link.reply_bytes
         layout = self._firmware.layout
         handled = layout.free - layout.origin + sum(map(len, self._image.writable))
@@ -95,13 +99,13 @@ class FirmwareDriver:
         for start in range(step, size, step):
             results += link.exchange("f", _at(start), min(size - start, step))
         if results[-4:] != struct.pack("<I", zlib.crc32(results[:-4])):
-            raise AttemptError(Kind.BAD_REPLY, "the results had a bad CRC-32")
+            raise AttemptError(FailureKind.BAD_REPLY, "the results had a bad CRC-32")
         if results[:4] != struct.pack("<I", tag):
-            raise AttemptError(Kind.STALE_REPLY, "the reply was that of an earlier command")
+            raise AttemptError(FailureKind.STALE_REPLY, "the reply was that of an earlier command")
         records = np.frombuffer(results[4:-4], np.uint8).reshape(traces, -1)
         cycles = records[:, :4].copy().view("<u4")[:, 0].astype(np.int64)
         self._longest = max(self._longest, _MARGIN * int(cycles.max()))
-        return Answer(records[:, 4:][:, self._output_bytes], cycles)
+        return Response(records[:, 4:][:, self._output_bytes], cycles)
 
     def _seconds(self, cycles: int, handled_bytes: int) -> float:
         return (cycles + _CYCLES_PER_BYTE * handled_bytes) / self._clock_hz
@@ -113,5 +117,7 @@ def _at(offset: int) -> bytes:
 
 def _unpadded(buffers: Sequence[Buffer]) -> NDArray[np.bool_]:
     """The firmware moves whole words. Of those bytes, these belong to the buffers."""
-    parts = (np.arange(len(whole_words(one.addresses))) < len(one.addresses) for one in buffers)
+    parts = (
+        np.arange(len(whole_words(buffer.addresses))) < len(buffer.addresses) for buffer in buffers
+    )
     return np.concatenate([np.zeros(0, np.bool_), *parts])

@@ -11,8 +11,8 @@ from pathlib import Path
 from leaklab import _tools
 from leaklab._cache import cached
 from leaklab._errors import ToolError
+from leaklab.capture.board_rtl import TOP, board_files, design_key, render, stage_design
 from leaklab.capture.boards import FASTEST_CLOCK_HZ, Fpga
-from leaklab.capture.design import TOP, board_files, design_key, render, stage_design
 from leaklab.core.configs import Core
 from leaklab.core.export import FILE_LIST, default_to, exported_files
 from leaklab.core.yosys import run_yosys, yosys_version
@@ -44,7 +44,7 @@ class Resources:
 
 def project_files(fpga: Fpga, core: Core) -> dict[str, bytes]:
     """Contents by relative path."""
-    files = {name: one for name, one in exported_files(core).items() if name != "README.md"}
+    files = {name: content for name, content in exported_files(core).items() if name != "README.md"}
     files |= {name: default_to(core, text.encode()) for name, text in board_files().items()}
     files[FILE_LIST] += "".join(f"{name}\n" for name in board_files()).encode()
     listed = files[FILE_LIST].decode().split()

@@ -29,7 +29,7 @@ class Job:
         return len(self.inputs)
 
 
-class Answer(NamedTuple):
+class Response(NamedTuple):
     outputs: Bytes
     """(traces, bytes): the layout's output buffers, still shared."""
     counted_cycles: NDArray[np.int64] | None
@@ -51,5 +51,5 @@ class Driver(Protocol):
     def start(self, scope: Scope, link: Link, clock_hz: float) -> None:
         """From any state to ready, as far as the board allows."""
 
-    def load(self, link: Link, job: Job) -> Callable[[], Answer]:
+    def load(self, link: Link, job: Job) -> Callable[[], Response]:
         """Sends all but the command that raises the trigger. The function sends that."""

@@ -8,7 +8,7 @@ import re
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
-from leaklab.capture.faults import AttemptError, Kind
+from leaklab.capture.failures import AttemptError, FailureKind
 
 Command = str | tuple[int, int]
 """A letter, or for version 2.1 the numbers of a command and its subcommand."""
@@ -52,14 +52,16 @@ class Link(ABC):
     ) -> bytes:
         """Returns the `reply` bytes of data that come before the ack. `seconds` is for the work."""
         self._send(command, data)
-        size = self._frame_bytes(reply) * bool(reply) + self._ack_bytes * ack
+        size = (self._frame_bytes(reply) if reply else 0) + (self._ack_bytes if ack else 0)
         if not size:
             return b""
         # A refusal is an ack alone, so that much is read first.
         wire = self.read(min(size, self._ack_bytes), seconds + self.seconds_for(2 * len(data)))
         if reply and len(wire) == self._ack_bytes and self._is_ack(wire):
             self._require_accepted(wire)
-            raise AttemptError(Kind.BAD_REPLY, f"the target answered {command!r} without data")
+            raise AttemptError(
+                FailureKind.BAD_REPLY, f"the target answered {command!r} without data"
+            )
         wire += self.read(size - len(wire))
         if ack:
             self._require_accepted(wire[-self._ack_bytes :])
@@ -73,15 +75,17 @@ class Link(ABC):
         data = self._read(count, patience) if count else b""
         if len(data) < count:
             what = f"sent only {data[:40].hex(' ')}" if data else "did not answer"
-            raise AttemptError(Kind.TIMEOUT, f"the target {what} at {self.baud:,} baud")
+            raise AttemptError(FailureKind.TIMEOUT, f"the target {what} at {self.baud:,} baud")
         return data
 
     def require_silence(self) -> None:
         """What waits now belongs to another command, so the last reply may have too."""
         if self._target.in_waiting():
-            raise AttemptError(Kind.STALE_REPLY, "the target sent more than it was asked for")
+            raise AttemptError(
+                FailureKind.STALE_REPLY, "the target sent more than it was asked for"
+            )
 
-    def get_in_step(self) -> None:
+    def resynchronise(self) -> None:
         """Ends any half-sent request, and drops whatever the target still says."""
         # Setting the rate empties the scope's buffers, so the last write gets time to leave first.
         self._read(64, _QUIET_MS)
@@ -90,7 +94,7 @@ class Link(ABC):
         for _ in range(_MOST_STRAY_BYTES // 64):
             if not self._read(64, _QUIET_MS):
                 return
-        raise AttemptError(Kind.STALE_REPLY, "the target never stops sending")
+        raise AttemptError(FailureKind.STALE_REPLY, "the target never stops sending")
 
     def seconds_for(self, wire_bytes: int) -> float:
         return 10 * wire_bytes / self.baud
@@ -103,7 +107,7 @@ class Link(ABC):
             raise _bad_reply("no acknowledgement", wire)
         if code := self._data_of(wire, ack=True)[0]:
             what = _ERRORS.get(code, f"error {code:#04x}")
-            kind = Kind.WRONG_RESULT if code == _TRAP else Kind.REFUSED
+            kind = FailureKind.WRONG_RESULT if code == _TRAP else FailureKind.REFUSED
             raise AttemptError(kind, f"the target reported {what}")
 
     @abstractmethod
@@ -188,4 +192,4 @@ def crc8(data: bytes | bytearray) -> int:
 
 
 def _bad_reply(what: str, wire: bytes) -> AttemptError:
-    return AttemptError(Kind.BAD_REPLY, f"the reply had {what}: {wire[:40].hex(' ')}")
+    return AttemptError(FailureKind.BAD_REPLY, f"the reply had {what}: {wire[:40].hex(' ')}")

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leaklab._errors import InputError, ToolError
-from leaklab.capture.faults import AttemptError, Kind
+from leaklab.capture.failures import AttemptError, FailureKind
 
 
 @dataclass(frozen=True)
-class Model:
+class ScopeModel:
     name: str
     bits: int
     gains: tuple[float, float]
@@ -25,10 +25,12 @@ class Model:
 
 
 MODELS = {
-    "ChipWhisperer Lite": Model("lite", 10, (-6.5, 56), 24_400, 105e6),
-    "ChipWhisperer Pro": Model("pro", 10, (-6.5, 56), 96_000, 105e6),
-    "ChipWhisperer Husky": Model("husky", 12, (-15, 65), 131_070, 200e6, is_husky=True),
-    "ChipWhisperer Husky Plus": Model("husky-plus", 12, (-15, 65), 327_828, 250e6, is_husky=True),
+    "ChipWhisperer Lite": ScopeModel("lite", 10, (-6.5, 56), 24_400, 105e6),
+    "ChipWhisperer Pro": ScopeModel("pro", 10, (-6.5, 56), 96_000, 105e6),
+    "ChipWhisperer Husky": ScopeModel("husky", 12, (-15, 65), 131_070, 200e6, is_husky=True),
+    "ChipWhisperer Husky Plus": ScopeModel(
+        "husky-plus", 12, (-15, 65), 327_828, 250e6, is_husky=True
+    ),
 }
 
 # Samples are stored in threes, and a Husky needs a few.
@@ -42,7 +44,7 @@ _RESET_SECONDS = 0.01
 _HARMLESS_ERRORS = {"", "ADC clipped", "gain too low error"}
 
 
-class Shot(NamedTuple):
+class Acquisition(NamedTuple):
     samples: NDArray[np.uint16]
     """(segments, samples): the ADC's codes."""
     trigger_samples: int
@@ -119,19 +121,23 @@ class Scope:
         """The library disarms only at the end of a capture."""
         self._device.capture(poll_done=False)
 
-    def collect(self) -> Shot:
+    def collect(self) -> Acquisition:
         device, (_, samples, segments) = self._device, self._frame
         if device.capture(poll_done=self.model.is_husky):  # true on a timeout
-            raise AttemptError(Kind.TRIGGER, "the scope saw no trigger")
+            raise AttemptError(FailureKind.TRIGGER, "the scope saw no trigger")
         # With too few triggers for its segments, a Husky returns as if all were well.
         if self.model.is_husky:
-            errors = {one.strip() for one in (device.adc.errors or "").split(",")}
+            errors = {error.strip() for error in (device.adc.errors or "").split(",")}
             if errors := errors - _HARMLESS_ERRORS:
-                raise AttemptError(Kind.SCOPE, f"the scope reported {', '.join(sorted(errors))}")
+                raise AttemptError(
+                    FailureKind.SCOPE, f"the scope reported {', '.join(sorted(errors))}"
+                )
         codes = np.asarray(device.get_last_trace(as_int=True))
         if codes.shape != (samples * segments,):
-            raise AttemptError(Kind.SCOPE, f"the scope gave {codes.size:,} samples")
-        return Shot(codes.astype(np.uint16).reshape(segments, samples), int(device.adc.trig_count))
+            raise AttemptError(FailureKind.SCOPE, f"the scope gave {codes.size:,} samples")
+        return Acquisition(
+            codes.astype(np.uint16).reshape(segments, samples), int(device.adc.trig_count)
+        )
 
     def _multiply(self, multiplier: int) -> None:
         if self.model.is_husky:

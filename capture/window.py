@@ -23,7 +23,7 @@ class Window:
 
     @cached_property
     def cycles(self) -> NDArray[np.intp]:
-        return np.concatenate([np.arange(*one) for one in self.ranges])
+        return np.concatenate([np.arange(*bounds) for bounds in self.ranges])
 
     @property
     def offset(self) -> int:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from leaklab import _progress
 from leaklab._cache import cached, code_digest, package_path
-from leaklab.capture.design import design_key, render, stage_design
+from leaklab.capture.board_rtl import design_key, render, stage_design
 from leaklab.core.configs import Core
 from leaklab.core.verilate import tools_key, verilate
 
@@ -21,7 +21,7 @@ _TOP = "virtual_top"
 _RESET_CYCLES = 8
 
 
-class Recording(NamedTuple):
+class Activity(NamedTuple):
     flips: NDArray[np.uint16]
     """(segments, cycles), each from a rising trigger."""
     triggers: int
@@ -35,7 +35,7 @@ class _Wires(ctypes.Structure):
     _fields_ = (
         ("host_bit_cycles", ctypes.c_double),
         *((name, ctypes.c_size_t) for name in ("bit_cycles", "reset", "weights", "flips")),
-        *((name, ctypes.c_size_t) for name in ("segments", "span", *Recording._fields[1:])),
+        *((name, ctypes.c_size_t) for name in ("segments", "span", *Activity._fields[1:])),
     )
 
 
@@ -80,9 +80,9 @@ class Machine:
         wires.flips, wires.segments, wires.span = self._flips.ctypes.data, segments, cycles
         wires.triggers = wires.trigger_cycles = wires.recorded_cycles = 0
 
-    def recording(self) -> Recording:
+    def activity(self) -> Activity:
         wires = self._wires
-        return Recording(self._flips, wires.triggers, wires.trigger_cycles, wires.recorded_cycles)
+        return Activity(self._flips, wires.triggers, wires.trigger_cycles, wires.recorded_cycles)
 
 
 def _verilated(core: Core, probes: Sequence[str]) -> Path:

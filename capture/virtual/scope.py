@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leaklab.capture.scope import MODELS
+from leaklab.capture.virtual.fault_injector import FaultInjector
 from leaklab.capture.virtual.machine import Machine
-from leaklab.capture.virtual.mishaps import Mishaps
 from leaklab.capture.virtual.uart import VirtualUart
 
 # Each model's name, and the samples that it holds in one trace and in segments.
@@ -84,16 +84,21 @@ class VirtualScope:
     sn = "virtual"
 
     def __init__(
-        self, machine: Machine, model: str, analogue: Analogue, mishaps: Mishaps, divider: int = 1
+        self,
+        machine: Machine,
+        model: str,
+        analogue: Analogue,
+        injector: FaultInjector,
+        divider: int = 1,
     ) -> None:
         """The core runs at the scope's clock over `divider`."""
         self._name, *memory = SCOPES[model]
         self._model, self._machine, self._divider = MODELS[self._name], machine, divider
-        self._analogue, self._mishaps = analogue, mishaps
+        self._analogue, self._injector = analogue, injector
         self._random = np.random.default_rng(analogue.seed)
         self.adc, self.gain, self.clock = _Adc(_Memory(*memory)), _Gain(), _Clock()
         self.io = _Pins(machine)
-        self._uart = VirtualUart(machine, lambda: self.clock.clkgen_freq / divider, mishaps)
+        self._uart = VirtualUart(machine, lambda: self.clock.clkgen_freq / divider, injector)
         self._codes = np.zeros(0, np.uint16)
 
     def get_name(self) -> str:
@@ -112,7 +117,7 @@ class VirtualScope:
         return self._uart
 
     def arm(self) -> None:
-        self._mishaps.begin_capture()
+        self._injector.begin_capture()
         adc = self.adc
         most = adc.oa.hwMaxSegmentSamples if adc.segments > 1 else adc.oa.hwMaxSamples
         if adc.samples * adc.segments > most:
@@ -122,15 +127,15 @@ class VirtualScope:
     def capture(self, poll_done: bool = False) -> bool:
         """True on a timeout. Like a real scope, it then still has samples to give."""
         self._uart.settle()
-        flips, triggers, high, recorded = self._machine.recording()
+        flips, triggers, high, recorded = self._machine.activity()
         overlapped = recorded < min(triggers, len(flips)) * flips.shape[1]
-        if self._mishaps.strikes("missed-trigger") and triggers:
+        if self._injector.fires("missed-trigger") and triggers:
             flips, high, triggers = np.roll(flips, -1, 0), high - high // triggers, triggers - 1
-        if self._mishaps.strikes("false-trigger"):
+        if self._injector.fires("false-trigger"):
             flips = np.concatenate([np.full_like(flips[:1], _RESTING_FLIPS), flips[:-1]])
             high, triggers = high + _GLITCH_CYCLES, triggers + 1
         self._machine.record(0, 0)
-        self._mishaps.end_capture()
+        self._injector.end_capture()
 
         self._codes, self.adc.trig_count = self._sample(flips).ravel(), high * self._rate
         raised = {

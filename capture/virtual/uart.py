@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
+from leaklab.capture.virtual.fault_injector import FaultInjector
 from leaklab.capture.virtual.machine import Machine
-from leaklab.capture.virtual.mishaps import Mishaps
 
 # As on a real scope, more is lost unless the host is reading.
 _BUFFER_BYTES = 126
@@ -12,8 +12,10 @@ _WRONG_RATE = 1.5
 
 
 class VirtualUart:
-    def __init__(self, machine: Machine, clock_hz: Callable[[], float], mishaps: Mishaps) -> None:
-        self._machine, self._clock_hz, self._mishaps = machine, clock_hz, mishaps
+    def __init__(
+        self, machine: Machine, clock_hz: Callable[[], float], injector: FaultInjector
+    ) -> None:
+        self._machine, self._clock_hz, self._injector = machine, clock_hz, injector
         self._usb, self._max_read = self, _BUFFER_BYTES
         self._baud, self._is_rate_wrong = 1, False
         self._buffer = bytearray()
@@ -23,30 +25,30 @@ class VirtualUart:
         return False
 
     def init(self, baud: int = 115_200, stopbits: float = 1, parity: str = "none") -> None:
-        self._mishaps.require_connection()
+        self._injector.require_connection()
         self._baud, self._is_rate_wrong = baud, False
 
     def write(self, data: bytes | bytearray | str, slow: bool = False) -> int:
-        mishaps = self._mishaps
-        mishaps.require_connection()
+        injector = self._injector
+        injector.require_connection()
         wire = bytearray(data.encode("latin-1") if isinstance(data, str) else data)
-        self._is_rate_wrong |= mishaps.strikes("wrong-baud")
+        self._is_rate_wrong |= injector.fires("wrong-baud")
         baud = self._baud * (_WRONG_RATE if self._is_rate_wrong else 1)
         self._machine.set_host_rate(self._clock_hz() / baud)
-        if mishaps.strikes("damaged-request"):
+        if injector.fires("damaged-request"):
             wire[-2] ^= 1
         self._buffer += self._withheld
         self._withheld = b""
-        if not mishaps.strikes("silence"):
+        if not injector.fires("silence"):
             self._machine.send(bytes(wire))
 
         # A late reply comes in answer to the next capture's request, whose own is then late.
-        if self._overdue and mishaps.is_capturing:
+        if self._overdue and injector.is_capturing:
             self._buffer += self._overdue
             self._overdue, self._withheld = b"", self._whole_reply()
-        elif mishaps.strikes("late-reply"):
+        elif injector.fires("late-reply"):
             self._overdue = self._whole_reply()
-        elif mishaps.strikes("bad-crc") and (reply := bytearray(self._whole_reply())):
+        elif injector.fires("bad-crc") and (reply := bytearray(self._whole_reply())):
             reply[len(reply) // 3] ^= 1
             self._buffer += reply
         return len(wire)
@@ -56,7 +58,7 @@ class VirtualUart:
         return len(self._buffer)
 
     def read(self, dlen: int = 0, timeout: int = 0) -> bytearray:
-        self._mishaps.require_connection()
+        self._injector.require_connection()
         if (missing := dlen - len(self._buffer)) > 0:
             self._buffer += self._machine.run(missing, round(self._clock_hz() * timeout / 1000))
         data, self._buffer = self._buffer[:dlen], self._buffer[dlen:]
@@ -64,7 +66,7 @@ class VirtualUart:
 
     def settle(self) -> None:
         """Lets time pass, as it does in any USB transfer."""
-        self._mishaps.require_connection()
+        self._injector.require_connection()
         self._buffer += self._machine.run(1 << 10, _SETTLING_CYCLES)
         del self._buffer[_BUFFER_BYTES:]
 

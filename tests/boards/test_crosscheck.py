@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 import leaklab
-from leaklab._workflows.capturing import rig
-from leaklab.capture import boards, library
+from leaklab.capture import boards, library, rig
 from leaklab.capture.virtual.scope import VirtualScope
 from leaklab.core.configs import CORES
 from leaklab.sim.models import overwrite

@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 import leaklab
 from leaklab.analysis.aes import SBOX
 from leaklab.capture import device, library
-from leaklab.capture.virtual.machine import Recording
+from leaklab.capture.virtual.machine import Activity
 from support import cli
 from support.boards import assert_same_records, contents, exactly, plug_in, quiet_scope
 
@@ -41,8 +41,8 @@ class AesTarget:
     def record(self, segments, cycles):
         self.flips, self.triggers = np.zeros((segments, cycles), np.uint16), 0
 
-    def recording(self):
-        return Recording(self.flips, self.triggers, self.triggers * CYCLES, self.flips.size)
+    def activity(self):
+        return Activity(self.flips, self.triggers, self.triggers * CYCLES, self.flips.size)
 
     def run(self, wanted, cycles):
         taken, self.said = self.said[:wanted], self.said[wanted:]
@@ -140,8 +140,8 @@ class Jittery(AesTarget):
         super().__init__("2.1")
         self.lengths = itertools.cycle((longest, longest - 9))
 
-    def recording(self):
-        return super().recording()._replace(trigger_cycles=self.triggers * next(self.lengths))
+    def activity(self):
+        return super().activity()._replace(trigger_cycles=self.triggers * next(self.lengths))
 
 
 def test_a_device_with_random_delays_can_be_resumed(capture, path):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import leaklab
 from leaklab.capture import library
-from leaklab.capture.faults import AttemptError
+from leaklab.capture.failures import AttemptError
 from leaklab.capture.link import PROTOCOLS
 from support import cli
 from support.boards import CAPTURE, SMALL_STACK, assert_same_records, contents, exactly, provenance

@@ -11,11 +11,11 @@ import leaklab
 from leaklab import _tools
 from leaklab._random import BLOCK, to_planes
 from leaklab._tools import RISCV_GCC
-from leaklab._workflows.capturing import rig
-from leaklab._workflows.capturing.board_inputs import BoardInputs
 from leaklab._workflows.shared import options
+from leaklab.capture import rig
 from leaklab.capture.bench import Bench
-from leaklab.capture.faults import AttemptError
+from leaklab.capture.board_inputs import BoardInputs
+from leaklab.capture.failures import AttemptError
 from leaklab.capture.link import crc8
 from leaklab.kernels.builds import find_build
 from leaklab.sim.models import find_model, overwrite
@@ -64,7 +64,7 @@ class Board:
     def run(self, job, cycles=1):
         go = self.rig.driver.load(self.bench.link, job)
         self.machine.record(len(job), cycles)
-        return go(), self.machine.recording().flips.astype(int)
+        return go(), self.machine.activity().flips.astype(int)
 
     def say(self, wire):
         self.bench.link.write(wire)

@@ -9,8 +9,7 @@ import numpy as np
 import pytest
 
 import leaklab
-from leaklab._workflows.capturing import rig
-from leaklab.capture import boards, boot, library
+from leaklab.capture import boards, boot, library, rig
 from leaklab.capture.firmware import build_firmware
 from leaklab.capture.link import PROTOCOLS
 from leaklab.capture.scope import MODELS, Scope
@@ -146,7 +145,7 @@ def test_the_baud_rate_is_never_set_while_bytes_are_leaving(protocol):
     type(target).baud = property(fset=lambda self, baud: self.set_baud())
     link = PROTOCOLS[protocol](target, 230_400)
     link.write(b"J")
-    link.get_in_step()
+    link.resynchronise()
     assert [call[0] for call in target.mock_calls][:3] == ["write", "read", "set_baud"]
 
 
@@ -212,9 +211,9 @@ def test_the_stock_bitstream_runs_what_was_loaded_before(gadget, tmp_path, path,
     scope = plug_in(monkeypatch, quiet_scope(machine_with(4), "lite", divider=2))
     # The boot loader plays the JTAG probe.
     link = library.open_link(scope, "1.1", round(scope.clock.clkgen_freq / 8))
-    link.get_in_step()
+    link.resynchronise()
     boot.load(link, build_firmware(compile_kernel(find_kernel(gadget)), system, "1.1"), BASE, 1e6)
-    link.get_in_step()
+    link.resynchronise()
     monkeypatch.setattr(Scope, "pulse_low", None)
 
     stock = {"board": "cw305", "setup": {"bitstream": "stock"}}

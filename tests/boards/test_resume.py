@@ -14,8 +14,7 @@ import leaklab
 from leaklab import _files, _progress
 from leaklab._batch import TraceBatch
 from leaklab._files import zarr_writer
-from leaklab._workflows.capturing import board_inputs
-from leaklab.capture import library
+from leaklab.capture import board_inputs, library
 from support import cli
 from support.boards import CAPTURE, assert_same_records, contents, exactly, small_and
 

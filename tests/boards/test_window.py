@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import leaklab
-from leaklab._workflows.capturing.board_inputs import Shuffled
 from leaklab.capture import library
+from leaklab.capture.board_inputs import Shuffled
 from leaklab.capture.virtual import scope as virtual
 from leaklab.capture.virtual.machine import Machine
 from support import cli
@@ -107,8 +107,8 @@ def test_where_the_length_varies_no_trace_shows_the_firmware(tmp_path, path):
 
 
 def test_a_trigger_that_is_not_the_kernels_is_refused(gadget, path, monkeypatch):
-    real = Machine.recording
-    monkeypatch.setattr(Machine, "recording", lambda self: real(self)._replace(trigger_cycles=20))
+    real = Machine.activity
+    monkeypatch.setattr(Machine, "activity", lambda self: real(self)._replace(trigger_cycles=20))
     with pytest.raises(
         leaklab.LeaklabError, match="high for 20 cycles, and in a simulation for 30"
     ):

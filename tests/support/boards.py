@@ -7,7 +7,7 @@ import numpy as np
 import leaklab
 from leaklab import _files
 from leaklab.capture import library
-from leaklab.capture.virtual.mishaps import Mishaps
+from leaklab.capture.virtual.fault_injector import FaultInjector
 from leaklab.capture.virtual.scope import Analogue, VirtualScope
 from support.kernels import MASKED_AND
 
@@ -54,7 +54,9 @@ def assert_same_records(path, expected, count=None):
 
 
 def quiet_scope(machine, model="husky", faults=(), divider=1, noise=0.0):
-    return VirtualScope(machine, model, Analogue(noise, 0.0, (0,)), Mishaps(dict(faults)), divider)
+    return VirtualScope(
+        machine, model, Analogue(noise, 0.0, (0,)), FaultInjector(dict(faults)), divider
+    )
 
 
 def plug_in(monkeypatch, scope):

@@ -33,7 +33,7 @@ class GrowingSet:
             raise InputError("--resume keeps a set and --overwrite replaces it. Give one of them.")
         require_folder(path.parent)
         # A run that was killed at its very start leaves a folder with no more than a scrap in it.
-        is_blank = path.is_dir() and all(one.suffix == ".partial" for one in path.iterdir())
+        is_blank = path.is_dir() and all(entry.suffix == ".partial" for entry in path.iterdir())
         if os.path.lexists(path) and not is_blank:
             if attributes_of(path) is None:
                 raise InputError(f"{path} is no trace set, so it stays. Choose another name.")

@@ -72,7 +72,7 @@ def add_fields(
     if label is not None:
         _apply(_parse(label, where), contents, remaining, where)
     taken = {*contents.inputs, *contents.outputs, *(["classes"] if contents.classes else [])}
-    for stored in sorted(remaining, key=lambda one: _RANKED.get(folded(one), ("", 99))[1]):
+    for stored in sorted(remaining, key=lambda stored: _RANKED.get(folded(stored), ("", 99))[1]):
         rows, name = remaining[stored], standard_name(stored)
         if name is None or name in taken:
             name = re.sub(r"\W+", "_", stored).strip("_")
@@ -91,8 +91,8 @@ def choose_array(names: list[str], wanted: str | None, where: object) -> str:
         if wanted not in names:
             raise InputError(f"{where} has no array '{wanted}'. It has: {listing}.")
         return wanted
-    usual = [one for one in names if re.fullmatch(r"(trace|sample|wave(form)?)s?", folded(one))]
-    candidates = usual or [one for one in names if standard_name(one) is None]
+    usual = [name for name in names if re.fullmatch(r"(trace|sample|wave(form)?)s?", folded(name))]
+    candidates = usual or [name for name in names if standard_name(name) is None]
     if len(candidates) != 1:
         raise InputError(
             f"Cannot tell which array of {where} holds the traces. It has: {listing}. "

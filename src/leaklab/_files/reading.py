@@ -106,7 +106,7 @@ def _format_of(path: Path) -> Format:
 
 def _require_no_sets_in(folder: Path, suffixes: Container[str]) -> None:
     """A folder is read as CSV files, and a licence beside some projects is none."""
-    names = sorted(one.name for one in folder.iterdir())
+    names = sorted(entry.name for entry in folder.iterdir())
     sets = [name for name in names if Path(name).suffix.lower() in suffixes]
     texts = [name for name in names if name.lower().endswith((".csv", ".tsv", ".txt"))]
     if sets and all(name.lower().startswith(("licen", "readme")) for name in texts):
@@ -115,7 +115,7 @@ def _require_no_sets_in(folder: Path, suffixes: Container[str]) -> None:
 
 def _unused_options(path: Path, chosen: Format, read: ReadOptions) -> list[str]:
     """No error, as a command may read two sets of different formats with the same options."""
-    specific = {name for one in formats.by_suffix().values() for name in one.options}
+    specific = {name for known in formats.by_suffix().values() for name in known.options}
     return [
         f"--{name.replace('_', '-')} does not apply to {path}."
         for name in sorted(specific - set(chosen.options))

@@ -28,7 +28,7 @@ def read_side_file(path: Path, name: str, traces: int, stack: ExitStack) -> Rows
 
 def _named_array(archive: Archive, name: str) -> Blob:
     names = array_names(archive)
-    found = [one for one in names if name in (one, standard_name(one))] or names
+    found = [array for array in names if name in (array, standard_name(array))] or names
     if len(found) != 1:
         raise InputError(
             f"Cannot tell which array of {archive.file.name} to read. "

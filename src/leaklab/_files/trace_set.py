@@ -76,8 +76,13 @@ class TraceSet:
         """Its size, and its first, middle and last trace."""
         parts: list[str | bytes] = [repr((len(self), self.dtype, self.inputs, self.outputs))]
         for number in (0, len(self) // 2, len(self) - 1):
-            one = self.batch(range(number, number + 1))
-            columns = (one.samples, one.classes, *one.inputs.values(), *one.outputs.values())
+            batch = self.batch(range(number, number + 1))
+            columns = (
+                batch.samples,
+                batch.classes,
+                *batch.inputs.values(),
+                *batch.outputs.values(),
+            )
             parts += [column.tobytes() for column in columns if column is not None]
         return digest(parts)
 

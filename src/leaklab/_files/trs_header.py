@@ -110,7 +110,7 @@ def encode_header(
         )
     parameters = TraceSetParameterMap()
     parameters[_LABEL] = StringParameter(label)
-    coding = next(one for one in SampleCoding if one.format == dtype.name)
+    coding = next(known for known in SampleCoding if known.format == dtype.name)
     tags = {
         Header.NUMBER_TRACES: struct.pack("<i", traces),
         Header.NUMBER_SAMPLES: struct.pack("<i", samples),
@@ -154,10 +154,10 @@ def _read_tags(blob: Blob) -> tuple[dict[int, bytes], int]:
 def _named_fields(tags: Mapping[int, bytes]) -> dict[str, range | None]:
     stored = io.BytesIO(tags.get(Header.TRACE_PARAMETER_DEFINITIONS.value, b""))
     return {
-        name: range(one.offset, one.offset + one.length)
-        if one.param_type is ParameterType.BYTE
+        name: range(field.offset, field.offset + field.length)
+        if field.param_type is ParameterType.BYTE
         else None
-        for name, one in TraceParameterDefinitionMap.deserialize(stored).items()
+        for name, field in TraceParameterDefinitionMap.deserialize(stored).items()
         # What converters call the whole data field of an old file.
         if name != "LEGACY_DATA"
     }

@@ -18,7 +18,7 @@ from leaklab._read_options import FilePath
 
 def require_room(path: Path, overwrite: bool) -> Format:
     """For use before long work, so that it is not wasted."""
-    writable = {suffix: one for suffix, one in formats.by_suffix().items() if one.create}
+    writable = {suffix: known for suffix, known in formats.by_suffix().items() if known.create}
     if path.suffix.lower() not in writable:
         raise InputError(
             f"Cannot tell which format to write {path} in. End it in one of {', '.join(writable)}."

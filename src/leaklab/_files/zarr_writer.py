@@ -113,8 +113,10 @@ class ZarrWriter:
 
         self._names = {key: stored[key] for key in ("inputs", "outputs", "classes")}
         members = [f"{group}/{name}" for group in ("inputs", "outputs") for name in stored[group]]
+        if stored["classes"]:
+            members.append("classes")
         with zarr.config.set({"array.write_empty_chunks": True}):  # an array does not store it
-            for name in ("samples", *members, *["classes"] * stored["classes"]):
+            for name in ("samples", *members):
                 self._arrays[name] = self._group[name]
         self._widths, self._committed = stored["widths"], stored["traces"]
         size = self._arrays["samples"].chunks[0]

@@ -9,10 +9,11 @@ from leaklab._board_options import BoardOptions
 from leaklab._errors import InputError
 from leaklab._files import GrowingSet
 from leaklab._results.boards import CaptureResult
-from leaklab._workflows.capturing import rig
-from leaklab._workflows.capturing.recording import Recording
+from leaklab._workflows.capturing.board_options import checked_setup
 from leaklab._workflows.shared import options
+from leaklab.capture import rig
 from leaklab.capture.boards import SIMPLESERIAL, VIRTUAL
+from leaklab.capture.recording import Recording
 from leaklab.kernels.builds import PLAIN, find_build
 from leaklab.sim.models import find_model
 
@@ -63,7 +64,7 @@ def acquire(
     if noise is None:
         noise = rig.VIRTUAL_NOISE if board == VIRTUAL else 0.0
     chosen, leakage_model = find_build(build), find_model(model, weights, noise)
-    setup = rig.checked_setup(board, setup, leakage_model)
+    setup = checked_setup(board, setup, leakage_model)
     if board != VIRTUAL and (weights or model != "overwrite"):
         raise InputError("--model and --weight are for the virtual board. Leave them out.")
     count = options.trace_count(traces)
@@ -71,13 +72,15 @@ def acquire(
     with GrowingSet(Path(output), resume=resume, overwrite=overwrite) as stored:
         if board != SIMPLESERIAL:
             loaded = options.held_kernel(kernel, shares, inputs)
-            prepared = rig.kernel_rig(loaded, chosen, board, setup, leakage_model, cycles)
+            prepared = rig.kernel_rig(
+                loaded, chosen, board, setup, leakage_model, options.cycle_range(cycles)
+            )
         elif chosen is not PLAIN or shares is not None or masks_off:
             raise InputError(
                 "A device runs its own firmware. Leave out --build, --shares and --masks-off."
             )
         else:
-            prepared = rig.device_rig(kernel, inputs, setup, cycles)
+            prepared = rig.device_rig(kernel, inputs, setup, options.cycle_range(cycles))
         stimulus = options.design_for(prepared.kernel, seed, fixed_inputs, fewest=0)
         stimulus = options.design_named(design, stimulus)
         result = Recording(stored, prepared, stimulus, design, not masks_off).fill(count)

@@ -13,10 +13,10 @@ from leaklab._read_options import FilePath
 from leaklab._results.base import Verdict
 from leaklab._results.boards import CrosscheckResult
 from leaklab._results.statistics import MASKS_OFF
-from leaklab._workflows.capturing.capture_record import CaptureRecord
 from leaklab._workflows.capturing.measured import SampleMap, side_by_side
 from leaklab._workflows.checking.assessment import Assessment
 from leaklab._workflows.shared import options
+from leaklab.capture.capture_record import CaptureRecord
 from leaklab.capture.window import Window
 from leaklab.kernels.builds import find_build
 from leaklab.kernels.compiler import compile_kernel

@@ -4,8 +4,8 @@ from os import PathLike
 
 from leaklab._outputs import report_file
 from leaklab._results.boards import FirmwareResult
-from leaklab._workflows.capturing import rig
 from leaklab._workflows.shared import options
+from leaklab.capture import rig
 from leaklab.capture.boards import DEMO_SYSTEM, OURS
 from leaklab.capture.firmware import build_firmware
 from leaklab.kernels.builds import find_build

@@ -11,4 +11,4 @@ from leaklab._files.contents import Format
 def by_suffix() -> dict[str, Format]:
     modules = (f"{__name__}.{module.name}" for module in pkgutil.iter_modules(__path__))
     found: list[Format] = [importlib.import_module(module).FORMAT for module in modules]
-    return {suffix: one for one in found for suffix in one.suffixes}
+    return {suffix: known for known in found for suffix in known.suffixes}

@@ -70,9 +70,11 @@ def _files_in(folder: Path, options: ReadOptions) -> list[Path]:
     """In the order of their numbers, so that trace 10 follows trace 9."""
     named = (options.plaintexts, options.ciphertexts, options.keys, options.classes)
     side_files = {Path(file).name for file in named if file and Path(file).parent.samefile(folder)}
-    present = [one for one in folder.iterdir() if one.name[0] != "." and one.name not in side_files]
+    present = [
+        entry for entry in folder.iterdir() if entry.name[0] != "." and entry.name not in side_files
+    ]
     for suffix in SUFFIXES:
-        if files := [one for one in present if one.suffix.lower() == suffix]:
+        if files := [entry for entry in present if entry.suffix.lower() == suffix]:
             break
     else:
         raise InputError(

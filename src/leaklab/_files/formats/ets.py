@@ -77,8 +77,8 @@ def _find_samples(file: Any, wanted: str | None, path: Path) -> str:
         return name
     names: list[str] = []
     file.visit(names.append)
-    tables = [one for one in names if getattr(file.get(one), "ndim", 0) >= 2]
-    return choose_array([one for one in tables if "metadata/" not in one], wanted, path)
+    tables = [name for name in names if getattr(file.get(name), "ndim", 0) >= 2]
+    return choose_array([name for name in tables if "metadata/" not in name], wanted, path)
 
 
 def _members(metadata: Any) -> Iterator[tuple[str, Any, str | None]]:

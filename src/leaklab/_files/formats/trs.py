@@ -156,7 +156,7 @@ def _coding(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """The format has no unsigned type, and nothing wider than 32 bits."""
     if dtype.kind == "f":
         return np.dtype("<f4")
-    return np.dtype(next((one for one in ("<i1", "<i2") if np.can_cast(dtype, one)), "<i4"))
+    return np.dtype(next((name for name in ("<i1", "<i2") if np.can_cast(dtype, name)), "<i4"))
 
 
 FORMAT = Format(name="trs", suffixes=(".trs",), read=_read, options=("trs_data",), create=_Writer)

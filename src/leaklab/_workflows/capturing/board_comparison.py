@@ -16,15 +16,16 @@ from leaklab._results.boards import CaptureResult, CrosscheckResult
 from leaklab._results.diagnostics import MEASURED, TIMING, Leak
 from leaklab._results.simulation import CheckResult, CompareResult, Control
 from leaklab._results.statistics import MASKS_OFF, RANDOM_VS_RANDOM
+from leaklab._workflows.capturing.board_options import checked_setup
 from leaklab._workflows.capturing.measured import SampleMap, side_by_side
-from leaklab._workflows.capturing.recording import DEFAULT_TRACES, Recording
-from leaklab._workflows.capturing.rig import VIRTUAL_NOISE, Rig, checked_setup, kernel_rig
 from leaklab._workflows.checking.assessment import Assessment
 from leaklab._workflows.checking.check_result import in_brief, subject_to, with_code
 from leaklab._workflows.crosscheck import measure_set, window_of
 from leaklab.analysis.columns import selected
 from leaklab.analysis.sources import Mapped
 from leaklab.capture.boards import SIMPLESERIAL, VIRTUAL
+from leaklab.capture.recording import DEFAULT_TRACES, Recording
+from leaklab.capture.rig import VIRTUAL_NOISE, Rig, kernel_rig
 from leaklab.kernels.builds import BUILDS, PLAIN
 from leaklab.kernels.compiler import compile_kernel
 from leaklab.kernels.kernel import Kernel

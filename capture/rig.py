@@ -1,27 +1,27 @@
 """From a board's name and options to a bench. All is checked before the board is touched."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from leaklab._board_options import BoardOptions
 from leaklab._errors import InputError, unknown_name
-from leaklab._workflows.shared import options
 from leaklab.capture import boards, library
 from leaklab.capture.bench import LOST, Bench
-from leaklab.capture.boards import BOARDS, FPGAS, SIMPLESERIAL, STOCK, VIRTUAL, System
-from leaklab.capture.calibration import Wish
+from leaklab.capture.boards import FPGAS, SIMPLESERIAL, STOCK, VIRTUAL, System
+from leaklab.capture.calibration import WindowRequest
 from leaklab.capture.device import Device
-from leaklab.capture.firmware import MOST_JOB_TRACES, build_firmware
+from leaklab.capture.firmware import build_firmware
 from leaklab.capture.firmware_driver import FirmwareDriver
 from leaklab.capture.jobs import Driver
 from leaklab.capture.link import PROTOCOLS
+from leaklab.capture.virtual.fault_injector import FaultInjector
 from leaklab.capture.virtual.machine import Machine
-from leaklab.capture.virtual.mishaps import Mishaps
-from leaklab.capture.virtual.scope import SCOPES, Analogue, VirtualScope
+from leaklab.capture.virtual.scope import Analogue, VirtualScope
 from leaklab.core.configs import BASE, Core
 from leaklab.kernels.builds import Build
 from leaklab.kernels.compiler import compile_kernel
@@ -48,7 +48,7 @@ class Rig:
     kernel: Kernel
     layout: Layout
     driver: Driver
-    wish: Wish
+    wish: WindowRequest
     clock_hz: float
     identity: dict[str, Any]
     """What the traces come from. A set is resumed only if none of it has changed."""
@@ -64,7 +64,9 @@ class Rig:
             assert self.image and self.model
             machine = virtual_machine(self.image.core, self.model)
             analogue = Analogue(self.model.noise, self.identity["jitter"], noise_seed)
-            device = VirtualScope(machine, setup.scope or "husky", analogue, Mishaps(setup.faults))
+            device = VirtualScope(
+                machine, setup.scope or "husky", analogue, FaultInjector(setup.faults)
+            )
         else:
             device = library.open_scope(setup.serial_number)
         try:
@@ -75,38 +77,6 @@ class Rig:
         finally:
             with suppress(library.BoardLostError), library.usb_errors(LOST):
                 device.dis()
-
-
-def checked_setup(board: str, setup: BoardOptions | None, model: LeakageModel) -> BoardOptions:
-    setup = setup or BoardOptions()
-    if board not in BOARDS:
-        raise unknown_name("board", board, BOARDS)
-    misplaced = {
-        "--bitstream": setup.bitstream is not None and board not in FPGAS,
-        "--serial-number": setup.serial_number is not None and board == VIRTUAL,
-        "--scope": setup.scope is not None and board != VIRTUAL,
-        "--jitter": setup.jitter is not None and board != VIRTUAL,
-        "--fault": bool(setup.faults) and board != VIRTUAL,
-        "--noise": bool(model.noise) and board != VIRTUAL,
-    }
-    for flag in (flag for flag, is_wrong in misplaced.items() if is_wrong):
-        raise InputError(f"{flag} does not apply to --board {board}. Leave it out.")
-    if board == VIRTUAL and model.every_net:
-        raise InputError("The virtual board runs RTL, which has no gates. Choose another --model.")
-    if setup.scope is not None and setup.scope not in SCOPES:
-        raise unknown_name("scope", setup.scope, SCOPES)
-    if setup.jitter is not None and not 0 <= setup.jitter <= 10:
-        raise InputError(f"--jitter must be from 0 to 10 cycles, not {setup.jitter}.")
-    Mishaps(setup.faults)
-    whole = options.whole_number
-    return replace(
-        setup,
-        protocol=setup.protocol and protocol_named(setup.protocol),
-        delay=whole("--delay", setup.delay, 0, 1000),
-        batch=None if setup.batch is None else whole("--batch", setup.batch, 1, MOST_JOB_TRACES),
-        retries=whole("--retries", setup.retries, 0, 1000),
-        control_traces=whole("--control-traces", setup.control_traces, 0, 10**7),
-    )
 
 
 def protocol_named(name: str) -> str:
@@ -131,7 +101,7 @@ def kernel_rig(
     board: str,
     setup: BoardOptions,
     model: LeakageModel,
-    cycles: options.Span | None = None,
+    cycles: range | None = None,
 ) -> Rig:
     system = boards.SIMULATED if board == VIRTUAL else boards.OURS
     if setup.bitstream == STOCK:
@@ -145,7 +115,9 @@ def kernel_rig(
     firmware = build_firmware(image, system, setup.protocol or system.protocol)
     window = execute(image, "sliced", example_inputs(image)).timeline.window()
     tested = image.tested_cycles(window)
-    wish = Wish(rates, part, setup.delay, len(window), tested, must_match=system.has_boot_loader)
+    request = WindowRequest(
+        rates, part, setup.delay, len(window), tested, must_match=system.has_boot_loader
+    )
     identity: dict[str, Any] = {
         "build": build.name,
         "core": image.core.name,
@@ -162,23 +134,23 @@ def kernel_rig(
         }
     driver = FirmwareDriver(firmware, image, system)
     return Rig(
-        *(board, setup, kernel, firmware.layout, driver, wish, clock_hz, identity),
+        *(board, setup, kernel, firmware.layout, driver, request, clock_hz, identity),
         *(system.clock_divider, bitstream, image, model),
     )
 
 
 def device_rig(
-    name: options.KernelName,
-    inputs: options.Inputs | None,
+    name: str | PathLike[str],
+    inputs: Mapping[str, bytes | str] | None,
     setup: BoardOptions,
-    cycles: options.Span | None,
+    cycles: range | None,
 ) -> Rig:
     device = Device(name, setup.protocol)
     device.hold(device.kernel.parse_inputs(inputs or {}))
-    wish = Wish(_rates(setup, 1), _cycle_range(cycles), setup.delay)
+    request = WindowRequest(_rates(setup, 1), _cycle_range(cycles), setup.delay)
     clock_hz = device.clock_hz if setup.clock is None else _hertz(setup.clock, _FASTEST_DEVICE_MHZ)
     kernel, identity = device.kernel, {"description_sha256": device.sha256}
-    return Rig(SIMPLESERIAL, setup, kernel, lay_out(kernel), device, wish, clock_hz, identity)
+    return Rig(SIMPLESERIAL, setup, kernel, lay_out(kernel), device, request, clock_hz, identity)
 
 
 def virtual_machine(core: Core, model: LeakageModel) -> Machine:
@@ -219,9 +191,9 @@ def _rates(setup: BoardOptions, clock_divider: int) -> tuple[int, ...]:
     return (int(setup.samples_per_cycle),)
 
 
-def _cycle_range(given: options.Span | None) -> tuple[int, int | None] | None:
+def _cycle_range(cycles: range | None) -> tuple[int, int | None] | None:
     """No scope holds a stop beyond the limit, so that stands for the kernel's end."""
-    if (cycles := options.cycle_range(given)) is None:
+    if cycles is None:
         return None
     return cycles.start, cycles.stop if cycles.stop <= _MOST_CYCLES else None
 

@@ -16,8 +16,8 @@ FAULTS = (
 )
 
 
-class Mishaps:
-    """A fault with the period N strikes once in every Nth capture. A pulled cable stays out."""
+class FaultInjector:
+    """A fault with the period N fires once in every Nth capture. A pulled cable stays out."""
 
     def __init__(self, periods: Mapping[str, int]) -> None:
         for name, period in periods.items():
@@ -33,12 +33,12 @@ class Mishaps:
         self.require_connection()
         self._captures += 1
         self._due = {name for name, period in self._periods.items() if self._captures % period == 0}
-        self._is_connected, self.is_capturing = not self.strikes("disconnect"), True
+        self._is_connected, self.is_capturing = not self.fires("disconnect"), True
 
     def end_capture(self) -> None:
         self._due, self.is_capturing = set(), False
 
-    def strikes(self, name: str) -> bool:
+    def fires(self, name: str) -> bool:
         is_due = name in self._due
         self._due.discard(name)
         return is_due

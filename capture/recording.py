@@ -12,18 +12,18 @@ from leaklab._batch import split
 from leaklab._errors import InputError, LeaklabError
 from leaklab._files import GrowingSet, open_set
 from leaklab._results.boards import CaptureResult
-from leaklab._workflows.capturing.board_inputs import BoardInputs
-from leaklab._workflows.capturing.capture_record import (
+from leaklab.analysis.sums import ClassSums
+from leaklab.capture import calibration
+from leaklab.capture.bench import Bench
+from leaklab.capture.board_inputs import BoardInputs
+from leaklab.capture.boards import VIRTUAL
+from leaklab.capture.capture_record import (
     CaptureRecord,
     require_same_set_up,
     set_up_of,
 )
-from leaklab._workflows.capturing.rig import Rig
-from leaklab._workflows.capturing.running_test import look, masks_off_control
-from leaklab.analysis.sums import ClassSums
-from leaklab.capture import calibration
-from leaklab.capture.bench import Bench
-from leaklab.capture.boards import VIRTUAL
+from leaklab.capture.rig import Rig
+from leaklab.capture.running_test import masks_off_control, max_t_so_far
 from leaklab.kernels.reference import load_reference
 from leaklab.sim.target import held_secrets_note
 from leaklab.tvla.design import FixedVersusRandom
@@ -41,7 +41,7 @@ class Recording:
         self._stored, self._rig, reference = stored, rig, load_reference(rig.kernel)
         self._inputs = BoardInputs(design, rig.layout, reference, masked)
         self._sums = ClassSums(design.classes)
-        self._cautions = ["The masks were off, so these traces must leak."] * (not masked)
+        self._cautions = [] if masked else ["The masks were off, so these traces must leak."]
         if reference is None:
             self._cautions.append("There is no reference, so outputs were only held consistent.")
         if design.fixed_inputs:  # without classes, the traces are for an attack on a held key
@@ -51,9 +51,8 @@ class Recording:
             raise InputError(f"{stored.path} is no capture that this leaklab can resume.")
         set_up = set_up_of(rig, design, name, masked)
         require_same_set_up(stored, set_up)
-        self._how_to_go_on = (
-            f"To go on, repeat the command{' with --resume' * (not stored.resumes)}."
-        )
+        option = "" if stored.resumes else " with --resume"
+        self._how_to_go_on = f"To go on, repeat the command{option}."
         self._provenance = {**stored.provenance, **set_up}
 
     def fill(self, traces: int | None) -> CaptureResult:
@@ -108,7 +107,7 @@ class Recording:
         pilot = inputs.other_run(
             "pilot", masked=inputs.masked, fixed_inputs=inputs.design.fixed_inputs
         )
-        pilots = [pilot.job(one) for one in split(range(calibration.PILOT_TRACES), 1)]
+        pilots = [pilot.job(numbers) for numbers in split(range(calibration.PILOT_TRACES), 1)]
         with _progress.task("Starting the target and measuring the kernel"):
             if record:
                 calibration.restore_window(bench, pilots, rig.wish, record.window)
@@ -146,8 +145,8 @@ class Recording:
             done = int(self._sums.counts.sum())
             left = timedelta(seconds=round((numbers.stop - done) / rate()))
             parts = [f"{done:,} traces", f"{rate():,.1f} a second", f"{left} left"]
-            if seen := look(self._sums):
-                parts.append(f"max |t| {seen[0]:,.1f} (threshold {seen[1]:.1f})")
+            if test := max_t_so_far(self._sums):
+                parts.append(f"max |t| {test[0]:,.1f} (threshold {test[1]:.1f})")
             counts = {"retried": bench.failures.total(), "clipped": record.clipped_traces}
             return ", ".join(
                 parts + [f"{count:,} {what}" for what, count in counts.items() if count]
@@ -158,11 +157,11 @@ class Recording:
             _progress.task("Capturing", len(numbers), status) as advance,
         ):
             for part in split(numbers, record.batch):
-                taken = bench.take(self._inputs.job(part), record.window)
-                batch = self._inputs.batch(part, taken.samples, taken.outputs)
+                captured = bench.capture(self._inputs.job(part), record.window)
+                batch = self._inputs.batch(part, captured.samples, captured.outputs)
                 record.failures = dict(earlier + bench.failures)
-                record.clipped_traces += int(taken.clipped.sum())
-                record.cut_traces += int(taken.cut.sum())
+                record.clipped_traces += int(captured.clipped.sum())
+                record.cut_traces += int(captured.cut.sum())
                 self._provenance["capture"] = record.model_dump(mode="json")
                 self._provenance["cautions"] = record.all_cautions()
                 writer.append(batch)
@@ -171,7 +170,7 @@ class Recording:
         return rate()
 
     def _result(self, record: CaptureRecord, rate: float | None) -> CaptureResult:
-        rig, seen = self._rig, look(self._sums)
+        rig, test = self._rig, max_t_so_far(self._sums)
         return CaptureResult(
             path=self._stored.path,
             traces=int(self._sums.counts.sum()),
@@ -191,8 +190,8 @@ class Recording:
             failures=record.failures,
             clipped_traces=record.clipped_traces,
             control=record.control,
-            max_t=seen[0] if seen else None,
-            threshold=seen[1] if seen else None,
+            max_t=test[0] if test else None,
+            threshold=test[1] if test else None,
             traces_per_second=rate,
             notes=tuple(record.all_cautions()),
         )

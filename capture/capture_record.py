@@ -8,11 +8,10 @@ import pydantic
 from leaklab._errors import InputError
 from leaklab._files import GrowingSet
 from leaklab._results.boards import CaptureControl
-from leaklab._workflows.capturing.rig import Rig
 from leaklab.capture.boards import VIRTUAL
+from leaklab.capture.rig import Rig
 from leaklab.capture.window import Window
 from leaklab.kernels.kernel import Kernel
-from leaklab.reports.wording import counted
 from leaklab.tvla.design import FixedVersusRandom
 
 
@@ -43,12 +42,12 @@ class CaptureRecord(pydantic.BaseModel):
         cautions = list(self.cautions)
         if self.clipped_traces:
             cautions.append(
-                f"The ADC's range ran out in {counted(self.clipped_traces, 'trace')} at "
+                f"The ADC's range ran out in {_traces(self.clipped_traces)} at "
                 f"{self.gain:g} dB. Clipping can hide a leak or make one: capture with a lower "
                 "--gain."
             )
         if self.cut_traces:
-            cautions.append(f"The kernel ran past the end of {counted(self.cut_traces, 'trace')}.")
+            cautions.append(f"The kernel ran past the end of {_traces(self.cut_traces)}.")
         return cautions
 
 
@@ -90,9 +89,19 @@ def require_same_set_up(stored: GrowingSet, set_up: Mapping[str, Any]) -> None:
 
 def _as_given(kernel: Kernel) -> dict[str, str]:
     """With these for `--input`, the kernel loads the same again."""
-    lengths = {one.name: f"length:{one.size}" for one in kernel.inputs if one.lengths is not None}
-    chosen = (one for one in kernel.inputs if one.has_value)
-    return lengths | {one.name: one.held.hex() for one in chosen if one.held is not None}
+    lengths = {
+        argument.name: f"length:{argument.size}"
+        for argument in kernel.inputs
+        if argument.lengths is not None
+    }
+    chosen = (argument for argument in kernel.inputs if argument.has_value)
+    return lengths | {
+        argument.name: argument.held.hex() for argument in chosen if argument.held is not None
+    }
+
+
+def _traces(count: int) -> str:
+    return "1 trace" if count == 1 else f"{count:,} traces"
 
 
 def _shown(value: object) -> str:

@@ -34,7 +34,9 @@ class BoardInputs:
     def __init__(
         self, design: FixedVersusRandom, layout: Layout, reference: Reference | None, masked: bool
     ) -> None:
-        self.design = Shuffled(**{one.name: getattr(design, one.name) for one in fields(design)})
+        self.design = Shuffled(
+            **{field.name: getattr(design, field.name) for field in fields(design)}
+        )
         self.masked, self._layout, self._reference = masked, layout, reference
         self._expected: dict[int, dict[str, bytes]] = {}
         self._drawn = lru_cache(1)(lambda block: self.design.draw(range(block, block + 1)))
@@ -45,14 +47,16 @@ class BoardInputs:
         return BoardInputs(design, self._layout, self._reference, masked)
 
     def job(self, traces: range) -> Job:
-        parts = (self._shared(one.start // BLOCK)[lanes_of(one)] for one in split(traces, BLOCK))
+        parts = (self._shared(part.start // BLOCK)[lanes_of(part)] for part in split(traces, BLOCK))
         key = derive_key(self.design.seed, self.design.run, "board randomness")[:_KEY_BYTES]
         check = partial(self._problem, traces)
         return Job(traces.start, np.concatenate(list(parts)), key if self.masked else None, check)
 
     def labels(self, traces: range) -> tuple[NDArray[np.uint8], dict[str, Bytes]]:
         """The classes and the inputs' values."""
-        parts = [(self._drawn(one.start // BLOCK), lanes_of(one)) for one in split(traces, BLOCK)]
+        parts = [
+            (self._drawn(part.start // BLOCK), lanes_of(part)) for part in split(traces, BLOCK)
+        ]
         names = parts[0][0][1]
         return np.concatenate([classes[lanes] for (classes, _), lanes in parts]), {
             name: np.concatenate([values[name][lanes] for (_, values), lanes in parts])
