@@ -33,7 +33,7 @@ def moved_out(image: Image, window: Timeline, handling: Set[int]) -> set[int]:
         return set()
     written = image.plain or image
     inside = set(window.pc[image.marked_cycles(window)].tolist())
-    executed = [pc for pc in set(window.pc[window.retires].tolist()) if pc in image.text]
+    executed = [pc for pc in window.executed if pc in image.text]
     origins = {pc: image.as_written(pc) for pc in executed}
     frames = inlined_frames(written.elf, sorted(set(origins.values())))
     marked = _between(sorted({*_recorded(written.elf), *_labelled(written)}), frames)

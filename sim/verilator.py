@@ -165,7 +165,7 @@ class VerilatorEngine:
         self._weights = model.probe_weights(image.core)
         self.divergences: dict[int, Timeline] = {}
         self.paths: dict[int, Timeline] = {}
-        self._executed = np.unique(example.pc[example.retires])
+        self._executed = example.executed
 
         self._taps = None if taps is None else np.array(taps).T
         tested = image.tested_cycles(example.window())
@@ -220,10 +220,9 @@ class VerilatorEngine:
                 timelines[pc] = Timeline(state[name], self._example.ram_base)
 
     def _note_divergence(self, timeline: Timeline) -> None:
-        executed = np.unique(timeline.pc[timeline.retires])
-        if len(new := np.setdiff1d(executed, self._executed, assume_unique=True)):
-            self.paths[int(new[0])] = Timeline(timeline.rows.copy(), timeline.ram_base)
-            self._executed = np.union1d(self._executed, new)
+        if new := timeline.executed - self._executed:
+            self.paths[min(new)] = Timeline(timeline.rows.copy(), timeline.ram_base)
+            self._executed = self._executed | new
         common = min(len(timeline), len(self._example))
         ours, example = timeline[:common], self._example[:common]
         differs = (ours.pc != example.pc) | (ours.retires != example.retires)

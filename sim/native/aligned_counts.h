@@ -28,10 +28,12 @@ class AlignedCounts {
   // `steps` names each cycle. The changes of cycles named 0 are left out. Any thread may call it.
   void add(size_t trace_class, const uint64_t* steps, size_t cycles, const WordChange* changes,
            size_t count) {
+    if (trace_class >= classes_) throw std::invalid_argument("no such class");
     const std::lock_guard<std::mutex> lock(mutex_);
-    for (const WordChange* change = changes; change != changes + count; change++) {
-      if (change->cycle >= cycles) throw std::invalid_argument("a change has no cycle");
-      if (const uint64_t step = steps[change->cycle]) add(trace_class, step, *change);
+    for (const WordChange *first = changes, *last; first != changes + count; first = last) {
+      if (first->cycle >= cycles) throw std::invalid_argument("a change has no cycle");
+      for (last = first; last != changes + count && last->cycle == first->cycle;) last++;
+      if (steps[first->cycle]) add_step(trace_class, steps[first->cycle], first, last);
     }
   }
 
@@ -50,7 +52,7 @@ class AlignedCounts {
       const Counts& counts = counts_.at(number);
       for (size_t k = 0; k < classes_; k++) {
         rows.push_back(counts.others ? counts.others[k] : Edges{});
-        count_edges(rows.back(), counts.before, counts.after, counts.alike[k]);
+        count_edges(rows.back(), counts.before, counts.after, alike_[number * classes_ + k]);
       }
     }
     return rows;
@@ -59,9 +61,12 @@ class AlignedCounts {
  private:
   struct Counts {
     Site site;
-    uint32_t before, after;             // the first change that was seen
-    std::unique_ptr<uint32_t[]> alike;  // how often it came in each class
+    uint32_t before, after;  // the first change that was seen
     std::unique_ptr<Edges[]> others;
+  };
+
+  struct Entry {
+    uint32_t word, number;
   };
 
   static void count_edges(Edges& edges, uint32_t before, uint32_t after, uint32_t times) {
@@ -69,29 +74,37 @@ class AlignedCounts {
     for (uint64_t left = both; left; left &= left - 1) edges[__builtin_ctzll(left)] += times;
   }
 
-  void add(size_t trace_class, uint64_t step, const WordChange& change) {
-    if (trace_class >= classes_) throw std::invalid_argument("no such class");
-    // Steps are hashes, so this sum is one too.
-    const auto [place, is_new] = numbers_.try_emplace(step + change.word, counts_.size());
-    if (is_new) {
-      const Site site = {static_cast<uint32_t>(step), static_cast<uint32_t>(step >> 32),
-                         change.word};
-      counts_.push_back(
-          {site, change.before, change.after, std::make_unique<uint32_t[]>(classes_), nullptr});
+  void add_step(size_t trace_class, uint64_t step, const WordChange* first,
+                const WordChange* last) {
+    std::vector<Entry>& entries = entries_[step];
+    size_t at = 0;
+    for (const WordChange* change = first; change != last; change++) {
+      // Words mostly come in rising order.
+      if (at > 0 && entries[at - 1].word >= change->word) at = 0;
+      while (at < entries.size() && entries[at].word < change->word) at++;
+      if (at == entries.size() || entries[at].word != change->word) {
+        entries.insert(entries.begin() + at, {change->word, static_cast<uint32_t>(size())});
+        const Site site = {static_cast<uint32_t>(step), static_cast<uint32_t>(step >> 32),
+                           change->word};
+        counts_.push_back({site, change->before, change->after, nullptr});
+        alike_.resize(alike_.size() + classes_);
+      }
+      const size_t number = entries[at].number;
+      Counts& counts = counts_[number];
+      if (counts.before == change->before && counts.after == change->after) {
+        alike_[number * classes_ + trace_class]++;
+      } else {
+        if (!counts.others) counts.others = std::make_unique<Edges[]>(classes_);
+        count_edges(counts.others[trace_class], change->before, change->after, 1);
+      }
     }
-    Counts& counts = counts_[place->second];
-    if (counts.before == change.before && counts.after == change.after) {
-      counts.alike[trace_class]++;
-      return;
-    }
-    if (!counts.others) counts.others = std::make_unique<Edges[]>(classes_);
-    count_edges(counts.others[trace_class], change.before, change.after, 1);
   }
 
   size_t classes_;
   std::mutex mutex_;
-  std::unordered_map<uint64_t, size_t> numbers_;
+  std::unordered_map<uint64_t, std::vector<Entry>> entries_;  // of each step, by rising word
   std::vector<Counts> counts_;
+  std::vector<uint32_t> alike_;  // for each site and class, how often its first change came
 };
 
 }  // namespace leaklab

@@ -32,7 +32,7 @@ def steps_in(window: Timeline, anchors: NDArray[np.uint32]) -> Steps:
     """
     retired = np.flatnonzero(window.retires)
     pcs = window.pc[retired]
-    is_anchor = np.isin(pcs, anchors)
+    is_anchor = np.isin(pcs, anchors, kind="table")
     last_anchor = np.maximum.accumulate(np.where(is_anchor, np.arange(len(pcs)), 0))
     places = mixed(mixed(pcs, _occurrences(pcs))[last_anchor], pcs)
     occurrences = _occurrences(places)
