@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 FOLDERS := analysis capture core kernels reports sim tvla src tests examples benchmarks
-C_SOURCES := $(shell find $(FOLDERS) -name '*.c' -o -name '*.cpp' -o -name '*.h')
+C_SOURCES := $(shell find $(FOLDERS) -name '*.c' -o -name '*.cpp' -o -name '*.h' | grep -v /cases/)
 NATIVE_SOURCES := $(shell find $(FOLDERS) -path '*/native/*' -type f)
 # An editable install remembers its files, so it is redone when one is added or removed.
 INSTALLED := .venv/leaklab-$(shell find -L src -name '*.py' | sort | cksum | cut -d' ' -f1).stamp
