@@ -62,7 +62,8 @@ def by_length(ten_blocks: str) -> Iterator[tuple[str, ...]]:
 
 
 def by_traces() -> Iterator[tuple[str, str]]:
-    check = ("-m", "leaklab", "check", "aes128", "--build", "ise-latency", "--json", "-n")
+    check = ("-m", "leaklab", "check", "aes128", "--build", "ise-latency", "--model", "overwrite")
+    check += ("--json", "-n")
     output_and_peak(*check, "1000")  # fills the cache
     for traces in TRACE_COUNTS:
         output, megabytes = output_and_peak(*check, str(traces))

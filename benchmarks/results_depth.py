@@ -19,7 +19,9 @@ PAIR_TRACES, PAIR_WINDOW = 100_000, 64
 
 def check(kernel: str, build: str, **options: object) -> leaklab.CheckResult:
     with leaklab.show_progress():
-        return leaklab.check(kernel, build, checkpoint="out/checkpoints", **options)
+        return leaklab.check(
+            kernel, build, model="overwrite", checkpoint="out/checkpoints", **options
+        )
 
 
 def summary(result: leaklab.CheckResult) -> str:

@@ -87,7 +87,9 @@ def micro(_: Path) -> None:
     builds = ("plain", "ise-area", "ise-latency")
     rows = []
     for name in (one.name for one in leaklab.catalogue().kernels if one.name.startswith("micro-")):
-        results = [leaklab.check(name, build, traces=MICRO_TRACES) for build in builds]
+        results = [
+            leaklab.check(name, build, model="overwrite", traces=MICRO_TRACES) for build in builds
+        ]
         verdicts = [one.verdict for one in results]
         claim(verdicts == ["leak", "no-leak-detected", "no-leak-detected"], name)
         rows.append((name, *(f"{one.max_t:,.1f} ({one.threshold:.1f})" for one in results)))

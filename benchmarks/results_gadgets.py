@@ -18,7 +18,7 @@ TABLE_TRACES = 100_000
 
 
 def checked(kernel: str, build: str, **options: Any) -> leaklab.CheckResult:
-    result = leaklab.check(kernel, build, **options)
+    result = leaklab.check(kernel, build, **{"model": "overwrite", **options})
     if result.verdict is leaklab.Verdict.INVALID:
         sys.exit(result.reason)
     return result

@@ -11,16 +11,14 @@ from typing import NamedTuple
 
 from measuring import peak_megabytes
 
-import leaklab
 from leaklab._cache import package_path
 from leaklab._workflows.proving.proof import Proof
 from leaklab._workflows.shared import options
 from leaklab.kernels.builds import find_build
 from leaklab.kernels.compiler import compile_kernel
 from leaklab.sim.building import build_image
-from leaklab.sim.circuit import specialise
 from leaklab.sim.models import find_model
-from leaklab.sim.source import known_bytes
+from leaklab.sim.target import target_of
 
 SBOX = "AES S-box"
 SBOX_SOURCE = """
@@ -100,7 +98,6 @@ def write_sbox(folder: Path) -> Path:
 
 
 def row(case: Case, sbox: Path) -> str:
-    """Specialising is timed apart, since the cache would hide it."""
     inputs = {"message": f"length:{case.message}"} if case.message else None
     kernel = options.held_kernel(
         sbox if case.kernel == SBOX else case.kernel, case.order + 1, inputs
@@ -108,17 +105,11 @@ def row(case: Case, sbox: Path) -> str:
     build, model = find_build(case.build), find_model(case.model)
     image = build_image(compile_kernel(kernel), build, "sliced")
     proof = Proof.of(kernel, probe=case.probe, order=case.order, jobs=1)
-    specialise(image, model, known_bytes(image.layout))
-
     times = [time.process_time()]
-    specialise(image, model, known_bytes(image.layout), keep=False)
+    target = target_of(image, build, model, "sliced", keep=False)
     times.append(time.process_time())
-    decided, target = proof.decide(image, build, model)
+    result = proof.attempt(target, proof.limits()).result
     times.append(time.process_time())
-    result = proof.guarded(decided, target)
-    times.append(time.process_time())
-    if result.verdict != decided.verdict:
-        raise leaklab.ToolError(f"{case}: {result.reason}")
 
     share = 1000 * result.probes_proved // max(result.probes, 1) / 10
     cells = [

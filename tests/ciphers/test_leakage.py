@@ -22,7 +22,13 @@ def test_verdicts(kernel, build, verdict):
 
 
 def test_two_shares_of_ascon_take_under_300_cycles_a_byte():
-    result = leaklab.run("ascon128", inputs=KEY | {"message": bytes(1024)}, engine="verilator")
+    result = leaklab.run(
+        "ascon128",
+        model="overwrite",
+        prove=False,
+        inputs=KEY | {"message": bytes(1024)},
+        engine="verilator",
+    )
     assert result.matches_reference
     assert result.cycles < 300 * 1024
 

@@ -83,7 +83,7 @@ def test_the_manuals_way_to_test_an_accepted_message(tmp_path):
 
 @pytest.mark.parametrize("build", ["plain", "ise-latency"])
 def test_a_build_protects_an_accepted_message(toy, build):
-    result = leaklab.check(f"{toy}-decrypt", build, **ACCEPTED)
+    result = leaklab.check(f"{toy}-decrypt", build, model="overwrite", **ACCEPTED)
     assert result.verdict == ("leak" if build == "plain" else "no-leak-detected")
     assert "not tested on an accepted message" in result.notes[-1]
 

@@ -69,13 +69,13 @@ def test_a_leak_that_the_zero_input_hides_is_found(tmp_path):
     """x ^ 0xffff has weight 16 for x = 0, the same as a random word on average."""
     body = "lw t3, 0(a0); lw t5, 0(a1); lw t4, 4(a0); li t6, 0xffff; xor t4, t4, t6\nmv t3, t4"
     body += f"\nlw zero, 0(a1)\n{CLEAN_COPY}"
-    assert check(tmp_path, body, options={"fixed_inputs": 1}).verdict == "no-leak-detected"
-    assert check(tmp_path, body).verdict == "leak"
+    assert check(tmp_path, body, options={"fixed_inputs": 1}).t_test == "no-leak-detected"
+    assert check(tmp_path, body).t_test == "leak"
 
 
 def test_the_result_is_the_same_on_any_engine_and_thread_count():
     results = [
-        leaklab.check(MASKED_AND, traces=2500, seed=3, engine=engine, jobs=jobs)
+        leaklab.check(MASKED_AND, traces=2500, seed=3, prove=False, engine=engine, jobs=jobs)
         for engine, jobs in (("sliced", 1), ("sliced", 3), ("verilator", 2))
     ]
     for result in results[1:]:
@@ -114,7 +114,7 @@ def test_a_source_that_tells_the_classes_apart_fails_the_random_control(monkeypa
     assert "random-vs-random control failed" in result.reason
 
 
-def test_a_crossing_that_does_not_repeat_is_noted_and_no_leak(monkeypatch):
+def test_a_crossing_that_does_not_repeat_passes_only_with_a_proof(monkeypatch):
     def fluke(run, traces, batch):
         if run == "test":
             batch.samples[:, 0] += batch.classes
@@ -124,7 +124,10 @@ def test_a_crossing_that_does_not_repeat_is_noted_and_no_leak(monkeypatch):
     result = leaklab.check(MASKED_AND, "flush", traces=2000)
     assert result.verdict == "no-leak-detected"
     assert result.max_t > result.threshold
-    assert any("did not confirm" in note for note in result.notes)
+    assert result.has_caveat(leaklab.CaveatKind.SETTLED_CROSSING)
+    unproved = leaklab.check(MASKED_AND, "flush", traces=2000, prove=False)
+    assert (unproved.verdict, unproved.t_test) == ("invalid", "invalid")
+    assert "did not confirm" in unproved.reason
 
 
 def test_a_weak_leak_that_crossed_by_luck_is_confirmed_by_a_longer_run(monkeypatch):
@@ -179,8 +182,10 @@ def test_a_branch_on_a_secret_falls_back_and_is_reported(tmp_path, build):
 
 
 def test_a_look_up_in_a_huge_table_falls_back_in_constant_time(tmp_path):
-    body = f"lhu t3, 0(a1); add t3, t3, a1\nlbu t4, 0(t3)\n{CLEAN_COPY}"
-    result = check(tmp_path, body, 1000, reference=IDENTITY)
+    body = f"lhu t3, 0(a1); la t4, table; add t3, t3, t4\nlbu t4, 0(t3)\n{CLEAN_COPY}"
+    result = check(
+        tmp_path, f"{body}.section .rodata; table: .zero 65536", 1000, reference=IDENTITY
+    )
     assert (result.verdict, result.engine) == ("no-leak-detected", "verilator")
     assert result.constant_time
     assert any("An address depends on data" in note for note in result.notes)

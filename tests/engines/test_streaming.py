@@ -118,5 +118,5 @@ def test_bad_cycles(cycles, message):
 
 def test_traces_may_end_before_the_cycles_start():
     """Zero needs no folding, and returns first."""
-    result = leaklab.check("mod3", cycles="40:", traces=300)
+    result = leaklab.check("mod3", model="overwrite", cycles="40:", traces=300)
     assert (result.verdict, result.constant_time) == ("leak", False)

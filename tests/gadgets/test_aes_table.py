@@ -25,7 +25,9 @@ def test_fips_197(build, shares):
     [("plain", "leak"), pytest.param("ise-latency", "no-leak-detected", marks=pytest.mark.long)],
 )
 def test_first_order(build, verdict):
-    result = leaklab.check("aes128-table", build, traces=5_000, jobs=1)
+    result = leaklab.check(
+        "aes128-table", build, traces=5_000, model="overwrite", prove=False, jobs=1
+    )
     assert (result.verdict, result.reference_checked) == (verdict, True)
 
 

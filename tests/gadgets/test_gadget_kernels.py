@@ -12,7 +12,7 @@ WORD, LARGER = "feffffff", "ffffffff"
 
 
 def verdict(name, build, **options):
-    result = leaklab.check(name, build, jobs=1, **options)
+    result = leaklab.check(name, build, jobs=1, model="overwrite", **options)
     assert result.reference_checked
     assert result.constant_time
     return result.verdict
@@ -23,7 +23,7 @@ def test_two_shares_are_quiet_only_with_the_extension(name):
     assert verdict(name, "plain", traces=2_000) == "leak"
     for build in ISE_BUILDS:
         assert verdict(name, build, traces=20_000) == "no-leak-detected"
-        assert leaklab.prove(name, build, probe="word").verdict == "proved"
+        assert leaklab.prove(name, build, model="overwrite", probe="word").verdict == "proved"
 
 
 @pytest.mark.parametrize(

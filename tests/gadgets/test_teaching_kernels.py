@@ -28,7 +28,7 @@ def test_gimli_vector(shares):
     [("plain", "leak"), ("ise-area", "no-leak-detected"), ("ise-latency", "no-leak-detected")],
 )
 def test_gimli_needs_the_extension(build, verdict):
-    result = leaklab.check("gimli", build, traces=10_000, jobs=1)
+    result = leaklab.check("gimli", build, traces=10_000, model="overwrite", jobs=1)
     assert (result.verdict, result.reference_checked) == (verdict, True)
 
 
@@ -41,7 +41,7 @@ def test_cswap_swaps(condition, swaps):
 
 @pytest.mark.parametrize("build", BUILDS)
 def test_cswap_leaks_its_condition_in_constant_time(build):
-    result = leaklab.check("cswap", build, traces=2_000, jobs=1)
+    result = leaklab.check("cswap", build, traces=2_000, model="overwrite", jobs=1)
     assert (result.verdict, result.constant_time) == ("leak", True)
     assert "cswap.c:14" in {leak.source for leak in result.leaks}  # mask & (a[i] ^ b[i])
 
@@ -56,5 +56,5 @@ def test_mod3_takes_longer_for_a_larger_operand():
 
 
 def test_mod3_is_not_constant_time():
-    result = leaklab.check("mod3", traces=1_000, jobs=1)
+    result = leaklab.check("mod3", traces=1_000, model="overwrite", jobs=1)
     assert (result.verdict, result.constant_time) == ("leak", False)

@@ -38,7 +38,7 @@ def test_every_built_in_benchmark_is_tested():
 @pytest.mark.parametrize("name", BENCHMARKS)
 def test_it_leaks_on_the_base_core_where_the_shares_meet(name):
     instruction, signals = BENCHMARKS[name]
-    result = leaklab.check(f"micro-{name}", "plain", traces=TRACES)
+    result = leaklab.check(f"micro-{name}", "plain", model="overwrite", traces=TRACES)
     assert (result.verdict, result.reference_checked) == ("leak", True)
     assert {leak.signal for leak in result.leaks} == signals
     assert {leak.instruction.split()[0] for leak in result.leaks} == {instruction}
@@ -48,7 +48,7 @@ def test_it_leaks_on_the_base_core_where_the_shares_meet(name):
 @pytest.mark.parametrize("build", ["ise-area", "ise-latency"])
 @pytest.mark.parametrize("name", BENCHMARKS)
 def test_its_secure_twin_does_not(name, build):
-    result = leaklab.check(f"micro-{name}", build, traces=TRACES)
+    result = leaklab.check(f"micro-{name}", build, model="overwrite", traces=TRACES)
     assert (result.verdict, result.reference_checked) == ("no-leak-detected", True)
 
     # The credit must go to the sec.* instruction, and not to a flush that the rewriter added.
@@ -63,7 +63,7 @@ def test_a_destroyed_operand_does_not_pass_as_no_leak(tmp_path):
     copy = shutil.copytree(MICRO, tmp_path / "micro")
     source = copy / "compute.S"
     source.write_text(source.read_text().replace("xor  x5, x5, x7", "li x5, 0; xor x5, x5, x7"))
-    result = leaklab.check(copy / "micro-xor", "ise-area", traces=TRACES)
+    result = leaklab.check(copy / "micro-xor", "ise-area", model="overwrite", traces=TRACES)
     assert result.verdict == "invalid"
     assert "reference" in result.reason
 
@@ -79,6 +79,6 @@ def test_the_lab_reports_what_misaligned_loads_leave_in_ibex(build, offset, sign
         addi sp, sp, 16
         sw zero, 0(a2); sw t2, 0(a2); sw zero, 4(a2); sw t3, 4(a2)
     """
-    result = leaklab.check(write_kernel(tmp_path, body), build, traces=TRACES)
+    result = leaklab.check(write_kernel(tmp_path, body), build, model="overwrite", traces=TRACES)
     assert result.verdict == ("leak" if signals else "no-leak-detected")
     assert {leak.signal for leak in result.leaks} == signals

@@ -3,12 +3,12 @@
 import itertools
 import random
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from leaklab._random import BLOCK, to_planes
-from leaklab.sim.circuit import specialise
 from leaklab.sim.engine import Count, Tap
 from leaklab.sim.probes import Group
 from leaklab.sim.prover.decisions import LEAK, PROVED, UNDECIDED
@@ -23,9 +23,11 @@ WORDS = (("x", "secret", 4), ("y", "secret", 4), ("r", "random", 12))
 
 
 def search(target, words, tested=None):
-    tested = target.tested if tested is None else tested
-    circuit, limits = specialise(target.image, target.model, {}), Limits(600, 4)
-    question = ask(target.image, target.model, circuit, tested, words=words, order=1, limits=limits)
+    if tested is not None:
+        target = replace(target)
+        vars(target)["tested"] = tested
+    circuit, limits = target.circuit, Limits(600, 4)
+    question = ask(target, limits, words=words)
     outcome = Search(question.real, None, question.stored, limits).run(
         question.sightings.observations, 1
     )

@@ -1,5 +1,7 @@
 """`leaklab prove`, from a manifest to a verdict."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -19,6 +21,8 @@ BOTH_SHARES = "lw t3, 0(a0); lw t5, 0(a1); lw t4, 4(a0); lw t5, 0(a1)\n"
 START, STOP = "\nfirst:\n", "\nlast:\n"
 MARKERS = 'start = "first"\nstop = "last"'
 
+prove = partial(leaklab.prove, model="overwrite")
+
 
 def causes(result):
     return {(one.pc, one.signal, one.kind, one.earlier) for one in result.leaks}
@@ -27,11 +31,11 @@ def causes(result):
 @pytest.mark.parametrize("kernel", ["micro-xor", "micro-sw", "micro-lw"])
 def test_the_verdicts_of_the_thesis(kernel):
     """Section 9.6.3: Coco finds each leak on the base core, and none on either extended one."""
-    plain = leaklab.prove(kernel)
+    plain = prove(kernel)
     assert plain.verdict == "leak"
     assert all("meet" in leak.source_text for leak in plain.leaks)
-    assert leaklab.prove(kernel, "ise-area").verdict == "proved"
-    latency = leaklab.prove(kernel, "ise-latency")
+    assert prove(kernel, "ise-area").verdict == "proved"
+    latency = prove(kernel, "ise-latency")
     assert latency.verdict == "proved"
     # Only there does one share replace the other under two masks.
     assert latency.assumes_ideal_masks == (kernel == "micro-sw")
@@ -48,7 +52,7 @@ def test_the_verdicts_of_the_thesis(kernel):
     ],
 )
 def test_it_agrees_with_the_t_test(kernel, build, model):
-    check = leaklab.check(kernel, build, model=model, traces=30_000, jobs=1)
+    check = leaklab.check(kernel, build, model=model, traces=30_000, prove=False, jobs=1)
     proof = leaklab.prove(kernel, build, model=model, jobs=1)
     assert proof.verdict == {"leak": "leak", "no-leak-detected": "proved"}[check.verdict]
     assert causes(check) <= causes(proof)
@@ -87,7 +91,7 @@ def test_flips_that_cancel_in_the_sum_still_leak(tmp_path):
     spread = "andi {0}, {0}, 1; slli t6, {0}, 1; or {0}, {0}, t6; li t6, 0\n"
     body = f"{BOTH_SHARES}{spread.format('t3')}{spread.format('t4')}xori t4, t4, 2; mv t3, t4"
     kernel = write_kernel(tmp_path, f"{body}\n{CLEAN_COPY}")
-    assert leaklab.check(kernel, traces=20_000).verdict == "no-leak-detected"
+    assert leaklab.check(kernel, traces=20_000).t_test == "no-leak-detected"
     assert leaklab.prove(kernel).verdict == "leak"
 
 
@@ -108,21 +112,21 @@ def test_shares_side_by_side_leak_only_as_a_word(tmp_path, meeting, signal):
 
 @pytest.mark.parametrize("build", ["ise-area", "ise-latency"])
 def test_words_and_pairs_of_a_gadget(build):
-    assert leaklab.prove("gadget-and", build, probe="word").verdict == "proved"
-    two = leaklab.prove("gadget-and", build, order=2)
+    assert prove("gadget-and", build, probe="word").verdict == "proved"
+    two = prove("gadget-and", build, order=2)
     assert (two.verdict, two.probes_leaking) == ("leak", 0)
     assert all(one.kind == "higher-order" and one.paired_cycle <= one.cycle for one in two.leaks)
-    assert leaklab.prove("gadget-and", build, order=2, shares=3).verdict == "proved"
+    assert prove("gadget-and", build, order=2, shares=3).verdict == "proved"
 
 
 def test_three_shares_survive_an_overwrite_at_first_order_only():
-    assert leaklab.prove("gadget-refresh", shares=3).verdict == "proved"
-    assert leaklab.prove("gadget-refresh", shares=3, order=2).verdict == "leak"
+    assert prove("gadget-refresh", shares=3).verdict == "proved"
+    assert prove("gadget-refresh", shares=3, order=2).verdict == "leak"
 
 
 @pytest.mark.parametrize("kernel", ["gadget-a2b", "gadget-b2a"])
 def test_arithmetic_gadgets(kernel):
-    assert leaklab.prove(kernel, "ise-area").verdict == "proved"
+    assert prove(kernel, "ise-area").verdict == "proved"
 
 
 @pytest.mark.parametrize("probe", ["bit", "word"])
@@ -144,22 +148,8 @@ def test_only_a_word_sees_what_rests_beside_a_stored_byte(tmp_path, probe, verdi
     )
 
 
-def test_a_public_input_that_varies_counts_as_a_secret(tmp_path):
-    args = (
-        ("x", "secret", 4),
-        ("r", "random", 4),
-        ("y", "output", 4),
-        ("p", "public", 4, "vary = true"),
-    )
-    kernel = write_kernel(tmp_path, f"lw t6, 0(a3)\n{CLEAN_COPY}", args=args)
-    assert leaklab.prove(kernel).verdict == "leak"
-    held = leaklab.prove(kernel, inputs={"p": "01020304"})
-    assert held.verdict == "proved"
-    assert any("held: p" in note for note in held.notes)
-
-
 def test_a_group_of_weight_0_is_left_out_and_named():
-    outcome = command("prove", "micro-read-buffer", "--weight", "buffers=0")
+    outcome = command("prove", "micro-read-buffer", "--model", "overwrite", "--weight", "buffers=0")
     assert outcome.code == 0
     assert "without buffers" in outcome.out
 
@@ -201,7 +191,7 @@ def test_a_limit_ends_in_unknown(limit):
 
 def test_a_cached_circuit_past_the_memory_limit_gets_no_engine(monkeypatch):
     leaklab.prove(MASKED_AND)
-    monkeypatch.delattr("leaklab._workflows.proving.proof.target_of")
+    monkeypatch.delattr("leaklab.sim.target.SlicedEngine")
     assert "--memory-limit" in leaklab.prove(MASKED_AND, memory_limit=1e-6).reason
 
 

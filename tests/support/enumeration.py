@@ -11,15 +11,27 @@ import numpy as np
 INPUT, AND, XOR = 1, 2, 3
 
 
+def _is_free(argument):
+    return argument.role == "public" and argument.held is None
+
+
+def _is_secret(argument):
+    return argument.role == "secret" and argument.held is None
+
+
 class Enumeration:
     def __init__(self, nodes, arguments, widths):
         """The circuit may use only the lowest `widths[name]` bits of each share."""
         self._widths = widths
+        # Public inputs take the highest places, so that rows with the same ones lie together.
+        self._public_bits = sum(widths.get(one.name, 0) for one in arguments if _is_free(one))
+        secret_bits = sum(widths.get(one.name, 0) for one in arguments if _is_secret(one))
         listed = [one for one in arguments if widths.get(one.name)]
         total = sum(widths[one.name] * one.shares for one in listed)
         cases = np.arange(1 << total)
         keep, secret = np.ones(len(cases), bool), np.zeros(len(cases), int)
         self._places, columns, column, first_input, place = {}, {}, 0, 0, 0
+        public_place = secret_bits
         for argument in arguments:
             width = widths.get(argument.name, 0)
             value = np.zeros(len(cases), int)
@@ -32,12 +44,16 @@ class Enumeration:
             first_input += 8 * argument.size * argument.shares
             if argument.held is not None:
                 keep &= value == int.from_bytes(argument.held, "little") % (1 << width)
+            elif _is_free(argument):
+                secret |= value << public_place
+                self._places[argument.name] = public_place
+                public_place += width
             elif argument.role != "random":
                 secret |= value << place
                 self._places[argument.name] = place
                 place += width
         cases = cases[keep][np.argsort(secret[keep], kind="stable")]
-        self._shape = (1 << place, len(cases) >> place)
+        self._shape = (1 << public_place, len(cases) >> public_place)
 
         self._ones = (1 << len(cases)) - 1
         self._values = []
@@ -70,11 +86,15 @@ class Enumeration:
 
     def leaks(self, bits):
         rows = self.distributions(bits)
-        return bool((rows != rows[0]).any())
+        rows = rows.reshape(1 << self._public_bits, -1, rows.shape[1])
+        return bool((rows != rows[:, :1]).any())
 
     def confirms(self, bits, first, second, chances):
         """Whether the two values of the secrets differ in distribution, as claimed."""
         rows = self.distributions(bits)
+        secrets = len(rows) >> self._public_bits
+        if self._row(first) // secrets != self._row(second) // secrets:
+            return False
         one, other = (rows[self._row(values)] for values in (first, second))
         if chances and chances != tuple(Fraction(int(n[0]), self._shape[1]) for n in (one, other)):
             return False

@@ -11,7 +11,9 @@ from leaklab.sim.models import find_model
 from leaklab.sim.target import prepare
 
 ROOT = Path(__file__).parents[2]
-MASKED_AND = ROOT / "examples/masked-and/kernel.toml"
+EXAMPLE = ROOT / "examples/masked-and/kernel.toml"
+# The same under overwrite, where the three protected builds pass.
+MASKED_AND = ROOT / "tests/support/masked-and/kernel.toml"
 BUILDS = ("plain", "flush", "ise-area", "ise-latency")
 PROTECTED_BUILDS = BUILDS[1:]
 

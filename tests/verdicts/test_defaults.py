@@ -7,7 +7,7 @@ import leaklab
 from leaklab._random import BLOCK, to_planes
 from support.cli import leaklab as command
 from support.engines import assert_engines_agree
-from support.kernels import CLEAN_COPY, MASKED_AND, target_of, write_kernel
+from support.kernels import CLEAN_COPY, EXAMPLE, target_of, write_kernel
 from support.programs import PROGRAM_ARGS, random_program
 
 ON_WIRES = "lw t3, 0(a0); lw zero, 0(a1); lw t4, 4(a0); lw zero, 0(a1); not s2, t3; not s3, t4"
@@ -31,18 +31,18 @@ def test_the_default_is_datapath_or_the_manifests(tmp_path):
 
 
 def test_a_leak_in_a_register_is_not_put_down_to_wires():
-    assert not leaklab.check(MASKED_AND, traces=2000).has_caveat(leaklab.CaveatKind.WIRES_ONLY)
+    assert not leaklab.check(EXAMPLE, traces=2000).has_caveat(leaklab.CaveatKind.WIRES_ONLY)
 
 
 def test_compare_puts_the_default_beside_the_thesis(tmp_path):
-    outcome = command("compare", MASKED_AND, "-n", "5k", "-o", tmp_path / "a.html")
+    outcome = command("compare", EXAMPLE, "-n", "5k", "-o", tmp_path / "a.html")
     result = leaklab.load_result(tmp_path / "a.html")
     own, beside = result.builds["ise-area"], result.under_default["ise-area"]
     assert (own.model, own.verdict) == ("overwrite", "no-leak-detected")
     assert (beside.model, beside.verdict) == ("datapath", "leak")
     assert "Under datapath" in outcome.out
     assert "ise-area and ise-latency still leak" in (tmp_path / "a.html").read_text()
-    assert leaklab.compare(MASKED_AND, model="datapath", traces=500).under_default == {}
+    assert leaklab.compare(EXAMPLE, model="datapath", traces=500).under_default == {}
 
 
 def test_values_are_the_weights_of_what_is_written(tmp_path):
@@ -61,17 +61,21 @@ def test_both_engines_give_the_same_values(tmp_path):
 
 @pytest.mark.parametrize("probe", ["bit", "word"])
 def test_values_ignore_overwrites_and_see_a_bare_value(tmp_path, probe):
-    assert leaklab.prove(MASKED_AND, model="values", probe=probe)
+    assert leaklab.prove(EXAMPLE, model="values", probe=probe)
     kernel = write_kernel(tmp_path, f"lw t3, 0(a0); lw t4, 4(a0)\nxor t3, t3, t4\n{CLEAN_COPY}")
     (leak,) = leaklab.prove(kernel, model="values", probe=probe).leaks
-    assert (leak.source, leak.signal, leak.kind) == (f"{tmp_path}/kernel.S:2", "t3", "unmasked-value")
+    assert (leak.source, leak.signal, leak.kind) == (
+        f"{tmp_path}/kernel.S:2",
+        "t3",
+        "unmasked-value",
+    )
 
 
 @pytest.mark.parametrize("name", ["check", "prove"])
 @pytest.mark.parametrize("build", ["plain", "flush", "ise-area"])
 def test_a_rewritten_copy_says_so_first(name, build):
-    first = command(name, MASKED_AND, "--build", build).out.splitlines()[0]
-    rewritten = command(name, MASKED_AND, "--build", build, "--json").json["rewritten"]
+    first = command(name, EXAMPLE, "--build", build).out.splitlines()[0]
+    rewritten = command(name, EXAMPLE, "--build", build, "--json").json["rewritten"]
     assert ("rewritten" in first) == rewritten == (build != "plain")
 
 
@@ -80,7 +84,7 @@ def test_a_rewritten_copy_says_so_first(name, build):
 )
 def test_an_error_leaves_no_earlier_pass(tmp_path, mistake):
     junit, sarif = tmp_path / "a.xml", tmp_path / "a.sarif"
-    run = ["check", MASKED_AND, "--model", "values", "--junit", junit, f"--sarif={sarif}"]
+    run = ["check", EXAMPLE, "--model", "values", "--junit", junit, f"--sarif={sarif}"]
     assert command(*run).code == 0
     assert sorted(tmp_path.iterdir()) == [sarif, junit]
     assert command(*run, *mistake).code == 2
@@ -88,7 +92,7 @@ def test_an_error_leaves_no_earlier_pass(tmp_path, mistake):
 
 
 def test_nor_does_one_in_python(tmp_path):
-    leaklab.check(MASKED_AND, model="values", junit=tmp_path / "a.xml")
+    leaklab.check(EXAMPLE, model="values", junit=tmp_path / "a.xml")
     with pytest.raises(leaklab.InputError):
         leaklab.campaign(tmp_path / "missing.toml", junit=tmp_path / "a.xml")
     assert list(tmp_path.iterdir()) == []
@@ -105,6 +109,6 @@ def test_nor_does_one_in_python(tmp_path):
 )
 def test_a_file_that_is_no_report_is_kept(tmp_path, option, name, text):
     (tmp_path / name).write_text(text)
-    outcome = command("check", MASKED_AND, option, tmp_path / name)
+    outcome = command("check", EXAMPLE, option, tmp_path / name)
     assert (outcome.code, (tmp_path / name).read_text()) == (2, text)
     assert "Choose another name" in outcome.err

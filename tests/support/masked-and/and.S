@@ -1,0 +1,1 @@
+../../../examples/masked-and/and.S
