@@ -126,7 +126,7 @@ def row(case: Case, sbox: Path) -> str:
 
 def main() -> None:
     print(
-        "| Kernel | Build | Verdict | Cycles | Probes | Proved | Specialise | Decide | Test | MB |"
+        "| Kernel | Build | Verdict | Cycles | Probes | Proved | Specialise | Decide | MB |"
     )
     print("|---|---|---|--:|--:|--:|--:|--:|--:|--:|")
     wanted = sys.argv[1:] or [""]

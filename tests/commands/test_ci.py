@@ -24,7 +24,7 @@ def project(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("options", "outcome"),
-    [([], "failure"), (["--build", "flush"], "system-out"), (["-n", "3"], "error")],
+    [([], "failure"), (["--build", "flush"], "system-out"), (["--build", "flush", "-n", "3"], "error")],
 )
 def test_junit(project, options, outcome):
     manifest = project / "kernel.toml"
@@ -61,7 +61,7 @@ def test_sarif(project):
 def test_sarif_tells_a_quiet_test_from_an_invalid_one(project):
     quiet, invalid = (
         sarif_of("check", project, "--build", "flush"),
-        sarif_of("check", project, "-n", "3"),
+        sarif_of("check", project, "--build", "flush", "-n", "3"),
     )
     assert quiet["results"] == invalid["results"] == []
     assert quiet["invocations"][0]["executionSuccessful"]
@@ -71,7 +71,7 @@ def test_sarif_tells_a_quiet_test_from_an_invalid_one(project):
 def test_a_leak_that_only_the_prover_finds_fails_in_ci(project):
     kernel = leaklab.new("starter").folder
     result = leaklab.compare(kernel, traces=5000, noise=60, junit="out.xml", sarif="out.sarif")
-    assert result.builds["plain"].verdict == "no-leak-detected"
+    assert result.builds["plain"].t_test == "no-leak-detected"
     (failure,) = ElementTree.parse("out.xml").findall("*/*/failure")
     assert "The prover found" in failure.text
     assert '"level": "error"' in Path("out.sarif").read_text()
@@ -117,7 +117,7 @@ def test_a_campaign_takes_the_options_of_check_and_shows_their_notes(project):
 
 @pytest.mark.parametrize(
     ("old", "new", "code"),
-    [('expect = "leak"', "", 1), ('["plain"]', '["flush"]', 1), ("2000", "3", 3)],
+    [('expect = "leak"', "", 1), ('["plain"]', '["flush"]', 1), ('["plain"]\ntraces = 2000', '["flush"]\ntraces = 3', 3)],
 )
 def test_a_campaign_with_a_surprise(project, old, new, code):
     outcome = campaign(CAMPAIGN.replace(old, new))

@@ -29,7 +29,8 @@ CHECK_KEYS = {"verdict", "traces", "samples", "max_t", "threshold"} | {
     [
         (["--build", "plain"], 1, "leak"),
         (["--build", "ise-area"], 0, "no-leak-detected"),
-        (["-n", "3"], 3, "invalid"),
+        (["--build", "flush", "-n", "3"], 3, "invalid"),
+        (["-n", "3"], 1, "leak"),
     ],
 )
 def test_check(arguments, code, verdict):
@@ -61,7 +62,7 @@ def test_compare_prints_a_table(tmp_path):
 def test_an_invalid_comparison_exits_with_3(tmp_path):
     outcome = leaklab("compare", MASKED_AND, "-n", "4", "-o", tmp_path / "index.html", "--json")
     assert outcome.code == 3
-    assert {one["verdict"] for one in outcome.json["builds"].values()} == {"invalid"}
+    assert [one["verdict"] for one in outcome.json["builds"].values()] == ["leak", *["invalid"] * 3]
     assert "invalid" in (tmp_path / "index.html").read_text()
 
 
@@ -108,7 +109,7 @@ def test_results_name_the_tested_cycles():
 
 
 def test_too_few_traces_give_no_pass():
-    outcome = leaklab("check", MASKED_AND, "-n", "60", "--json")
+    outcome = leaklab("check", MASKED_AND, "--build", "flush", "-n", "60", "--json")
     assert (outcome.code, outcome.json["verdict"]) == (3, "invalid")
     assert "Use more traces" in outcome.json["reason"]
 
