@@ -1,4 +1,4 @@
-"""How long a warm `check` of a small gadget takes, beside its fixed costs. Prints Markdown."""
+"""What the proof and the default model add to a warm `check`. Prints Markdown."""
 
 import statistics
 import subprocess
@@ -6,31 +6,37 @@ import sys
 import time
 from pathlib import Path
 
+from measuring import print_table
+
 GADGET = str(Path(__file__).parents[1] / "examples/masked-and")
 TURNS = 5
+AES_TRACES = 3_000_000
 
-_LEAKLAB = [sys.executable, "-m", "leaklab"]
-_COMPILE = (
-    "import sys, leaklab; leaklab.check; from leaklab.kernels import catalogue, compiler; "
-    "compiler.compile_kernel(catalogue.find_kernel(sys.argv[1]))"
-)
-JOBS = {
-    "Start Python": [sys.executable, "-c", ""],
-    "That, import the lab and compile the gadget": [sys.executable, "-c", _COMPILE, GADGET],
-    "`check --build flush -n 1M`, quiet": [
-        *_LEAKLAB,
-        "check",
-        GADGET,
-        "--build",
-        "flush",
-        "-n",
-        "1M",
-    ],
-    "`check --build plain -n 1M`, with root causes": [*_LEAKLAB, "check", GADGET, "-n", "1M"],
-}
+_CHECK = (sys.executable, "-m", "leaklab", "check")
+_T_TEST = """
+import sys
+from leaklab._workflows.checking.assessment import Assessment
+from leaklab.kernels import builds, catalogue, compiler
+from leaklab.sim import models, target
+from leaklab.tvla.campaign import measure
+name, build, model, traces, controls = sys.argv[1:]
+kernel, build = catalogue.find_kernel(name), builds.find_build(build)
+tested = target.prepare(compiler.compile_kernel(kernel), build, models.find_model(model), "sliced")
+test = Assessment.of(kernel, traces=int(traces), fixed_inputs=4, seed=0)
+if controls == "True":
+    test.with_controls(tested)
+else:
+    measure(tested.source(test.design), int(traces), 5, jobs=test.jobs, description="")
+"""
+
+Command = tuple[str, ...]
 
 
-def seconds(command: list[str]) -> float:
+def t_test(kernel: str, build: str, model: str, traces: int, *, controls: bool) -> Command:
+    return sys.executable, "-c", _T_TEST, kernel, build, model, str(traces), str(controls)
+
+
+def seconds(command: Command) -> float:
     start = time.perf_counter()
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode > 1 or "Traceback" in done.stderr:
@@ -38,11 +44,36 @@ def seconds(command: list[str]) -> float:
     return time.perf_counter() - start
 
 
+def row(title: str, check: Command, other: Command, turns: int, target: float) -> tuple[str, ...]:
+    """The two take turns, after a short check that fills the cache."""
+    seconds((*check, "-n", "1"))
+    timed = ([seconds(check), seconds(other)] for _ in range(turns))
+    ours, theirs = map(statistics.median, zip(*timed, strict=True))
+    return title, f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs:.2f}", f"{target:g}"
+
+
 def main() -> None:
-    _warming, *turns = ([seconds(command) for command in JOBS.values()] for _ in range(TURNS + 1))
-    print("| Job | Seconds |\n|---|--:|")
-    for name, times in zip(JOBS, zip(*turns, strict=True), strict=True):
-        print(f"| {name} | {statistics.median(times):.2f} |")
+    rows = [
+        row(
+            f"the gadget on `{build}`, against a t-test under `overwrite`",
+            (*_CHECK, GADGET, "--build", build),
+            t_test(GADGET, build, "overwrite", 100_000, controls=True),
+            TURNS,
+            1.5,
+        )
+        for build in ("plain", "flush")
+    ]
+    rows += [
+        row(
+            f"`aes128` on `{build}` under `{model}`, against {AES_TRACES:,} traces",
+            (*_CHECK, "aes128", "--build", build, "--model", model),
+            t_test("aes128", build, model, AES_TRACES, controls=False),
+            1,
+            1,
+        )
+        for build, model in (("plain", "datapath"), ("ise-latency", "datapath"))
+    ]
+    print_table(("Check", "Seconds", "The other's", "Ratio", "Target"), rows)
 
 
 if __name__ == "__main__":

@@ -125,10 +125,8 @@ def row(case: Case, sbox: Path) -> str:
 
 
 def main() -> None:
-    print(
-        "| Kernel | Build | Verdict | Cycles | Probes | Proved | Specialise | Decide | MB |"
-    )
-    print("|---|---|---|--:|--:|--:|--:|--:|--:|--:|")
+    print("| Kernel | Build | Verdict | Cycles | Probes | Proved | Specialise | Decide | MB |")
+    print("|---|---|---|--:|--:|--:|--:|--:|--:|")
     wanted = sys.argv[1:] or [""]
     # A process for each, so that its peak memory is its own.
     with (

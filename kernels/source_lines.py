@@ -43,11 +43,11 @@ def source_lines(kernel: Kernel, elf: Path, addresses: list[int]) -> dict[int, F
 
     Its function is the outermost of the kernel's own below the entry, which may inline them all.
     """
+    folder = Path() if is_built_in(kernel) else kernel.folder
 
     def shown(line: str) -> str:
         if line.startswith(f"{KERNEL_PREFIX}/"):
             relative = line.removeprefix(f"{KERNEL_PREFIX}/")
-            folder = Path() if is_built_in(kernel) else kernel.folder
             return os.path.normpath(folder / relative)
         return Path(line).name if line.startswith(f"{LIBRARY_PREFIX}/") else line
 

@@ -57,7 +57,9 @@ class Search:
         self._diagrams: dict[tuple[bool, bool], Diagrams] = {}
         self._failures = 0
 
-    def run(self, observations: Observations, order: int) -> Outcome:
+    def run(self, observations: Observations, order: int, *, is_brief: bool = False) -> Outcome:
+        """If it `is_brief`, the first method to find a leak is the last."""
+        self._is_brief = is_brief
         observations = observations.cancelled(self._real.nodes)
         outcome = self._outcome = Outcome(Decisions(self._real, observations))
         try:
@@ -89,6 +91,8 @@ class Search:
         for method, ideal in [*methods, (self._by_last_use, bool(self._ideal))]:
             if len(chosen := decisions.having(UNDECIDED)):
                 self._record(method(decisions.observations, chosen, ideal), decisions, ideal)
+            if self._is_brief and self._outcome.count(LEAK):
+                return
         if len(decisions.having(UNDECIDED)):
             self._count(decisions)
 

@@ -24,7 +24,11 @@ def project(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("options", "outcome"),
-    [([], "failure"), (["--build", "flush"], "system-out"), (["--build", "flush", "-n", "3"], "error")],
+    [
+        ([], "failure"),
+        (["--build", "flush"], "system-out"),
+        (["--build", "flush", "-n", "3"], "error"),
+    ],
 )
 def test_junit(project, options, outcome):
     manifest = project / "kernel.toml"
@@ -117,7 +121,11 @@ def test_a_campaign_takes_the_options_of_check_and_shows_their_notes(project):
 
 @pytest.mark.parametrize(
     ("old", "new", "code"),
-    [('expect = "leak"', "", 1), ('["plain"]', '["flush"]', 1), ('["plain"]\ntraces = 2000', '["flush"]\ntraces = 3', 3)],
+    [
+        ('expect = "leak"', "", 1),
+        ('["plain"]', '["flush"]', 1),
+        ('["plain"]\ntraces = 2000', '["flush"]\ntraces = 3', 3),
+    ],
 )
 def test_a_campaign_with_a_surprise(project, old, new, code):
     outcome = campaign(CAMPAIGN.replace(old, new))

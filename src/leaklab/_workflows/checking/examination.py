@@ -57,16 +57,22 @@ class Examination:
             probes = self._probes(target, test, [controls, longer_controls])
         return check_result.of(target, test, controls, probes, longer_controls)
 
-    def _prover(self, target: Target) -> Proof | None:
+    def _prover(self, target: Target, test: TraceTest) -> Proof | None:
         if not self.proves or (target.circuit is None and target.obstacle is None):
             return None
         order, sites = min(self.assessment.battery.order, 2), self.assessment.most_sites
-        return Proof(self.assessment, order=order, seconds=None, most_sites=sites)
+        return Proof(
+            self.assessment,
+            order=order,
+            seconds=None,
+            most_sites=sites,
+            is_brief=test.trial.found_leak,
+        )
 
     def _probes(
         self, target: Target, test: TraceTest, controls: list[Mapping[str, CheckResult]]
     ) -> ProbeFindings:
-        prover, found = self._prover(target), _Gathered()
+        prover, found = self._prover(target, test), _Gathered()
         limits = prover.limits() if prover else None
         make = partial(target_of, build=target.build, model=target.model, engine=target.engine.name)
         variants = Variants(target.image, target.steering, self.assessment.design.seed, make)

@@ -73,6 +73,8 @@ class Proof:
     """Without it, work is limited instead, and so the result is the same on every machine."""
     gigabytes: float = DEFAULT_GIGABYTES
     most_sites: int = _MOST_SITES
+    is_brief: bool = False
+    """A leak is known already, so a full list of its causes is not worth much time."""
 
     @staticmethod
     def of(
@@ -137,7 +139,7 @@ class Proof:
             search = Search(question.real, question.ideal(), question.stored, limits)
         except (LimitError, MemoryError) as error:
             return Attempt(unknown(reason_for(error)), reached_limit=True)
-        outcome = search.run(question.sightings.observations, self.order)
+        outcome = search.run(question.sightings.observations, self.order, is_brief=self.is_brief)
         del search
 
         is_complete = not outcome.count(UNDECIDED) and (self.order == 1 or outcome.all_pairs_seen)
