@@ -94,9 +94,15 @@ def _require_known_instructions(image: Image, timeline: Timeline) -> None:
             )
 
 
-def stray_accessor(image: Image, timeline: Timeline) -> int | None:
-    """An instruction that reaches outside the stack, the buffers and the kernel's data."""
-    stray = _first_stray_write(image, timeline) or _first_stray_read(image, timeline)
+def stray_writer(image: Image, timeline: Timeline) -> int | None:
+    """The first instruction to write outside the stack, the buffers and the kernel's data."""
+    stray = _first_stray_write(image, timeline)
+    return stray[0] if stray else None
+
+
+def stray_reader(image: Image, timeline: Timeline) -> int | None:
+    """Likewise, but it may also read constants and code."""
+    stray = _first_stray_read(image, timeline)
     return stray[0] if stray else None
 
 

@@ -12,18 +12,20 @@ from leaklab import _native, _progress
 from leaklab._batch import split
 from leaklab._cache import cached, code_digest
 from leaklab._errors import InputError
+from leaklab._random import BLOCK, PLANE_BYTES, from_planes
 from leaklab.core.timeline import Timeline
-from leaklab.kernels.faults import require_clean_return, stray_accessor
+from leaklab.kernels.faults import require_clean_return, stray_reader, stray_writer
 from leaklab.kernels.image import Image
 from leaklab.kernels.layout import ram_offsets
 from leaklab.sim.engine import Execution
 from leaklab.sim.hardware import load_netlist, netlist_key
 from leaklab.sim.models import overwrite
 from leaklab.sim.probes import LeakageModel
-from leaklab.sim.source import example_inputs
+from leaklab.sim.source import example_inputs, example_planes
 
 _CYCLES_PER_STEP = 500
 _MAX_NODES_AND_FLIPS = 200_000_000
+_BLOCKS_FOR_STRAY_READS = 64
 _SOURCES = (
     "circuit.py",
     "nets.py",
@@ -154,7 +156,8 @@ def _specialise(
 
     timeline = specialiser.timeline()
     # The bound on an address may be loose, so only real traces can convict it.
-    doubtful = stray_accessor(image, Timeline(specialiser.possible_accesses(), image.core.ram_base))
+    possible = Timeline(specialiser.possible_accesses(), image.core.ram_base)
+    doubtful = stray_writer(image, possible) or _seen_reading_astray(image, specialiser, possible)
     if doubtful is not None:
         timeline = timeline[: np.flatnonzero(timeline[:, 0] == doubtful)[0] + 1]
     elif state is not _native.State.DATA_DEPENDENT:
@@ -166,3 +169,26 @@ def _specialise(
     return Circuit(
         specialiser.nodes(), specialiser.flips(), specialiser.samples(), outputs, timeline
     )
+
+
+def _seen_reading_astray(
+    image: Image, specialiser: _native.Specialiser, possible: Timeline
+) -> int | None:
+    """Tries each read that might, on random inputs. The circuit stays exact if a rare one does."""
+    reads = specialiser.varying_reads().reshape(-1, 33)
+    while (pc := stray_reader(image, possible)) is not None:
+        statuses = np.unique(reads[reads[:, 0] == pc, 1:], axis=0)
+        nothing, weights = np.zeros((0, 3), np.uint32), np.ones(2, np.uint32)
+        code = _native.LoweredCircuit(
+            specialiser.nodes(), nothing, nothing[:, :2].copy(), statuses.ravel(), weights
+        )
+        for block in range(_BLOCKS_FOR_STRAY_READS):
+            planes = example_planes(image, range(block, block + 1))
+            bits = np.empty((1, code.outputs, PLANE_BYTES), np.uint8)
+            code.evaluate(planes, np.empty((0, BLOCK), np.uint8), bits)
+            seen = np.unique(np.ascontiguousarray(from_planes(bits)).view("<u4"))
+            rows = np.column_stack([np.full_like(seen, pc), seen])
+            if stray_reader(image, Timeline(rows, possible.ram_base)):
+                return pc
+        possible = possible[possible.pc != pc]
+    return None

@@ -165,6 +165,16 @@ def example_inputs(image: Image) -> bytes:
     return share_one(image.layout, values, derive_key(0, "example masks"))
 
 
+def example_planes(image: Image, blocks: range) -> NDArray[np.uint8]:
+    """Many more, in which all is random that nobody holds."""
+    values = {}
+    for argument in image.kernel.inputs:
+        values[argument.name] = random_bytes(derive_key(0, argument.name), blocks, argument.size)
+        if argument.held and not argument.is_free:
+            values[argument.name][:] = np.frombuffer(argument.held, np.uint8)
+    return share(image.layout, values, derive_key(0, "example masks"), blocks)
+
+
 def known_bytes(layout: Layout, symbolic: Container[str] = ()) -> dict[int, int]:
     """The input bytes that are the same in every trace, by their number: held public values.
 

@@ -139,6 +139,7 @@ void bind_sim(nb::module_& module) {
       .def("nodes", [](Specialiser& self) { return table_of(self.graph().nodes()); })
       .def("possible_accesses",
            [](Specialiser& self) { return table_of(self.possible_accesses()); })
+      .def("varying_reads", [](Specialiser& self) { return table_of(self.varying_reads()); })
       .def("flips", [](Specialiser& self) { return table_of(self.flips()); })
       .def("samples", [](Specialiser& self) { return table_of(self.samples()); })
       .def("timeline", [](Specialiser& self) { return table_of(self.timeline()); });

@@ -108,6 +108,11 @@ bool Specialiser::bound_access(Cycle& cycle) {
   if (enables_at.size() > kMostTableWords) return false;
   cycle.status = in_example(status_);
   address_.index_bits = status_.data();
+  if (cycle.reads()) {
+    varying_reads_.push_back(cycle.pc);
+    varying_reads_.insert(varying_reads_.end(), status_.begin(), status_.end());
+    varying_reads_.resize(varying_reads_.size() + 32 - status_.size(), kFalse);
+  }
   for (const auto& [index, enables] : enables_at) {
     address_.places.push_back({index, enables});
     const uint32_t flags = cycle.status >> Cycle::kAddressBits << Cycle::kAddressBits;

@@ -59,6 +59,8 @@ class Specialiser {
   const Graph& graph() const { return graph_; }
   const std::vector<Cycle>& timeline() const { return timeline_; }
   const std::vector<Cycle>& possible_accesses() const { return possible_accesses_; }
+  // For each read whose address depends on data: its pc, and the 32 literals of the status word.
+  const std::vector<uint32_t>& varying_reads() const { return varying_reads_; }
   const std::vector<Flip>& flips() const { return flips_; }
   const std::vector<Sample>& samples() const { return samples_; }
 
@@ -112,6 +114,7 @@ class Specialiser {
   std::vector<uint8_t> example_, example_values_;
 
   std::vector<Cycle> timeline_, possible_accesses_;
+  std::vector<uint32_t> varying_reads_;
   std::vector<Flip> flips_;
   std::vector<Sample> samples_;
   bool recording_ = false;

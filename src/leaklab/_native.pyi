@@ -118,6 +118,9 @@ class Specialiser:
     def possible_accesses(self) -> _Words:
         """Rows of pc, status: all that accesses at data-dependent addresses can reach."""
 
+    def varying_reads(self) -> _Words:
+        """For each such read in turn: its pc, and the 32 literals of its status."""
+
     def flips(self) -> _Words:
         """Rows of before, after, probe."""
 

@@ -58,7 +58,8 @@ def test_each_design_sees_what_it_varies(tmp_path, options, sees):
         body = (UNMASKS.format(pointer) if pointer else "") + CLEAN_COPY
         kernel = write_kernel(tmp_path / str(pointer), body, args=KEYED)
         result = api.check(kernel, traces=30_000, **options)
-        assert result.verdict == ("leak" if pointer in sees else "no-leak-detected"), pointer
+        assert result.verdict == ("leak" if pointer else "no-leak-detected")
+        assert result.t_test == ("leak" if pointer in sees else "no-leak-detected"), pointer
 
 
 @pytest.mark.parametrize(

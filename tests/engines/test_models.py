@@ -79,7 +79,7 @@ def test_an_immediate_that_names_a_register_leaks_it(tmp_path):
 def test_idle_logic_leaks_under_gates_only(tmp_path):
     """The adder and the multiplier work on both read ports, whatever the instruction."""
     kernel = write_kernel(tmp_path, f"{LOAD_SHARES}\nandi s2, t3, 29\n{SPACED_COPY}")
-    assert leaklab.check(kernel, model="datapath", traces=20_000).verdict == "no-leak-detected"
+    assert leaklab.check(kernel, model="datapath", traces=20_000).t_test == "no-leak-detected"
     leaks = leaklab.check(kernel, model="gates", traces=20_000).leaks
     assert ("logic nets", "andi s2, t3, 29") in {(leak.signal, leak.source_text) for leak in leaks}
 

@@ -47,9 +47,9 @@ def test_table_based_aes():
     assert_engines_agree("aes128-table", "plain", range(500, 530))
 
 
-def test_a_borrow_that_never_happens_does_not_leave_the_ram(tmp_path):
-    """The table starts the RAM, and only trying every x shows that x + 99 - 99 is not below it."""
-    body = "lbu t0, 0(a0)\nli t1, 0x100000 + 99\nadd t1, t1, t0\nlbu t2, -99(t1)"
+def test_a_borrow_that_never_happens_does_not_leave_the_table(tmp_path):
+    """The table starts a page, and only trying every x shows that x + 99 - 99 is not below it."""
+    body = "lbu t0, 0(a0)\nli t1, 0x101000 + 99\nadd t1, t1, t0\nlbu t2, -99(t1)"
     kernel = write_kernel(tmp_path, body + "\nsw t2, 0(a2)", args=ARGS)
     assert_engines_agree(kernel, "plain", range(300))
 
@@ -81,9 +81,9 @@ def test_the_memory_word_is_counted_like_verilator(tmp_path):
     ],
 )
 def test_what_is_no_table_goes_to_verilator(tmp_path, body):
-    target = target_of(write_kernel(tmp_path, body, args=ARGS))
+    target = target_of(write_kernel(tmp_path, body, args=(ARGS[0], ("table", "random", 65_536))))
     assert target.engine.name == "verilator"
-    assert "An address depends on data" in target.notes[0]
+    assert "An address depends on data" in target.fallback
 
 
 def test_a_store_that_leaves_its_buffer_for_some_inputs_is_named(tmp_path):

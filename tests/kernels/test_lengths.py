@@ -150,7 +150,7 @@ def test_a_test_of_a_cipher_varies_its_secrets():
     ],
 )
 def test_bad_aead_tables(tmp_path, table, message):
-    manifest = write_kernel(tmp_path, "", args=())
+    manifest = write_kernel(tmp_path, "", args=(), model=None)
     manifest.write_text(f"{manifest.read_text().strip()}\n[aead]\n{table}\n")
     with pytest.raises(leaklab.InputError, match=message):
         find_kernel(manifest)

@@ -8,14 +8,14 @@ from hypothesis import strategies as st
 import leaklab
 from leaklab.kernels.catalogue import built_in_kernels, built_in_manifests
 from leaklab.kernels.manifest import load_manifest
-from support.kernels import CLEAN_COPY, MASKED_AND, write_kernel
+from support.kernels import CLEAN_COPY, EXAMPLE, write_kernel
 
-TEXT = MASKED_AND.read_text()
+TEXT = EXAMPLE.read_text()
 
 
 @pytest.fixture
 def manifest(tmp_path):
-    return shutil.copytree(MASKED_AND.parent, tmp_path / "my kernel") / "kernel.toml"
+    return shutil.copytree(EXAMPLE.parent, tmp_path / "my kernel") / "kernel.toml"
 
 
 @pytest.mark.parametrize(
@@ -93,7 +93,7 @@ def test_which_inputs_vary(tmp_path):
 
 
 def test_a_folder_with_spaces_and_its_name_leave_no_mark_on_the_elf(manifest):
-    moved, original = (leaklab.check(path, traces=2000) for path in (manifest.parent, MASKED_AND))
+    moved, original = (leaklab.check(path, traces=2000) for path in (manifest.parent, EXAMPLE))
     assert moved.elf_sha256 == original.elf_sha256
     assert moved.leaks[0].source.startswith(f"{manifest.parent}/and.S:")
 

@@ -67,9 +67,8 @@ def test_a_comparison_opens_with_verdicts_costs_controls_and_limits(tmp_path):
 @pytest.mark.parametrize(
     ("change", "warning"),
     [
-        ({"traces": 500}, "only 500 traces"),
+        ({"traces": 500, "proof_result": None}, "only 500 traces"),
         ({"samples": 20, "cycles": 51}, "only 20 of 51 cycles"),
-        ({"max_t": 9.0}, "an unconfirmed crossing"),
         ({"weights": {"memory": 0}}, "probe groups left out"),
     ],
 )
@@ -81,27 +80,33 @@ def test_a_weak_test_is_no_clean_bill(change, warning, tmp_path):
     assert f"flush: no leak detected ({warning})" in page.text
 
 
-def test_a_proof_of_a_leak_overrules_a_quiet_test(tmp_path):
-    result = comparison()
-    doubted = replace(result, proofs={"flush": result.proofs["plain"]})
-    page = page_of(doubted, tmp_path)
-    assert statuses(page) == ["leak", "leak", "quiet", "quiet"]
-    assert "The prover found a leak in flush." in page.text
-    assert "Where flush leaks" in page.text
-    assert "flush: no leak detected" not in page.text
-    (file,) = listing.files_of(gather([doubted]).tests[1:2])
+def test_a_proof_makes_up_for_few_traces(tmp_path):
+    assert statuses(page_of(replace(comparison().builds["flush"], traces=500), tmp_path)) == [
+        "quiet"
+    ]
+
+
+def test_a_leak_that_only_the_prover_found(tmp_path):
+    result = leaklab.check(MASKED_AND, traces=1000, noise=100)
+    page = page_of(result, tmp_path)
+    assert (result.t_test, statuses(page)) == ("no-leak-detected", ["leak"])
+    assert "The prover found a leak in plain." in page.text
+    assert "Where plain leaks" in page.text
+    assert "plain: no leak detected" not in page.text
+    (file,) = listing.files_of(gather([result]).tests)
     marked = {f"{file.name}:{line.number}" for line in file.lines if line.shade >= 3}
-    assert marked == {leak.source for leak in result.proofs["plain"].leaks}
+    assert marked == {leak.source for leak in result.leaks}
 
 
 def test_a_proof_never_stands_without_its_doubts():
-    result = comparison()
-    proofs = {
-        **result.proofs,
-        "flush": replace(result.proofs["flush"], verdict=ProofVerdict.UNKNOWN),
-    }
-    proofs["ise-latency"] = replace(proofs["ise-latency"], assumes_ideal_masks=True)
-    contents = gather([replace(result, proofs=proofs)])
+    builds = dict(comparison().builds)
+    changes = {"flush": {"verdict": ProofVerdict.UNKNOWN}}
+    changes["ise-latency"] = {"assumes_ideal_masks": True}
+    for name, change in changes.items():
+        builds[name] = replace(
+            builds[name], proof_result=replace(builds[name].proof_result, **change)
+        )
+    contents = gather([replace(comparison(), builds=builds)])
     assert "The prover could not decide flush." in headline(contents)[-1].detail
     table = tables_of(contents)[0]
     column = [row[table.columns.index("Proof")] for row in table.rows]
@@ -165,7 +170,8 @@ def test_ci_files_keep_namesakes_apart_and_name_a_limited_test():
     assert part.get("name") == whole.get("name") + " (2)"
     assert part[0].text.startswith("Limited test: only 20 of 51 cycles.")
     (invocation,) = json.loads(sarif(cases))["runs"][0]["invocations"]
-    (notice,) = invocation["toolExecutionNotifications"]
+    rewritten, notice = invocation["toolExecutionNotifications"]
+    assert "rewritten copy" in rewritten["message"]["text"]
     assert (invocation["executionSuccessful"], notice["level"]) == (True, "warning")
     assert "only 20 of 51 cycles" in notice["message"]["text"]
 

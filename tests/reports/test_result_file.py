@@ -97,7 +97,7 @@ def altered(folder, change):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "Upgrade leaklab"),
+        ({"version": 3}, "Upgrade leaklab"),
         ({"format": "other"}, "no leaklab result"),
         ({"kind": "Path"}, "damaged"),
         ({"verdict": "fine"}, "damaged"),

@@ -54,7 +54,9 @@ def awkward_check():
         lines=dict.fromkeys(sources, AWKWARD),
     )
     leaks = tuple(replace(one, source=sources[0], signal=AWKWARD) for one in plain.leaks)
-    return replace(plain, kernel=AWKWARD, build=AWKWARD, code=code, leaks=leaks, notes=(AWKWARD,))
+    texts = {"kernel": AWKWARD, "build": AWKWARD, "unreached": (sources[0],)}
+    caveats = (leaklab.Caveat(kind=leaklab.CaveatKind.OTHER, text=AWKWARD),)
+    return replace(plain, code=code, leaks=leaks, caveats=caveats, **texts)
 
 
 class Page(HTMLParser):

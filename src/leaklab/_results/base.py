@@ -27,10 +27,6 @@ class Result:
         """The fields as plain dicts, lists, strings and finite numbers, without the arrays."""
         return {"json_version": JSON_VERSION, **_plain(self)}
 
-    def _json_fields(self) -> dict[str, Any]:
-        members = {field.name: getattr(self, field.name) for field in fields(self) if field.repr}
-        return {name: one for name, one in members.items() if not isinstance(one, np.ndarray)}
-
     def _repr_html_(self) -> str | None:
         from leaklab.reports import notebook
 
@@ -40,7 +36,8 @@ class Result:
 def _plain(value: object) -> Any:
     match value:
         case Result():
-            return _plain(value._json_fields())
+            members = {one.name: getattr(value, one.name) for one in fields(value) if one.repr}
+            return {k: _plain(v) for k, v in members.items() if not isinstance(v, np.ndarray)}
         case Mapping():
             return {key: _plain(member) for key, member in value.items()}
         case list() | tuple():

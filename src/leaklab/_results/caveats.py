@@ -1,8 +1,7 @@
 """What a reader must know beside a verdict."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
 
 from leaklab._results.base import Result
 
@@ -38,14 +37,11 @@ class Caveat(Result):
 @dataclass(frozen=True, kw_only=True)
 class Qualified(Result):
     caveats: tuple[Caveat, ...]
+    notes: tuple[str, ...] = field(init=False)
+    """The caveats' texts."""
 
-    @property
-    def notes(self) -> tuple[str, ...]:
-        """The caveats' texts."""
-        return tuple(caveat.text for caveat in self.caveats)
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "notes", tuple(caveat.text for caveat in self.caveats))
 
     def has_caveat(self, kind: CaveatKind) -> bool:
         return any(caveat.kind is kind for caveat in self.caveats)
-
-    def _json_fields(self) -> dict[str, Any]:
-        return super()._json_fields() | {"notes": self.notes}
