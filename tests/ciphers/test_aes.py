@@ -43,7 +43,8 @@ def test_fips_197(build, shares, engine):
 
 
 def test_compare(tmp_path):
-    outcome = command("compare", "aes128", "-n", "20k", "--no-prove", "-o", tmp_path, "--json")
+    page = tmp_path / "aes.html"
+    outcome = command("compare", "aes128", "-n", "20k", "--no-prove", "-o", page, "--json")
     builds, controls = outcome.json["builds"], outcome.json["controls"]
     assert outcome.code == 0
     assert tuple(builds) == BUILDS
@@ -58,6 +59,11 @@ def test_compare(tmp_path):
         "sbox.h",
     }
     assert builds["plain"]["cycles"] < builds["ise-latency"]["cycles"] < builds["flush"]["cycles"]
-    assert (tmp_path / "index.html").stat().st_size < 5_000_000
+    assert page.stat().st_size < 5_000_000
+
+
+@pytest.mark.long
+def test_the_plots_of_compare(tmp_path):
+    leaklab.compare("aes128", traces=20_000, prove=False, output=tmp_path)
     for name in ("builds", "plain", "masks-off"):
         assert (tmp_path / f"t-{name}.png").read_bytes().startswith(b"\x89PNG")

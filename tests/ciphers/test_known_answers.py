@@ -9,40 +9,53 @@ from hypothesis import strategies as st
 import leaklab
 from leaklab.kernels.catalogue import find_kernel
 from leaklab.kernels.reference import reference_function
-from support.ciphers import CIPHERS, Vector, kernel_name, known_answers, run_on_host
+from support.ciphers import (
+    CIPHERS,
+    Vector,
+    answers_file,
+    kernel_name,
+    known_answers,
+    references_answer,
+    run_on_host,
+)
 from support.kernels import BUILDS
+from support.tiers import case, in_turns
 
 each_cipher = pytest.mark.parametrize("name", CIPHERS)
+# Every seventh vector has each length of the message and of ad, four times or more.
+each_step = pytest.mark.parametrize("step", [7, case(1, long=True)])
 
 
 def references(name):
     return [reference_function(find_kernel(kernel_name(name, one))) for one in (False, True)]
 
 
+@each_step
 @each_cipher
-def test_the_reference(name):
-    if not CIPHERS[name].aead.known_answers:
-        pytest.skip("its manifest names no known answers")
+def test_the_reference(name, step):
+    if answers_file(name) is None:
+        pytest.skip("its known answers are neither in its folder nor in ../shared/data/kat")
     (encrypt, decrypt), vectors = references(name), known_answers(name)
     assert len(vectors) == 1089
-    for vector in vectors:
+    for vector in vectors[::step]:
         assert encrypt(**vector.inputs(False)) == vector.ciphertext
     for bit, vector in enumerate(vectors[::34]):  # each length of the message and of ad
         assert decrypt(**vector.inputs(True)) == vector.outputs(True)
         assert decrypt(**vector.forged(5 * bit).inputs(True)) == vector.rejection
 
 
+@each_step
 @pytest.mark.parametrize(
     ("name", "shares"),
     [(name, shares) for name, kernel in CIPHERS.items() for shares in kernel.supported_shares],
 )
-def test_the_c_on_the_host(name, shares):
+def test_the_c_on_the_host(name, shares, step):
     generator, vectors = Random(shares), known_answers(name)
 
     def run(vector, decrypts):
         return run_on_host(kernel_name(name, decrypts), shares, vector.inputs(decrypts), generator)
 
-    for vector in vectors[:: 1 if shares == CIPHERS[name].shares else 7]:
+    for vector in vectors[::step]:
         assert run(vector, False) == vector.outputs(False)
         assert run(vector, True) == vector.outputs(True)
     # Every bit of the tag, and some bits of all else.
@@ -82,17 +95,16 @@ def on_the_rtl(name, build, vector, decrypts):
     return leaklab.run(kernel_name(name, decrypts), build, inputs=inputs, engine="verilator")
 
 
-@each_cipher
-def test_encryption_on_every_build(name):
-    vector = known_answers(name)[33 * 5 + 2]
-    for build in BUILDS:
-        assert on_the_rtl(name, build, vector, False).outputs == vector.outputs(False), build
+# Between them, the two directions put each cipher on the base core and on an extended one.
+@pytest.mark.parametrize(("name", "build"), in_turns(CIPHERS, BUILDS, first=2))
+def test_encryption_on_the_rtl(name, build):
+    vector = references_answer(name, message=5, ad=2)
+    assert on_the_rtl(name, build, vector, False).outputs == vector.outputs(False)
 
 
-@each_cipher
-def test_decryption_takes_as_long_for_a_forged_tag(name):
-    """The ciphers take turns with the builds. benchmarks/results_kats.py runs them all."""
-    build, vector = BUILDS[list(CIPHERS).index(name) % len(BUILDS)], known_answers(name)[33 * 6]
+@pytest.mark.parametrize(("name", "build"), in_turns(CIPHERS, BUILDS))
+def test_decryption_takes_as_long_for_a_forged_tag(name, build):
+    vector = references_answer(name, message=6, ad=0)
     good, forged = (on_the_rtl(name, build, one, True) for one in (vector, vector.forged(0)))
     assert (good.outputs, forged.outputs) == (vector.outputs(True), vector.rejection)
     assert good.cycles == forged.cycles

@@ -6,6 +6,7 @@ from hardware.rig import compliance
 from hardware.rig.bench import bench_of
 from hardware.rig.model import Model
 from leaklab.core.configs import BASE, CORES
+from support.tiers import every
 
 PASSED = [(1,)]
 
@@ -44,9 +45,12 @@ def test_a_wrong_expectation_fails_a_riscv_test(tmp_path):
     assert trace.of_kind("halt") not in ([], PASSED)
 
 
-@pytest.mark.parametrize("name", compliance.ARCHITECTURAL_TESTS)
+@pytest.mark.parametrize("name", every(5, compliance.ARCHITECTURAL_TESTS))
 def test_architectural_test(name, tmp_path):
-    """The package has no reference signatures, so the model gives them."""
+    """The package has no reference signatures, so the model gives them.
+
+    The riscv-tests above already run every instruction on every core.
+    """
     program = compliance.build_architectural_test(name, tmp_path)
     start, stop = program.symbols["begin_signature"], program.symbols["end_signature"]
     model = Model(program.image, BASE)

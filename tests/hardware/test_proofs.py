@@ -34,7 +34,7 @@ def test_no_assertion_lacks_a_proof():
 @pytest.mark.parametrize(
     "name",
     [
-        "the retired register is not cleared",
+        pytest.param("the retired register is not cleared", marks=pytest.mark.long),
         "the idle register never changes",
         "the scrub writes the data and not zero",
         "the staging register keeps its result",

@@ -6,8 +6,6 @@ from functools import cache, reduce
 from itertools import product
 from typing import NamedTuple
 
-import pytest
-
 from leaklab.kernels.aead_reference import blocks, xor
 from leaklab.kernels.catalogue import built_in_kernels, find_kernel
 from leaklab.kernels.manifest import kernel_from
@@ -49,29 +47,37 @@ class Vector(NamedTuple):
         return self._replace(**{part: flipped.to_bytes(len(value))})
 
 
-def _references_answers(kernel):
-    """On the inputs of NIST's files."""
-    sizes, encrypt = {one.name: one.size for one in kernel.inputs}, reference_function(kernel)
-    for message, ad in product(range(33), repeat=2):
-        lengths = sizes | {"ad": ad, "message": message}
-        inputs = {key: bytes(at % 256 for at in range(length)) for key, length in lengths.items()}
-        yield Vector(**inputs, ciphertext=encrypt(**inputs))
+def references_answer(name, message, ad):
+    """On the inputs that NIST's files have for these lengths."""
+    lengths = {given.name: given.size for given in CIPHERS[name].inputs}
+    lengths |= {"ad": ad, "message": message}
+    inputs = {key: bytes(at % 256 for at in range(length)) for key, length in lengths.items()}
+    return Vector(**inputs, ciphertext=_reference(CIPHERS[name].manifest)(**inputs))
+
+
+@cache
+def _reference(manifest):
+    return reference_function(find_kernel(manifest))
+
+
+def answers_file(name):
+    """None if the manifest names none, or this clone has no ../shared."""
+    kernel = CIPHERS[name]
+    if not (file := kernel.aead.known_answers):
+        return None
+    if (kernel.folder / file).exists():
+        return kernel.folder / file
+    return KNOWN_ANSWERS / file if KNOWN_ANSWERS.is_dir() else None
 
 
 @cache
 def known_answers(name):
     """NIST's format: Key, Nonce, PT, AD and CT, for every two lengths from 0 to 32.
 
-    Where the manifest names no file, they come from the reference.
+    Without a file, they come from the reference.
     """
-    kernel = CIPHERS[name]
-    if not kernel.aead.known_answers:
-        return list(_references_answers(kernel))
-    file = kernel.folder / kernel.aead.known_answers
-    if not file.exists():
-        if not KNOWN_ANSWERS.is_dir():
-            pytest.skip("the known-answer files are not in ../shared/data/kat")
-        file = KNOWN_ANSWERS / kernel.aead.known_answers
+    if (file := answers_file(name)) is None:
+        return [references_answer(name, *lengths) for lengths in product(range(33), repeat=2)]
     text = file.read_text()
     values = [
         bytes.fromhex(one) for one in re.findall(r"^(?:Key|Nonce|PT|AD|CT) =(.*)", text, re.M)
