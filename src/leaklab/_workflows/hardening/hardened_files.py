@@ -19,7 +19,7 @@ from leaklab._results.repair import HardenResult
 from leaklab.kernels.compiler import compile_kernel
 from leaklab.kernels.kernel import Argument, Kernel
 from leaklab.kernels.manifest import load_manifest
-from leaklab.kernels.rewriter import Rewriter
+from leaklab.kernels.rewrite.rewriter import Rewriter
 from leaklab.kernels.tables import MAX_CYCLES, read_manifest
 from leaklab.reports import proofs, wording
 from leaklab.sim.target import Target
@@ -91,7 +91,7 @@ def _assembly(result: HardenResult, rewriter: Rewriter, places: Mapping[int, Pla
         f"{check.kernel}, repaired for the {check.core} core. No leak was detected in "
         f"{wording.test_described(check)}. {' '.join(wording.duties_of_the_caller(result))}"
     )
-    if result.proof:
+    if result.proof is not None:
         summary += f" Proof ({proofs.scope(result.proof)}): {proofs.conclusion(result.proof)}"
     code = rewriter.assembly(introduce)
     has_macros = any(line.startswith("  sec.") for line in code.splitlines())
