@@ -12,6 +12,7 @@ from leaklab.capture.link import PROTOCOLS
 from support import cli
 from support.boards import CAPTURE, SMALL_STACK, assert_same_records, contents, exactly, provenance
 from support.kernels import CLEAN_COPY, write_kernel
+from support.tiers import case
 
 SETUPS = {
     "husky": {"batch": 2},
@@ -42,8 +43,15 @@ def faultless(gadget, tmp_path_factory):
     return sets
 
 
-@pytest.mark.parametrize("setup", SETUPS)
-@pytest.mark.parametrize("fault", COUNTED_AS)
+@pytest.mark.parametrize(
+    ("fault", "setup"),
+    [
+        # The Husky meets them all in the next test. Only its trigger works differently.
+        case(fault, setup, long=setup == "husky" and "trigger" not in fault)
+        for fault in COUNTED_AS
+        for setup in SETUPS
+    ],
+)
 def test_a_fault_is_counted_and_stores_nothing_wrong(fault, setup, gadget, faultless, path):
     result = exactly(gadget, path, TRACES, setup=SETUPS[setup] | {"faults": {fault: 5}})
     assert_same_records(path, faultless[setup])

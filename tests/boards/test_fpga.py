@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from leaklab.capture import boards
-from leaklab.capture.fpga import VIVADO_VARIABLE
+from leaklab.capture.fpga import VIVADO_VARIABLE, Resources
 from leaklab.core.configs import CORES
 from support.cli import leaklab
 from support.rtl import lint
@@ -16,10 +16,8 @@ def bitstream(folder, *options, board="cw305"):
     return leaklab("bitstream", "--board", board, "-o", folder, *options)
 
 
-@pytest.mark.parametrize(
-    "core",
-    [pytest.param(core, marks=[pytest.mark.long] * (core != "latency")) for core in CORES],
-)
+@pytest.mark.long
+@pytest.mark.parametrize("core", CORES)
 def test_each_core_fits_each_board(core, tmp_path):
     for board in boards.FPGAS:
         outcome = bitstream(tmp_path, "--core", core, "--estimate", "--json", board=board)
@@ -31,10 +29,15 @@ def test_each_core_fits_each_board(core, tmp_path):
     assert 3000 < found["used"]["luts"] < 6000
 
 
-def test_a_design_that_does_not_fit_is_no_success(tmp_path, monkeypatch):
-    monkeypatch.setitem(boards.FPGAS, "cw305", replace(boards.FPGAS["cw305"], block_rams=31))
+@pytest.mark.parametrize(("spare", "code", "answer"), [(0, 0, "yes"), (-1, 3, "no")])
+def test_only_a_design_that_fits_is_a_success(spare, code, answer, tmp_path, monkeypatch):
+    used = Resources(luts=5000, flip_flops=2300, block_rams=32, dsps=1)
+    monkeypatch.setattr("leaklab._workflows.bitstream.resources", lambda core: used)
+    board = replace(boards.FPGAS["cw305"], block_rams=used.block_rams + spare)
+    monkeypatch.setitem(boards.FPGAS, "cw305", board)
     outcome = bitstream(tmp_path, "--core", "latency", "--estimate")
-    assert (outcome.code, bool(re.search(r"^latency +no ", outcome.out, re.M))) == (3, True)
+    assert outcome.code == code
+    assert re.search(rf"^latency +{answer} ", outcome.out, re.M)
 
 
 @pytest.mark.parametrize("core", CORES)

@@ -52,7 +52,7 @@ def stopped_half_way(arguments, path, how):
     ("build", "how", "verdict"),
     [
         ("plain", signal.SIGKILL, 1),
-        ("ise-latency", signal.SIGKILL, 0),
+        pytest.param("ise-latency", signal.SIGKILL, 0, marks=pytest.mark.long),
         ("ise-area", signal.SIGINT, 0),
     ],
 )
