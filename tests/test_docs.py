@@ -1,8 +1,12 @@
-"""The manual's commands run, and its links lead somewhere. test_ci.py has the tutorial."""
+"""The manual's commands and programs run, and its links lead somewhere.
+
+A new command on a page is found, and must exit with 0. If it should not, end its line in a comment
+with "exits with N", or list it in EXIT_CODES. If it cannot run here, add it to ONLY_PARSED.
+"""
 
 import re
-import shlex
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,22 +18,37 @@ from leaklab._workflows.shared import options
 from leaklab.analysis.aes import SBOX
 from support import cli
 from support.kernels import ROOT
+from support.manual import commands_in, programs_in
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-MOST_TRACES = 300
+# Enough for a gadget's leak to show, so that a command exits as it would for a reader.
+MOST_TRACES, STORED_TRACES = 10_000, 1000
 # These need hardware, Vivado or a cluster, or else take long and are run by tests of their own.
 ONLY_PARSED = re.compile(
-    r"--board (?!virtual)|--scheduler|(compare|prove) aes128|compare micro|-decrypt"
+    r"--board (?!virtual)|--scheduler|(check|compare|prove) (aes|ascon)128|compare micro"
     r"|and\.zarr|aes\.zarr|stm32"
 )
+# Of commands as their pages have them, on the files of `named_files`.
+EXIT_CODES = {
+    "tvla set.cwp --specific aes-sbox:0:7": 1,
+    "check my-and --weight memory=4 --weight buffers=2": 1,
+    # The extension leaves the wires of the datapath unprotected.
+    "check examples/masked-and/kernel.toml --build ise-area --order 2": 1,
+    "check examples/masked-and/kernel.toml --build ise-area --model datapath -o out/buses.html": 1,
+    "prove gadget-and --build ise-area --shares 3 --order 2": 1,
+}
 
-
-def commands_in(page):
-    text = page.read_text("utf-8").replace("\\\n", " ")
-    lines = re.findall(r"^(?:    |\$ )?leaklab (.*)$", text, re.M)
-    names = typer.main.get_command(app).commands
-    words = (shlex.split(line, comments=True) for line in lines if line.split()[0] in names)
-    return list(words)
+COMMANDS = typer.main.get_command(app).commands
+# test_ci.py runs the tutorial in a shell, and compares what it prints.
+TEXTS = {page.stem: page.read_text("utf-8") for page in PAGES if page.stem != "tutorial"}
+PAGE_COMMANDS = {page: found for page, text in TEXTS.items() if (found := commands_in(text))}
+PROGRAMS = {
+    f"{page}-{number}": program
+    for page, text in TEXTS.items()
+    for number, program in enumerate(programs_in(text), 1)
+}
+# It shows two lines of a file, and tests/ciphers/test_own_cipher.py has a whole one.
+FRAGMENT = "both_directions(cipher"
 
 
 @pytest.fixture(scope="module")
@@ -37,11 +56,11 @@ def named_files(tmp_path_factory):
     """Those that the pages speak of."""
     folder, rng = tmp_path_factory.mktemp("manual"), np.random.default_rng(0)
     key = np.frombuffer(bytes.fromhex("2b7e151628aed2a6abf7158809cf4f3c"), np.uint8)
-    plaintexts = rng.integers(256, size=(MOST_TRACES, 16), dtype=np.uint8)
-    traces = rng.normal(size=(MOST_TRACES, 2000)).astype(np.float32)
+    plaintexts = rng.integers(256, size=(STORED_TRACES, 16), dtype=np.uint8)
+    traces = rng.normal(size=(STORED_TRACES, 2000)).astype(np.float32)
     traces[:, 1000:1016] += np.unpackbits(SBOX[plaintexts ^ key][..., None], axis=2).sum(axis=2)
     arrays = {"traces": traces, "fixed": traces[::2], "random": traces[1::2], "p": plaintexts}
-    arrays |= {"plaintexts": plaintexts, "classes": np.arange(MOST_TRACES) % 2, "key": key}
+    arrays |= {"plaintexts": plaintexts, "classes": np.arange(STORED_TRACES) % 2, "key": key}
     for name, array in arrays.items():
         np.save(folder / f"{name}.npy", array)
     (folder / "plaintexts.txt").write_text("".join(f"{bytes(row).hex()}\n" for row in plaintexts))
@@ -50,9 +69,9 @@ def named_files(tmp_path_factory):
     for name in ("set.zarr", "fpga.trs"):
         leaklab.convert(folder / "traces.npy", folder / name, read=read)
     np.save(folder / "textin.npy", plaintexts)
-    np.save(folder / "keylist.npy", np.tile(key, (MOST_TRACES, 1)))
+    np.save(folder / "keylist.npy", np.tile(key, (STORED_TRACES, 1)))
     (folder / "config_.cfg").write_text(
-        f"[Trace Config]\nnumTraces = {MOST_TRACES}\nnumPoints = 2000\nprefix =\n"
+        f"[Trace Config]\nnumTraces = {STORED_TRACES}\nnumPoints = 2000\nprefix =\n"
     )
     for name in ("set.cwp", "capture.cwp", "jittery.cwp"):
         (folder / name).write_text("[Trace Management]\ntracefile0 = config_.cfg\nenabled0 = True")
@@ -60,32 +79,61 @@ def named_files(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
-def test_the_commands_and_programs_of_a_page(page, request, tmp_path, monkeypatch):
-    commands = commands_in(page)
-    programs = re.findall(r"```python\n(import [^`]*leaklab\.[^`]*)```", page.read_text("utf-8"))
-    if page.stem == "tutorial" or not (commands or programs):
-        return
-    shutil.copytree(request.getfixturevalue("named_files"), tmp_path, dirs_exist_ok=True)
+@pytest.fixture
+def readers_folder(named_files, tmp_path, monkeypatch):
+    """The working directory, with few traces and no figures."""
+    shutil.copytree(named_files, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
-    if not any(words[0] == "new" for words in commands):
-        leaklab.new("my-and")
     monkeypatch.setattr(options, "trace_count", lambda count: count and min(count, MOST_TRACES))
     monkeypatch.setitem(options.DEFAULT_TRACES, "sliced", MOST_TRACES)
     monkeypatch.setattr("leaklab.reports.figures.layout.save", lambda *_, **__: None)
 
-    for name, *words in commands:
-        if ONLY_PARSED.search(" ".join([name, *words])):
-            typer.main.get_command(app).commands[name].make_context(name, words)
+
+@pytest.mark.parametrize("page", PAGE_COMMANDS)
+def test_the_commands_of_a_page(page, readers_folder):
+    if not any(command.words[0] == "new" for command in PAGE_COMMANDS[page]):
+        leaklab.new("my-and")
+    wrong = []
+    for command in PAGE_COMMANDS[page]:
+        name, *words = command.words
+        assert name in COMMANDS
+        if ONLY_PARSED.search(str(command)):
+            COMMANDS[name].make_context(name, words)  # raises on an unknown or missing option
             continue
         if name == "convert":
             shutil.rmtree(words[1])
-        outcome = cli.leaklab(name, *words)
-        assert outcome.code in (0, 1), f"{name} {words}\n{outcome.out}\n{outcome.err}"
-    for program in programs:
-        if "leaklab.convert" in program:
-            shutil.rmtree("set.zarr")
-        exec(program, {})
+        expected = command.stated_code or EXIT_CODES.get(str(command), 0)
+        if (outcome := cli.leaklab(name, *words)).code != expected:
+            wrong.append(f"{command}: {outcome.code}, not {expected}\n{outcome.out}{outcome.err}")
+    assert not wrong, "\n".join(wrong)
+
+
+@pytest.mark.parametrize("name", [name for name in PROGRAMS if FRAGMENT not in PROGRAMS[name]])
+def test_a_program_raises_nothing(name, readers_folder):
+    """Its warnings are errors too, and the tests that it defines are run."""
+    if "leaklab.convert" in PROGRAMS[name]:
+        shutil.rmtree("set.zarr")
+    # The reader's own kernel, which withstands its model on any protected build.
+    manifest = shutil.copytree("examples/masked-and", Path(), dirs_exist_ok=True) / "kernel.toml"
+    manifest.write_text(f'model = "overwrite"\n{manifest.read_text()}')
+    names = {}
+    exec(PROGRAMS[name].replace('check("aes128"', 'check("gadget-and"'), names)  # a minute less
+    for test in (value for key, value in names.items() if key.startswith("test_")):
+        test()
+
+
+def test_commands_are_found_in_every_kind_of_block_and_not_in_prose():
+    text = (
+        "leaklab runs C.\n\n    leaklab check a  # exits with 1: it leaks\n\n"
+        "```sh\nleaklab chek \\\n  'b c'\n```\n```console\n$ leaklab doctor\n```\n"
+    )
+    assert commands_in(text) == [(["check", "a"], 1), (["chek", "b c"], None), (["doctor"], None)]
+
+
+def test_every_listed_exit_code_is_of_a_command_that_runs_and_states_none():
+    commands = (command for found in PAGE_COMMANDS.values() for command in found)
+    silent = {str(command) for command in commands if command.stated_code is None}
+    assert [text for text in EXIT_CODES if text not in silent or ONLY_PARSED.search(text)] == []
 
 
 def anchors_of(page):
@@ -108,5 +156,4 @@ def test_the_references_are_whole():
     )
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
     assert [name for name in leaklab.__all__ if name.islower() and f"{name}(" not in api] == []
-    names = typer.main.get_command(app).commands
-    assert [name for name in names if not re.search(f"`{name}[` ]", commands)] == []
+    assert [name for name in COMMANDS if not re.search(f"`{name}[` ]", commands)] == []
