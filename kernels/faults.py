@@ -86,7 +86,7 @@ def _require_trigger_high(image: Image, timeline: Timeline) -> None:
 
 def _require_known_instructions(image: Image, timeline: Timeline) -> None:
     """The taint analysis would take such a one for a nop, and lose the shares that it moves."""
-    for pc in np.unique(timeline.pc[timeline.retires]).tolist():
+    for pc in sorted(timeline.executed):
         if pc in image.text and image.instruction(pc).mnemonic.startswith("."):
             raise InputError(
                 f"{image.kernel.name} executes {_locate(image, pc)}, which the lab cannot decode, "

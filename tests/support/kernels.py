@@ -30,7 +30,15 @@ CLEAN_COPY = """
 
 
 def write_kernel(
-    folder, body=None, *, c=None, args=DEFAULT_ARGS, shares=2, reference=None, extra=""
+    folder,
+    body=None,
+    *,
+    c=None,
+    args=DEFAULT_ARGS,
+    shares=2,
+    reference=None,
+    extra="",
+    model="overwrite",
 ):
     """`body` is assembly that starts on line 1 and gets a `ret`; `c` defines `kernel` in C.
 
@@ -41,6 +49,8 @@ def write_kernel(
     start = '.include "sec.inc"; .text; .globl kernel; kernel: '
     (folder / source).write_text(c or f"{start}{body}\n.text\n    ret\n")
     lines = [f'name = "test"\nsources = ["{source}"]\nentry = "kernel"\nshares = {shares}', extra]
+    if model:
+        lines.append(f'model = "{model}"')
     if reference:
         (folder / "reference.py").write_text(reference)
         lines.append('reference = "reference.py:reference"')
