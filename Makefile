@@ -7,7 +7,7 @@ NATIVE_SOURCES := $(shell find $(FOLDERS) -path '*/native/*' -type f)
 # An editable install remembers its files, so it is redone when one is added or removed.
 INSTALLED := .venv/leaklab-$(shell find -L src -name '*.py' | sort | cksum | cut -d' ' -f1).stamp
 
-.PHONY: demo test campaign lint format setup system-packages browser bench results pins clean
+.PHONY: demo test quick campaign lint format setup system-packages browser bench results pins clean
 
 demo: setup
 	$(BIN)/leaklab compare aes128 -n 1000000 -o out/demo
@@ -18,6 +18,16 @@ test:
 	@$(MAKE) --no-print-directory -j2 setup browser
 	@$(MAKE) --no-print-directory -j2 lint campaign
 	$(BIN)/pytest -n 3 --dist worksteal
+
+# What `make quick` runs: each layer on small inputs, with no board, browser or whole cipher's test.
+QUICK := tests/files tests/analysis/test_{accumulators,design,statistics,stored_tvla,sums,welch}.py \
+  tests/kernels/test_{lengths,lint,manifest,scheduler}.py tests/engines/test_models.py \
+  tests/hardware/test_{corner_cases,instructions,latency}.py tests/gadgets/test_toffoli.py \
+  tests/proofs/test_soundness.py tests/verdicts/test_judge.py
+
+quick: SHELL := bash
+quick: lint
+	$(BIN)/pytest -n 2 --dist worksteal $(QUICK)
 
 campaign: setup
 	$(BIN)/leaklab campaign tests/campaign.toml --junit out/campaign.xml

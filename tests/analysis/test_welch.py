@@ -6,7 +6,7 @@ from scipy import stats
 
 from leaklab._batch import TraceBatch
 from leaklab.analysis.sums import ClassSums
-from leaklab.tvla.verdict import Crossings
+from leaklab.tvla.confirmation import Crossings
 from leaklab.tvla.welch import corrected_threshold, welch
 
 
