@@ -19,11 +19,12 @@ test:
 	@$(MAKE) --no-print-directory -j2 lint campaign
 	$(BIN)/pytest -n 3 --dist worksteal
 
-# What `make quick` runs: each layer on small inputs, with no board, browser or whole cipher's test.
+# What `make quick` runs: each layer on small inputs, with no board and no browser.
 QUICK := tests/files tests/analysis/test_{accumulators,design,statistics,stored_tvla,sums,welch}.py \
-  tests/kernels/test_{lengths,lint,manifest,scheduler}.py tests/engines/test_models.py \
+  tests/kernels/test_{lengths,lint,manifest,rewriter,scheduler}.py tests/engines/test_models.py \
   tests/hardware/test_{corner_cases,instructions,latency}.py tests/gadgets/test_toffoli.py \
-  tests/proofs/test_soundness.py tests/verdicts/test_judge.py
+  tests/proofs/test_soundness.py tests/verdicts/test_{cases,judge}.py \
+  tests/ciphers/test_known_answers.py
 
 quick: SHELL := bash
 quick: lint

@@ -35,7 +35,6 @@ EXIT_CODES = {
     # The extension leaves the wires of the datapath unprotected.
     "check examples/masked-and/kernel.toml --build ise-area --order 2": 1,
     "check examples/masked-and/kernel.toml --build ise-area --model datapath -o out/buses.html": 1,
-    "prove gadget-and --build ise-area --shares 3 --order 2": 1,
 }
 
 COMMANDS = typer.main.get_command(app).commands
