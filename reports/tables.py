@@ -189,7 +189,7 @@ def _proofs(tests: Sequence[Test]) -> Table:
     rows = [(name, one.verdict, proofs.tally(one), proofs.conclusion(one)) for name, one in proved]
     scopes = "; ".join(dict.fromkeys(proofs.scope(one) for _, one in proved))
     assumed = " ".join(dict.fromkeys(text for _, one in proved for text in one.assumptions))
-    columns, stamp = ("Build", "Proof", "Probes", "Conclusion"), f"Simulated core, no traces: {scopes}"
+    columns, stamp = ("Build", "Proof", "Probes", "Conclusion"), f"Simulated, no traces: {scopes}"
     return Table("proofs", "Proofs", columns, rows, range(0), stamp, assumed)
 
 

@@ -167,7 +167,7 @@ def test_the_files_of_a_report(folder):
         assert "Simulated traces" in "".join(root.itertext())
         assert "=1+1 </scrip" in "".join(root.itertext())
         assert not [one for one in root.iter() if one.tag.endswith(("script", "img"))]
-    assert all("Simulated " in path.read_text() for path in folder.glob("tables/*"))
+    assert all("Simulated" in path.read_text() for path in folder.glob("tables/*"))
 
 
 def test_the_csv_has_every_value_and_no_formula(folder):

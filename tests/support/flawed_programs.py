@@ -129,7 +129,8 @@ def _moved(folder, rng, options):
     source = "\n".join(
         [
             '#include "leaklab.h"',
-            "void kernel(volatile unsigned* x, volatile unsigned* m, volatile unsigned* y, int on) {",
+            "void kernel(volatile unsigned* x, volatile unsigned* m, volatile unsigned* y,"
+            "int on) {",
             "LEAKLAB_START();",
             "unsigned x0 = x[0], r = m[0], x1 = x[1], s = m[1];",
             *lines,

@@ -79,7 +79,8 @@ def test_what_the_prover_leaves_is_tested(tmp_path, monkeypatch):
 
 def test_a_checks_proof_does_not_depend_on_the_clock(tmp_path, monkeypatch):
     monkeypatch.setattr("leaklab.sim.prover.diagrams._CAPACITY", 20_000)
-    body = f"{SHARES}lw t5, 0(a1); mul s2, t3, t5; li s3, 0; mul s3, s3, s3; lw t6, 4(a1); xor s3, t4, t6\n"
+    body = f"{SHARES}lw t5, 0(a1); mul s2, t3, t5; li s3, 0; mul s3, s3, s3\n"
+    body += "lw t6, 4(a1); xor s3, t4, t6\n"
     body += "mulhu s4, s2, s3; and s4, s4, t6\n"
     first = check(tmp_path, body)
     ticks = iter(range(0, 10**12, 10**4))
