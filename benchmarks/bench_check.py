@@ -15,14 +15,15 @@ AES_TRACES = 3_000_000
 _CHECK = (sys.executable, "-m", "leaklab", "check")
 _T_TEST = """
 import sys
-from leaklab._workflows.checking.assessment import Assessment
+from leaklab.sim.checking.assessment import Assessment
 from leaklab.kernels import builds, catalogue, compiler
 from leaklab.sim import models, target
 from leaklab.tvla.campaign import measure
+from leaklab.tvla.options import TTestOptions
 name, build, model, traces, controls = sys.argv[1:]
 kernel, build = catalogue.find_kernel(name), builds.find_build(build)
 tested = target.prepare(compiler.compile_kernel(kernel), build, models.find_model(model), "sliced")
-test = Assessment.of(kernel, traces=int(traces), fixed_inputs=4, seed=0)
+test = Assessment.of(kernel, TTestOptions(traces=traces))
 if controls == "True":
     test.with_controls(tested)
 else:

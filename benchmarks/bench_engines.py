@@ -10,12 +10,12 @@ from measuring import print_table, processor
 from unicorn_baseline import UnicornSimulator
 
 from leaklab import _native
-from leaklab._workflows.shared.options import design_for
 from leaklab.kernels.builds import BUILDS, find_build
 from leaklab.kernels.catalogue import find_kernel
 from leaklab.kernels.compiler import compile_kernel
 from leaklab.kernels.reference import load_reference
 from leaklab.sim import circuit
+from leaklab.sim.designs import design_for
 from leaklab.sim.models import find_model
 from leaklab.sim.sliced import SlicedEngine
 from leaklab.sim.source import known_bytes

@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 
 import leaklab
-from leaklab._workflows.shared.options import design_for
 from leaklab.kernels.builds import BUILDS
 from leaklab.kernels.catalogue import find_kernel
 from leaklab.kernels.compiler import compile_kernel
 from leaklab.reports import wording
+from leaklab.sim.designs import design_for
 from leaklab.sim.models import all_models
 from leaklab.sim.target import prepare
 

@@ -12,12 +12,12 @@ from typing import NamedTuple
 from measuring import peak_megabytes
 
 from leaklab._cache import package_path
-from leaklab._workflows.proving.proof import Proof
-from leaklab._workflows.shared import options
 from leaklab.kernels.builds import find_build
 from leaklab.kernels.compiler import compile_kernel
+from leaklab.kernels.selection import held_kernel
 from leaklab.sim.building import build_image
 from leaklab.sim.models import find_model
+from leaklab.sim.prover.proof import Proof
 from leaklab.sim.target import target_of
 
 SBOX = "AES S-box"
@@ -99,9 +99,7 @@ def write_sbox(folder: Path) -> Path:
 
 def row(case: Case, sbox: Path) -> str:
     inputs = {"message": f"length:{case.message}"} if case.message else None
-    kernel = options.held_kernel(
-        sbox if case.kernel == SBOX else case.kernel, case.order + 1, inputs
-    )
+    kernel = held_kernel(sbox if case.kernel == SBOX else case.kernel, case.order + 1, inputs)
     build, model = find_build(case.build), find_model(case.model)
     image = build_image(compile_kernel(kernel), build, "sliced")
     proof = Proof.of(kernel, probe=case.probe, order=case.order, jobs=1)

@@ -10,13 +10,16 @@ from leaklab import _progress
 from leaklab._errors import LeaklabError
 from leaklab._results.reportable import Reportable, ReportResult
 from leaklab._results.simulation import CompareResult
-from leaklab.reports import exports, latex, page, result_file, wording
+from leaklab.reports import wording
 from leaklab.reports.charts import charts_of
 from leaklab.reports.charts.leakage import time_axis
 from leaklab.reports.charts.model import Chart
 from leaklab.reports.contents import Contents, gather
 from leaklab.reports.destination import BUILD_PICTURES, FIGURES, TABLES, Destination
 from leaklab.reports.headline import headline
+from leaklab.reports.html import page
+from leaklab.reports.paper import exports, latex
+from leaklab.reports.stored import result_file
 from leaklab.reports.tables import Table, tables_of
 
 _TABLE_FORMATS = {"md": exports.markdown, "tex": latex.table, "csv": exports.table_csv}
@@ -59,7 +62,7 @@ def write(
 
 def write_overview(result: Reportable, path: Path) -> None:
     """`--plot`: the main chart, beside its course against the number of traces."""
-    from leaklab.reports.figures import layout
+    from leaklab.reports.paper.figures import layout
 
     charts = {chart.name: chart for chart in charts_of(gather([result]))}
     names = [next(filter(charts.get, _OVERVIEWS)), *filter(charts.get, _COURSES)]
@@ -80,7 +83,7 @@ def _writing(what: str, place: Path) -> Iterator[None]:
 def _export(
     contents: Contents, charts: Sequence[Chart], tables: Sequence[Table], destination: Destination
 ) -> list[Path]:
-    from leaklab.reports.figures import layout
+    from leaklab.reports.paper.figures import layout
 
     files = []
     for folder in (FIGURES, TABLES):
@@ -103,7 +106,7 @@ def _export(
 
 def _build_pictures(charts: Sequence[Chart], folder: Path) -> Iterator[Path]:
     """A comparison also has t for each build and control alone, and for all builds in a row."""
-    from leaklab.reports.figures import layout
+    from leaklab.reports.paper.figures import layout
 
     for chart in (one for one in charts if one.name in ("t", "controls")):
         for panel in chart.panels:

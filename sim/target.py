@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leaklab import _progress
+from leaklab._errors import unknown_name
 from leaklab._random import derive_key
 from leaklab.core.timeline import Timeline, ranges_of
 from leaklab.kernels.builds import Build
@@ -27,6 +28,12 @@ from leaklab.sim.sliced import SlicedEngine
 from leaklab.sim.source import Noise, SimulatedSource, example_inputs, known_bytes
 from leaklab.sim.verilator import VerilatorEngine
 from leaklab.tvla.design import FixedVersusRandom
+
+ENGINES = {
+    "sliced": "the netlist specialised to the kernel, hundreds of traces at a time",
+    "verilator": "the RTL, one trace at a time: the reference",
+}
+DEFAULT_TRACES = {"sliced": 100_000, "verilator": 5_000}
 
 _FALLBACK = "{}, so the traces come from Verilator, which is far slower."
 
@@ -111,6 +118,11 @@ class Target:
         noise = Noise(sigma, derive_key(design.seed, design.run, "noise")) if sigma else None
         key = design.mask_key if masked else None
         return SimulatedSource(self.engine, self.image.layout, design, key, noise)
+
+
+def require_engine(name: str) -> None:
+    if name not in ENGINES:
+        raise unknown_name("engine", name, ENGINES)
 
 
 def free_publics(image: Image) -> list[Argument]:

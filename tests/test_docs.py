@@ -14,8 +14,9 @@ import typer
 
 import leaklab
 from leaklab._cli.main import app
-from leaklab._workflows.shared import options
+from leaklab._options import whole_number
 from leaklab.analysis.aes import SBOX
+from leaklab.sim.target import DEFAULT_TRACES
 from support import cli
 from support.kernels import ROOT
 from support.manual import commands_in, programs_in
@@ -78,14 +79,19 @@ def named_files(tmp_path_factory):
     return folder
 
 
+def few_traces(what, value, lowest, highest):
+    number = whole_number(what, value, lowest, highest)
+    return min(number, MOST_TRACES) if what == "The number of traces" else number
+
+
 @pytest.fixture
 def readers_folder(named_files, tmp_path, monkeypatch):
     """The working directory, with few traces and no figures."""
     shutil.copytree(named_files, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(options, "trace_count", lambda count: count and min(count, MOST_TRACES))
-    monkeypatch.setitem(options.DEFAULT_TRACES, "sliced", MOST_TRACES)
-    monkeypatch.setattr("leaklab.reports.figures.layout.save", lambda *_, **__: None)
+    monkeypatch.setattr("leaklab._options.whole_number", few_traces)
+    monkeypatch.setitem(DEFAULT_TRACES, "sliced", MOST_TRACES)
+    monkeypatch.setattr("leaklab.reports.paper.figures.layout.save", lambda *_, **__: None)
 
 
 @pytest.mark.parametrize("page", PAGE_COMMANDS)

@@ -32,3 +32,30 @@ def report_file(name: str | PathLike[str] | None, *suffixes: str) -> Path | None
 def write_text(path: Path, text: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text, "utf-8")
+
+
+def write_export(folder: Path, files: dict[str, bytes]) -> None:
+    try:
+        _write_missing(folder, files)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {error.filename or folder}: {error.strerror}. Choose another folder."
+        ) from None
+
+
+def _write_missing(folder: Path, files: dict[str, bytes]) -> None:
+    """Writes nothing unless all of it fits, and completes an export that was interrupted."""
+    missing = {}
+    for name, content in files.items():
+        path = folder / name
+        if not path.exists():
+            missing[path] = content
+        elif not path.is_file() or path.read_bytes() != content:
+            raise InputError(
+                f"{path} exists and differs from what would be written. Choose an empty folder."
+            )
+    for path, content in missing.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_name(f".{path.name}.partial")
+        partial.write_bytes(content)
+        partial.replace(path)

@@ -134,7 +134,7 @@ def test_compare_on_a_board_programs_each_core_and_resumes(gadget, tmp_path, mon
     monkeypatch.setattr(boards, "OURS", boards.SIMULATED)
     monkeypatch.setattr(library, "open_scope", lambda serial_number: scope)
     monkeypatch.setattr(library, "program", program)
-    monkeypatch.setattr("leaklab.reports.figures.layout.save", lambda *_, **__: None)
+    monkeypatch.setattr("leaklab.reports.paper.figures.layout.save", lambda *_, **__: None)
     arguments = (
         "compare",
         gadget,

@@ -11,13 +11,14 @@ import leaklab
 from leaklab import _tools
 from leaklab._random import BLOCK, to_planes
 from leaklab._tools import RISCV_GCC
-from leaklab._workflows.shared import options
 from leaklab.capture import rig
 from leaklab.capture.bench import Bench
 from leaklab.capture.board_inputs import BoardInputs
 from leaklab.capture.failures import AttemptError
 from leaklab.capture.link import crc8
 from leaklab.kernels.builds import find_build
+from leaklab.kernels.selection import held_kernel
+from leaklab.sim.designs import design_for
 from leaklab.sim.models import find_model, overwrite
 from support import cli
 from support.boards import SMALL_STACK, contents, exactly, quiet_scope
@@ -51,7 +52,7 @@ class Board:
         self, manifest, build="plain", protocol="2.1", model=overwrite.MODEL, machine=None
     ):
         kernel, setup = (
-            options.held_kernel(manifest, None, None),
+            held_kernel(manifest, None, None),
             leaklab.BoardOptions(protocol=protocol),
         )
         self.rig = rig.kernel_rig(kernel, find_build(build), "virtual", setup, model)
@@ -59,7 +60,7 @@ class Board:
         self.scope = quiet_scope(self.machine)
         self.bench = Bench(self.scope, self.rig.driver, self.rig.clock_hz, 1, retries=0)
         self.bench.start(1)
-        self.inputs = BoardInputs(options.design_for(kernel, 0, 1), self.rig.layout, None, True)
+        self.inputs = BoardInputs(design_for(kernel, 0, 1), self.rig.layout, None, True)
 
     def run(self, job, cycles=1):
         go = self.rig.driver.load(self.bench.link, job)

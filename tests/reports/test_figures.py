@@ -15,11 +15,11 @@ from matplotlib.figure import Figure
 
 import leaklab
 from leaklab import Verdict
-from leaklab._workflows.shared.ci_files import case_of
 from leaklab.analysis.moments import Moments
-from leaklab.reports import exports, latex
 from leaklab.reports.charts import palette, thinning
-from leaklab.reports.junit import junit
+from leaklab.reports.ci.files import case_of
+from leaklab.reports.ci.junit import junit
+from leaklab.reports.paper import exports, latex
 from leaklab.reports.tables import Table
 from leaklab.tvla.higher_order import pair_test
 from support import synthetic

@@ -17,16 +17,17 @@ import leaklab
 from leaklab import Verdict
 from leaklab._results.diagnostics import TIMING
 from leaklab._results.proofs import ProofVerdict
-from leaklab._workflows.shared.ci_files import case_of
 from leaklab.core.sizes import METHOD, SIZES
-from leaklab.reports import findings, listing, wording, writer
+from leaklab.reports import findings, wording, writer
 from leaklab.reports.charts import charts_of
+from leaklab.reports.ci.files import case_of
+from leaklab.reports.ci.junit import junit
+from leaklab.reports.ci.sarif import sarif
 from leaklab.reports.contents import gather
 from leaklab.reports.destination import Destination
 from leaklab.reports.headline import headline
-from leaklab.reports.junit import junit
-from leaklab.reports.page_data import packed
-from leaklab.reports.sarif import sarif
+from leaklab.reports.html import listing
+from leaklab.reports.html.page_data import packed
 from leaklab.reports.tables import tables_of
 from support import cli, synthetic
 from support.kernels import BUILDS, MASKED_AND, ROOT, write_kernel
@@ -273,7 +274,7 @@ def test_a_foreign_file_is_not_replaced(name, tmp_path):
 def test_no_earlier_verdict_outlives_its_report(tmp_path, monkeypatch):
     leaklab.report(stored()[2], tmp_path / "index.html")
     (tmp_path / "t-plain.png").touch()
-    monkeypatch.setattr("leaklab.reports.page.render", Mock(side_effect=KeyboardInterrupt))
+    monkeypatch.setattr("leaklab.reports.html.page.render", Mock(side_effect=KeyboardInterrupt))
     with pytest.raises(KeyboardInterrupt):
         writer.write_new(stored()[0], Destination.checked(tmp_path))
     assert [path.name for path in tmp_path.iterdir()] == ["result.leaklab"]

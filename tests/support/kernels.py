@@ -3,10 +3,10 @@
 from dataclasses import replace
 from pathlib import Path
 
-from leaklab._workflows.shared.options import design_for
 from leaklab.kernels.builds import find_build
 from leaklab.kernels.catalogue import find_kernel
 from leaklab.kernels.compiler import compile_kernel
+from leaklab.sim.designs import design_for
 from leaklab.sim.models import find_model
 from leaklab.sim.target import prepare
 

@@ -87,7 +87,7 @@ def _remove_old_reports() -> None:
     words = [part for word in ARGUMENTS.get() or () for part in _split_option(word)]
     named = dict(pairwise(words))
     if "--junit" in named or "--sarif" in named:
-        from leaklab._workflows.shared.ci_files import CiFiles
+        from leaklab.reports.ci.files import CiFiles
 
         with suppress(LeaklabError, OSError):
             CiFiles(named.get("--junit"), named.get("--sarif"))

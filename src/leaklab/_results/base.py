@@ -28,7 +28,7 @@ class Result:
         return {"json_version": JSON_VERSION, **_plain(self)}
 
     def _repr_html_(self) -> str | None:
-        from leaklab.reports import notebook
+        from leaklab.reports.html import notebook
 
         return notebook.as_in_terminal(self)
 

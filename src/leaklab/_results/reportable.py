@@ -30,18 +30,18 @@ class Reportable(Result):
                 `rank` or `snr`. The default is the report's first figure.
             ax: Axes for each of its panels, or one for them all. The default is a new figure.
         """
-        from leaklab.reports import notebook
+        from leaklab.reports.html import notebook
 
         return notebook.plot(self, kind, ax)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Writes a `.leaklab` file, which `load_result` and `report` read."""
-        from leaklab.reports import result_file
+        from leaklab.reports.stored import result_file
 
         result_file.save(self, Path(path))
 
     def _repr_html_(self) -> str | None:
-        from leaklab.reports import notebook
+        from leaklab.reports.html import notebook
 
         return notebook.summary(self)
 

@@ -8,18 +8,20 @@ from pathlib import Path
 from leaklab._board_options import BoardOptions
 from leaklab._errors import InputError
 from leaklab._files import GrowingSet
+from leaklab._options import Span, cycle_range, trace_count
 from leaklab._results.boards import CaptureResult
-from leaklab._workflows.capturing.board_options import checked_setup
-from leaklab._workflows.shared import options
 from leaklab.capture import rig
 from leaklab.capture.boards import SIMPLESERIAL, VIRTUAL
 from leaklab.capture.recording import Recording
+from leaklab.capture.setup import checked_setup
 from leaklab.kernels.builds import PLAIN, find_build
+from leaklab.kernels.selection import Inputs, KernelName, held_kernel
+from leaklab.sim.designs import design_for, design_named
 from leaklab.sim.models import find_model
 
 
 def acquire(
-    kernel: options.KernelName,
+    kernel: KernelName,
     build: str = "plain",
     *,
     board: str,
@@ -28,10 +30,10 @@ def acquire(
     resume: bool = False,
     overwrite: bool = False,
     setup: BoardOptions | None = None,
-    cycles: options.Span | None = None,
+    cycles: Span | None = None,
     design: str = "fixed-vs-random",
     shares: int | None = None,
-    inputs: options.Inputs | None = None,
+    inputs: Inputs | None = None,
     fixed_inputs: int = 4,
     masks_off: bool = False,
     model: str = "overwrite",
@@ -67,22 +69,22 @@ def acquire(
     setup = checked_setup(board, setup, leakage_model)
     if board != VIRTUAL and (weights or model != "overwrite"):
         raise InputError("--model and --weight are for the virtual board. Leave them out.")
-    count = options.trace_count(traces)
+    count = trace_count(traces)
 
     with GrowingSet(Path(output), resume=resume, overwrite=overwrite) as stored:
         if board != SIMPLESERIAL:
-            loaded = options.held_kernel(kernel, shares, inputs)
+            loaded = held_kernel(kernel, shares, inputs)
             prepared = rig.kernel_rig(
-                loaded, chosen, board, setup, leakage_model, options.cycle_range(cycles)
+                loaded, chosen, board, setup, leakage_model, cycle_range(cycles)
             )
         elif chosen is not PLAIN or shares is not None or masks_off:
             raise InputError(
                 "A device runs its own firmware. Leave out --build, --shares and --masks-off."
             )
         else:
-            prepared = rig.device_rig(kernel, inputs, setup, options.cycle_range(cycles))
-        stimulus = options.design_for(prepared.kernel, seed, fixed_inputs, fewest=0)
-        stimulus = options.design_named(design, stimulus)
+            prepared = rig.device_rig(kernel, inputs, setup, cycle_range(cycles))
+        stimulus = design_for(prepared.kernel, seed, fixed_inputs, fewest=0)
+        stimulus = design_named(design, stimulus)
         result = Recording(stored, prepared, stimulus, design, not masks_off).fill(count)
     if resume and not stored.traces:
         note = f"{stored.path} held nothing to resume, so it was begun."

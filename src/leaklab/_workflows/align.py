@@ -5,10 +5,10 @@ from pathlib import Path
 
 from leaklab import _files, _progress
 from leaklab._batch import map_in_order, split
+from leaklab._options import Span, job_count
 from leaklab._read_options import FilePath, ReadOptions
 from leaklab._results.analysis import AlignResult
-from leaklab._workflows.analysing import stored
-from leaklab._workflows.shared import options
+from leaklab.analysis import stored
 from leaklab.analysis.alignment import POOR_MATCH
 
 
@@ -16,7 +16,7 @@ def align(
     path: FilePath,
     output: FilePath,
     *,
-    on: stored.Span | None = None,
+    on: Span | None = None,
     reference: int = 0,
     max_shift: int | None = None,
     overwrite: bool = False,
@@ -34,7 +34,7 @@ def align(
 
     The other arguments and the errors are those of `ttest`.
     """
-    threads, destination = options.job_count(jobs), Path(output)
+    threads, destination = job_count(jobs), Path(output)
     _files.require_room(destination, overwrite)
     with _files.open_set(path, read=read) as opened:
         quarter = opened.samples // 4

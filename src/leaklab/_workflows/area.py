@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from leaklab import _progress
 from leaklab._errors import unknown_name
+from leaklab._options import job_count
 from leaklab._results.hardware import AreaResult, CoreArea
-from leaklab._workflows.shared import options
 from leaklab.core.configs import AREA, BASE, LATENCY, Core
 from leaklab.core.fpga import Utilisation, core_utilisation
 from leaklab.core.yosys import yosys_version
@@ -47,7 +47,7 @@ def area(cores: str | Iterable[str] | None = None, *, jobs: int | None = None) -
         if name not in _ROWS:
             raise unknown_name("core", name, _ROWS)
     names = [name for name in _ROWS if name == BASE.name or name in wanted]
-    threads, version = min(options.job_count(jobs), len(names)), yosys_version()
+    threads, version = min(job_count(jobs), len(names)), yosys_version()
 
     def synthesise(name: str) -> tuple[str, Utilisation]:
         return name, core_utilisation(_ROWS[name].core, _ROWS[name].memory_ops)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from leaklab import _progress
 from leaklab._errors import unknown_name
+from leaklab._outputs import write_export
 from leaklab._results.boards import BitstreamResult, FpgaProject
-from leaklab._workflows.export_rtl import write_export
 from leaklab.capture.boards import find_fpga
 from leaklab.capture.fpga import Resources, project_files, resources, run_vivado
 from leaklab.core.configs import CORES

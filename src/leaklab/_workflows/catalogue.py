@@ -1,10 +1,10 @@
 """`leaklab list`."""
 
 from leaklab._results.installation import Catalogue, KernelInfo
-from leaklab._workflows.shared.options import ENGINES
 from leaklab.kernels.builds import BUILDS
 from leaklab.kernels.catalogue import built_in_kernels
 from leaklab.sim.models import all_models
+from leaklab.sim.target import ENGINES
 
 
 def catalogue() -> Catalogue:

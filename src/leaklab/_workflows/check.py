@@ -4,21 +4,22 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from leaklab._cluster import connected
+from leaklab._options import FileName, Span
 from leaklab._outputs import report_file
 from leaklab._results.simulation import CheckResult
-from leaklab._workflows.checking.assessment import Assessment
-from leaklab._workflows.checking.examination import Examination
-from leaklab._workflows.shared import options
-from leaklab._workflows.shared.ci_files import CiFiles, FileName, case_of
-from leaklab._workflows.shared.reporting import Reporting
+from leaklab._workflows.reporting import Reporting, recorded
 from leaklab.kernels.builds import find_build
-from leaklab.kernels.compiler import compile_kernel
-from leaklab.sim.models import find_model, model_for
-from leaklab.sim.target import prepare
+from leaklab.kernels.selection import Inputs, KernelName, held_kernel
+from leaklab.reports.ci.files import CiFiles, case_of
+from leaklab.sim.checking.assessment import Assessment
+from leaklab.sim.checking.examination import Examination
+from leaklab.sim.simulation import Simulation
+from leaklab.tvla.options import TTestOptions
 
 
+@recorded
 def check(
-    kernel: options.KernelName,
+    kernel: KernelName,
     build: str = "plain",
     *,
     traces: int | None = None,
@@ -31,9 +32,9 @@ def check(
     design: str = "fixed-vs-random",
     specific: str | None = None,
     shares: int | None = None,
-    inputs: options.Inputs | None = None,
+    inputs: Inputs | None = None,
     fixed_inputs: int = 4,
-    cycles: options.Span | None = None,
+    cycles: Span | None = None,
     stop_early: bool = False,
     prove: bool = True,
     engine: str = "sliced",
@@ -84,21 +85,28 @@ def check(
         InputError: An argument, the manifest or the kernel is wrong.
         ToolError: A tool is missing or failed.
     """
-    arguments = dict(locals())
-    ci_files, reporting = CiFiles(junit, sarif), Reporting(check, arguments)
-    chosen = find_build(build)
-    options.require_engine(engine)
-    loaded = options.held_kernel(kernel, shares, inputs)
-    leakage_model = find_model(model_for(loaded, model), weights, noise)
-    assessment, waveform = Assessment.asked_for(loaded, arguments), report_file(vcd, ".vcd")
-    span, checkpoints = options.cycle_range(cycles), options.checkpoints_in(checkpoint)
-
+    ci_files, reporting = CiFiles(junit, sarif), Reporting(output)
+    chosen, loaded = find_build(build), held_kernel(kernel, shares, inputs)
+    simulation = Simulation.of(loaded, model, weights, noise, engine, cycles)
+    options = TTestOptions(
+        traces=traces,
+        order=order,
+        window=window,
+        chi_squared=chi_squared,
+        design=design,
+        specific=specific,
+        fixed_inputs=fixed_inputs,
+        stop_early=stop_early,
+        seed=seed,
+        jobs=jobs,
+        checkpoint=checkpoint,
+    )
+    assessment, waveform = Assessment.of(loaded, options), report_file(vcd, ".vcd")
     with connected(scheduler) as cluster:
-        target = prepare(compile_kernel(loaded), chosen, leakage_model, engine, span)
-        assessment = replace(assessment, checkpoints=checkpoints, cluster=cluster)
-        result = Examination(assessment, prove).run(target)
+        target = simulation.target(chosen)
+        result = Examination(replace(assessment, cluster=cluster), prove).run(target)
     if waveform:
-        from leaklab._workflows.checking.waveform import save_waveform
+        from leaklab._workflows.waveform import save_waveform
 
         save_waveform(target, assessment.design, result, waveform)
     result = reporting.finish(result, simulates=True)

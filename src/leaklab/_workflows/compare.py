@@ -7,26 +7,22 @@ from os import PathLike
 from leaklab._board_options import BoardOptions
 from leaklab._cluster import connected
 from leaklab._errors import InputError
-from leaklab._results.analysis import CpaResult
-from leaklab._results.base import Verdict
-from leaklab._results.caveats import Caveat, CaveatKind
-from leaklab._results.simulation import CheckResult, CompareResult
-from leaklab._workflows.analysing.live_attack import LiveAttack
-from leaklab._workflows.checking.assessment import Assessment
-from leaklab._workflows.checking.examination import Examination
-from leaklab._workflows.shared import options
-from leaklab._workflows.shared.ci_files import CiFiles, FileName, case_of
-from leaklab._workflows.shared.reporting import Reporting
-from leaklab.kernels.builds import BUILDS, PLAIN
-from leaklab.kernels.compiler import compile_kernel
-from leaklab.kernels.kernel import Kernel
-from leaklab.sim.models import find_model, model_for
-from leaklab.sim.probes import LeakageModel
-from leaklab.sim.target import prepare
+from leaklab._options import FileName, Span
+from leaklab._results.simulation import CompareResult
+from leaklab._workflows.reporting import Reporting, recorded
+from leaklab.kernels.selection import Inputs, KernelName, held_kernel
+from leaklab.reports.ci.files import CiFiles, case_of
+from leaklab.sim.checking.assessment import Assessment
+from leaklab.sim.checking.comparison import beside_the_default, compare_simulated
+from leaklab.sim.checking.examination import Examination
+from leaklab.sim.live_attack import LiveAttack
+from leaklab.sim.simulation import Simulation
+from leaklab.tvla.options import TTestOptions
 
 
+@recorded
 def compare(
-    kernel: options.KernelName,
+    kernel: KernelName,
     output: str | PathLike[str] | None = None,
     *,
     traces: int | None = None,
@@ -39,9 +35,9 @@ def compare(
     design: str = "fixed-vs-random",
     specific: str | None = None,
     shares: int | None = None,
-    inputs: options.Inputs | None = None,
+    inputs: Inputs | None = None,
     fixed_inputs: int = 4,
-    cycles: options.Span | None = None,
+    cycles: Span | None = None,
     stop_early: bool = False,
     cpa: bool = False,
     cpa_target: str | None = None,
@@ -72,8 +68,7 @@ def compare(
 
     The other arguments and the errors are those of `check`.
     """
-    arguments = dict(locals())
-    ci_files, reporting = CiFiles(junit, sarif), Reporting(compare, arguments)
+    ci_files, reporting = CiFiles(junit, sarif), Reporting(output)
     if board is None and setup not in (None, BoardOptions()):
         raise InputError("The options that set up a board need --board. Add it.")
     if board is not None and (specific or cycles or stop_early or cpa or cpa_target):
@@ -86,82 +81,37 @@ def compare(
             "--checkpoint and --scheduler are for simulated traces. Leave them out: the same "
             "command resumes a capture."
         )
-    leakage_model = find_model(model, weights, noise)
-    options.require_engine(engine)
-    loaded = options.held_kernel(kernel, shares, inputs)
-    assessment = Assessment.asked_for(loaded, arguments)
-    span = options.cycle_range(cycles)
+    loaded = held_kernel(kernel, shares, inputs)
+    simulation = Simulation.of(loaded, model, weights, noise, engine, cycles)
+    options = TTestOptions(
+        traces=traces,
+        order=order,
+        window=window,
+        chi_squared=chi_squared,
+        design=design,
+        specific=specific,
+        fixed_inputs=fixed_inputs,
+        stop_early=stop_early,
+        seed=seed,
+        jobs=jobs,
+        checkpoint=checkpoint,
+    )
+    assessment = Assessment.of(loaded, options, on_board=board is not None)
     attack = LiveAttack.of(loaded, assessment, cpa_target) if cpa or cpa_target else None
-    default_model = find_model(model_for(loaded, None))
 
     if board is None:
-        checkpoints = options.checkpoints_in(checkpoint)
         with connected(scheduler) as cluster:
-            assessment = replace(assessment, checkpoints=checkpoints, cluster=cluster)
-            examination = Examination(assessment, prove)
-            result = _simulated(loaded, examination, leakage_model, engine, span, attack)
+            examination = Examination(replace(assessment, cluster=cluster), prove)
+            result = compare_simulated(simulation, examination, attack)
     else:
-        from leaklab._workflows.capturing.board_comparison import compare_on_board
+        from leaklab.capture.comparison import compare_on_board
 
         folder = reporting.destination.folder if reporting.destination else None
-        result = compare_on_board(loaded, assessment, leakage_model, engine, board, setup, folder)
-
-    if default_model.name != model and loaded.has_varying_secret:
-        brief = Assessment.of(
-            loaded, traces=traces, fixed_inputs=4, seed=seed, jobs=jobs, stop_early=True
+        result = compare_on_board(
+            loaded, assessment, simulation.model, engine, board, setup, folder
         )
-        examination = Examination(brief, prove, stops_at_a_leak=True)
-        result = _beside_the_default(result, loaded, examination, default_model, engine, span)
-    result = reporting.finish(result, simulates=True)
+    result = reporting.finish(
+        beside_the_default(result, simulation, options, prove), simulates=True
+    )
     ci_files.write([case_of(check) for check in result.builds.values()])
     return result
-
-
-def _simulated(
-    kernel: Kernel,
-    examination: Examination,
-    model: LeakageModel,
-    engine: str,
-    cycles: range | None,
-    attack: LiveAttack | None,
-) -> CompareResult:
-    plain, assessment = compile_kernel(kernel), examination.assessment
-    builds: dict[str, CheckResult] = {}
-    controls: dict[str, CheckResult] = {}
-    attacks: dict[str, CpaResult] = {}
-    for build in BUILDS.values():
-        target = prepare(plain, build, model, engine, cycles)
-        if build is PLAIN:
-            controls = assessment.controls(target)
-        builds[build.name] = examination.run(target, controls)
-        if attack and builds[build.name].verdict is not Verdict.INVALID:
-            attacks[build.name] = attack.run(target, assessment.length(target))
-    proofs = {name: check.proof_result for name, check in builds.items()}
-    return CompareResult(
-        kernel=kernel.name,
-        builds=builds,
-        controls=controls,
-        attacks=attacks,
-        proofs={name: proof for name, proof in proofs.items() if proof is not None},
-    )
-
-
-def _beside_the_default(
-    result: CompareResult,
-    kernel: Kernel,
-    examination: Examination,
-    model: LeakageModel,
-    engine: str,
-    cycles: range | None,
-) -> CompareResult:
-    plain, builds, beside = compile_kernel(kernel), dict(result.builds), {}
-    for name, check in result.builds.items():
-        beside[name] = examination.run(prepare(plain, BUILDS[name], model, engine, cycles))
-        if check.verdict is Verdict.NO_LEAK_DETECTED and beside[name].verdict is Verdict.LEAK:
-            text = (
-                f"Under {model.name}, which `check` uses by default, this is not enough: the build "
-                "leaks until `harden` repairs it."
-            )
-            caveat = Caveat(kind=CaveatKind.DEFAULT_MODEL, text=text)
-            builds[name] = replace(check, caveats=(caveat, *check.caveats))
-    return replace(result, builds=builds, under_default=beside)

@@ -1,35 +1,30 @@
 """`leaklab crosscheck`."""
 
-import csv
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 
-from leaklab._batch import TraceSource
 from leaklab._errors import InputError, LeaklabError
-from leaklab._files import TraceSet, open_set
+from leaklab._files import open_set
+from leaklab._options import whole_number
 from leaklab._outputs import report_file
 from leaklab._read_options import FilePath
 from leaklab._results.base import Verdict
 from leaklab._results.boards import CrosscheckResult
 from leaklab._results.statistics import MASKS_OFF
-from leaklab._workflows.capturing.measured import SampleMap, side_by_side
-from leaklab._workflows.checking.assessment import Assessment
-from leaklab._workflows.shared import options
-from leaklab.capture.capture_record import CaptureRecord
-from leaklab.capture.window import Window
+from leaklab.capture.captured_sets import measure_set, window_of, write_map
+from leaklab.capture.sample_map import SampleMap, side_by_side
 from leaklab.kernels.builds import find_build
 from leaklab.kernels.compiler import compile_kernel
-from leaklab.kernels.image import Image
-from leaklab.kernels.places import places_of
+from leaklab.kernels.selection import KernelName, held_kernel
+from leaklab.sim.checking.assessment import Assessment
 from leaklab.sim.models import find_model
-from leaklab.sim.target import prepare
-from leaklab.tvla.campaign import Measurement, measure
+from leaklab.sim.target import prepare, require_engine
+from leaklab.tvla.options import TTestOptions
 
 
 def crosscheck(
     path: FilePath,
-    kernel: options.KernelName,
+    kernel: KernelName,
     *,
     traces: int | None = None,
     model: str = "overwrite",
@@ -58,21 +53,20 @@ def crosscheck(
         LeaklabError: The board's timing is not the simulation's, or a test is invalid.
     """
     leakage_model, table = find_model(model, weights), report_file(sample_map, ".csv")
-    options.require_engine(engine)
-    tolerance = options.whole_number("--tolerance", tolerance, 0, 1000)
-    delay = None if delay is None else options.whole_number("--delay", delay, -1000, 1000)
+    require_engine(engine)
+    tolerance = whole_number("--tolerance", tolerance, 0, 1000)
+    delay = None if delay is None else whole_number("--delay", delay, -1000, 1000)
     with open_set(path) as stored:
         window, about = window_of(stored), stored.provenance
-        loaded = options.held_kernel(kernel, None, None)
+        loaded = held_kernel(kernel, None, None)
         if loaded.name != about["kernel"]:
             raise InputError(
                 f"{stored.path} is of {about['kernel']}. Give that, not {loaded.name}."
             )
-        loaded = options.held_kernel(kernel, about["shares"], about["inputs"])
+        loaded = held_kernel(kernel, about["shares"], about["inputs"])
         if not about["fixed_inputs"]:
             raise InputError(f"{stored.path} has no fixed class. Capture with --fixed-inputs 4.")
-        assessment = Assessment.of(
-            loaded,
+        options = TTestOptions(
             traces=traces,
             order=order,
             window=0,
@@ -80,8 +74,8 @@ def crosscheck(
             fixed_inputs=about["fixed_inputs"],
             seed=about["seed"],
             jobs=jobs,
-            board=about.get("board", "a board"),
         )
+        assessment = Assessment.of(loaded, options, on_board=True)
         if not about["masked"]:
             assessment = replace(assessment, control=MASKS_OFF)
         target = prepare(compile_kernel(loaded), find_build(about["build"]), leakage_model, engine)
@@ -97,47 +91,5 @@ def crosscheck(
             raise LeaklabError(measured.problem or check.reason)
         result = side_by_side(stored, mapping, measured, check, tolerance)
     if table:
-        _write_map(table, result, target.image)
+        write_map(table, result, target.image)
     return result
-
-
-def window_of(stored: TraceSet) -> Window:
-    record = CaptureRecord.of(stored.provenance)
-    needed = {"kernel", "shares", "inputs", "design", "fixed_inputs", "seed", "masked", "build"}
-    if record and needed <= stored.provenance.keys() and stored.has_classes:
-        window = record.window
-        kept = sum(stop - start for start, stop in window.ranges) * window.samples_per_cycle
-        if kept == stored.samples:
-            return window
-    raise InputError(
-        f"{stored.path} does not say which cycles of which kernel it holds. Give a set as `leaklab "
-        "capture` wrote it from a kernel."
-    )
-
-
-def measure_set(
-    source: TraceSource, traces: int, assessment: Assessment, window: Window
-) -> Measurement:
-    battery = assessment.battery
-    return measure(
-        source,
-        traces,
-        assessment.design.classes,
-        jobs=assessment.jobs,
-        description="Testing the captured traces",
-        battery=replace(battery, window=battery.window * window.samples_per_cycle),
-    )
-
-
-def _write_map(path: Path, result: CrosscheckResult, image: Image) -> None:
-    pcs = result.sample_pcs.tolist()
-    places = places_of(image, set(pcs))
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(("sample", "cycle", "pc", "source", "instruction", "t"))
-        for sample, (cycle, pc, t) in enumerate(
-            zip(result.sample_cycles, pcs, result.t, strict=True)
-        ):
-            place = places[pc]
-            writer.writerow((sample, cycle, hex(pc), place.source, place.instruction, f"{t:.3f}"))

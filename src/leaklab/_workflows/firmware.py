@@ -4,24 +4,24 @@ from os import PathLike
 
 from leaklab._outputs import report_file
 from leaklab._results.boards import FirmwareResult
-from leaklab._workflows.shared import options
 from leaklab.capture import rig
 from leaklab.capture.boards import DEMO_SYSTEM, OURS
 from leaklab.capture.firmware import build_firmware
 from leaklab.kernels.builds import find_build
 from leaklab.kernels.compiler import compile_kernel
+from leaklab.kernels.selection import Inputs, KernelName, held_kernel
 from leaklab.sim.building import build_image
 
 
 def firmware(
-    kernel: options.KernelName,
+    kernel: KernelName,
     build: str = "plain",
     *,
     output: str | PathLike[str],
     stock: bool = False,
     protocol: str | None = None,
     shares: int | None = None,
-    inputs: options.Inputs | None = None,
+    inputs: Inputs | None = None,
 ) -> FirmwareResult:
     """Writes the SimpleSerial firmware for one build of a kernel, as an ELF.
 
@@ -36,7 +36,7 @@ def firmware(
         rig.require_stock_core(chosen)
     version, path = rig.protocol_named(protocol or system.protocol), report_file(output, ".elf")
     assert path is not None
-    loaded = options.held_kernel(kernel, shares, inputs)
+    loaded = held_kernel(kernel, shares, inputs)
     image = build_image(compile_kernel(loaded), chosen, "sliced")
     built = build_firmware(image, system, version)
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -18,11 +18,8 @@ from leaklab._results.diagnostics import TIMING, UNMASKED_VALUE, Leak
 from leaklab._results.proofs import ProofResult, ProofVerdict
 from leaklab._results.repair import Change, HardenResult
 from leaklab._results.simulation import CheckResult
-from leaklab._workflows.checking.assessment import Assessment
 from leaklab._workflows.hardening import hardened_files
 from leaklab._workflows.hardening.repairs import Repairs
-from leaklab._workflows.proving.proof import Proof
-from leaklab._workflows.shared import options
 from leaklab.kernels.builds import find_build
 from leaklab.kernels.compiler import compile_kernel
 from leaklab.kernels.image import Image
@@ -30,10 +27,14 @@ from leaklab.kernels.isa import REGISTER_NAMES
 from leaklab.kernels.places import places_of
 from leaklab.kernels.rewrite.lifter import LiftedKernel
 from leaklab.kernels.rewrite.rewriter import Rewriter
+from leaklab.kernels.selection import Inputs, KernelName, held_kernel
 from leaklab.sim.building import rewriting_changed_outputs
+from leaklab.sim.checking.assessment import Assessment
 from leaklab.sim.models import find_model
 from leaklab.sim.probes import Group
-from leaklab.sim.target import Target, target_of
+from leaklab.sim.prover.proof import Proof
+from leaklab.sim.target import Target, require_engine, target_of
+from leaklab.tvla.options import TTestOptions
 
 # Most leaks show at once, so the search starts short and lengthens only while it is quiet.
 _FIRST_TRACES = {"sliced": 10_000, "verilator": 1_000}
@@ -65,7 +66,7 @@ class _Judgement(NamedTuple):
 
 
 def harden(
-    kernel: options.KernelName,
+    kernel: KernelName,
     build: str = "flush",
     *,
     output: str | PathLike[str],
@@ -74,7 +75,7 @@ def harden(
     model: str = "overwrite",
     weights: Mapping[str, int] | None = None,
     shares: int | None = None,
-    inputs: options.Inputs | None = None,
+    inputs: Inputs | None = None,
     fixed_inputs: int = 4,
     engine: str = "sliced",
     seed: int = 0,
@@ -88,16 +89,16 @@ def harden(
     other arguments and the errors are those of `check`.
     """
     chosen, leakage_model = find_build(build), find_model(model, weights)
-    options.require_engine(engine)
+    require_engine(engine)
     if judge not in _JUDGES:
         raise unknown_name("judge", judge, _JUDGES)
-    loaded = options.held_kernel(kernel, shares, inputs)
+    loaded = held_kernel(kernel, shares, inputs)
     if loaded.elf:
         raise InputError(f"{loaded.name} is a prebuilt ELF, which cannot be changed. Give sources.")
     folder = Path(output)
     hardened_files.require_room(folder)
     assessment = Assessment.of(
-        loaded, traces=traces, fixed_inputs=fixed_inputs, seed=seed, jobs=jobs
+        loaded, TTestOptions(traces=traces, fixed_inputs=fixed_inputs, seed=seed, jobs=jobs)
     )
     assessment = replace(assessment, most_sites=_ALL_SITES)
     prover = replace(Proof.of(loaded, jobs=jobs), most_sites=_ALL_SITES)

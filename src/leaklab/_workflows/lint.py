@@ -1,71 +1,21 @@
 """`leaklab lint`."""
 
-from leaklab._errors import InputError
-from leaklab._results.diagnostics import LintFinding, LintResult
-from leaklab._workflows.shared import options
-from leaklab.core.configs import AREA, LATENCY
-from leaklab.core.timeline import Timeline
-from leaklab.kernels import lint as rules
-from leaklab.kernels.compiler import compile_kernel
-from leaklab.kernels.image import Image
-from leaklab.kernels.isa import Kind
-from leaklab.kernels.places import places_of
-from leaklab.kernels.profile import profile
-from leaklab.sim.building import execute
-from leaklab.sim.source import example_inputs
-from leaklab.sim.target import Target
+from leaklab._results.diagnostics import LintResult
+from leaklab.kernels.selection import Inputs, KernelName, held_kernel
+from leaklab.sim.linting import lint_kernel
+from leaklab.sim.target import require_engine
 
 
 def lint(
-    kernel: options.KernelName,
+    kernel: KernelName,
     *,
     shares: int | None = None,
-    inputs: options.Inputs | None = None,
+    inputs: Inputs | None = None,
     engine: str = "sliced",
 ) -> LintResult:
     """Finds misuse of the latency core's mask seeds in hand-written sec.* code, by running it once.
 
     The arguments and the errors are those of `check`.
     """
-    options.require_engine(engine)
-    loaded = options.held_kernel(kernel, shares, inputs)
-    image = compile_kernel(loaded, LATENCY)
-    try:
-        return _lint_execution(image, execute(image, engine, example_inputs(image)).timeline)
-    except InputError as fault:
-        # A wrong seed garbles pointers too. The area core ignores seeds, so the kernel runs there.
-        image = compile_kernel(loaded, AREA)
-        try:
-            result = _lint_execution(image, execute(image, engine, example_inputs(image)).timeline)
-        except InputError:
-            raise fault from None
-        if not result.findings:
-            raise
-        return result
-
-
-def findings_in(target: Target) -> tuple[LintFinding, ...]:
-    """For `check`. Seeds matter on the latency core only, and the rewriter assigns its own."""
-    if target.image.core.has_seeds and target.image.plain is None:
-        return _lint_execution(target.image, target.timeline).findings
-    return ()
-
-
-def _lint_execution(image: Image, timeline: Timeline) -> LintResult:
-    seen = profile(image, timeline)
-    found = rules.lint(image, timeline, seen)
-    places = places_of(image, {pc for one in found for pc in (one.pc, one.earlier) if pc})
-    executed = map(image.instruction, seen.executed)
-    return LintResult(
-        kernel=image.kernel.name,
-        secure_accesses=sum(one.secure and one.kind in (Kind.LOAD, Kind.STORE) for one in executed),
-        findings=tuple(
-            LintFinding(
-                **vars(places[one.pc]),
-                rule=one.rule,
-                message=one.message,
-                earlier=places[one.earlier] if one.earlier else None,
-            )
-            for one in found
-        ),
-    )
+    require_engine(engine)
+    return lint_kernel(held_kernel(kernel, shares, inputs), engine)

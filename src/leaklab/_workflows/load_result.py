@@ -4,7 +4,7 @@ from os import PathLike
 from pathlib import Path
 
 from leaklab._results.reportable import Reportable
-from leaklab.reports import result_file
+from leaklab.reports.stored import result_file
 
 
 def load_result(path: str | PathLike[str]) -> Reportable:

@@ -3,19 +3,20 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from leaklab._options import Span, cycle_range
 from leaklab._results.proofs import ProofResult
-from leaklab._workflows.proving.proof import DEFAULT_GIGABYTES, DEFAULT_SECONDS, Proof
-from leaklab._workflows.proving.regrouping import regrouping_caveats
-from leaklab._workflows.shared import options
 from leaklab.kernels.builds import find_build
 from leaklab.kernels.compiler import compile_kernel
+from leaklab.kernels.selection import Inputs, KernelName, held_kernel
 from leaklab.sim.building import build_image
+from leaklab.sim.causes.regrouping import regrouping_caveats
 from leaklab.sim.models import find_model, model_for
+from leaklab.sim.prover.proof import DEFAULT_GIGABYTES, DEFAULT_SECONDS, Proof
 from leaklab.sim.sliced import SlicedEngine
 
 
 def prove(
-    kernel: options.KernelName,
+    kernel: KernelName,
     build: str = "plain",
     *,
     model: str | None = None,
@@ -23,8 +24,8 @@ def prove(
     probe: str = "bit",
     order: int = 1,
     shares: int | None = None,
-    inputs: options.Inputs | None = None,
-    cycles: options.Span | None = None,
+    inputs: Inputs | None = None,
+    cycles: Span | None = None,
     time_limit: float = DEFAULT_SECONDS,
     memory_limit: float = DEFAULT_GIGABYTES,
     jobs: int | None = None,
@@ -49,7 +50,7 @@ def prove(
         InputError: An argument, the manifest or the kernel is wrong.
         ToolError: A tool is missing or failed.
     """
-    chosen, loaded = find_build(build), options.held_kernel(kernel, shares, inputs)
+    chosen, loaded = find_build(build), held_kernel(kernel, shares, inputs)
     leakage_model = find_model(model_for(loaded, model), weights)
     proof = Proof.of(
         loaded,
@@ -59,7 +60,7 @@ def prove(
         memory_limit=memory_limit,
         jobs=jobs,
     )
-    span = options.cycle_range(cycles)
+    span = cycle_range(cycles)
     image = build_image(compile_kernel(loaded), chosen, SlicedEngine.name).narrowed(span)
     result = proof.run(image, chosen, leakage_model)
     hints = regrouping_caveats(image, result.leaks, proof.guard)

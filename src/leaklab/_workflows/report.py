@@ -6,8 +6,9 @@ from pathlib import Path
 
 from leaklab._errors import InputError
 from leaklab._results.reportable import Reportable, ReportResult
-from leaklab.reports import result_file, writer
+from leaklab.reports import writer
 from leaklab.reports.destination import RESULT_NAME, Destination
+from leaklab.reports.stored import result_file
 
 _Given = Reportable | str | PathLike[str]
 

@@ -1,23 +1,25 @@
 """`leaklab run`."""
 
 from leaklab._errors import InputError
+from leaklab._options import seed_number
 from leaklab._random import derive_key
 from leaklab._results.simulation import RunResult
-from leaklab._workflows.shared import options
 from leaklab.kernels.builds import find_build
 from leaklab.kernels.catalogue import find_kernel
 from leaklab.kernels.compiler import compile_kernel
 from leaklab.kernels.kernel import Argument, Kernel
 from leaklab.kernels.reference import load_reference
+from leaklab.kernels.selection import Inputs, KernelName
 from leaklab.sim.building import build_image, execute, outputs_of
 from leaklab.sim.source import share_one
+from leaklab.sim.target import require_engine
 
 
 def run(
-    kernel: options.KernelName,
+    kernel: KernelName,
     build: str = "plain",
     *,
-    inputs: options.Inputs | None = None,
+    inputs: Inputs | None = None,
     shares: int | None = None,
     engine: str = "sliced",
     seed: int = 0,
@@ -29,8 +31,8 @@ def run(
     `seed`. The rest is as for `check`.
     """
     chosen = find_build(build)
-    options.require_engine(engine)
-    mask_key = derive_key(options.seed_number(seed), "run")
+    require_engine(engine)
+    mask_key = derive_key(seed_number(seed), "run")
     given = _empty_inputs(find_kernel(kernel, shares)) | dict(inputs or {})
     loaded = find_kernel(kernel, shares, given)
     held = {one.name: one.held for one in loaded.inputs if one.held is not None}
@@ -72,7 +74,7 @@ def _empty_inputs(kernel: Kernel) -> dict[str, bytes | str]:
     }
 
 
-def _size_of(argument: Argument, given: options.Inputs) -> str:
+def _size_of(argument: Argument, given: Inputs) -> str:
     if argument.lengths and argument.name not in given:
         return f"at least {argument.lengths[0]}"
     return str(argument.size)

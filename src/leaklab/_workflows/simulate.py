@@ -13,22 +13,23 @@ import numpy as np
 from leaklab import _files, _progress
 from leaklab._batch import TraceBatch, map_in_order, split
 from leaklab._errors import LeaklabError
+from leaklab._options import Span, job_count, trace_count
 from leaklab._results.simulation import SimulateResult
 from leaklab._tools import RISCV_GCC
-from leaklab._workflows.shared import options
 from leaklab.core.sources import IBEX_REVISION
 from leaklab.kernels.builds import find_build
-from leaklab.kernels.compiler import compile_kernel
 from leaklab.kernels.reference import load_reference
+from leaklab.kernels.selection import Inputs, KernelName, held_kernel
 from leaklab.sim import coverage
-from leaklab.sim.models import find_model
-from leaklab.sim.target import Target, prepare
+from leaklab.sim.designs import design_for, design_named, with_publics_pinned
+from leaklab.sim.simulation import Simulation
+from leaklab.sim.target import Target
 from leaklab.tvla.design import FixedVersusRandom
 from leaklab.tvla.outputs import OutputAudit
 
 
 def simulate(
-    kernel: options.KernelName,
+    kernel: KernelName,
     build: str = "plain",
     *,
     output: str | PathLike[str],
@@ -38,9 +39,9 @@ def simulate(
     noise: float = 0.0,
     design: str = "fixed-vs-random",
     shares: int | None = None,
-    inputs: options.Inputs | None = None,
+    inputs: Inputs | None = None,
     fixed_inputs: int = 4,
-    cycles: options.Span | None = None,
+    cycles: Span | None = None,
     overwrite: bool = False,
     engine: str = "sliced",
     seed: int = 0,
@@ -52,18 +53,16 @@ def simulate(
     provenance, or in `.npy`. An existing set is replaced only with `overwrite`.
     With `fixed_inputs=0` every trace is in the random class. The rest is as for `check`.
     """
-    chosen, leakage_model = find_build(build), find_model(model, weights, noise)
-    options.require_engine(engine)
-    loaded = options.held_kernel(kernel, shares, inputs)
-    stimulus = options.design_for(loaded, seed, fixed_inputs, fewest=0)
-    stimulus, span = options.design_named(design, stimulus), options.cycle_range(cycles)
-    stimulus = options.with_publics_pinned(loaded, stimulus)
-    numbers, threads = range(options.trace_count(traces) or 0), options.job_count(jobs)
+    chosen, loaded = find_build(build), held_kernel(kernel, shares, inputs)
+    simulation = Simulation.of(loaded, model, weights, noise, engine, cycles)
+    stimulus = design_named(design, design_for(loaded, seed, fixed_inputs, fewest=0))
+    stimulus = with_publics_pinned(loaded, stimulus)
+    numbers, threads = range(trace_count(traces) or 0), job_count(jobs)
     audit = OutputAudit(stimulus, load_reference(loaded))
     path = Path(output)
     _files.require_room(path, overwrite)
 
-    target = prepare(compile_kernel(loaded), chosen, leakage_model, engine, span)
+    target = simulation.target(chosen)
     source = target.source(stimulus)
 
     def produce(part: range) -> TraceBatch:
@@ -91,7 +90,7 @@ def simulate(
         build=chosen.name,
         simulated=True,
         engine=target.engine.name,
-        model=leakage_model.name,
+        model=simulation.model.name,
         seed=stimulus.seed,
         notes=tuple(provenance["cautions"]),
     )

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from leaklab._batch import TraceBatch
 from leaklab._errors import InputError
 from leaklab._files import TraceSet, open_set
+from leaklab._options import Span, job_count
 from leaklab._read_options import FilePath, ReadOptions
 from leaklab._results.analysis import SnrPeak, SnrResult
-from leaklab._workflows.analysing import stored
-from leaklab._workflows.shared import options
-from leaklab._workflows.shared.reporting import Reporting
+from leaklab._workflows.reporting import Reporting, recorded
+from leaklab.analysis import stored
 from leaklab.analysis.intermediates import Intermediate
 from leaklab.analysis.snr import Snr, measure_snr
 from leaklab.analysis.sources import cropped
@@ -22,14 +22,15 @@ from leaklab.tvla.welch import FALSE_ALARM_RATE
 _MAX_BYTES = 256
 
 
+@recorded
 def snr(
     path: FilePath,
     target: str | None = None,
     *,
     key: bytes | str | None = None,
     traces: int | None = None,
-    samples: stored.Span | None = None,
-    align: stored.Span | None = None,
+    samples: Span | None = None,
+    align: Span | None = None,
     plot: FilePath | None = None,
     output: FilePath | None = None,
     jobs: int | None = None,
@@ -46,10 +47,10 @@ def snr(
 
     The other arguments and the errors are those of `ttest`.
     """
-    reporting = Reporting(snr, locals())
-    picture, threads = stored.plot_path(plot), options.job_count(jobs)
+    reporting = Reporting(output, plot)
+    threads = job_count(jobs)
     with open_set(path, read=read) as opened:
-        count = stored.trace_count(traces, len(opened), opened.path)
+        count = stored.traces_to_use(traces, len(opened), opened.path)
         span = stored.sample_range("--samples", samples, opened)
         name = target or _default_target(opened)
         label, variables = _labeller(opened, name, stored.key_bytes(key))
@@ -87,9 +88,7 @@ def snr(
         peaks=peaks,
         snr=measured.values,
     )
-    result = stored.with_set(result, opened)
-    stored.draw(result, picture)
-    return reporting.finish(result)
+    return reporting.finish(stored.with_set(result, opened))
 
 
 def _default_target(opened: TraceSet) -> str:

@@ -1,0 +1,18 @@
+"""A kernel as a command's options choose it."""
+
+from collections.abc import Mapping
+from os import PathLike
+
+from leaklab._errors import InputError
+from leaklab.kernels.catalogue import find_kernel
+from leaklab.kernels.kernel import Kernel
+
+KernelName = str | PathLike[str]
+Inputs = Mapping[str, bytes | str]
+
+
+def held_kernel(name: KernelName, shares: int | None, inputs: Inputs | None) -> Kernel:
+    if not isinstance(inputs or {}, Mapping):
+        raise InputError('`inputs` maps names to values, as in {"key": "00ff"}.')
+    kernel = find_kernel(name, shares, inputs or {})
+    return kernel.holding(kernel.parse_inputs(inputs or {}))

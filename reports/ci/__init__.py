@@ -1,0 +1,1 @@
+"""What a CI service reads."""

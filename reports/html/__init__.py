@@ -1,0 +1,1 @@
+"""The page, and a result in a notebook."""

@@ -1,0 +1,155 @@
+"""What is inside one panel's axes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis as DrawnAxis
+from matplotlib.collections import PolyCollection
+from matplotlib.colors import ListedColormap
+from matplotlib.ticker import MaxNLocator, NullLocator, StrMethodFormatter
+
+from leaklab.reports.charts import palette
+from leaklab.reports.charts.model import (
+    LINEAR_DECADES,
+    LINEAR_UP_TO,
+    MOST_RINGS,
+    Axis,
+    Chart,
+    Heat,
+    Level,
+    Note,
+    Panel,
+    Series,
+)
+from leaklab.reports.charts.thinning import extremes, pooled, runs
+from leaklab.reports.paper.figures.text import LITERAL, drawable
+
+STRIP_BOTTOM, STRIP_TOP = 1.02, 1.09
+"""Where the functions stand, in heights of the axes."""
+
+_MARKERS = {
+    "circle": "o",
+    "square": "s",
+    "triangle": "^",
+    "diamond": "D",
+    "cross": "X",
+    "dash": "_",
+    "ring": "o",
+}
+_BUCKETS, _HEAT_COLUMNS, _BANDS = 800, 200, 300
+_NUMBERS_ACROSS = 30
+
+
+def draw(axes: Axes, chart: Chart, panel: Panel) -> None:
+    _scale(axes, chart)
+    if panel.heat:
+        _heat(axes, panel.heat)
+    for series in panel.series:
+        _series(axes, series, chart.y)
+    for level in panel.levels:
+        for sign in (1, -1)[: 1 + level.mirrored]:
+            axes.axhline(sign * level.value, color=palette.INK, ls=level.dash, lw=0.6)
+    for note in _uncovered(panel.notes, chart.x) if chart.over_time else panel.notes:
+        axes.annotate(
+            drawable(note.text, 60),
+            (note.x, note.y),
+            (0, (1 if chart.over_time else 6) * (1 if note.above else -1)),
+            textcoords="offset points",
+            ha="center",
+            va="bottom" if note.above else "top",
+            size="small",
+            **LITERAL,
+        )
+    if panel.functions is not None:
+        _strip(axes, runs(panel.functions, _BANDS), list(chart.functions.values()))
+    axes.set(xlim=(chart.x.low, chart.x.high), ylim=(chart.y.low, chart.y.high))
+    axes.spines[["top", "right"]].set_visible(panel.heat is not None)
+
+
+def _uncovered(notes: Sequence[Note], axis: Axis) -> list[Note]:
+    """Along a trace, a number gives way to a higher peak beside it."""
+    room = (axis.high - axis.low) / _NUMBERS_ACROSS
+    ranked = sorted(notes, key=lambda note: -note.y)
+    return [
+        note
+        for place, note in enumerate(ranked)
+        if all(abs(higher.x - note.x) >= room for higher in ranked[:place])
+    ]
+
+
+def _scale(axes: Axes, chart: Chart) -> None:
+    def ticks(drawn: DrawnAxis, axis: Axis, count: int) -> None:
+        if axis.scale != "linear":
+            drawn.set_ticks(list(axis.ticks()), list(axis.ticks().values()))
+            drawn.set_minor_locator(NullLocator())
+            return
+        steps = [1, 2, 5, 10]
+        drawn.set_major_locator(MaxNLocator(count, steps=steps, integer=axis.whole, min_n_ticks=1))
+        if axis.whole:
+            drawn.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+
+    axes.set_xscale(chart.x.scale)
+    bend = {"linthresh": LINEAR_UP_TO, "linscale": LINEAR_DECADES}
+    axes.set_yscale(chart.y.scale, **(bend if chart.y.scale == "symlog" else {}))
+    ticks(axes.xaxis, chart.x, 6 if chart.x.high > 100 else 9)
+    ticks(axes.yaxis, chart.y, 6)
+    axes.tick_params(length=2, width=0.5, pad=2, labelsize="small")
+
+
+def pen(one: Series | Level) -> dict[str, Any]:
+    if isinstance(one, Level):
+        return {"color": palette.INK, "ls": one.dash, "lw": 0.6}
+    return {
+        "color": one.colour,
+        "ls": one.dash or "none",
+        "lw": 0.4 if one.is_trace and len(one.y) > 300 else 0.9 * one.size,
+        "marker": _MARKERS[one.marker] if one.marker else "o" if len(one.y) == 1 else None,
+        "ms": 3 * one.size,
+        "mew": 0.6 if one.marker in ("dash", "ring") else 0,
+        "mfc": "none" if one.marker == "ring" else one.colour,
+    }
+
+
+def _series(axes: Axes, series: Series, axis: Axis) -> None:
+    """An infinite value is drawn to the edge, where an arrowhead marks it."""
+    shown = extremes(series.y, _BUCKETS) if series.is_trace else slice(None)
+    x, y = series.x[shown], series.y[shown]
+    if series.filled:
+        axes.fill_between(x, y, color=series.colour, lw=0.4)
+        return
+    axes.plot(x, np.where(np.isinf(y), np.clip(y, axis.low, axis.high), y), **pen(series))
+    for value, edge, marker in ((np.inf, axis.high, "^"), (-np.inf, axis.low, "v")):
+        if len(at := x[y == value]):
+            axes.plot(
+                at, [edge] * len(at), marker, color=palette.INK, ms=3, clip_on=False, zorder=4
+            )
+    over = np.isfinite(y) & (np.abs(y) > (series.alarm or np.inf))
+    if 0 < over.sum() <= MOST_RINGS:
+        axes.plot(x[over], y[over], "o", mec=palette.VERMILION, mfc="none", ms=4, mew=0.7)
+
+
+def _heat(axes: Axes, heat: Heat) -> None:
+    cells, step = pooled(palette.shades(heat.values, heat.threshold), _HEAT_COLUMNS)
+    rows, columns = cells.shape
+    axes.imshow(
+        cells,
+        cmap=ListedColormap(list(palette.SHADES)),
+        vmin=-0.5,
+        vmax=len(palette.SHADES) - 0.5,
+        extent=(heat.left, heat.left + columns * step * heat.width, 0.5, 0.5 + rows * heat.height),
+        origin="lower",
+        aspect="auto",
+        interpolation="nearest",
+    )
+
+
+def _strip(axes: Axes, bands: Sequence[tuple[int, int, int]], colours: Sequence[str]) -> None:
+    low, high = STRIP_BOTTOM, STRIP_TOP
+    boxes = [
+        [(a - 0.5, low), (b - 0.5, low), (b - 0.5, high), (a - 0.5, high)] for a, b, _ in bands
+    ]
+    strip = PolyCollection(boxes, facecolors=[colours[n] for _, _, n in bands], linewidths=0)
+    strip.set(transform=axes.get_xaxis_transform(), clip_on=False, in_layout=False)
+    axes.add_collection(strip, autolim=False)

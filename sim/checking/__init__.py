@@ -1,0 +1,1 @@
+"""What `check` and `compare` do to a target."""

@@ -1,0 +1,104 @@
+"""A campaign's file: the checks to run, each with the verdict that it expects."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from leaklab._errors import InputError
+from leaklab._results.base import Verdict
+from leaklab._toml import Table, read_table
+from leaklab.kernels.builds import Build, find_build
+from leaklab.kernels.catalogue import named_in
+from leaklab.kernels.selection import held_kernel
+from leaklab.sim.checking.assessment import Assessment
+from leaklab.sim.checking.examination import Examination
+from leaklab.sim.simulation import Simulation
+from leaklab.tvla.options import DESIGNS, TTestOptions
+
+_MAX_CASES = 10_000
+
+_Names = Annotated[list[str], Field(min_length=1)]
+
+
+class _Settings(Table):
+    """At the top of the file they are defaults for its tests."""
+
+    traces: int | float | str | None = None
+    order: int = 1
+    window: int | None = None
+    chi_squared: bool = False
+    design: str = DESIGNS[0]
+    specific: str | None = None
+    inputs: dict[str, str] | None = None
+    cycles: str | None = None
+    fixed_inputs: int = 4
+    stop_early: bool = False
+    prove: bool = True
+    noise: int | float = 0
+    weights: dict[str, int] | None = None
+    engine: str = "sliced"
+    seed: int = 0
+
+
+class _Test(_Settings):
+    kernels: _Names
+    builds: _Names
+    models: _Names | None = None
+    shares: Annotated[list[int], Field(min_length=1)] | None = None
+    expect: Literal["no-leak-detected", "leak", "invalid"] = "no-leak-detected"
+
+
+class _Campaign(_Settings):
+    tests: Annotated[list[_Test], Field(min_length=1)]
+
+
+@dataclass(frozen=True)
+class PlannedCheck:
+    simulation: Simulation
+    build: Build
+    examination: Examination
+    expected: Verdict
+
+
+def read_campaign(path: Path, running: TTestOptions) -> list[PlannedCheck]:
+    """All of it is validated. `running` gives the threads and the checkpoints."""
+    table, planned = read_table(path, _Campaign), list[PlannedCheck]()
+    for number, test in enumerate(table.tests, start=1):
+        defaults = table.model_dump(include=_Settings.model_fields.keys() - test.model_fields_set)
+        checks = _checks(test.model_copy(update=defaults), path.parent, running)
+        try:
+            planned += itertools.islice(checks, _MAX_CASES + 1 - len(planned))
+        except InputError as error:
+            raise InputError(f"{path}, [[tests]] number {number}: {error}") from None
+    if len(planned) > _MAX_CASES:
+        raise InputError(f"{path} has over {_MAX_CASES:,} combinations. Split it.")
+    return planned
+
+
+def _checks(test: _Test, folder: Path, running: TTestOptions) -> Iterator[PlannedCheck]:
+    options = replace(
+        running,
+        traces=test.traces,
+        order=test.order,
+        window=test.window,
+        chi_squared=test.chi_squared,
+        design=test.design,
+        specific=test.specific,
+        fixed_inputs=test.fixed_inputs,
+        stop_early=test.stop_early,
+        seed=test.seed,
+    )
+    counts: list[int | None] = [*(test.shares or ())] or [None]
+    models: list[str | None] = [*(test.models or ())] or [None]
+    for name, shares in itertools.product(test.kernels, counts):
+        kernel = held_kernel(named_in(folder, name), shares, test.inputs)
+        examination = Examination(Assessment.of(kernel, options), test.prove)
+        for build, model in itertools.product(test.builds, models):
+            simulation = Simulation.of(
+                kernel, model, test.weights, test.noise, test.engine, test.cycles
+            )
+            yield PlannedCheck(simulation, find_build(build), examination, Verdict(test.expect))

@@ -1,0 +1,232 @@
+"""Puts a `CheckResult` together from all that was found out about a target."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from leaklab._results.caveats import Caveat, CaveatKind
+from leaklab._results.details import Platform
+from leaklab._results.diagnostics import TIMING, UNMASKED_VALUE, Leak
+from leaklab._results.proofs import ProofResult, ProofVerdict
+from leaklab._results.simulation import CheckResult, ProbeTest
+from leaklab.core import sizes
+from leaklab.core.configs import BASE
+from leaklab.kernels.places import code_map
+from leaklab.kernels.profile import Profile
+from leaklab.sim import coverage
+from leaklab.sim.causes.of_crossings import timing_leaks
+from leaklab.sim.linting import findings_in
+from leaklab.sim.probes import Group
+from leaklab.sim.target import Target
+from leaklab.tvla import summary
+from leaklab.tvla.battery import BIVARIATE, Battery
+from leaklab.tvla.bit_tests import BitTest
+from leaklab.tvla.campaign import Measurement
+from leaklab.tvla.controls import in_brief, judged
+from leaklab.tvla.design import FixedVersusRandom
+from leaklab.tvla.judge import Evidence, Trial, judge, judge_control, judge_trial, worst
+
+# The statistics in which a proof of each order leaves nothing to find.
+_RULED_OUT = {1: {"order-1"}, 2: {"order-1", "order-2", BIVARIATE}}
+
+_WIRES_ONLY = Caveat(
+    kind=CaveatKind.WIRES_ONLY,
+    text="These leaks lie only on wires. `harden` repairs them; `--model overwrite`, the thesis's "
+    "model, does not count them.",
+)
+_SETTLED = Caveat(
+    kind=CaveatKind.SETTLED_CROSSING,
+    text="|t| crossed the threshold by chance: no further run confirmed it, and the proof rules "
+    "it out.",
+)
+_STRADDLING = Caveat(
+    kind=CaveatKind.SETTLED_CROSSING,
+    text="|t| is over the threshold only where the wires already show an instruction after a stop "
+    "marker. The other probes of that cycle were judged one by one.",
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TraceTest:
+    """The t-test of a target's traces."""
+
+    measured: Measurement
+    trial: Trial
+    leaking_samples: int
+    leaks: tuple[Leak, ...]
+    design: FixedVersusRandom
+    design_name: str
+    battery: Battery
+    has_reference: bool
+    is_control: bool
+
+    def is_within(self, order: int) -> bool:
+        """Whether a proof of this order leaves it nothing to find."""
+        return set(self.battery.names) <= _RULED_OUT[order]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProbeFindings:
+    """What came of looking at single probes, at every value of the public inputs that was tried."""
+
+    proof: ProofResult | None = None
+    tests: Sequence[BitTest] = ()
+    untestable: str | None = None
+    leaks: Sequence[Leak] = ()
+    """Also those of timing on other paths."""
+    profiles: Sequence[Profile] = ()
+    """Of the executions at other values."""
+    caveats: Sequence[Caveat] = ()
+
+    @property
+    def trials(self) -> tuple[Trial, ...]:
+        if self.untestable:
+            return (Trial(fewest_traces=0, problem=self.untestable),)
+        return tuple(test.trial for test in self.tests)
+
+
+_NONE = ProbeFindings()
+
+
+def evidence_of(test: TraceTest, controls: Sequence[Mapping[str, CheckResult]]) -> Evidence:
+    measured = test.measured
+    return Evidence(
+        t_test=test.trial,
+        wrong_output=measured.problem if measured.has_wrong_output else None,
+        controls=judged(*controls),
+    )
+
+
+def of(
+    target: Target,
+    test: TraceTest,
+    controls: Mapping[str, CheckResult],
+    probes: ProbeFindings = _NONE,
+    longer_controls: Mapping[str, CheckResult] = {},
+) -> CheckResult:
+    image, measured, proof = target.image, test.measured, probes.proof
+    statistic, in_depth = measured.statistic, not test.is_control
+    # Timing is judged on the code, so it would fail a control whatever the traces showed.
+    timing = timing_leaks(target) if in_depth and not measured.has_wrong_output else []
+    leaks = _merged(target, timing, test.leaks, probes.leaks)
+    evidence = replace(
+        evidence_of(test, [controls, longer_controls]),
+        secret_timing=any(leak.kind == TIMING for leak in leaks),
+        proof=ProofVerdict.NOT_RUN if proof is None else proof.verdict,
+        proof_covers_t_test=proof is not None
+        and test.is_within(proof.order)
+        and not proof.assumes_ideal_masks,
+        probe_tests=probes.trials,
+    )
+    verdict, reason = judge(evidence) if in_depth else judge_control(test.trial)
+    profiles = [*(seen for _, seen in target.executions()), *probes.profiles] if in_depth else []
+    return CheckResult(
+        verdict=verdict,
+        reason=reason,
+        rewritten=image.plain is not None,
+        t_test=judge_trial(test.trial).verdict,
+        proof=evidence.proof,
+        probes_proved=0 if proof is None else proof.probes_proved,
+        assumptions=proof.assumptions if proof is not None and proof.probes_proved else (),
+        probe_test=_summary(probes.tests) if probes.tests else None,
+        unreached=coverage.unreached_lines(image, profiles),
+        left_behind=coverage.left_behind(profiles),
+        traces=measured.traces,
+        samples=measured.samples,
+        max_t=measured.max_t,
+        threshold=measured.threshold,
+        traces_to_detection=measured.traces_to_detection if test.leaking_samples else None,
+        detectable_effect=measured.detectable_effect,
+        leaking_samples=test.leaking_samples,
+        leaks=leaks,
+        lint=findings_in(target) if in_depth else (),
+        constant_time=not (target.engine.divergences or evidence.secret_timing),
+        reference_checked=test.has_reference,
+        controls=in_brief(controls),
+        caveats=(*_caveats(target, test, evidence, leaks), *probes.caveats),
+        kernel=image.kernel.name,
+        shares=image.kernel.shares,
+        build=target.build.name,
+        core=image.core.name,
+        cycles=len(target.window),
+        tested_cycles=target.stretches(),
+        code_bytes=image.code_bytes,
+        elf_sha256=image.sha256,
+        simulated=True,
+        engine=target.engine.name,
+        model=target.model.name,
+        weights=target.model.named_weights,
+        noise=target.model.noise,
+        order=test.battery.order,
+        window=test.battery.window,
+        design=test.design_name,
+        statistics=summary.statistics(measured),
+        classic_verdict=summary.classic_verdict(measured),
+        history=summary.history(measured),
+        fixed_inputs=test.design.fixed_inputs,
+        seed=test.design.seed,
+        t=statistic.strongest() if statistic else np.zeros(measured.samples),
+        mean=measured.mean,
+        pairs=statistic.pairs if statistic else None,
+        code=code_map(image, target.window.pc[target.tested]) if in_depth else None,
+        platform=_platform(target) if in_depth else None,
+        proof_result=proof,
+    )
+
+
+def _merged(
+    target: Target, timing: Sequence[Leak], of_traces: Sequence[Leak], of_probes: Sequence[Leak]
+) -> tuple[Leak, ...]:
+    if of_probes and target.engine.divergences:  # the traces' cycles match no one instruction
+        of_traces = ()
+    leaks: dict[tuple[object, ...], Leak] = {}
+    for leak in (*timing, *of_traces, *of_probes):
+        known = leaks.setdefault((leak.pc, leak.earlier, leak.signal), leak)
+        if leak.kind == UNMASKED_VALUE and known.kind != UNMASKED_VALUE:  # its weight is constant
+            leaks[leak.pc, leak.earlier, leak.signal] = replace(leak, t=known.t)
+    ranks = {TIMING: 0, UNMASKED_VALUE: 1}
+    return tuple(sorted(leaks.values(), key=lambda leak: ranks.get(leak.kind, 2)))
+
+
+def _summary(tests: Sequence[BitTest]) -> ProbeTest:
+    closest = max(tests, key=lambda test: test.statistics.max_t - test.threshold)
+    return ProbeTest(
+        verdict=worst(judge_trial(test.trial).verdict for test in tests),
+        probes=max(test.statistics.bits for test in tests),
+        traces=sum(test.statistics.traces for test in tests),
+        max_t=closest.statistics.max_t,
+        threshold=closest.threshold,
+    )
+
+
+def _caveats(
+    target: Target, test: TraceTest, evidence: Evidence, leaks: Sequence[Leak]
+) -> Iterator[Caveat]:
+    if leaks and all(leak.group == Group.DATAPATH.value for leak in leaks):
+        yield _WIRES_ONLY
+    if (
+        test.trial.is_doubtful
+        and evidence.proof is ProofVerdict.PROVED
+        and evidence.proof_covers_t_test
+    ):
+        yield _SETTLED
+    if test.measured.trial().crossed and not (test.trial.crossed or test.trial.problem):
+        yield _STRADDLING
+    yield from coverage.of_target(target)
+    yield from coverage.of_held_secrets(target.image.kernel)
+    yield from summary.caveats(test.measured, test.battery)
+    if not test.has_reference:
+        yield coverage.NO_REFERENCE
+
+
+def _platform(target: Target) -> Platform:
+    size = sizes.SIZES.get(target.image.core.name)
+    return Platform(
+        build_description=target.build.description,
+        model_description=target.model.description,
+        luts=size.luts if size else None,
+        flip_flops=size.flip_flops if size else None,
+        base_luts=sizes.SIZES[BASE.name].luts,
+        area_method=sizes.METHOD,
+    )

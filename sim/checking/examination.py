@@ -1,0 +1,169 @@
+"""All that `check` does to a target: the t-test, then the proof, then tests of what is left."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+
+from leaklab._results.diagnostics import Leak
+from leaklab._results.proofs import ProofResult
+from leaklab._results.simulation import CheckResult
+from leaklab.kernels.profile import Profile
+from leaklab.sim.causes.of_crossings import timing_leaks
+from leaklab.sim.causes.regrouping import regrouping_caveats
+from leaklab.sim.checking import check_result
+from leaklab.sim.checking.assessment import Assessment
+from leaklab.sim.checking.check_result import ProbeFindings, TraceTest
+from leaklab.sim.probe_tests.run import ProbeTester
+from leaklab.sim.prover import proof
+from leaklab.sim.prover.limits import Limits
+from leaklab.sim.prover.proof import TRACES_IF_ASSUMED, Attempt, Proof
+from leaklab.sim.public_values import Values, Variants, spelt
+from leaklab.sim.target import Target, target_of
+from leaklab.tvla.bit_tests import BitTest
+from leaklab.tvla.judge import judge
+
+_NO_SECRET = (
+    "No secret varies, so nothing can show whether a probe depends on one. For a pass, do not "
+    "hold every secret at one value."
+)
+
+
+@dataclass
+class _Gathered:
+    proofs: list[ProofResult] = field(default_factory=list)
+    tests: list[BitTest] = field(default_factory=list)
+    leaks: list[Leak] = field(default_factory=list)
+    profiles: list[Profile] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Examination:
+    assessment: Assessment
+    proves: bool = True
+    """Never on Verilator, if that was asked for."""
+    stops_at_a_leak: bool = False
+    """If the t-test finds one, that will do."""
+
+    def run(self, target: Target, longer_controls: Mapping[str, CheckResult] = {}) -> CheckResult:
+        test = self.assessment.t_test(target)
+        controls = self.assessment.brief_controls(target, test)
+        if test.measured.has_wrong_output or (self.stops_at_a_leak and test.trial.found_leak):
+            probes = ProbeFindings()
+        elif not target.image.kernel.has_varying_secret:
+            probes = ProbeFindings(untestable=_NO_SECRET)
+        else:
+            probes = self._probes(target, test, [controls, longer_controls])
+        return check_result.of(target, test, controls, probes, longer_controls)
+
+    def _prover(self, target: Target, test: TraceTest) -> Proof | None:
+        if not self.proves or (target.circuit is None and target.obstacle is None):
+            return None
+        order, sites = min(self.assessment.battery.order, 2), self.assessment.most_sites
+        return Proof(
+            self.assessment,
+            order=order,
+            seconds=None,
+            most_sites=sites,
+            is_brief=test.trial.found_leak,
+        )
+
+    def _probes(
+        self, target: Target, test: TraceTest, controls: list[Mapping[str, CheckResult]]
+    ) -> ProbeFindings:
+        prover, found = self._prover(target, test), _Gathered()
+        limits = prover.limits() if prover else None
+        make = partial(target_of, build=target.build, model=target.model, engine=target.engine.name)
+        variants = Variants(target.image, target.steering, self.assessment.design.seed, make)
+        look_at = partial(self._look_at, found, prover, limits, 1 + len(variants))
+
+        # Where timing varies, only a test of like with like can name the lines.
+        is_named = test.trial.found_leak and not target.engine.divergences
+        look_at(target, None, may_test=not (is_named or test.trial.problem))
+        if not (found.leaks or test.trial.found_leak or test.trial.problem):
+            for values, other in variants:
+                look_at(other, values, may_test=True)
+                if found.leaks:
+                    break
+
+        caveats, result = list(variants.caveats()), None
+        if prover:
+            profiles = [target.profile, *found.profiles]
+            result = proof.joined(target, found.proofs, profiles, caveats)
+            evidence = replace(
+                check_result.evidence_of(test, controls),
+                probe_tests=tuple(bits.trial for bits in found.tests),
+            )
+            # A crossing says nothing against a proof unless it is confirmed, at the proof's order.
+            if test.trial.crossed and not (test.trial.found_leak and test.is_within(result.order)):
+                evidence = replace(evidence, t_test=replace(test.trial, crossed=False))
+            result = proof.subject_to(result, judge(evidence))
+        caveats += regrouping_caveats(target.image, [*test.leaks, *found.leaks], self.assessment)
+        return ProbeFindings(
+            proof=result,
+            tests=found.tests,
+            leaks=[_within(target, leak) for leak in found.leaks],
+            profiles=found.profiles,
+            caveats=caveats,
+        )
+
+    def _look_at(
+        self,
+        found: _Gathered,
+        prover: Proof | None,
+        limits: Limits | None,
+        targets: int,
+        target: Target,
+        values: Values | None,
+        *,
+        may_test: bool,
+    ) -> None:
+        leaks: list[Leak] = []
+        attempt = prover.attempt(target, limits) if prover and limits else None
+        if attempt:
+            result = attempt.result if values is None else proof.found_at(attempt.result, values)
+            found.proofs.append(result)
+            leaks += result.leaks
+        if may_test and not leaks and not target.secret_timing():
+            leaks += self._test_the_rest(found, target, attempt, targets)
+        leaks += timing_leaks(target)
+        if values is not None:
+            found.profiles += [seen for _, seen in target.executions()]
+            leaks = [_found_at(leak, values) for leak in leaks]
+        found.leaks += leaks
+
+    def _test_the_rest(
+        self, found: _Gathered, target: Target, attempt: Attempt | None, targets: int
+    ) -> list[Leak]:
+        assessment, design = self.assessment, self.assessment.design
+        traces, question, chosen = assessment.length(target), None, None
+        if target.circuit is None and found.tests:
+            traces //= targets
+        if attempt and attempt.undecided is not None and attempt.assumed is not None:
+            question, chosen = attempt.question, np.flatnonzero(attempt.undecided | attempt.assumed)
+            if not (chosen := chosen[chosen > 0]).size:
+                return []
+            if attempt.assumed.any():
+                traces = max(traces, TRACES_IF_ASSUMED)
+        tester = ProbeTester(
+            design.seed, design.fixed_inputs, assessment.jobs, assessment.most_sites
+        )
+        tests, leaks = tester.run(target, traces, targets, question, chosen)
+        found.tests += tests
+        return list(leaks)
+
+
+def _found_at(leak: Leak, values: Values) -> Leak:
+    texts = dict.fromkeys(filter(None, (spelt(values), leak.public_inputs)))
+    return replace(leak, public_inputs=" ".join(texts))
+
+
+def _within(target: Target, leak: Leak) -> Leak:
+    """One from another path gets a cycle of this target's: of its instruction, if that runs."""
+    pcs = target.window.pc[target.tested]
+    if leak.pc in pcs[leak.cycle : leak.cycle + 2]:
+        return leak
+    own = np.flatnonzero(pcs == leak.pc)
+    nearest = own[np.abs(own - leak.cycle).argmin()] if len(own) else min(leak.cycle, len(pcs) - 1)
+    return replace(leak, cycle=int(nearest))

@@ -1,0 +1,51 @@
+"""The classes of a test, from a kernel's inputs."""
+
+from dataclasses import replace
+
+from leaklab._errors import InputError, unknown_name
+from leaklab._options import seed_number, whole_number
+from leaklab.kernels.kernel import Kernel
+from leaklab.sim.source import example_value
+from leaklab.tvla.design import FixedVersusRandom
+from leaklab.tvla.options import DESIGNS
+
+_MAX_FIXED_INPUTS = 255
+
+
+def design_for(kernel: Kernel, seed: int, fixed_inputs: int, fewest: int = 1) -> FixedVersusRandom:
+    design = FixedVersusRandom(
+        varied={one.name: one.size for one in kernel.inputs if one.held is None},
+        held={one.name: one.held for one in kernel.inputs if one.held is not None},
+        seed=seed_number(seed),
+        fixed_inputs=whole_number("--fixed-inputs", fixed_inputs, fewest, _MAX_FIXED_INPUTS),
+    )
+    if design.fixed_inputs and not any(design.varied.values()):
+        raise InputError(
+            f"No input of {kernel.name} varies, so its classes cannot differ. Give an argument "
+            "the role 'secret', and do not hold it at one value."
+        )
+    return design
+
+
+def design_named(name: str, design: FixedVersusRandom) -> FixedVersusRandom:
+    """One of `DESIGNS`, from the first."""
+    if name not in DESIGNS:
+        raise unknown_name("design", name, DESIGNS)
+    if name == "fixed-vs-random-key":
+        if "key" not in design.varied:
+            raise InputError(f"The design {name} needs an input named 'key' that is not held.")
+        return replace(design, always_random=frozenset(design.varied) - {"key"})
+    return replace(design, against_fixed=name == "fixed-vs-fixed")
+
+
+def with_publics_pinned(kernel: Kernel, design: FixedVersusRandom) -> FixedVersusRandom:
+    """A public input that differed between the classes would pass for a leak.
+
+    It goes on varying where it is random in every class, and where nothing else varies.
+    """
+    publics = [one for one in kernel.inputs if one.role == "public" and one.held is None]
+    pinned = {public.name: example_value(public) for public in publics}
+    varied = {name: size for name, size in design.varied.items() if name not in pinned}
+    if not (design.constant_classes and design.fixed_inputs and any(varied.values())):
+        return design
+    return replace(design, varied=varied, held={**design.held, **pinned})

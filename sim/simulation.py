@@ -1,0 +1,37 @@
+"""What a command is to simulate, whatever the build."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from leaklab._options import Span, cycle_range
+from leaklab.kernels.builds import Build
+from leaklab.kernels.compiler import compile_kernel
+from leaklab.kernels.kernel import Kernel
+from leaklab.sim.models import find_model, model_for
+from leaklab.sim.probes import LeakageModel
+from leaklab.sim.target import Target, prepare, require_engine
+
+
+@dataclass(frozen=True)
+class Simulation:
+    kernel: Kernel
+    model: LeakageModel
+    engine: str
+    cycles: range | None
+
+    @staticmethod
+    def of(
+        kernel: Kernel,
+        model: str | None,
+        weights: Mapping[str, int] | None = None,
+        noise: float = 0.0,
+        engine: str = "sliced",
+        cycles: Span | None = None,
+    ) -> "Simulation":
+        """Without a model, it is the one that the kernel must withstand."""
+        require_engine(engine)
+        chosen = find_model(model_for(kernel, model), weights, noise)
+        return Simulation(kernel, chosen, engine, cycle_range(cycles))
+
+    def target(self, build: Build) -> Target:
+        return prepare(compile_kernel(self.kernel), build, self.model, self.engine, self.cycles)

@@ -1,1 +1,0 @@
-"""What the attacks and the analyses of stored sets share."""

@@ -1,1 +1,0 @@
-"""From a kernel to a verdict and its causes, on simulated traces."""

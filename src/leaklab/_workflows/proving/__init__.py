@@ -1,1 +1,0 @@
-"""From a build to a proof and its findings."""

@@ -1,1 +1,0 @@
-"""What many commands share: option checks, reports and the files for CI."""
