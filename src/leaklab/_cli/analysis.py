@@ -5,12 +5,12 @@ from typing import Annotated
 
 import typer
 
+import leaklab
 from leaklab._cli import options
 from leaklab._cli.help import OUTPUT, TEST, WORK
 from leaklab._cli.options import count_option, option
-from leaklab._cli.session import by_verdict, call
-from leaklab._cli.set_options import Set, reads_sets
-from leaklab._read_options import ReadOptions
+from leaklab._cli.session import by_verdict, finish
+from leaklab._cli.set_options import READING, Set
 
 _Traces = Annotated[int | None, count_option("Use only so many traces.", "all")]
 _Samples = Annotated[
@@ -28,8 +28,9 @@ _Plot = Annotated[
 ]
 
 
-@reads_sets
+@READING.offered
 def tvla(
+    context: typer.Context,
     path: Set,
     other: Annotated[
         Path | None, typer.Argument(metavar="[SET_B]", help="With two sets, each is one class.")
@@ -59,7 +60,6 @@ def tvla(
     samples: _Samples = None,
     align: _Align = None,
     key: _Key = None,
-    read: ReadOptions,
     backend: _Backend = "leaklab",
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
@@ -71,11 +71,35 @@ def tvla(
 
     Exits with 1 on a leak, and with 3 if the test is invalid.
     """
-    call("ttest", locals(), by_verdict)
+    finish(
+        lambda: leaklab.ttest(
+            path,
+            other=other,
+            order=order,
+            window=window,
+            chi_squared=chi_squared,
+            specific=specific,
+            split_by=split_by,
+            kernel_start=kernel_start,
+            traces=traces,
+            samples=samples,
+            align=align,
+            key=key,
+            read=READING.given(context),
+            backend=backend,
+            jobs=jobs,
+            scheduler=scheduler,
+            output=output,
+            plot=plot,
+        ),
+        as_json,
+        by_verdict,
+    )
 
 
-@reads_sets
+@READING.offered
 def cpa(
+    context: typer.Context,
     path: Set,
     *,
     target: Annotated[
@@ -110,7 +134,6 @@ def cpa(
     samples: _Samples = None,
     align: _Align = None,
     key: _Key = None,
-    read: ReadOptions,
     backend: _Backend = "leaklab",
     jobs: options.Jobs = None,
     output: options.Report = None,
@@ -121,11 +144,31 @@ def cpa(
 
     Exits with 0 whether or not the key is right.
     """
-    call("cpa", locals())
+    finish(
+        lambda: leaklab.cpa(
+            path,
+            target=target,
+            model=model,
+            order=order,
+            window=window,
+            repeats=repeats,
+            traces=traces,
+            samples=samples,
+            align=align,
+            key=key,
+            read=READING.given(context),
+            backend=backend,
+            jobs=jobs,
+            output=output,
+            plot=plot,
+        ),
+        as_json,
+    )
 
 
-@reads_sets
+@READING.offered
 def snr(
+    context: typer.Context,
     path: Set,
     *,
     target: Annotated[
@@ -142,7 +185,6 @@ def snr(
     samples: _Samples = None,
     align: _Align = None,
     key: _Key = None,
-    read: ReadOptions,
     jobs: options.Jobs = None,
     output: options.Report = None,
     plot: _Plot = None,
@@ -152,11 +194,26 @@ def snr(
 
     Exits with 0 whatever it finds.
     """
-    call("snr", locals())
+    finish(
+        lambda: leaklab.snr(
+            path,
+            target=target,
+            traces=traces,
+            samples=samples,
+            align=align,
+            key=key,
+            read=READING.given(context),
+            jobs=jobs,
+            output=output,
+            plot=plot,
+        ),
+        as_json,
+    )
 
 
-@reads_sets
+@READING.offered
 def align(
+    context: typer.Context,
     path: Set,
     *,
     on: Annotated[
@@ -168,11 +225,22 @@ def align(
         int | None,
         option("--max-shift", "SAMPLES", "How far a trace may move.", default="the length of --on"),
     ] = None,
-    read: ReadOptions,
     jobs: options.Jobs = None,
     output: options.NewSet,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
     """Copy a set with its traces aligned by cross-correlation."""
-    call("align", locals())
+    finish(
+        lambda: leaklab.align(
+            path,
+            on=on,
+            reference=reference,
+            max_shift=max_shift,
+            read=READING.given(context),
+            jobs=jobs,
+            output=output,
+            overwrite=overwrite,
+        ),
+        as_json,
+    )

@@ -6,16 +6,16 @@ from typing import Annotated
 import typer
 
 import leaklab
-from leaklab._board_options import BoardOptions
 from leaklab._cli import options
-from leaklab._cli.board_options import sets_up_boards
+from leaklab._cli.board_options import BOARD_SETUP
 from leaklab._cli.help import BOARD, INPUTS, MODEL, OUTPUT
-from leaklab._cli.options import count_option, option, output_option
-from leaklab._cli.session import NO_ANSWER, SUCCESS, call
+from leaklab._cli.options import count_option, named_inputs, named_weights, option, output_option
+from leaklab._cli.session import NO_ANSWER, SUCCESS, finish
 
 
-@sets_up_boards
+@BOARD_SETUP.offered
 def capture(
+    context: typer.Context,
     kernel: Annotated[
         str,
         typer.Argument(
@@ -46,7 +46,6 @@ def capture(
     board: Annotated[
         str, option("--board", "NAME", "cw305, cw312-a35, virtual or simpleserial.", BOARD)
     ],
-    setup: BoardOptions,
     output: Annotated[Path, output_option("SET", "The new set: .zarr.")],
     resume: Annotated[bool, option("--resume", None, "Go on with the set.", OUTPUT)] = False,
     overwrite: options.Overwrite = False,
@@ -57,7 +56,29 @@ def capture(
     Exits with 3 if there is no scope, or a trace keeps failing. What was captured stays. It gives
     no verdict: for that, use tvla.
     """
-    call("acquire", locals())
+    finish(
+        lambda: leaklab.acquire(
+            kernel,
+            build=build,
+            traces=traces,
+            cycles=cycles,
+            design=design,
+            shares=shares,
+            inputs=named_inputs(inputs),
+            fixed_inputs=fixed_inputs,
+            masks_off=masks_off,
+            seed=seed,
+            model=model,
+            weights=named_weights(weights),
+            noise=noise,
+            board=board,
+            setup=BOARD_SETUP.given(context),
+            output=output,
+            resume=resume,
+            overwrite=overwrite,
+        ),
+        as_json,
+    )
 
 
 def crosscheck(
@@ -86,7 +107,22 @@ def crosscheck(
 
     Exits with 0 whatever it finds.
     """
-    call("crosscheck", locals())
+    finish(
+        lambda: leaklab.crosscheck(
+            path,
+            kernel=kernel,
+            traces=traces,
+            order=order,
+            delay=delay,
+            tolerance=tolerance,
+            model=model,
+            weights=named_weights(weights),
+            engine=engine,
+            jobs=jobs,
+            sample_map=sample_map,
+        ),
+        as_json,
+    )
 
 
 def bitstream(
@@ -108,7 +144,13 @@ def bitstream(
 
     Exits with 3 if a core does not fit.
     """
-    call("bitstream", locals(), _by_fit)
+    finish(
+        lambda: leaklab.bitstream(
+            board=board, cores=cores, sources_only=sources_only, estimate=estimate, output=output
+        ),
+        as_json,
+        _by_fit,
+    )
 
 
 def _by_fit(result: "leaklab.BitstreamResult") -> int:
@@ -131,4 +173,15 @@ def firmware(
     as_json: options.Json = False,
 ) -> None:
     """Write a kernel's SimpleSerial firmware, to load it yourself."""
-    call("firmware", locals())
+    finish(
+        lambda: leaklab.firmware(
+            kernel,
+            output=output,
+            build=build,
+            stock=stock,
+            protocol=protocol,
+            shares=shares,
+            inputs=named_inputs(inputs),
+        ),
+        as_json,
+    )

@@ -2,9 +2,10 @@
 
 from typing import Annotated
 
+import leaklab
 from leaklab._cli import options
 from leaklab._cli.options import option
-from leaklab._cli.session import call
+from leaklab._cli.session import finish
 
 
 def area(
@@ -20,7 +21,7 @@ def area(
     as_json: options.Json = False,
 ) -> None:
     """Synthesise the cores for Artix-7, and compare their sizes."""
-    call("area", locals())
+    finish(lambda: leaklab.area(cores=cores, jobs=jobs), as_json)
 
 
 def export_rtl(
@@ -29,4 +30,4 @@ def export_rtl(
     as_json: options.Json = False,
 ) -> None:
     """Write a core's SystemVerilog, for use without the lab."""
-    call("export_rtl", locals())
+    finish(lambda: leaklab.export_rtl(core=core, output=output), as_json)

@@ -5,20 +5,27 @@ from typing import Any
 
 from typer.core import TyperCommand, TyperGroup
 
+from leaklab._cli.option_groups import shared_options
+
 TEST = "The test"
 MODEL = "The leakage model"
 INPUTS = "Inputs"
 WORK = "Running"
 OUTPUT = "Output"
-READING = "Reading the set"
+READ = "Reading the set"
 BOARD = "The board"
 
 _ARGUMENTS, _OPTIONS = "Arguments", "Options"
-_ORDER = (_ARGUMENTS, _OPTIONS, TEST, INPUTS, MODEL, BOARD, READING, WORK, OUTPUT)
+_ORDER = (_ARGUMENTS, _OPTIONS, TEST, INPUTS, MODEL, BOARD, READ, WORK, OUTPUT)
 _MOST_IN_ONE_SECTION = 10
 
 
 class Command(TyperCommand):
+    def __init__(self, *given: Any, **named: Any) -> None:
+        super().__init__(*given, **named)
+        if self.callback:
+            self.params[-1:-1] = shared_options(self.callback)  # --json stays last
+
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         arguments = (one for one in self.params if one.param_type_name == "argument")
         return ["[OPTIONS]", *(one.metavar or "" for one in arguments)]

@@ -1,12 +1,13 @@
 """The commands that describe this installation."""
 
+import leaklab
 from leaklab._cli import options
-from leaklab._cli.session import NO_ANSWER, SUCCESS, call
+from leaklab._cli.session import NO_ANSWER, SUCCESS, finish
 
 
 def list_(as_json: options.Json = False) -> None:
     """List the built-in kernels, builds, models and engines."""
-    call("catalogue", locals())
+    finish(lambda: leaklab.catalogue(), as_json)
 
 
 def doctor(as_json: options.Json = False) -> None:
@@ -14,4 +15,4 @@ def doctor(as_json: options.Json = False) -> None:
 
     Exits with 3 if one is missing.
     """
-    call("doctor", locals(), lambda result: SUCCESS if result.ok else NO_ANSWER)
+    finish(lambda: leaklab.doctor(), as_json, lambda result: SUCCESS if result.ok else NO_ANSWER)

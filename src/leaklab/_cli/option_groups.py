@@ -1,34 +1,38 @@
-"""Lets a command take several options as one object."""
+"""Options that several commands share, and that each gets as one typed record."""
 
-import functools
-import inspect
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+import typer
+
+_Record = TypeVar("_Record")
+_Function = TypeVar("_Function", bound=Callable[..., None])
 
 
-def with_group(
-    command: Callable[..., None],
-    parameter: str,
-    members: Mapping[str, tuple[Any, object]],
-    make: Callable[..., object],
-) -> Callable[..., None]:
-    """`members` has each option's annotation and default. `make` joins their values.
+class OptionGroup(Generic[_Record]):
+    """The options are the parameters of `make`, declared as a command's would be."""
 
-    They take the place of `parameter`, which is keyword-only.
-    """
-    signature = inspect.signature(command)
-    own, place = list(signature.parameters.values()), list(signature.parameters).index(parameter)
+    def __init__(self, make: Callable[..., _Record]) -> None:
+        holder = typer.Typer(add_completion=False, rich_markup_mode=None)
+        holder.command()(make)
+        self._command: Any = typer.main.get_command(holder)
+        self.options: list[Any] = self._command.params
+        for option in self.options:
+            option.expose_value, option.callback = False, self._keep
 
-    @functools.wraps(command)
-    def with_options(**arguments: Any) -> None:
-        group = make(**{name: arguments.pop(name) for name in members})
-        command(**arguments, **{parameter: group})
+    def offered(self, command: _Function) -> _Function:
+        """Lets a command take these options."""
+        vars(command).setdefault("option_groups", []).append(self)
+        return command
 
-    added = (
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=kind)
-        for name, (kind, default) in members.items()
-    )
-    parameters = [*own[:place], *added, *own[place + 1 :]]
-    vars(with_options)["__signature__"] = signature.replace(parameters=parameters)
-    with_options.__annotations__ = {one.name: one.annotation for one in parameters}
-    return with_options
+    def given(self, context: typer.Context) -> _Record:
+        record: _Record = self._command.callback(**context.meta[self._command.name])
+        return record
+
+    def _keep(self, context: Any, option: Any, value: object) -> None:
+        context.meta.setdefault(self._command.name, {})[option.name] = value
+
+
+def shared_options(command: Callable[..., Any]) -> list[Any]:
+    groups = vars(command).get("option_groups", ())
+    return [option for group in groups for option in group.options]

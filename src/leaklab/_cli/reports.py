@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
+import leaklab
 from leaklab._cli import options
 from leaklab._cli.options import output_option
-from leaklab._cli.session import call
+from leaklab._cli.session import finish
 
 
 def report(
@@ -24,4 +25,4 @@ def report(
 
     Exits with 0 whatever their verdicts.
     """
-    call("report", locals())
+    finish(lambda: leaklab.report(results, output=output), as_json)

@@ -1,13 +1,12 @@
 """The options that say how to read a stored set, for every command that takes one."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from leaklab._cli.help import READING
-from leaklab._cli.option_groups import with_group
+from leaklab._cli.help import READ
+from leaklab._cli.option_groups import OptionGroup
 from leaklab._cli.options import option
 from leaklab._read_options import ReadOptions
 
@@ -18,27 +17,71 @@ Set = Annotated[
     ),
 ]
 
-# A field of ReadOptions, to its placeholder and help.
-_OPTIONS = {
-    "plaintexts": ("FILE", "One plaintext per trace: .npy, .npz, .bin or text."),
-    "ciphertexts": ("FILE", "One ciphertext per trace."),
-    "keys": ("FILE", "One key per trace, or one for all."),
-    "classes": ("FILE", "One class per trace: 0 is random, 1 and up are fixed."),
-    "array": ("NAME", "The samples' name in an .npz or HDF5 file."),
-    "trs_data": ("LAYOUT", "A .trs data field, such as plaintext:16,skip:4,ciphertext:16."),
-    "csv_traces": ("rows|columns", "Which way the traces of a CSV file run."),
-    "csv_decimal": ("point|comma", "The decimal mark of a CSV file."),
-    "csv_channel": ("NAME", "The column to read from an oscilloscope's CSV file, such as CH1."),
-    "origin": ("measured|simulated", "Where the traces came from, if the file does not say."),
-}
+
+def _option(flag: str, placeholder: str, text: str) -> Any:
+    return option(flag, placeholder, text, READ)
 
 
-def reads_sets(command: Callable[..., None]) -> Callable[..., None]:
-    """Turns a command's parameter `read: ReadOptions` into the options above."""
-    members = {name: (_annotation(name), None) for name in _OPTIONS}
-    return with_group(command, "read", members, ReadOptions)
+def _read_options(
+    plaintexts: Annotated[
+        str | None,
+        _option("--plaintexts", "FILE", "One plaintext per trace: .npy, .npz, .bin or text."),
+    ] = None,
+    ciphertexts: Annotated[
+        str | None, _option("--ciphertexts", "FILE", "One ciphertext per trace.")
+    ] = None,
+    keys: Annotated[
+        str | None, _option("--keys", "FILE", "One key per trace, or one for all.")
+    ] = None,
+    classes: Annotated[
+        str | None,
+        _option("--classes", "FILE", "One class per trace: 0 is random, 1 and up are fixed."),
+    ] = None,
+    array: Annotated[
+        str | None, _option("--array", "NAME", "The samples' name in an .npz or HDF5 file.")
+    ] = None,
+    trs_data: Annotated[
+        str | None,
+        _option(
+            "--trs-data", "LAYOUT", "A .trs data field, such as plaintext:16,skip:4,ciphertext:16."
+        ),
+    ] = None,
+    csv_traces: Annotated[
+        str | None,
+        _option("--csv-traces", "rows|columns", "Which way the traces of a CSV file run."),
+    ] = None,
+    csv_decimal: Annotated[
+        str | None, _option("--csv-decimal", "point|comma", "The decimal mark of a CSV file.")
+    ] = None,
+    csv_channel: Annotated[
+        str | None,
+        _option(
+            "--csv-channel",
+            "NAME",
+            "The column to read from an oscilloscope's CSV file, such as CH1.",
+        ),
+    ] = None,
+    origin: Annotated[
+        str | None,
+        _option(
+            "--origin",
+            "measured|simulated",
+            "Where the traces came from, if the file does not say.",
+        ),
+    ] = None,
+) -> ReadOptions:
+    return ReadOptions(
+        plaintexts=plaintexts,
+        ciphertexts=ciphertexts,
+        keys=keys,
+        classes=classes,
+        array=array,
+        trs_data=trs_data,
+        csv_traces=csv_traces,
+        csv_decimal=csv_decimal,
+        csv_channel=csv_channel,
+        origin=origin,
+    )
 
 
-def _annotation(name: str) -> Any:
-    placeholder, text = _OPTIONS[name]
-    return Annotated[str | None, option(f"--{name.replace('_', '-')}", placeholder, text, READING)]
+READING = OptionGroup(_read_options)

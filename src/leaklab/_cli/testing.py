@@ -1,28 +1,27 @@
 """The commands that test a kernel, or store the traces for a test."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 import leaklab
-from leaklab._board_options import BoardOptions
 from leaklab._cli import options
-from leaklab._cli.board_options import sets_up_boards
+from leaklab._cli.board_options import BOARD_SETUP
 from leaklab._cli.help import BOARD, OUTPUT, WORK
-from leaklab._cli.leakage_options import tests_for_leakage
-from leaklab._cli.options import count_option, option
-from leaklab._cli.session import LEAK, NO_ANSWER, SUCCESS, by_verdict, call
+from leaklab._cli.leakage_options import LEAKAGE_TEST
+from leaklab._cli.options import count_option, named_inputs, named_weights, option
+from leaklab._cli.session import LEAK, NO_ANSWER, SUCCESS, by_verdict, finish
 
 
-@sets_up_boards
-@tests_for_leakage
+@BOARD_SETUP.offered
+@LEAKAGE_TEST.offered
 def compare(
+    context: typer.Context,
     kernel: options.Kernel,
     *,
     output: options.Report = Path("leaklab-report"),
     model: options.Model = "overwrite",
-    test: dict[str, Any],
     cpa: Annotated[bool, option("--cpa", None, "Also attack each build's key.")] = False,
     cpa_target: Annotated[
         str | None,
@@ -32,24 +31,36 @@ def compare(
         str | None,
         option("--board", "NAME", "Capture the traces: cw305, cw312-a35 or virtual.", BOARD),
     ] = None,
-    setup: BoardOptions,
     as_json: options.Json = False,
 ) -> None:
     """Test all four builds side by side, and write an HTML report.
 
     Exits with 0 if the comparison is valid, also when builds leak. To fail on a leak, use check.
     """
-    call("compare", locals(), lambda result: SUCCESS if result.valid else NO_ANSWER)
+    finish(
+        lambda: leaklab.compare(
+            kernel,
+            output=output,
+            model=model,
+            cpa=cpa,
+            cpa_target=cpa_target,
+            board=board,
+            setup=BOARD_SETUP.given(context),
+            **LEAKAGE_TEST.given(context),
+        ),
+        as_json,
+        lambda result: SUCCESS if result.valid else NO_ANSWER,
+    )
 
 
-@tests_for_leakage
+@LEAKAGE_TEST.offered
 def check(
+    context: typer.Context,
     kernel: options.Kernel,
     *,
     build: options.Build = "plain",
     output: options.Report = None,
     model: options.GatingModel = None,
-    test: dict[str, Any],
     vcd: Annotated[
         Path | None, option("--vcd", "FILE", "Write a waveform around the first leak.", OUTPUT)
     ] = None,
@@ -59,7 +70,13 @@ def check(
 
     Exits with 1 on a leak, and with 3 if the test is invalid.
     """
-    call("check", locals(), by_verdict)
+    finish(
+        lambda: leaklab.check(
+            kernel, build=build, output=output, model=model, vcd=vcd, **LEAKAGE_TEST.given(context)
+        ),
+        as_json,
+        by_verdict,
+    )
 
 
 def prove(
@@ -87,7 +104,24 @@ def prove(
 
     Exits with 1 on a leak, and with 3 if it is undecided.
     """
-    call("prove", locals(), by_verdict)
+    finish(
+        lambda: leaklab.prove(
+            kernel,
+            build=build,
+            cycles=cycles,
+            probe=probe,
+            order=order,
+            shares=shares,
+            inputs=named_inputs(inputs),
+            model=model,
+            weights=named_weights(weights),
+            time_limit=time_limit,
+            memory_limit=memory_limit,
+            jobs=jobs,
+        ),
+        as_json,
+        by_verdict,
+    )
 
 
 def campaign(
@@ -104,7 +138,19 @@ def campaign(
 
     Exits with 1 on an unexpected verdict, and with 3 if the only surprises are invalid tests.
     """
-    call("campaign", locals(), _by_surprises)
+    finish(
+        lambda: leaklab.campaign(
+            file,
+            jobs=jobs,
+            checkpoint=checkpoint,
+            scheduler=scheduler,
+            output=output,
+            junit=junit,
+            sarif=sarif,
+        ),
+        as_json,
+        _by_surprises,
+    )
 
 
 def _by_surprises(result: "leaklab.CampaignResult") -> int:
@@ -135,4 +181,24 @@ def simulate(
 
     With --fixed-inputs 0, every input that is not held is random, as an attack needs.
     """
-    call("simulate", locals())
+    finish(
+        lambda: leaklab.simulate(
+            kernel,
+            output=output,
+            build=build,
+            traces=traces,
+            cycles=cycles,
+            design=design,
+            shares=shares,
+            inputs=named_inputs(inputs),
+            fixed_inputs=fixed_inputs,
+            seed=seed,
+            model=model,
+            weights=named_weights(weights),
+            noise=noise,
+            engine=engine,
+            jobs=jobs,
+            overwrite=overwrite,
+        ),
+        as_json,
+    )
