@@ -50,8 +50,8 @@ class KeyRecovery:
             )
         key, ranks = target.key_of(scores), self._rankings([whole])
         correct = key == self.known_key if self.known_key else target.explains(key, example)
-        failures = [one.traces for one in ranks if not one.success_rate]
-        lasting = [one.traces for one in ranks if one.traces > max(failures, default=0)]
+        failures = [rank.traces for rank in ranks if not rank.success_rate]
+        lasting = [rank.traces for rank in ranks if rank.traces > max(failures, default=0)]
         parts = self._parts(whole[-1])
         return CpaResult(
             source=source,
@@ -85,10 +85,10 @@ class KeyRecovery:
     def _right_and_best_other(self, standings: list[Standing]) -> Doubles | None:
         if not self.known_key:
             return None
-        scores = np.array([one.scores for one in standings])
+        scores = np.array([standing.scores for standing in standings])
         right = self.attack.target.guesses_of(self.known_key)
         is_right = np.arange(scores.shape[2]) == right[:, None]
-        return np.stack([(scores * one).max(axis=2) for one in (is_right, ~is_right)], axis=2)
+        return np.stack([(scores * chosen).max(axis=2) for chosen in (is_right, ~is_right)], axis=2)
 
     def _parts(self, last: Standing) -> tuple[KeyPart, ...]:
         target, noise = self.attack.target, self.attack.noise_level(last.traces)
@@ -117,8 +117,8 @@ class KeyRecovery:
         target, rankings = self.attack.target, []
         right = target.guesses_of(self.known_key)
         for standings in zip(*attacks, strict=True):
-            ranks = np.array([one.ranks(right) for one in standings])
-            successes = [target.key_of(one.scores) == self.known_key for one in standings]
+            ranks = np.array([standing.ranks(right) for standing in standings])
+            successes = [target.key_of(standing.scores) == self.known_key for standing in standings]
             rankings.append(
                 Ranking(
                     traces=standings[0].traces,

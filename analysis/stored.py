@@ -58,7 +58,7 @@ def sizes_of(traces: TraceSet) -> dict[str, int]:
 
 def origin_of(*sets: TraceSet) -> str:
     """If any traces are simulated, the result is."""
-    origins = {one.provenance["origin"] for one in sets}
+    origins = {trace_set.provenance["origin"] for trace_set in sets}
     return next(name for name in ("simulated", "unknown", "measured") if name in origins)
 
 
@@ -66,8 +66,8 @@ def with_set(result: _R, *sets: TraceSet) -> _R:
     """Adds what the sets' files say of their traces."""
 
     def stated(key: str) -> str | None:
-        values = (one.provenance.get(key) for one in sets)
-        return ", ".join(dict.fromkeys(one for one in values if isinstance(one, str))) or None
+        values = (trace_set.provenance.get(key) for trace_set in sets)
+        return ", ".join(dict.fromkeys(value for value in values if isinstance(value, str))) or None
 
     model = stated("model") if result.origin == "simulated" else None
     return replace(result, set_samples=sets[0].samples, leakage_model=model, core=stated("core"))
@@ -128,7 +128,7 @@ def aligned(source: TraceSource, alignment: Alignment | None) -> TraceSource:
 
 
 def notes_of(alignment: Alignment | None, *sets: TraceSet) -> list[str]:
-    notes = [note for one in sets for note in one.notes]
+    notes = [note for trace_set in sets for note in trace_set.notes]
     if alignment:
         pattern, fit = alignment.pattern, alignment.fit
         notes.append(

@@ -35,7 +35,7 @@ def check_data(opened: TraceSet, target: Target, count: int) -> list[str]:
         )
     constant = ", ".join(map(str, np.flatnonzero(~varies)))
     note = f"Bytes {constant} of the {target.data} never vary, so part of the key is not attacked."
-    return [note] * bool(constant)
+    return [note] if constant else []
 
 
 def known_key(opened: TraceSet, target: Target, count: int, given: bytes | None) -> bytes | None:

@@ -160,11 +160,12 @@ class _Comparison:
         of_set_up = (Caveat(kind=CaveatKind.SET_UP, text=text) for text in notes)
         statistics = {
             name: replace(
-                one,
-                sample=int(mapping.cycles[one.sample]),
-                paired_sample=one.paired_sample and int(mapping.cycles[one.paired_sample]),
+                statistic,
+                sample=int(mapping.cycles[statistic.sample]),
+                paired_sample=statistic.paired_sample
+                and int(mapping.cycles[statistic.paired_sample]),
             )
-            for name, one in summary.statistics(measured).items()
+            for name, statistic in summary.statistics(measured).items()
         }
         return replace(
             like,
@@ -193,22 +194,24 @@ class _Comparison:
 
 def _measured_leaks(crosscheck: CrosscheckResult, mapping: SampleMap) -> list[Leak]:
     """A board shows when something leaks, and not in which signal."""
-    found = sorted((*crosscheck.both, *crosscheck.board_only), key=lambda one: -abs(one.measured_t))
+    found = sorted(
+        (*crosscheck.both, *crosscheck.board_only), key=lambda finding: -abs(finding.measured_t)
+    )
     return [
         Leak(
-            pc=one.pc,
-            source=one.source,
-            source_text=one.source_text,
-            instruction=one.instruction,
-            cycle=int(np.searchsorted(mapping.target.tested, one.cycle)),
+            pc=finding.pc,
+            source=finding.source,
+            source_text=finding.source_text,
+            instruction=finding.instruction,
+            cycle=int(np.searchsorted(mapping.target.tested, finding.cycle)),
             signal="supply current",
             group=None,
             kind=MEASURED,
             earlier=None,
-            t=one.measured_t,
-            repeats=one.repeats,
+            t=finding.measured_t,
+            repeats=finding.repeats,
         )
-        for one in found[:200]
+        for finding in found[:200]
     ]
 
 

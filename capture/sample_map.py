@@ -101,7 +101,9 @@ class SampleMap:
         for phase in range(self.window.samples_per_cycle):
             chosen = (phases == phase) & ~np.isnan(expected)
             if chosen.sum() > 2:
-                ours, theirs = (one[chosen] - one[chosen].mean() for one in (measured, expected))
+                ours, theirs = (
+                    trace[chosen] - trace[chosen].mean() for trace in (measured, expected)
+                )
                 explained += (ours @ theirs) ** 2 / (theirs @ theirs or 1)
                 total += ours @ ours
         return float(explained / total) if total else 0.0

@@ -24,16 +24,19 @@ MOST_DETAILED = 12
 
 _Traits = Sequence[Callable[[CheckResult], str]]
 
-_OF_THE_KERNEL: _Traits = (lambda one: one.kernel, lambda one: wording.counted(one.shares, "share"))
+_OF_THE_KERNEL: _Traits = (
+    lambda check: check.kernel,
+    lambda check: wording.counted(check.shares, "share"),
+)
 _OF_THE_TEST: _Traits = (
-    lambda one: f"{one.board} board" if one.board else one.model,
-    lambda one: f"order {one.order}",
+    lambda check: f"{check.board} board" if check.board else check.model,
+    lambda check: f"order {check.order}",
 )
 _TIE_BREAKERS: _Traits = (
-    lambda one: f"noise {one.noise:g}",
-    lambda one: one.design,
-    lambda one: wording.counted(one.traces, "trace"),
-    lambda one: f"seed {one.seed}",
+    lambda check: f"noise {check.noise:g}",
+    lambda check: check.design,
+    lambda check: wording.counted(check.traces, "trace"),
+    lambda check: f"seed {check.seed}",
 )
 
 
@@ -132,8 +135,12 @@ class Contents:
     @property
     def title(self) -> str:
         built = {(test.check.build, "") for test in self.tests if test.check is not None}
-        subjects = [one for one in dict.fromkeys(map(_subject, self.analysed)) if one not in built]
-        more = f" and {len(subjects) - 3:,} more" * (len(subjects) > 3)
+        subjects = [
+            subject
+            for subject in dict.fromkeys(map(_subject, self.analysed))
+            if subject not in built
+        ]
+        more = f" and {len(subjects) - 3:,} more" if len(subjects) > 3 else ""
         if len(sharings := {sharing for _, sharing in subjects}) == 1:
             return ", ".join(name for name, _ in subjects[:3]) + more + sharings.pop()
         return "; ".join(map("".join, subjects[:3])) + more
@@ -148,7 +155,7 @@ def _subject(result: wording.Analysed) -> tuple[str, str]:
 def gather(results: Sequence[Reportable]) -> Contents:
     contents = Contents(results)
     for number, result in enumerate(results, start=1):
-        suffix = f" ({number})" * (sum(type(one) is type(result) for one in results) > 1)
+        suffix = f" ({number})" if sum(type(shown) is type(result) for shown in results) > 1 else ""
         match result:
             case CompareResult():
                 _add_comparison(contents, result, suffix)
@@ -161,7 +168,7 @@ def gather(results: Sequence[Reportable]) -> Contents:
             case TvlaResult():
                 contents.tests.append(Test(result, result.source))
             case CpaResult():
-                sources = [one.source for one in results if isinstance(one, CpaResult)]
+                sources = [shown.source for shown in results if isinstance(shown, CpaResult)]
                 is_ambiguous = sources.count(result.source) > 1
                 contents.attacks.append((result.source + suffix * is_ambiguous, result))
             case SnrResult():
@@ -174,12 +181,12 @@ def gather(results: Sequence[Reportable]) -> Contents:
 
 def _add_comparison(contents: Contents, result: CompareResult, suffix: str) -> None:
     plain = next(iter(result.builds.values()))
-    for name, one in result.builds.items():
+    for name, build in result.builds.items():
         crosscheck, beside = result.crosschecks.get(name), result.under_default.get(name)
-        contents.tests.append(Test(one, "", None, one.code, plain, crosscheck, beside))
-    for name, one in result.controls.items():
+        contents.tests.append(Test(build, "", None, build.code, plain, crosscheck, beside))
+    for name, control in result.controls.items():
         expected = EXPECTED_OF_CONTROL.get(name)
-        contents.controls.append(Test(one, name + suffix, expected, plain.code))
+        contents.controls.append(Test(control, name + suffix, expected, plain.code))
     for name, attack in result.attacks.items():
         contents.attacks.append((name + suffix, replace(attack, leakage_model=plain.model)))
 
@@ -195,12 +202,16 @@ def _name(tests: list[Test]) -> None:
     before, after = (telling(traits, checks.values()) for traits in (_OF_THE_KERNEL, _OF_THE_TEST))
     namesakes: dict[tuple[str, ...], dict[Test, CheckResult]] = {}
     for test, check in checks.items():
-        words = (*(one(check) for one in before), check.build, *(one(check) for one in after))
+        words = (
+            *(describe(check) for describe in before),
+            check.build,
+            *(describe(check) for describe in after),
+        )
         namesakes.setdefault(words, {})[test] = check
     for words, group in namesakes.items():
         further = telling(_TIE_BREAKERS, group.values())
         for test, check in group.items():
-            test.label = ", ".join([*words, *(one(check) for one in further)])
+            test.label = ", ".join([*words, *(describe(check) for describe in further)])
     totals, seen = Counter(test.label for test in tests), Counter[str]()
     for test in tests:
         if totals[test.label] > 1:
@@ -217,12 +228,14 @@ def _name_origins(contents: Contents) -> None:
     if len(set(map(wording.origin, contents.analysed))) > 1:
         for test in (*contents.tests, *contents.controls):
             test.label = named(test.label, test.result)
-        contents.attacks = [(named(label, one), one) for label, one in contents.attacks]
+        contents.attacks = [(named(label, attack), attack) for label, attack in contents.attacks]
 
 
 def _find_baselines(tests: list[Test]) -> None:
     checks = [(test, test.check) for test in tests if test.check is not None]
-    plain = {(one.kernel, one.shares): one for _, one in checks[::-1] if one.build == "plain"}
+    plain = {
+        (check.kernel, check.shares): check for _, check in checks[::-1] if check.build == "plain"
+    }
     for test, check in checks:
         if test.baseline is None:
             test.baseline = plain.get((check.kernel, check.shares))

@@ -34,12 +34,12 @@ _SHOWN_BYTES = 32
 def what_leaks(leak: Leak) -> str:
     needs_article = " " in leak.signal and not re.match(r"memory word|.* [AB]$", leak.signal)
     text = "a probe on {signal} is undecided" if leak.kind == UNDECIDED else KINDS[leak.kind]
-    return text.format(signal="the " * needs_article + leak.signal)
+    return text.format(signal=("the " if needs_article else "") + leak.signal)
 
 
 def _snippet(place: Place, details: str = "") -> list[str]:
     line = place.source.rpartition(":")[2]
-    lines = [f"{line:>6} | {place.source_text}"] * bool(place.source_text)
+    lines = [f"{line:>6} | {place.source_text}"] if place.source_text else []
     return [*lines, f"{'':>6} = {place.instruction}  (pc {place.pc:#x}{details})"]
 
 
@@ -51,13 +51,13 @@ def leak_lines(leak: Leak, also: Sequence[str] = ()) -> list[str]:
         details += f", |t| {wording.t_value(leak.t)}"
     if leak.kind == HIGHER_ORDER:
         details += f", {leak.statistic}"
-    details += f", {leak.repeats} times" * (leak.repeats > 1)
+    details += f", {leak.repeats} times" if leak.repeats > 1 else ""
     severity = "warning" if leak.kind == UNDECIDED else "error"
     lines = [
         f"{leak.source}: {severity}: {what_leaks(leak)} [{leak.kind}]",
         *_snippet(leak, details),
     ]
-    lines += [f"{'':>6} = also {', '.join(also)}"] * bool(also)
+    lines += [f"{'':>6} = also {', '.join(also)}"] if also else []
     if leak.public_inputs:
         lines.append(f"{'':>6} = with the public {leak.public_inputs}")
     lines += _witness_lines(leak)
@@ -74,7 +74,7 @@ def _witness_lines(leak: Leak) -> list[str]:
         return []
 
     def shown(value: bytes) -> str:
-        return value[:_SHOWN_BYTES].hex() + "..." * (len(value) > _SHOWN_BYTES)
+        return value[:_SHOWN_BYTES].hex() + ("..." if len(value) > _SHOWN_BYTES else "")
 
     witness = leak.witness
     first, second = (

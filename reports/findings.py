@@ -100,7 +100,7 @@ def default_verdict(test: Test) -> str | None:
 def qualified_verdict(test: Test) -> str:
     """For where nothing else stands beside it."""
     remarks = _remarks(test)
-    return verdict(test) + f" ({', '.join(remarks)})" * bool(remarks)
+    return verdict(test) + (f" ({', '.join(remarks)})" if remarks else "")
 
 
 def brief_verdict(test: Test) -> str:
@@ -109,14 +109,14 @@ def brief_verdict(test: Test) -> str:
         return f"leak, by {'proof' if test.found_only_by == wording.PROVER else 'single probes'}"
     if status(test) == LEAK and test.has_timing_leak and not test.result.leaking_samples:
         return "timing leak"
-    return verdict(test) + " (limited test)" * (status(test) == LIMITED)
+    return verdict(test) + (" (limited test)" if status(test) == LIMITED else "")
 
 
 def proof_verdict(test: Test) -> str | None:
     if test.proof is None:
         return None
     assumed = test.proof.verdict is ProofVerdict.PROVED and test.proof.assumes_ideal_masks
-    return test.proof.verdict + ", with ideal masks" * assumed
+    return test.proof.verdict + (", with ideal masks" if assumed else "")
 
 
 def ratios(test: Test) -> tuple[float | None, float | None, float | None]:

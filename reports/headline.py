@@ -23,7 +23,7 @@ def headline(contents: Contents) -> list[Finding]:
     for label, attack in contents.attacks:
         finding = _of_attack(label, attack)
         # Beside its build's verdict, an attack that got nothing is no news.
-        found += [finding] * (finding.status == LEAK or attack.source not in builds)
+        found += [finding] if finding.status == LEAK or attack.source not in builds else []
     return found + list(map(_of_snr, contents.snrs))
 
 
@@ -55,7 +55,7 @@ def _of_snr(result: SnrResult) -> Finding:
 
 
 def _listed(texts: Sequence[str]) -> str:
-    return "; ".join(texts[:NAMED]) + " and more" * bool(texts[NAMED:])
+    return "; ".join(texts[:NAMED]) + (" and more" if texts[NAMED:] else "")
 
 
 def _of_campaign(tests: Sequence[Test]) -> Finding:
@@ -72,7 +72,9 @@ def _of_tests(tests: Sequence[Test]) -> Iterator[Finding]:
         return [test for test in tests if findings.status(test) == status]
 
     if leaking := [test for test in having(LEAK) if not test.found_only_by]:
-        yield Finding(LEAK, f"{names(leaking)} leak{'s' * (len(leaking) == 1)}.", _where(leaking))
+        yield Finding(
+            LEAK, f"{names(leaking)} leak{'s' if len(leaking) == 1 else ''}.", _where(leaking)
+        )
     for finder in dict.fromkeys(filter(None, (test.found_only_by for test in tests))):
         missed = [test for test in tests if test.found_only_by == finder]
         starts = (f" Start at {leak.source}." for leak in missed[0].leaks[: len(missed) == 1])
@@ -132,14 +134,14 @@ def _cheapest(quiet: Sequence[Test]) -> list[str]:
     checks = [
         (test.check, test) for test in quiet if test.check is not None and test.baseline is not None
     ]
-    kinds = {(id(test.baseline), one.model, one.order, one.board) for one, test in checks}
+    kinds = {(id(test.baseline), check.model, check.order, check.board) for check, test in checks}
     if len(kinds) != 1 or len(checks) < len(quiet) or any(c.build == "plain" for c, _ in checks):
         return []
     fastest = min(checks, key=lambda pair: pair[0].cycles)[1]
     return [f"{'Fastest' if len(checks) > 1 else 'Its cost'}: {_cost(fastest)}."] + [
         f"On unmodified Ibex: {_cost(test)}."
-        for one, test in checks
-        if one.core == "base" and test is not fastest
+        for check, test in checks
+        if check.core == "base" and test is not fastest
     ]
 
 

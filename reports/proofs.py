@@ -4,9 +4,9 @@ from leaklab._results.proofs import ProofResult, ProofVerdict
 
 
 def scope(result: ProofResult) -> str:
-    without = f" without {', '.join(result.left_out)}" * bool(result.left_out)
+    without = f" without {', '.join(result.left_out)}" if result.left_out else ""
     probes = "whole words" if result.probe == "word" else "single bits"
-    pairs = ", singly and in pairs" * (result.order > 1)
+    pairs = ", singly and in pairs" if result.order > 1 else ""
     return f"{result.model} model{without}, values and flips of {probes}{pairs}"
 
 
@@ -14,9 +14,9 @@ def tally(result: ProofResult) -> str:
     # Rounded down, so that 100% means all.
     share = 10_000 * result.probes_proved // max(result.probes, 1) / 100
     parts = [f"{result.probes_proved:,} of {result.probes:,} distinct probes proved ({share:g}%)"]
-    parts += [f"{result.probes_leaking:,} leak"] * bool(result.probes_leaking)
-    parts += [f"{result.probes_undecided:,} undecided"] * bool(result.probes_undecided)
-    return ", ".join(parts) + " one by one" * (result.order > 1)
+    parts += [f"{result.probes_leaking:,} leak"] if result.probes_leaking else []
+    parts += [f"{result.probes_undecided:,} undecided"] if result.probes_undecided else []
+    return ", ".join(parts) + (" one by one" if result.order > 1 else "")
 
 
 def conclusion(result: ProofResult) -> str:
@@ -26,5 +26,5 @@ def conclusion(result: ProofResult) -> str:
         what = "A probe" if result.probes_leaking else "A pair of probes"
         return f"{what} has different distributions for two values of the secrets."
     what = "No probe, nor any pair," if result.order > 1 else "No probe"
-    ideal = ", if the memory masks are ideal" * result.assumes_ideal_masks
+    ideal = ", if the memory masks are ideal" if result.assumes_ideal_masks else ""
     return f"{what} depends on a secret{ideal}."

@@ -67,9 +67,11 @@ def not_tested(contents: Contents) -> list[str]:
     items += [_OUTSIDE_THE_MODEL[model] for model in models if model in _OUTSIDE_THE_MODEL]
     if contents.tests:
         items += _untested_statistics(contents.tests)
-    for one in (*(attack for _, attack in contents.attacks), *contents.snrs):
-        if (whole := one.set_samples or 0) > one.samples:
-            items.append(f"{whole - one.samples:,} of the {whole:,} samples of {one.source}.")
+    for analysis in (*(attack for _, attack in contents.attacks), *contents.snrs):
+        if (whole := analysis.set_samples or 0) > analysis.samples:
+            items.append(
+                f"{whole - analysis.samples:,} of the {whole:,} samples of {analysis.source}."
+            )
     if contents.attacks:
         items.append("Other attacks. That one fails does not show that all would.")
     if contents.snrs:
@@ -83,7 +85,11 @@ def _untested_statistics(tests: Sequence[Test]) -> Iterator[str]:
     pairs = (
         f"pairs over {window} {tests[0].unit}s apart" if window else f"pairs of {tests[0].unit}s"
     )
-    some = ", in some of the tests" * (len({(t.result.order, t.result.window) for t in tests}) > 1)
+    some = (
+        ", in some of the tests"
+        if len({(t.result.order, t.result.window) for t in tests}) > 1
+        else ""
+    )
     yield f"Orders above {lowest}, and {pairs}{some}."
     if any(test.proof is None or test.proof.verdict is ProofVerdict.UNKNOWN for test in tests):
         yield "Other fixed inputs, and leaks too weak for this number of traces."
@@ -103,12 +109,12 @@ def notes(contents: Contents) -> Iterable[str]:
     holders: dict[str, list[Test]] = {}
     for test in contents.tests:
         varying = test.code and test.check is not None and not test.check.constant_time
-        extra = ["Timing varies, so cycles are mapped to lines by one example."] * bool(varying)
+        extra = ["Timing varies, so cycles are mapped to lines by one example."] if varying else []
         if test.check is not None and test.check.samples < test.check.cycles:
             extra.append("Cycles are counted from the first one that was tested.")
         extra += [
-            f"{one.source}: {one.message}"
-            for one in (test.check.lint if test.check is not None else ())
+            f"{finding.source}: {finding.message}"
+            for finding in (test.check.lint if test.check is not None else ())
         ]
         if test.check is not None and test.check.left_behind:
             extra.append(
@@ -124,4 +130,4 @@ def notes(contents: Contents) -> Iterable[str]:
         *(attack for _, attack in contents.attacks),
         *contents.snrs,
     ]
-    return dict.fromkeys([*found, *(note for one in others for note in one.notes)])
+    return dict.fromkeys([*found, *(note for other in others for note in other.notes)])

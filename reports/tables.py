@@ -36,7 +36,7 @@ class Table:
 
     @property
     def name(self) -> str:
-        return self.kind + f"-{self.number}" * (self.number > 1)
+        return self.kind + (f"-{self.number}" if self.number > 1 else "")
 
 
 def tables_of(contents: Contents) -> list[Table]:
@@ -48,13 +48,13 @@ def tables_of(contents: Contents) -> list[Table]:
         *map(_leaks, detailed),
         _proofs(tests),
         _attacks(contents.attacks),
-        *(_key(name, one) for name, one in contents.attacks),
+        *(_key(name, attack) for name, attack in contents.attacks),
         *map(_snr, contents.snrs),
         *_crosschecks(detailed),
     )
     tables: list[Table] = []
-    for table in (one for one in found if one.rows):
-        tables.append(replace(table, number=1 + sum(one.kind == table.kind for one in tables)))
+    for table in (entry for entry in found if entry.rows):
+        tables.append(replace(table, number=1 + sum(made.kind == table.kind for made in tables)))
     return tables
 
 
@@ -65,7 +65,9 @@ def _count(number: int | None) -> str:
 def _verdicts(tests: Sequence[Test]) -> Table:
     def cells(test: Test) -> dict[str, str]:
         result, check, platform = test.result, test.check, test.platform
-        cycles, _, area = ("-" if one is None else f"{one:.2f}" for one in findings.ratios(test))
+        cycles, _, area = (
+            "-" if ratio is None else f"{ratio:.2f}" for ratio in findings.ratios(test)
+        )
         return {
             "Build" if all_builds else "Test": test.label,
             "Verdict": findings.qualified_verdict(test),
@@ -90,44 +92,44 @@ def _verdicts(tests: Sequence[Test]) -> Table:
     columns = [name for name in (rows or [{}])[0] if any(row[name] != "-" for row in rows)]
     numeric = range(columns.index("Traces") if rows else 0, len(columns))
     flattered = any(map(findings.is_flattered, tests))
-    note = "The overwrite model counts exactly what the extension removes. " * flattered
+    note = "The overwrite model counts exactly what the extension removes. " if flattered else ""
     note += scope.area_source(tests)
     shown = [[row[name] for name in columns] for row in rows]
     table = Table(
         "verdicts", "Verdicts and costs", columns, shown, numeric, scope.stamp(tests), note
     )
-    marks = [findings.status(test) + " surprise" * test.is_surprise for test in tests]
+    marks = [findings.status(test) + (" surprise" if test.is_surprise else "") for test in tests]
     return replace(table, statuses=marks)
 
 
 def _controls(contents: Contents) -> Table:
     """Failures come first, and then a comparison's own, which are the longest."""
 
-    def row(name: str, build: str, one: CheckResult | Control) -> Row:
+    def row(name: str, build: str, control: CheckResult | Control) -> Row:
         expected = EXPECTED_OF_CONTROL.get(name.partition(" ")[0])
         return (
             name,
             build,
-            "passed" if one.verdict is expected else "FAILED",
-            one.verdict.replace("-", " "),
-            _count(one.traces),
-            wording.t_value(one.max_t),
-            wording.t_value(one.threshold),
+            "passed" if control.verdict is expected else "FAILED",
+            control.verdict.replace("-", " "),
+            _count(control.traces),
+            wording.t_value(control.max_t),
+            wording.t_value(control.threshold),
         )
 
     rows = [
-        row(one.label, one.check.build, one.check)
-        for one in contents.controls
-        if one.check is not None
+        row(control.label, control.check.build, control.check)
+        for control in contents.controls
+        if control.check is not None
     ]
     rows += [
-        row(name, test.label, one)
+        row(name, test.label, control)
         for test in contents.tests
-        for name, one in (test.check.controls if test.check is not None else {}).items()
+        for name, control in (test.check.controls if test.check is not None else {}).items()
     ]
     note = "With the masks off the test must find a leak, and between random inputs it must not."
-    rows.sort(key=lambda one: one[2] == "passed")
-    marks = ["" if one[2] == "passed" else "surprise" for one in rows]
+    rows.sort(key=lambda row: row[2] == "passed")
+    marks = ["" if row[2] == "passed" else "surprise" for row in rows]
     note += f" {marks.count('')} of {len(rows)} passed."
     if without := [
         test for test in contents.tests if not (test.check is not None and test.check.controls)
@@ -145,13 +147,13 @@ def _statistics(tests: Sequence[Test]) -> Table:
         (
             test.label,
             name,
-            wording.t_value(one.max_t),
-            _count(one.sample),
-            _count(one.paired_sample),
-            _count(one.crossing_samples),
+            wording.t_value(statistic.max_t),
+            _count(statistic.sample),
+            _count(statistic.paired_sample),
+            _count(statistic.crossing_samples),
         )
         for test in tests
-        for name, one in test.result.statistics.items()
+        for name, statistic in test.result.statistics.items()
         if len(test.result.statistics) > 1
     ]
     columns = ("Test", "Statistic", "Max |t|", "At", "Paired with", "Crossings")
@@ -186,9 +188,12 @@ def _leaks(test: Test) -> Table:
 
 def _proofs(tests: Sequence[Test]) -> Table:
     proved = [(test.label, test.proof) for test in tests if test.proof is not None]
-    rows = [(name, one.verdict, proofs.tally(one), proofs.conclusion(one)) for name, one in proved]
-    scopes = "; ".join(dict.fromkeys(proofs.scope(one) for _, one in proved))
-    assumed = " ".join(dict.fromkeys(text for _, one in proved for text in one.assumptions))
+    rows = [
+        (name, proof.verdict, proofs.tally(proof), proofs.conclusion(proof))
+        for name, proof in proved
+    ]
+    scopes = "; ".join(dict.fromkeys(proofs.scope(proof) for _, proof in proved))
+    assumed = " ".join(dict.fromkeys(text for _, proof in proved for text in proof.assumptions))
     columns, stamp = ("Build", "Proof", "Probes", "Conclusion"), f"Simulated, no traces: {scopes}"
     return Table("proofs", "Proofs", columns, rows, range(0), stamp, assumed)
 
@@ -197,17 +202,19 @@ def _attacks(attacks: Sequence[tuple[str, CpaResult]]) -> Table:
     rows = [
         (
             name,
-            wording.key_outcome(one),
-            one.key.hex(),
-            f"{one.ranks[-1].parts_found:.0f} of {len(one.parts)}" if one.ranks else "-",
-            f"{one.ranks[-1].guessing_entropy:.1f}" if one.ranks else "-",
-            _count(one.traces_to_disclosure),
+            wording.key_outcome(attack),
+            attack.key.hex(),
+            f"{attack.ranks[-1].parts_found:.0f} of {len(attack.parts)}" if attack.ranks else "-",
+            f"{attack.ranks[-1].guessing_entropy:.1f}" if attack.ranks else "-",
+            _count(attack.traces_to_disclosure),
         )
-        for name, one in attacks
+        for name, attack in attacks
     ]
     columns = ("Attacked", "Outcome", "Best guess", "Parts found", "Mean rank", "Traces to the key")
-    stamp = wording.stamp([one for _, one in attacks])
-    note = " ".join(dict.fromkeys(f"CPA on {wording.attack_described(one)}." for _, one in attacks))
+    stamp = wording.stamp([attack for _, attack in attacks])
+    note = " ".join(
+        dict.fromkeys(f"CPA on {wording.attack_described(attack)}." for _, attack in attacks)
+    )
     return Table("attacks", "What an attacker gets", columns, rows, range(3, 6), stamp, note)
 
 
@@ -231,7 +238,10 @@ def _crosschecks(tests: Sequence[Test]) -> Iterator[Table]:
         "crosscheck",
         "The board against the model",
         ("Build", *wording.CROSSCHECK_COLUMNS),
-        [(test.label, *(_count(len(one)) for one in groups.values())) for test, groups in checked],
+        [
+            (test.label, *(_count(len(group)) for group in groups.values()))
+            for test, groups in checked
+        ],
         range(1, 4),
         scope.stamp([test for test, _ in checked]),
         "How many instructions leak in the captured traces, in a simulation with the same fixed "

@@ -55,7 +55,7 @@ def write(
             if not read_from:
                 raise
             raise result_file.damaged(" or ".join(map(str, read_from)), error) from None
-    sentences = [one.text for one in headline(contents)]
+    sentences = [sentence.text for sentence in headline(contents)]
     summary = "\n".join([*sentences, f"{wording.stamp(contents.analysed)}."])
     return ReportResult(report=destination.page, files=tuple(files), summary=summary)
 
@@ -94,7 +94,7 @@ def _export(
             files[-1].write_text(form(table), "utf-8")
     for chart in charts:
         stem = destination.folder / FIGURES / chart.name
-        data, *pictures = (stem.with_suffix(one) for one in (".csv", ".png", ".svg", ".pdf"))
+        data, *pictures = (stem.with_suffix(ending) for ending in (".csv", ".png", ".svg", ".pdf"))
         with data.open("w", encoding="utf-8", newline="") as file:
             exports.write_chart_csv(chart, file)
         layout.save([chart], pictures)
@@ -108,7 +108,7 @@ def _build_pictures(charts: Sequence[Chart], folder: Path) -> Iterator[Path]:
     """A comparison also has t for each build and control alone, and for all builds in a row."""
     from leaklab.reports.paper.figures import layout
 
-    for chart in (one for one in charts if one.name in ("t", "controls")):
+    for chart in (chart for chart in charts if chart.name in ("t", "controls")):
         for panel in chart.panels:
             test = panel.test
             assert test is not None

@@ -35,7 +35,11 @@ class Battery:
     @property
     def names(self) -> tuple[str, ...]:
         orders = (f"order-{order}" for order in range(1, self.order + 1))
-        return (*orders, *[BIVARIATE] * bool(self.window), *[CHI_SQUARED] * self.chi_squared)
+        return (
+            *orders,
+            *([BIVARIATE] if self.window else []),
+            *([CHI_SQUARED] if self.chi_squared else []),
+        )
 
     @property
     def fewest_traces(self) -> int:

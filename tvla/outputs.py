@@ -126,4 +126,4 @@ def _row(columns: Mapping[str, NDArray[np.uint8]], row: int) -> dict[str, bytes]
 
 
 def _hex(value: bytes) -> str:
-    return value[:64].hex() + "..." * (len(value) > 64)
+    return value[:64].hex() + ("..." if len(value) > 64 else "")

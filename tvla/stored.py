@@ -52,7 +52,9 @@ def one_set(
         return Classified(in_step(traces, traces.classes, len(traces)), "the set's classes")
 
     names = (
-        [split_by] if split_by else [one for one in ("plaintext", "key") if one in traces.inputs]
+        [split_by]
+        if split_by
+        else [needed for needed in ("plaintext", "key") if needed in traces.inputs]
     )
     for name in names:
         if fixed := FixedValue.find(name, partial(traces.data, name), len(traces)):
@@ -88,7 +90,7 @@ def result_of(
 ) -> TvlaResult:
     statistic = measured.statistic
     t = statistic.strongest() if statistic else np.zeros(len(span))
-    rows = [statistic.part(one).strongest() for one in statistic.names] if statistic else []
+    rows = [statistic.part(name).strongest() for name in statistic.names] if statistic else []
     leaking = np.abs(t) > measured.threshold
     edges = span.start + np.flatnonzero(np.diff(leaking, prepend=False, append=False))
     # A probe always has noise. In a simulation, samples that never change are a true answer.
@@ -128,10 +130,10 @@ def result_of(
 def warnings(result: TvlaResult, sets: list[TraceSet], kernel_start: int | None) -> list[str]:
     """Signs that the set-up, and not the code, made the result."""
     notes = []
-    if len({one.dtype for one in sets}) > 1:
-        types = " and ".join(str(one.dtype) for one in sets)
+    if len({trace_set.dtype for trace_set in sets}) > 1:
+        types = " and ".join(str(trace_set.dtype) for trace_set in sets)
         notes.append(f"The sets hold {types} samples. Check that their scales agree.")
-    if len(sets) > 1 and any(one.has_classes for one in sets):
+    if len(sets) > 1 and any(trace_set.has_classes for trace_set in sets):
         notes.append("Each set was taken as one class, whatever classes it holds.")
     if result.verdict is Verdict.NO_LEAK_DETECTED and result.max_t == 0:
         notes.append("These samples never change, so the code that they cover may handle no data.")
@@ -139,9 +141,9 @@ def warnings(result: TvlaResult, sets: list[TraceSet], kernel_start: int | None)
         # A simulated trace starts at the trigger. A recorded one is seldom busy from sample 0.
         start = int(result.origin != "simulated") if kernel_start is None else kernel_start
         if (first := result.leaking_ranges[0][0]) < start:
+            early = "" if kernel_start is None else ", before the kernel starts"
             notes.append(
-                f"The classes already differ at sample {first}"
-                f"{', before the kernel starts' * (kernel_start is not None)}. Loading the inputs, "
+                f"The classes already differ at sample {first}{early}. Loading the inputs, "
                 "or drift between the classes, looks like leakage: check the set-up."
             )
     return notes

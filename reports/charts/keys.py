@@ -22,11 +22,14 @@ _ROOM_FOR_NUMBERS = 1.1
 def attack_charts(attacks: _Attacks) -> Iterator[Chart]:
     if not attacks:
         return
-    stamp = wording.stamp([one for _, one in attacks])
-    single = all(one.model != "bits" for _, one in attacks)
+    stamp = wording.stamp([attack for _, attack in attacks])
+    single = all(attack.model != "bits" for _, attack in attacks)
     label = "|correlation|" if single else "score, from the correlations"
-    heights = [np.append(one.scores, one.noise_level) for _, one in attacks]
-    y, parts = Axis.around(label, heights, zero=True), max(len(one.parts) for _, one in attacks)
+    heights = [np.append(attack.scores, attack.noise_level) for _, attack in attacks]
+    y, parts = (
+        Axis.around(label, heights, zero=True),
+        max(len(attack.parts) for _, attack in attacks),
+    )
     yield Chart(
         "guesses",
         "Correlation of every guess",
@@ -34,48 +37,66 @@ def attack_charts(attacks: _Attacks) -> Iterator[Chart]:
         stamp,
         Axis("part of the key", -0.6, parts - 0.4, whole=True),
         y,
-        [_guesses(name, one, np.indices(one.scores.shape)[0]) for name, one in attacks],
+        [_guesses(name, attack, np.indices(attack.scores.shape)[0]) for name, attack in attacks],
     )
-    if curved := [(name, one, one.curves) for name, one in attacks if one.curves]:
+    if curved := [(name, attack, attack.curves) for name, attack in attacks if attack.curves]:
         yield _curve_chart(curved)
     if timed := [
-        (name, one, one.peak_samples)
-        for name, one in attacks
-        if one.peak_samples is not None and not one.curves
+        (name, attack, attack.peak_samples)
+        for name, attack in attacks
+        if attack.peak_samples is not None and not attack.curves
     ]:
         caption = "Each guess stands at the sample where it correlates most."
-        x, panels = _sample_axis([one for _, one, _ in timed]), [_guesses(*one) for one in timed]
-        yield Chart("peaks", _AGAINST_TIME, caption, stamp, x, y, panels)
-    if ranked := [(name, one) for name, one in attacks if one.ranks]:
-        x = Axis.logarithmic(
-            "traces", [p.traces for _, one in ranked for p in one.ranks + one.repeated_ranks]
+        x, panels = (
+            _sample_axis([attack for _, attack, _ in timed]),
+            [_guesses(*attack) for attack in timed],
         )
-        if panels := [_course(name, one) for name, one in ranked if one.correlations is not None]:
-            y = Axis.around(label, [one.y for panel in panels for one in panel.series], zero=True)
+        yield Chart("peaks", _AGAINST_TIME, caption, stamp, x, y, panels)
+    if ranked := [(name, attack) for name, attack in attacks if attack.ranks]:
+        x = Axis.logarithmic(
+            "traces",
+            [p.traces for _, attack in ranked for p in attack.ranks + attack.repeated_ranks],
+        )
+        if panels := [
+            _course(name, attack) for name, attack in ranked if attack.correlations is not None
+        ]:
+            y = Axis.around(
+                label, [curve.y for panel in panels for curve in panel.series], zero=True
+            )
             caption = "The key appears where the right guesses rise over the best wrong ones."
             yield Chart("correlation", "Correlation against traces", caption, stamp, x, y, panels)
-        guesses = max(one.scores.shape[1] for _, one in ranked)
-        y = Axis.logarithmic("rank of the right guess" + ", mean" * (len(ranked) > 1), [1, guesses])
+        guesses = max(attack.scores.shape[1] for _, attack in ranked)
+        y = Axis.logarithmic(
+            "rank of the right guess" + (", mean" if len(ranked) > 1 else ""), [1, guesses]
+        )
         caption = f"1 is the best rank. Knowing nothing gives a mean of {guesses / 2:g}."
         yield Chart("rank", "Key rank against traces", caption, stamp, x, y, [_ranks(ranked)])
 
 
 def _sample_axis(results: Sequence[CpaResult | SnrResult]) -> Axis:
-    first = min(one.first_sample for one in results)
-    return Axis.of_samples("sample", first, max(one.first_sample + one.samples for one in results))
+    first = min(result.first_sample for result in results)
+    return Axis.of_samples(
+        "sample", first, max(result.first_sample + result.samples for result in results)
+    )
 
 
 def _best_guesses(attack: CpaResult) -> list[tuple[str, NDArray[np.bool_], int]]:
     """The parts whose best guess is wrong, and the others: a name and a line's number for each."""
     wrong = np.array([(part.rank or 1) > 1 for part in attack.parts])
-    right = "best guess" + ", right" * bool(attack.known_key)
-    return [one for one in (("best guess, wrong", wrong, 0), (right, ~wrong, 1)) if one[1].any()]
+    right = "best guess" + (", right" if attack.known_key else "")
+    return [
+        chosen
+        for chosen in (("best guess, wrong", wrong, 0), (right, ~wrong, 1))
+        if chosen[1].any()
+    ]
 
 
 def _curve_chart(attacks: Sequence[tuple[str, CpaResult, CorrelationCurves]]) -> Chart:
-    results, panels = [one for _, one, _ in attacks], [_curves(*one) for one in attacks]
-    heights = [one.y * _ROOM_FOR_NUMBERS for panel in panels for one in panel.series]
-    y = Axis.around("|correlation|", [*heights, [one.noise_level for one in results]], zero=True)
+    results, panels = [attack for _, attack, _ in attacks], [_curves(*attack) for attack in attacks]
+    heights = [curve.y * _ROOM_FOR_NUMBERS for panel in panels for curve in panel.series]
+    y = Axis.around(
+        "|correlation|", [*heights, [result.noise_level for result in results]], zero=True
+    )
     caption = "The line is the highest of the parts' best guesses, and numbers name those parts."
     if (step := max(curves.samples_per_point for _, _, curves in attacks)) > 1:
         caption += f" Each point is the largest of up to {step:,} samples."
@@ -97,7 +118,7 @@ def _curves(name: str, attack: CpaResult, curves: CorrelationCurves) -> Panel:
         for number, (row, part) in enumerate(zip(curves.best, attack.parts, strict=True))
         if part.above_noise
     ]
-    series = [replace(one, is_trace=True) for one in series]
+    series = [replace(curve, is_trace=True) for curve in series]
     levels = [Level("noise level", attack.noise_level, "dashed")]
     return Panel(name, series, levels, notes, outcome=wording.key_outcome(attack))
 
@@ -110,12 +131,12 @@ def _guesses(name: str, attack: CpaResult, x: NDArray[np.int64]) -> Panel:
     for label, chosen, number in _best_guesses(attack):
         places, (colour, marker) = (rows[chosen], best[chosen]), palette.line(number)
         series.append(Series(label, x[places], scores[places], colour, None, marker, size=1.3))
-    levels = [Level("noise level", attack.noise_level, "dashed")] * (attack.model != "bits")
+    levels = [Level("noise level", attack.noise_level, "dashed")] if attack.model != "bits" else []
     return Panel(name, series, levels, outcome=wording.key_outcome(attack))
 
 
 def _course(name: str, attack: CpaResult) -> Panel:
-    traces = np.array([one.traces for one in attack.ranks])
+    traces = np.array([rank.traces for rank in attack.ranks])
     right, other = np.moveaxis(np.asarray(attack.correlations), 2, 0)
     series = [
         Series("best wrong guess, mean", traces, other.mean(axis=1), palette.SLATE, "dashed"),
@@ -127,13 +148,13 @@ def _course(name: str, attack: CpaResult) -> Panel:
 
 def _ranks(attacks: _Attacks) -> Panel:
     courses = []
-    for name, one in attacks:
+    for name, attack in attacks:
         mean = "mean over the parts" if len(attacks) == 1 else name
-        courses.append((mean, [(point.traces, point.guessing_entropy) for point in one.ranks]))
+        courses.append((mean, [(point.traces, point.guessing_entropy) for point in attack.ranks]))
         if len(attacks) == 1:
-            courses.insert(0, ("worst part", [(p.traces, p.worst_rank) for p in one.ranks]))
-            repeated = [(point.traces, point.guessing_entropy) for point in one.repeated_ranks]
-            courses += [(f"mean of {one.repeats} attacks", repeated)] * bool(repeated)
+            courses.insert(0, ("worst part", [(p.traces, p.worst_rank) for p in attack.ranks]))
+            repeated = [(point.traces, point.guessing_entropy) for point in attack.repeated_ranks]
+            courses += [(f"mean of {attack.repeats} attacks", repeated)] if repeated else []
     series = []
     for number, (name, points) in enumerate(courses):
         (x, y), (colour, marker) = np.array(points).T, palette.line(number)

@@ -51,7 +51,9 @@ def time_axis(unit: str, tests: Sequence[Test]) -> Axis:
     partial = any(
         test.check.samples < test.check.cycles for test in tests if test.check is not None
     )
-    return Axis.of_samples(unit + ", from the first that was tested" * partial, first, stop)
+    return Axis.of_samples(
+        unit + (", from the first that was tested" if partial else ""), first, stop
+    )
 
 
 def t_axis(tests: Sequence[Test]) -> Axis:
@@ -73,7 +75,7 @@ def t_charts(
             for test, strip in zip(group, functions, strict=True)
         ]
         axes, caption = (time_axis(unit, group), t_axis(group)), _T_CAPTION.format(unit=unit)
-        caption += f" Beyond {LINEAR_UP_TO}, t is logarithmic." * (axes[1].scale == "symlog")
+        caption += f" Beyond {LINEAR_UP_TO}, t is logarithmic." if axes[1].scale == "symlog" else ""
         yield Chart(kind, title, caption, stamp(group), *axes, panels, True, colours)
 
 
@@ -87,7 +89,7 @@ def _t_panel(test: Test, t: NDArray[Any], colour: str | None = None) -> Panel:
     return Panel(
         test.label,
         [trace("t", test.first, t, colour, threshold or None)],
-        [Level(CORRECTED, threshold, "dashed", mirrored=True)] * bool(threshold) + [CLASSIC],
+        ([Level(CORRECTED, threshold, "dashed", mirrored=True)] if threshold else []) + [CLASSIC],
         test=test,
         outcome=findings.qualified_verdict(test),
         detail=_against(peak, threshold) if threshold else "no t was computed",
@@ -175,7 +177,7 @@ def pair_charts(tests: Sequence[Test]) -> Iterator[Chart]:
             panel = Panel(test.label, _rings(heat), heat=heat, test=inspected)
             detail = _against(float(pairs.values.max()), result.threshold)
             panels.append(replace(panel, outcome=findings.qualified_verdict(test), detail=detail))
-        rows = max(one.heat.height * len(one.heat.values) for one in panels if one.heat)
+        rows = max(panel.heat.height * len(panel.heat.values) for panel in panels if panel.heat)
         yield Chart(
             "pairs",
             f"Pairs of {unit}s",
@@ -194,4 +196,4 @@ def _rings(heat: Heat) -> list[Series]:
     rows, columns = np.nonzero(heat.values > heat.threshold)
     x, y = heat.left + (columns + 0.5) * heat.width, 0.5 + (rows + 0.5) * heat.height
     rings = Series("crossing", x, y, palette.INK, None, "ring", in_legend=False, size=2)
-    return [rings] * (0 < len(rows) <= MOST_RINGS and heat.values.shape[1] > 100)
+    return [rings] if 0 < len(rows) <= MOST_RINGS and heat.values.shape[1] > 100 else []

@@ -44,7 +44,7 @@ class Axis:
 
     @staticmethod
     def logarithmic(label: str, values: Iterable[ArrayLike]) -> "Axis":
-        low, high = (max(one, 0.5) for one in finite_range(values))
+        low, high = (max(bound, 0.5) for bound in finite_range(values))
         return Axis(label, low / 1.25, high * 1.25, "log")
 
     def ticks(self) -> dict[float, str]:
@@ -52,7 +52,7 @@ class Axis:
         powers = range(math.ceil(math.log10(max(self.high, 1))) + 1)
         if self.scale == "symlog":
             levels = [10**power for power in powers[1 :: 1 + len(powers) // 6]]
-            levels += [30] * (self.high < 100)
+            levels += [30] if self.high < 100 else []
             values = [0, *levels, *(-level for level in levels)]
         else:
             ratio = self.high / self.low
@@ -170,21 +170,23 @@ class Chart:
 
     @property
     def name(self) -> str:
-        return self.kind + f"-{self.number}" * (self.number > 1)
+        return self.kind + (f"-{self.number}" if self.number > 1 else "")
 
     @property
     def has_infinity(self) -> bool:
-        return any(np.isinf(one.y).any() for panel in self.panels for one in panel.series)
+        return any(np.isinf(curve.y).any() for panel in self.panels for curve in panel.series)
 
     @property
     def longest_trace(self) -> int:
-        lengths = (len(one.y) for panel in self.panels for one in panel.series if one.is_trace)
+        lengths = (
+            len(curve.y) for panel in self.panels for curve in panel.series if curve.is_trace
+        )
         return max(lengths, default=0)
 
     def legend(self) -> list[Series | Level]:
         entries: dict[str, Series | Level] = {}
         for panel in self.panels:
-            entries |= {one.name: one for one in panel.series if one.in_legend}
+            entries |= {curve.name: curve for curve in panel.series if curve.in_legend}
         for panel in self.panels:
-            entries |= {one.name: one for one in panel.levels}
+            entries |= {level.name: level for level in panel.levels}
         return list(entries.values())

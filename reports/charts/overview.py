@@ -26,7 +26,7 @@ def course_charts(tests: Sequence[Test]) -> Iterator[Chart]:
     courses, thresholds = [], []
     for number, test in enumerate(tests):
         traces, peaks, levels = np.array(
-            [(one.traces, one.max_t, one.threshold) for one in test.result.history]
+            [(point.traces, point.max_t, point.threshold) for point in test.result.history]
         ).T
         colour, marker = palette.line(number + (findings.status(tests[0]) != findings.LEAK))
         course = Series(test.label, traces, peaks, colour, marker=marker)
@@ -34,13 +34,17 @@ def course_charts(tests: Sequence[Test]) -> Iterator[Chart]:
         threshold = Series(CORRECTED, traces, levels, palette.SLATE, "dashed", size=0.7)
         thresholds.append(replace(threshold, detail=f"{CORRECTED} of {test.label}"))
     # A handful of traces has a threshold in the thousands, which would flatten all else.
-    heights = [*(one.y for one in courses), *(one.y[-1:] * 1.5 for one in thresholds), 2]
+    heights = [
+        *(course.y for course in courses),
+        *(threshold.y[-1:] * 1.5 for threshold in thresholds),
+        2,
+    ]
     yield Chart(
         "traces",
         "Max |t| against traces",
         "A leak grows with the root of the number of traces, and noise stays level.",
         scope.stamp(tests),
-        Axis.logarithmic("traces", [one.x for one in courses]),
+        Axis.logarithmic("traces", [course.x for course in courses]),
         Axis.logarithmic("max |t|", heights),
         [Panel("", [*courses, *thresholds], [CLASSIC._replace(mirrored=False)])],
     )
@@ -76,8 +80,10 @@ def cost_charts(tests: Sequence[Test]) -> Iterator[Chart]:
             point = Series(name, place[0], place[1], colour, None, _MARKERS[status], size=2)
             series.append(replace(point, detail=f"{text}, {name}".replace("\n", ": ")))
             crowded = any(
-                one.above and abs(one.x - here[0]) < x.high / 4 and abs(one.y - here[1]) < pad / 2
-                for one in notes
+                note.above
+                and abs(note.x - here[0]) < x.high / 4
+                and abs(note.y - here[1]) < pad / 2
+                for note in notes
             )
             notes.append(Note(*here, text, above=not crowded))
         caption = f"Lower left is cheaper. {scope.area_source(group)}"

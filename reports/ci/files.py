@@ -15,8 +15,8 @@ from leaklab._results.simulation import CheckResult
 
 def case_of(result: CheckResult, expected: Verdict = Verdict.NO_LEAK_DETECTED) -> Case:
     details = [result.kernel, f"{result.shares} shares", result.build, result.model]
-    details += [f"order {result.order}"] * (result.order > 1)
-    details += [result.design] * (result.design != "fixed-vs-random")
+    details += [f"order {result.order}"] if result.order > 1 else []
+    details += [result.design] if result.design != "fixed-vs-random" else []
     as_expected = result.verdict is expected
     return Case(name=", ".join(details), expected=expected, as_expected=as_expected, check=result)
 

@@ -23,7 +23,7 @@ def junit(cases: Sequence[Case]) -> str:
         result = case.check
         # Services keep one test of each name, so a pass could hide a failure.
         seen[case.name] += 1
-        name = case.name + f" ({seen[case.name]})" * (seen[case.name] > 1)
+        name = case.name + (f" ({seen[case.name]})" if seen[case.name] > 1 else "")
         element = ElementTree.SubElement(
             suite, "testcase", classname=f"leaklab.{result.kernel}", name=name
         )
@@ -34,7 +34,9 @@ def junit(cases: Sequence[Case]) -> str:
             message = f"{result.verdict}, not {case.expected}. {wording.conclusion(result)}"
             detail = ElementTree.SubElement(element, tag, message=message, type=str(result.verdict))
         limits = ", ".join(findings.limits(Test(result)))
-        detail.text = f"Limited test: {limits}.\n" * bool(limits) + check_text(result, colour=False)
+        detail.text = (f"Limited test: {limits}.\n" if limits else "") + check_text(
+            result, colour=False
+        )
     suite.set("failures", str(len(suite.findall("*/failure"))))
     suite.set("errors", str(len(suite.findall("*/error"))))
     ElementTree.indent(root)

@@ -41,7 +41,7 @@ def sarif(cases: Sequence[Case]) -> str:
         {"id": rule, "shortDescription": {"text": _RULES.get(rule, rule).format(signal="a signal")}}
         for rule in sorted({result["ruleId"] for result in results})
     ]
-    failed = any(one["level"] == "error" for one in notices)
+    failed = any(notice["level"] == "error" for notice in notices)
     run = {
         "tool": {
             "driver": {"name": "leaklab", "version": metadata.version("leaklab"), "rules": rules}

@@ -54,7 +54,7 @@ def files_of(tests: Sequence[Test]) -> list[File]:
 
 def _files(tests: Sequence[Test]) -> Iterator[File]:
     worst = list(map(worst_of_lines, tests))
-    texts = dict.fromkeys((source for one in worst for source in one), "")
+    texts = dict.fromkeys((source for site in worst for source in site), "")
     for test in tests:
         texts |= test.code.lines if test.code else {}
     files: dict[str, list[tuple[int, str]]] = {}
@@ -65,7 +65,7 @@ def _files(tests: Sequence[Test]) -> Iterator[File]:
         lines: list[Line] = []
         for number, source in sorted(numbered):
             gap = bool(lines) and number > lines[-1].number + 1
-            lines.append(Line(number, texts[source], [one.get(source) for one in worst], gap))
+            lines.append(Line(number, texts[source], [site.get(source) for site in worst], gap))
         file = File(name, tests, lines)
         if file.leaking_lines or any(line.number for line in lines):
             yield file
@@ -89,6 +89,6 @@ def worst_of_lines(test: Test) -> dict[str, Cell]:
         for source, (t, sample) in worst.items()
     }
     darkest = len(palette.SHADES) - 1
-    for leak in (one for one in test.leaks if one.t is None):
+    for leak in (leak for leak in test.leaks if leak.t is None):
         cells[leak.source] = Cell(TIMING if leak.kind == TIMING else "proof", darkest, leak.cycle)
     return cells

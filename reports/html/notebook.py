@@ -55,7 +55,9 @@ def plot(
         return made if len(made) > 1 else made[0]
 
     given = [ax] if isinstance(ax, Axes) else list(getattr(ax, "flat", ax))
-    one_trace_each = all([one.is_trace for one in panel.series] == [True] for panel in chart.panels)
+    one_trace_each = all(
+        [curve.is_trace for curve in panel.series] == [True] for panel in chart.panels
+    )
     if len(given) == 1 and len(chart.panels) > 1 and one_trace_each:
         chart = _overlaid(chart)
     if len(given) != len(chart.panels):
@@ -70,14 +72,14 @@ def plot(
 def _overlaid(chart: Chart) -> Chart:
     series = [
         replace(
-            one,
+            curve,
             name=panel.title,
             outcome=panel.outcome,
             in_legend=True,
             colour=palette.line(number)[0],
         )
         for number, panel in enumerate(chart.panels)
-        for one in panel.series
+        for curve in panel.series
     ]
     levels = list(dict.fromkeys(level for panel in chart.panels for level in panel.levels))
     return replace(chart, panels=[Panel("", series, levels)], functions={})

@@ -66,7 +66,9 @@ def render(
     inspected = [*contents.detailed, *contents.controls]
     own = "\n".join(map(_own, _SCRIPTS))
     scripts = [_bokeh(), f'(() => {{\n"use strict";\n{own}}})();']
-    digests = (base64.b64encode(hashlib.sha256(one.encode()).digest()).decode() for one in scripts)
+    digests = (
+        base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts
+    )
     return _fill(
         "report.html.j2",
         contents=contents,
@@ -86,7 +88,7 @@ def render(
 
 def fragment(contents: Contents, picture: str) -> str:
     """For a notebook. `picture` is a PNG in base64."""
-    main = (one for one in tables.tables_of(contents) if one.kind in ("verdicts", "attacks"))
+    main = (table for table in tables.tables_of(contents) if table.kind in ("verdicts", "attacks"))
     return _fill("notebook.html.j2", contents=contents, tables=list(main), picture=picture)
 
 

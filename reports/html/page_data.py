@@ -28,8 +28,8 @@ _INFINITY = 1e300
 
 def points_each(charts: Sequence[Chart]) -> int:
     """What short traces leave over goes to the long ones."""
-    series = (one for chart in charts for panel in chart.panels for one in panel.series)
-    lengths, left = sorted(len(one.y) for one in series if one.is_trace), POINTS
+    series = (curve for chart in charts for panel in chart.panels for curve in panel.series)
+    lengths, left = sorted(len(curve.y) for curve in series if curve.is_trace), POINTS
     for number, length in enumerate(lengths):
         if length > (share := left // (len(lengths) - number)):
             return min(max(share, _FEWEST_POINTS), _MOST_POINTS)
@@ -65,34 +65,36 @@ def _numbers(values: NDArray[Any], axis: Axis, alarm: float | None) -> list[floa
 
 
 def _chart(chart: Chart, tests: Sequence[Test], most: int) -> dict[str, Any]:
-    def series(one: Series) -> dict[str, Any]:
-        kept = extremes(one.y, most // 2) if one.is_trace else slice(None)
-        x = one.x[kept]
+    def series(curve: Series) -> dict[str, Any]:
+        kept = extremes(curve.y, most // 2) if curve.is_trace else slice(None)
+        x = curve.x[kept]
         return {
-            **{key: getattr(one, key) for key in ("name", "colour", "dash", "marker", "size")},
-            "alarm": one.alarm,
-            "filled": one.filled,
-            "isTrace": one.is_trace,
-            "x": np.diff(x, prepend=0).tolist() if one.is_trace else x.tolist(),
-            "y": _numbers(one.y[kept], chart.y, one.alarm),
+            **{key: getattr(curve, key) for key in ("name", "colour", "dash", "marker", "size")},
+            "alarm": curve.alarm,
+            "filled": curve.filled,
+            "isTrace": curve.is_trace,
+            "x": np.diff(x, prepend=0).tolist() if curve.is_trace else x.tolist(),
+            "y": _numbers(curve.y[kept], chart.y, curve.alarm),
         }
 
-    def panel(one: Panel) -> dict[str, Any]:
-        heat = one.heat and {
-            "rows": palette.shades(one.heat.values, one.heat.threshold).tolist(),
-            **{key: getattr(one.heat, key) for key in ("left", "width", "height")},
+    def panel(shown: Panel) -> dict[str, Any]:
+        heat = shown.heat and {
+            "rows": palette.shades(shown.heat.values, shown.heat.threshold).tolist(),
+            **{key: getattr(shown.heat, key) for key in ("left", "width", "height")},
         }
         return {
-            "series": list(map(series, one.series)),
-            "levels": [level._asdict() for level in one.levels],
-            "notes": [note._asdict() for note in one.notes],
+            "series": list(map(series, shown.series)),
+            "levels": [level._asdict() for level in shown.levels],
+            "notes": [note._asdict() for note in shown.notes],
             "heat": heat,
-            "bands": [] if one.functions is None else runs(one.functions, _BANDS),
-            "test": tests.index(one.test) if one.test else None,
+            "bands": [] if shown.functions is None else runs(shown.functions, _BANDS),
+            "test": tests.index(shown.test) if shown.test else None,
         }
 
-    def axis(one: Axis) -> dict[str, Any]:
-        return asdict(one) | {"ticks": [*one.ticks().items()] if one.scale != "linear" else None}
+    def axis(scale: Axis) -> dict[str, Any]:
+        return asdict(scale) | {
+            "ticks": [*scale.ticks().items()] if scale.scale != "linear" else None
+        }
 
     return {
         "kind": chart.kind,

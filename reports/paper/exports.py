@@ -15,7 +15,7 @@ _NUMBER = re.compile(r"-?[\d,]+(\.\d+)?")
 
 
 def one_line(text: str) -> str:
-    return "".join(one if one.isprintable() else " " for one in text)
+    return "".join(character if character.isprintable() else " " for character in text)
 
 
 def markdown_text(text: str) -> str:
@@ -25,7 +25,7 @@ def markdown_text(text: str) -> str:
 def csv_text(text: str) -> str:
     """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
     text = one_line(text)
-    return "'" * text.lstrip().startswith(("=", "+", "-", "@")) + text
+    return ("'" if text.lstrip().startswith(("=", "+", "-", "@")) else "") + text
 
 
 def markdown(table: Table) -> str:
@@ -53,7 +53,7 @@ def write_chart_csv(chart: Chart, file: TextIO) -> None:
     writer, origin = csv.writer(file, lineterminator="\n"), chart.stamp.partition(" ")[0].lower()
     is_heat = chart.panels[0].heat is not None
     axes = [axis.label.partition(",")[0] for axis in (chart.x, chart.y)]
-    writer.writerow(["origin", "panel", "series", *axes, *["|t|"] * is_heat])
+    writer.writerow(["origin", "panel", "series", *axes, *(["|t|"] if is_heat else [])])
     for panel in chart.panels:
         own = panel.test.origin if panel.test else origin
         label = csv_text(panel.title)

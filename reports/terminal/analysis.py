@@ -18,7 +18,7 @@ def _tvla(result: TvlaResult) -> str:
         f"{result.source}: {coloured(result.verdict)}",
         f"  {wording.conclusion(result)}",
         f"  {wording.traces_of(result.traces, result.origin)}, {scope}{_backend(result.backend)}",
-        f"  classes: {result.design} ({sizes}{' + ...' * (len(result.class_traces) > 8)})",
+        f"  classes: {result.design} ({sizes}{' + ...' if len(result.class_traces) > 8 else ''})",
     ]
     lines += statistic_lines(result, "sample")
     return "\n".join(lines + note_lines(result.notes) + report_lines(result.report))
@@ -31,20 +31,20 @@ def _backend(name: str) -> str:
 def _rankings(rankings: Sequence[Ranking]) -> str:
     rows = [
         (
-            f"{one.traces:,}",
-            f"{one.guessing_entropy:.1f}",
-            f"{one.worst_rank:.4g}",
-            f"{one.parts_found:.4g}",
-            f"{one.success_rate:.0%}",
+            f"{ranking.traces:,}",
+            f"{ranking.guessing_entropy:.1f}",
+            f"{ranking.worst_rank:.4g}",
+            f"{ranking.parts_found:.4g}",
+            f"{ranking.success_rate:.0%}",
         )
-        for one in rankings
+        for ranking in rankings
     ]
     return table([("Traces", "Mean rank", "Worst rank", "Parts found", "Whole key"), *rows], 0)
 
 
 @render.register
 def _cpa(result: CpaResult) -> str:
-    sections = [table(wording.key_rows(result), 0)] * (len(result.parts) <= _PARTS_SHOWN)
+    sections = [table(wording.key_rows(result), 0)] if len(result.parts) <= _PARTS_SHOWN else []
     if result.ranks:
         sections.append(_rankings(result.ranks))
     if result.repeated_ranks:

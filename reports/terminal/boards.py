@@ -65,17 +65,17 @@ def _firmware(result: FirmwareResult) -> str:
 
 @render.register
 def _bitstream(result: BitstreamResult) -> str:
-    lines = [f"Wrote {one.bitstream or one.folder}" for one in result.cores.values()]
+    lines = [f"Wrote {core.bitstream or core.folder}" for core in result.cores.values()]
     rows = [
-        (name, "yes" if one.fits else "no", *(f"{one.used[key]:,g}" for key in _RESOURCES))
-        for name, one in result.cores.items()
-        if one.used
+        (name, "yes" if core.fits else "no", *(f"{core.used[key]:,g}" for key in _RESOURCES))
+        for name, core in result.cores.items()
+        if core.used
     ]
     if rows:
         room = (result.board, "", *(f"{result.available[key]:,}" for key in _RESOURCES))
         lines += ["", table([("Core", "Fits", *_RESOURCES.values()), *rows, room], numeric_from=2)]
         lines += ["", "By Yosys, without place and route."]
-    if not any(one.bitstream for one in result.cores.values()):
+    if not any(core.bitstream for core in result.cores.values()):
         lines.append("To build one, run in its folder: vivado -mode batch -source build.tcl")
     return "\n".join(lines)
 

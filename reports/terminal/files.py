@@ -9,7 +9,7 @@ from leaklab.reports.terminal.text import note_lines, render, report_lines, tabl
 
 @render.register
 def _report(result: ReportResult) -> str:
-    beside = [f"Figures and tables: {len(result.files)} files beside it"] * bool(result.files)
+    beside = [f"Figures and tables: {len(result.files)} files beside it"] if result.files else []
     return "\n".join([result.summary, *report_lines(result.report), *beside])
 
 
@@ -63,4 +63,4 @@ def _printable(value: object) -> str:
         value = ", ".join(f"{name} {member}" for name, member in value.items())
     elif isinstance(value, list):
         value = ", ".join(map(str, value))
-    return "".join(one if one.isprintable() else " " for one in str(value))
+    return "".join(character if character.isprintable() else " " for character in str(value))

@@ -10,15 +10,15 @@ def _area(result: AreaResult) -> str:
     rows = [
         (
             name,
-            f"{one.luts:,}",
-            f"{one.lut_ratio:.2f}x",
-            f"{one.published_lut_ratio:.2f}x",
-            f"{one.flip_flops:,}",
-            f"{one.flip_flop_ratio:.2f}x",
-            f"{one.published_flip_flop_ratio:.2f}x",
-            str(one.logic_depth),
+            f"{core.luts:,}",
+            f"{core.lut_ratio:.2f}x",
+            f"{core.published_lut_ratio:.2f}x",
+            f"{core.flip_flops:,}",
+            f"{core.flip_flop_ratio:.2f}x",
+            f"{core.published_flip_flop_ratio:.2f}x",
+            str(core.logic_depth),
         )
-        for name, one in result.cores.items()
+        for name, core in result.cores.items()
     ]
     version = ".".join(result.yosys_version.split(".")[:2])
     return (

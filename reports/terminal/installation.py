@@ -10,12 +10,12 @@ from leaklab.reports.terminal.text import render, table
 def _catalogue(result: Catalogue) -> str:
     kernels = [
         (
-            one.name,
-            ", ".join(map(str, one.supported_shares)),
-            ", ".join(one.inputs),
-            one.description,
+            kernel.name,
+            ", ".join(map(str, kernel.supported_shares)),
+            ", ".join(kernel.inputs),
+            kernel.description,
         )
-        for one in result.kernels
+        for kernel in result.kernels
     ]
     tables: list[list[Sequence[str]]] = [
         [("Kernel", "Shares", "Inputs", ""), *kernels],
@@ -30,14 +30,14 @@ def _catalogue(result: Catalogue) -> str:
 def _doctor(result: Diagnosis) -> str:
     rows = [
         (
-            one.name,
-            "ok" if one.ok else "PROBLEM",
-            one.version or "",
-            one.needed_for,
-            str(one.path or ""),
+            tool.name,
+            "ok" if tool.ok else "PROBLEM",
+            tool.version or "",
+            tool.needed_for,
+            str(tool.path or ""),
         )
-        for one in result.tools
+        for tool in result.tools
     ]
     listing = table([("Tool", "State", "Version", "Needed for", "Path"), *rows])
-    remedies = [one.remedy for one in result.tools if one.remedy]
+    remedies = [tool.remedy for tool in result.tools if tool.remedy]
     return "\n".join([listing, "", f"Vector instructions in use: {result.vector_path}", *remedies])

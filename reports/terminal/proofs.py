@@ -7,7 +7,7 @@ from leaklab.reports.terminal.verdicts import coverage_lines, with_verdict
 
 
 def assumption_lines(result: ProofResult) -> list[str]:
-    return [f"assumes: {one}" for one in result.assumptions]
+    return [f"assumes: {assumption}" for assumption in result.assumptions]
 
 
 @render.register

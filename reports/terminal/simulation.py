@@ -55,8 +55,8 @@ def _attack_lines(result: CompareResult) -> list[str]:
     if not result.attacks:
         return []
     rows = [
-        (name, *wording.attack_row(one, result.builds[name]))
-        for name, one in result.attacks.items()
+        (name, *wording.attack_row(attack, result.builds[name]))
+        for name, attack in result.attacks.items()
     ]
     heading = wording.attacks_described(result.attacks.values())
     return [heading, "", table([("Build", *wording.ATTACK_COLUMNS), *rows], numeric_from=2), ""]
@@ -66,35 +66,37 @@ def _proof_lines(result: CompareResult) -> list[str]:
     if not result.proofs:
         return []
     heading = f"Proofs cover the {proofs.scope(next(iter(result.proofs.values())))}."
-    lines = [f"proof of {name}: {proofs.conclusion(one)}" for name, one in result.proofs.items()]
-    proved = (one for one in result.proofs.values() if one.verdict == "proved")
-    assumed = dict.fromkeys(line for one in proved for line in assumption_lines(one))
+    lines = [
+        f"proof of {name}: {proofs.conclusion(proof)}" for name, proof in result.proofs.items()
+    ]
+    proved = (proof for proof in result.proofs.values() if proof.verdict == "proved")
+    assumed = dict.fromkeys(line for proof in proved for line in assumption_lines(proof))
     return ["", heading, *lines, *assumed]
 
 
 def _crosscheck_lines(result: CompareResult) -> list[str]:
     rows = [
-        (name, *(str(len(found)) for found in wording.crosscheck_groups(one).values()))
-        for name, one in result.crosschecks.items()
+        (name, *(str(len(found)) for found in wording.crosscheck_groups(crosscheck).values()))
+        for name, crosscheck in result.crosschecks.items()
     ]
     heading = ("Leaking instructions", *wording.CROSSCHECK_COLUMNS)
-    return [table([heading, *rows], numeric_from=1), ""] * bool(rows)
+    return [table([heading, *rows], numeric_from=1), ""] if rows else []
 
 
 @render.register
 def _compare(result: CompareResult) -> str:
     plain = next(iter(result.builds.values()))
-    traces = max(one.traces for one in result.builds.values())
+    traces = max(build.traces for build in result.builds.values())
     rows = [
         ("Build", *wording.COLUMNS),
-        *((name, *wording.row(one, plain)) for name, one in result.builds.items()),
+        *((name, *wording.row(build, plain)) for name, build in result.builds.items()),
         *(
-            (f"control: {name}", *wording.row(one)[:4], "", "")
-            for name, one in result.controls.items()
+            (f"control: {name}", *wording.row(control)[:4], "", "")
+            for name, control in result.controls.items()
         ),
     ]
     if result.proofs:
-        column = {"Build": "Proof"} | {name: one.verdict for name, one in result.proofs.items()}
+        column = {"Build": "Proof"} | {name: proof.verdict for name, proof in result.proofs.items()}
         rows = [(*row, column.get(row[0], "")) for row in rows]
     if result.under_default:
         model = next(iter(result.under_default.values())).model
@@ -111,10 +113,10 @@ def _compare(result: CompareResult) -> str:
         "",
         *_attack_lines(result),
         *_crosscheck_lines(result),
-        *(f"{name}: {wording.conclusion(one)}" for name, one in result.builds.items()),
+        *(f"{name}: {wording.conclusion(build)}" for name, build in result.builds.items()),
         *_proof_lines(result),
         *coverage_lines(plain),
-        *note_lines(note for one in result.builds.values() for note in one.notes),
+        *note_lines(note for build in result.builds.values() for note in build.notes),
     ]
     return "\n".join(lines + report_lines(result.report))
 

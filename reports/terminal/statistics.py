@@ -20,12 +20,12 @@ def statistic_lines(result: CheckResult | TvlaResult, unit: str) -> list[str]:
         f"  max |t| {wording.t_value(result.max_t)} against a threshold of "
         f"{wording.t_value(result.threshold)}" + (f", crossed by {found:,} traces" if found else "")
     ]
-    for name, one in result.statistics.items() if len(result.statistics) > 1 else ():
-        place = f"{unit} {one.sample}"
-        if one.paired_sample is not None:
-            place = f"{unit}s {one.paired_sample} and {one.sample}"
+    for name, statistic in result.statistics.items() if len(result.statistics) > 1 else ():
+        place = f"{unit} {statistic.sample}"
+        if statistic.paired_sample is not None:
+            place = f"{unit}s {statistic.paired_sample} and {statistic.sample}"
         lines.append(
-            f"    {name}: max |t| {wording.t_value(one.max_t)} at {place}, "
-            f"{wording.counted(one.crossing_samples, unit)} over"
+            f"    {name}: max |t| {wording.t_value(statistic.max_t)} at {place}, "
+            f"{wording.counted(statistic.crossing_samples, unit)} over"
         )
     return [*lines, f"  classic rule (both halves over 4.5): {_CLASSIC[result.classic_verdict]}"]

@@ -39,7 +39,7 @@ def coloured(text: str) -> str:
 
 
 def report_lines(page: Path | None) -> list[str]:
-    return [f"\nReport: {page}"] * bool(page)
+    return [f"\nReport: {page}"] if page else []
 
 
 def note_lines(notes: Iterable[str]) -> list[str]:

@@ -66,8 +66,16 @@ class ProbeTester:
 
     def _classes(self, target: Target, traces: int) -> Classes:
         inputs = target.image.kernel.inputs
-        varied = {one.name: one.size for one in inputs if one.role == "secret" and one.held is None}
-        held = {one.name: example_value(one) for one in inputs if one.name not in varied}
+        varied = {
+            argument.name: argument.size
+            for argument in inputs
+            if argument.role == "secret" and argument.held is None
+        }
+        held = {
+            argument.name: example_value(argument)
+            for argument in inputs
+            if argument.name not in varied
+        }
         design = FixedVersusRandom(
             varied, held, self.seed, min(self.fixed_inputs, _MOST_FIXED_INPUTS), run="probes"
         )

@@ -38,8 +38,8 @@ _LINE_INCHES = 0.12
 
 def _titles(chart: Chart, letters: int) -> list[tuple[str, str]]:
     """For each panel, what stands on the left and on the right. Without room, all is left."""
-    headings = [with_outcome(one.title, one.outcome, letters - 12) for one in chart.panels]
-    pairs = list(zip(headings, (one.detail for one in chart.panels), strict=True))
+    headings = [with_outcome(panel.title, panel.outcome, letters - 12) for panel in chart.panels]
+    pairs = list(zip(headings, (panel.detail for panel in chart.panels), strict=True))
     if all(len(heading) + 0.8 * len(detail) <= letters for heading, detail in pairs):
         return pairs
     return [
@@ -48,22 +48,24 @@ def _titles(chart: Chart, letters: int) -> list[tuple[str, str]]:
 
 
 def _draw_panels(axes: Sequence[Axes], chart: Chart, letters: int) -> None:
-    for one, panel, (left, right) in zip(axes, chart.panels, _titles(chart, letters), strict=True):
-        draw(one, chart, panel)
+    for ax, panel, (left, right) in zip(axes, chart.panels, _titles(chart, letters), strict=True):
+        draw(ax, chart, panel)
         placing = {"y": 1.0 if panel.functions is None else STRIP_TOP, "pad": 4, **LITERAL}
-        one.set_title(left, loc="left", size="medium", **placing)
-        one.set_title(right, loc="right", size="small", color=palette.SLATE, **placing)
+        ax.set_title(left, loc="left", size="medium", **placing)
+        ax.set_title(right, loc="right", size="small", color=palette.SLATE, **placing)
 
 
 def _legend_entries(chart: Chart) -> list[tuple[str, Artist]]:
     entries: list[tuple[str, Artist]] = []
-    for one in chart.legend():
-        if isinstance(one, Level):
-            entries.append((one.name, Line2D([], [], **pen(one))))
+    for entry in chart.legend():
+        if isinstance(entry, Level):
+            entries.append((entry.name, Line2D([], [], **pen(entry))))
         else:
-            line = Line2D([], [], **pen(replace(one, is_trace=False)))
-            key = Patch(color=one.colour, lw=0) if one.filled else line
-            entries.append((with_outcome(one.name, one.outcome, 40 if one.outcome else 60), key))
+            line = Line2D([], [], **pen(replace(entry, is_trace=False)))
+            key = Patch(color=entry.colour, lw=0) if entry.filled else line
+            entries.append(
+                (with_outcome(entry.name, entry.outcome, 40 if entry.outcome else 60), key)
+            )
     if chart.has_infinity:
         entries.append(("infinite", Line2D([], [], ls="none", marker="^", ms=3, color=palette.INK)))
     for colour, name in palette.SHADES.items() if chart.panels[0].heat else ():
@@ -136,12 +138,12 @@ def draw_on(axes: Sequence[Axes], chart: Chart) -> None:
     size = matplotlib.rcParams["font.size"]
     inches = max(1.5, axes[0].bbox.width / axes[0].figure.dpi * _STYLE["font.size"] / size)
     _draw_panels(axes, chart, int(_LETTERS_PER_INCH * inches))
-    for one in axes:
-        one.set(xlabel=chart.x.label, ylabel=chart.y.label)
-        one.annotate(
+    for ax in axes:
+        ax.set(xlabel=chart.x.label, ylabel=chart.y.label)
+        ax.annotate(
             _stamp(chart, 1.2 * inches),
             (0.5, 0),
-            xycoords=one.xaxis.label,
+            xycoords=ax.xaxis.label,
             ha="center",
             va="top",
             size="x-small",

@@ -98,17 +98,17 @@ def _scale(axes: Axes, chart: Chart) -> None:
     axes.tick_params(length=2, width=0.5, pad=2, labelsize="small")
 
 
-def pen(one: Series | Level) -> dict[str, Any]:
-    if isinstance(one, Level):
-        return {"color": palette.INK, "ls": one.dash, "lw": 0.6}
+def pen(line: Series | Level) -> dict[str, Any]:
+    if isinstance(line, Level):
+        return {"color": palette.INK, "ls": line.dash, "lw": 0.6}
     return {
-        "color": one.colour,
-        "ls": one.dash or "none",
-        "lw": 0.4 if one.is_trace and len(one.y) > 300 else 0.9 * one.size,
-        "marker": _MARKERS[one.marker] if one.marker else "o" if len(one.y) == 1 else None,
-        "ms": 3 * one.size,
-        "mew": 0.6 if one.marker in ("dash", "ring") else 0,
-        "mfc": "none" if one.marker == "ring" else one.colour,
+        "color": line.colour,
+        "ls": line.dash or "none",
+        "lw": 0.4 if line.is_trace and len(line.y) > 300 else 0.9 * line.size,
+        "marker": _MARKERS[line.marker] if line.marker else "o" if len(line.y) == 1 else None,
+        "ms": 3 * line.size,
+        "mew": 0.6 if line.marker in ("dash", "ring") else 0,
+        "mfc": "none" if line.marker == "ring" else line.colour,
     }
 
 

@@ -18,7 +18,10 @@ def drawable(text: str, longest: int) -> str:
     """What the font lacks would draw as an empty box, with a warning."""
     text = text if len(text) <= longest else f"{text[: longest // 3]}...{text[-longest // 2 :]}"
     return "".join(
-        one if one == "\n" or (one.isprintable() and ord(one) in _glyphs()) else "?" for one in text
+        character
+        if character == "\n" or (character.isprintable() and ord(character) in _glyphs())
+        else "?"
+        for character in text
     )
 
 

@@ -154,7 +154,7 @@ def bitstream(
 
 
 def _by_fit(result: "leaklab.BitstreamResult") -> int:
-    return NO_ANSWER if any(one.fits is False for one in result.cores.values()) else SUCCESS
+    return NO_ANSWER if any(core.fits is False for core in result.cores.values()) else SUCCESS
 
 
 def firmware(

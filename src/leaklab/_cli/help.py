@@ -27,8 +27,8 @@ class Command(TyperCommand):
             self.params[-1:-1] = shared_options(self.callback)  # --json stays last
 
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
-        arguments = (one for one in self.params if one.param_type_name == "argument")
-        return ["[OPTIONS]", *(one.metavar or "" for one in arguments)]
+        arguments = (param for param in self.params if param.param_type_name == "argument")
+        return ["[OPTIONS]", *(argument.metavar or "" for argument in arguments)]
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
         sections: dict[str, list[tuple[str, str]]] = {title: [] for title in _ORDER}

@@ -36,7 +36,9 @@ class Result:
 def _plain(value: object) -> Any:
     match value:
         case Result():
-            members = {one.name: getattr(value, one.name) for one in fields(value) if one.repr}
+            members = {
+                member.name: getattr(value, member.name) for member in fields(value) if member.repr
+            }
             return {k: _plain(v) for k, v in members.items() if not isinstance(v, np.ndarray)}
         case Mapping():
             return {key: _plain(member) for key, member in value.items()}

@@ -121,9 +121,9 @@ def _read_segment(name: str, find: _Finder) -> _Segment | None:
     for ours, theirs in _DATA_FILES.items():
         # ChipWhisperer pickles a list that holds None, as after a capture without a key.
         if (blob := find(f"{prefix}{theirs}.npy")) and not (
-            one := read_header(blob)
+            header := read_header(blob)
         ).dtype.hasobject:
-            rows = one.rows()
+            rows = header.rows()
             if 0 not in rows.shape:
                 data[ours] = _declared_rows(rows, count, config)
     return _Segment(samples, data, settings)
