@@ -1,5 +1,6 @@
 """One attack on one source of traces, from correlations to a result."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,7 @@ from leaklab.analysis.arrays import Doubles
 from leaklab.analysis.columns import Cropper
 from leaklab.analysis.cpa import Attack, Standing
 from leaklab.analysis.curves import Curves
+from leaklab.analysis.stored import TraceOrigin
 from leaklab.analysis.targets.base import Values
 
 FEWEST_TRACES = 3
@@ -25,9 +27,15 @@ class KeyRecovery:
     backend: str = "leaklab"
     will_be_drawn: bool = True
 
-    def run(self, crop: Cropper, example: Values, source: str, origin: str) -> CpaResult:
-        """`example` holds some traces' inputs and outputs, to try the key on."""
-        attack, target = self.attack, self.attack.target
+    def run(
+        self,
+        crop: Cropper,
+        example: Values,
+        origin: TraceOrigin,
+        notes: Callable[[], tuple[str, ...]] = tuple,
+    ) -> CpaResult:
+        """`example` has some inputs and outputs to try the key on. `notes` is asked at the end."""
+        attack, target, source = self.attack, self.attack.target, origin["source"]
         if self.traces < FEWEST_TRACES * self.repeats:
             fewer = " or fewer --repeats" if self.repeats > 1 else ""
             raise InputError(
@@ -54,12 +62,11 @@ class KeyRecovery:
         lasting = [rank.traces for rank in ranks if rank.traces > max(failures, default=0)]
         parts = self._parts(whole[-1])
         return CpaResult(
-            source=source,
-            origin=origin,
+            **origin,
             traces=self.traces,
             samples=len(attack.samples),
             first_sample=attack.samples.start,
-            notes=(),
+            notes=notes(),
             key=key,
             key_correct=correct,
             known_key=self.known_key,

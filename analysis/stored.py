@@ -3,7 +3,7 @@
 import re
 import threading
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import NotRequired, TypedDict
 
 import numpy as np
 
@@ -11,13 +11,10 @@ from leaklab._batch import TraceBatch, TraceSource
 from leaklab._errors import InputError, unknown_name
 from leaklab._files import TraceSet
 from leaklab._options import Span, span_of, trace_count, whole_number
-from leaklab._results.analysis import CpaResult, SnrResult, TvlaResult
 from leaklab.analysis.alignment import POOR_MATCH, Aligner, Matches, shifted
 from leaklab.analysis.sources import Mapped
 
 BACKENDS = ("leaklab", "scared")
-
-_R = TypeVar("_R", TvlaResult, CpaResult, SnrResult)
 
 
 def require_backend(name: str) -> None:
@@ -62,15 +59,29 @@ def origin_of(*sets: TraceSet) -> str:
     return next(name for name in ("simulated", "unknown", "measured") if name in origins)
 
 
-def with_set(result: _R, *sets: TraceSet) -> _R:
-    """Adds what the sets' files say of their traces."""
+class TraceOrigin(TypedDict):
+    """The fields of a result that say where its traces came from."""
 
+    source: str
+    origin: str
+    set_samples: NotRequired[int]
+    leakage_model: NotRequired[str | None]
+    core: NotRequired[str | None]
+
+
+def described(*sets: TraceSet) -> TraceOrigin:
     def stated(key: str) -> str | None:
         values = (trace_set.provenance.get(key) for trace_set in sets)
         return ", ".join(dict.fromkeys(value for value in values if isinstance(value, str))) or None
 
-    model = stated("model") if result.origin == "simulated" else None
-    return replace(result, set_samples=sets[0].samples, leakage_model=model, core=stated("core"))
+    origin = origin_of(*sets)
+    return TraceOrigin(
+        source=" against ".join(str(trace_set.path) for trace_set in sets),
+        origin=origin,
+        set_samples=sets[0].samples,
+        leakage_model=stated("model") if origin == "simulated" else None,
+        core=stated("core"),
+    )
 
 
 @dataclass

@@ -70,4 +70,4 @@ class LiveAttack:
         attack = Attack(self.attacked, range(len(target.tested)), jobs=self.assessment.jobs)
         example = values_of(crop(range(1)).batch(range(1)))
         recovery = KeyRecovery(attack, traces, self.design.held["key"])
-        return recovery.run(crop, example, target.build.name, "simulated")
+        return recovery.run(crop, example, {"source": target.build.name, "origin": "simulated"})

@@ -1,5 +1,6 @@
 """The classes of stored traces, and the result of their t-test."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from leaklab._errors import InputError
 from leaklab._files import TraceSet
 from leaklab._results.analysis import TvlaResult
 from leaklab._results.base import Verdict
+from leaklab._results.caveats import Caveat, CaveatKind
 from leaklab.analysis import stored
 from leaklab.analysis.columns import selected
 from leaklab.analysis.sources import Interleaved, Mapped
@@ -83,12 +85,13 @@ def result_of(
     measured: Measurement,
     battery: Battery,
     span: range,
-    name: str,
-    origin: str,
+    sets: list[TraceSet],
     design: str,
     backend: str,
+    alignment: stored.Alignment | None,
+    kernel_start: int | None,
 ) -> TvlaResult:
-    statistic = measured.statistic
+    statistic, origin = measured.statistic, stored.origin_of(*sets)
     t = statistic.strongest() if statistic else np.zeros(len(span))
     rows = [statistic.part(name).strongest() for name in statistic.names] if statistic else []
     leaking = np.abs(t) > measured.threshold
@@ -97,13 +100,18 @@ def result_of(
     is_still = origin == "simulated" and measured.detectable_effect == 0
     trial = replace(measured.trial(), is_flat=measured.max_t == 0 and not is_still)
     verdict, reason = judge(Evidence(t_test=trial))
+    notes = [*stored.notes_of(alignment, *sets), *_unlike_sets(sets)]
+    if verdict is Verdict.NO_LEAK_DETECTED and measured.max_t == 0:
+        notes.append("These samples never change, so the code that they cover may handle no data.")
+    if edges.size:
+        notes += _early_difference(int(edges[0]), origin, kernel_start)
+    of_set_up = (Caveat(kind=CaveatKind.SET_UP, text=text) for text in notes)
     return TvlaResult(
-        source=name,
-        origin=origin,
+        **stored.described(*sets),
         traces=measured.traces,
         samples=len(span),
         first_sample=span.start,
-        caveats=(),
+        caveats=(*of_set_up, *summary.caveats(measured, battery)),
         verdict=verdict,
         reason=reason,
         max_t=measured.max_t,
@@ -127,23 +135,19 @@ def result_of(
     )
 
 
-def warnings(result: TvlaResult, sets: list[TraceSet], kernel_start: int | None) -> list[str]:
-    """Signs that the set-up, and not the code, made the result."""
-    notes = []
+def _unlike_sets(sets: list[TraceSet]) -> Iterator[str]:
     if len({trace_set.dtype for trace_set in sets}) > 1:
         types = " and ".join(str(trace_set.dtype) for trace_set in sets)
-        notes.append(f"The sets hold {types} samples. Check that their scales agree.")
+        yield f"The sets hold {types} samples. Check that their scales agree."
     if len(sets) > 1 and any(trace_set.has_classes for trace_set in sets):
-        notes.append("Each set was taken as one class, whatever classes it holds.")
-    if result.verdict is Verdict.NO_LEAK_DETECTED and result.max_t == 0:
-        notes.append("These samples never change, so the code that they cover may handle no data.")
-    if result.leaking_ranges:
-        # A simulated trace starts at the trigger. A recorded one is seldom busy from sample 0.
-        start = int(result.origin != "simulated") if kernel_start is None else kernel_start
-        if (first := result.leaking_ranges[0][0]) < start:
-            early = "" if kernel_start is None else ", before the kernel starts"
-            notes.append(
-                f"The classes already differ at sample {first}{early}. Loading the inputs, "
-                "or drift between the classes, looks like leakage: check the set-up."
-            )
-    return notes
+        yield "Each set was taken as one class, whatever classes it holds."
+
+
+def _early_difference(first: int, origin: str, kernel_start: int | None) -> Iterator[str]:
+    # A simulated trace starts at the trigger. A recorded one is seldom busy from sample 0.
+    if first < (int(origin != "simulated") if kernel_start is None else kernel_start):
+        early = "" if kernel_start is None else ", before the kernel starts"
+        yield (
+            f"The classes already differ at sample {first}{early}. Loading the inputs, "
+            "or drift between the classes, looks like leakage: check the set-up."
+        )

@@ -1,5 +1,6 @@
 """The commands' output and exit codes."""
 
+import dataclasses
 import inspect
 import signal
 import subprocess
@@ -47,7 +48,7 @@ def test_check(arguments, code, verdict):
 
 def test_an_infinite_t_is_a_number_in_json():
     result = api.check(MASKED_AND, traces=1000)
-    assert type(result)(**vars(result) | {"max_t": np.inf}).to_json()["max_t"] == 1e9
+    assert dataclasses.replace(result, max_t=np.inf).to_json()["max_t"] == 1e9
 
 
 def test_compare_prints_a_table(tmp_path):

@@ -1,17 +1,15 @@
 """Results of the commands that analyse traces."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from leaklab._results.base import Result, Verdict
-from leaklab._results.caveats import Qualified
-from leaklab._results.details import CorrelationCurves, PairMap
+from leaklab._results.base import Result
+from leaklab._results.details import CorrelationCurves
+from leaklab._results.judged import OfTraces
 from leaklab._results.reportable import Reportable
-from leaklab._results.statistics import Checkpoint, StatisticSummary
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,41 +35,15 @@ class _Reported(_Analysis, Reportable):
 
 
 @dataclass(frozen=True, kw_only=True)
-class TvlaResult(Qualified, _Reported):
+class TvlaResult(_Reported, OfTraces):
     """True only if the verdict is `no-leak-detected`."""
 
-    verdict: Verdict
-    reason: str | None
-    """Why the verdict is `invalid`."""
-    max_t: float
-    threshold: float
-    traces_to_detection: int | None
-    detectable_effect: float | None
-    """The mean difference, in the samples' unit, that the test finds nine times in ten."""
-    leaking_samples: int
     leaking_ranges: tuple[tuple[int, int], ...]
     """The first 1,000 runs of leaking samples, each as its start and its end, which is excluded."""
     class_traces: tuple[int, ...]
-    design: str
-    order: int
-    """The highest that was tested."""
-    window: int
-    statistics: Mapping[str, StatisticSummary]
-    """`order-1` and up, `bivariate` and `chi-squared`, as far as they were asked for."""
-    classic_verdict: Verdict
-    """Whether both halves of the traces pass 4.5 at one sample. It decides nothing."""
-    history: tuple[Checkpoint, ...]
     backend: str
-    t: NDArray[np.float64] = field(repr=False, compare=False)
-    """For each sample, the t furthest from zero over the fixed classes and statistics."""
     t_by_statistic: NDArray[np.float64] = field(repr=False, compare=False)
     """Likewise, with a row for each of `statistics`."""
-    mean: NDArray[np.float64] | None = field(default=None, repr=False, compare=False)
-    """The mean of all traces."""
-    pairs: PairMap | None = field(default=None, repr=False, compare=False)
-
-    def __bool__(self) -> bool:
-        return self.verdict is Verdict.NO_LEAK_DETECTED
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from leaklab._results.base import Result
-from leaklab._results.caveats import Qualified
 from leaklab._results.diagnostics import Leak
+from leaklab._results.judged import OfCode
 
 
 class ProofVerdict(StrEnum):
@@ -36,7 +36,7 @@ class ProvedLeak(Leak):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ProofResult(Qualified):
+class ProofResult(OfCode):
     """True only if it is `proved`."""
 
     verdict: ProofVerdict
@@ -55,21 +55,8 @@ class ProofResult(Qualified):
     probes_proved: int
     probes_leaking: int
     probes_undecided: int
-    rewritten: bool = False
-    """As in `CheckResult`, like the next two."""
-    unreached: tuple[str, ...] = ()
-    left_behind: tuple[str, ...] = ()
-    kernel: str
-    shares: int
-    build: str
-    core: str
     cycles: int | None
     """None if they depend on data, or a limit was reached before they were known."""
-    tested_cycles: tuple[tuple[int, int], ...] = ()
-    """As in `CheckResult`."""
-    code_bytes: int
-    elf_sha256: str
-    model: str
     left_out: tuple[str, ...]
     """The probe groups that were given the weight 0."""
     probe: str

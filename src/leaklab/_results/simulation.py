@@ -4,18 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-
 from leaklab._results.analysis import CpaResult
 from leaklab._results.base import Result, Verdict
 from leaklab._results.boards import CrosscheckResult
-from leaklab._results.caveats import Qualified
-from leaklab._results.details import CodeMap, PairMap, Platform
+from leaklab._results.details import CodeMap, Platform
 from leaklab._results.diagnostics import Leak, LintFinding
+from leaklab._results.judged import OfCode, OfTraces
 from leaklab._results.proofs import ProofResult, ProofVerdict, ProvedLeak
 from leaklab._results.reportable import Reportable
-from leaklab._results.statistics import Checkpoint, StatisticSummary
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,35 +35,21 @@ class ProbeTest(Result):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CheckResult(Qualified, Reportable):
-    """A leakage test of one build. It is true only if the verdict is `no-leak-detected`."""
+class CheckResult(OfCode, OfTraces):
+    """A leakage test of one build. It is true only if the verdict is `no-leak-detected`.
 
-    verdict: Verdict
-    """On all the evidence: the t-test, the proof, the test of single probes and the controls."""
-    reason: str | None
-    """Why the verdict is `invalid`."""
-    rewritten: bool
-    """The code that was tested is the lab's rewriting of the user's."""
+    That rests on the t-test, the proof, the test of single probes and the controls. `max_t` and the
+    figures beside it are the t-test's, in bit flips and cycles.
+    """
+
     t_test: Verdict
-    """Of the traces alone, as a scope would show them. The figures from `traces` on are its."""
+    """Of the traces alone, as a scope would show them."""
     proof: ProofVerdict = ProofVerdict.NOT_RUN
     probes_proved: int = 0
     assumptions: tuple[str, ...] = ()
     """What those rest on."""
     probe_test: ProbeTest | None = None
     """None if there was no need for it: all is proved, or a leak was found."""
-    unreached: tuple[str, ...] = ()
-    """The lines, as `file:line`, with code that may handle a share and that no test ran."""
-    left_behind: tuple[str, ...] = ()
-    """The registers, buffers and stack that may hold a share or mask after the return."""
-    traces: int
-    samples: int
-    max_t: float
-    threshold: float
-    traces_to_detection: int | None
-    detectable_effect: float | None
-    """The mean difference, in bit flips, that the test finds nine times in ten at any sample."""
-    leaking_samples: int
     leaks: tuple[ProvedLeak | Leak, ...]
     """Timing and unmasked values first. Each kind of evidence gives at most 200 instructions."""
     lint: tuple[LintFinding, ...]
@@ -75,47 +57,20 @@ class CheckResult(Qualified, Reportable):
     constant_time: bool
     reference_checked: bool
     controls: Mapping[str, Control]
-    kernel: str
-    shares: int
-    build: str
-    core: str
     cycles: int
-    tested_cycles: tuple[tuple[int, int], ...] = ()
-    """The stretches of `cycles` that the markers and `--cycles` left, each as start and stop."""
-    code_bytes: int
-    elf_sha256: str
     simulated: bool
     engine: str
-    model: str
     weights: Mapping[str, int]
     """The probe groups whose flips did not count once."""
     noise: float
-    order: int
-    """The highest that was tested."""
-    window: int
-    """How many cycles apart the pairs of the bivariate test may lie, or 0."""
-    design: str
-    statistics: Mapping[str, StatisticSummary]
-    """`order-1` and up, `bivariate` and `chi-squared`, as far as they were asked for."""
-    classic_verdict: Verdict
-    """Whether both halves of the traces pass 4.5 at one sample. It decides nothing."""
-    history: tuple[Checkpoint, ...]
     fixed_inputs: int
     seed: int
     board: str | None = None
     """Where the traces were captured. `detectable_effect` is then in steps of the ADC."""
-    t: NDArray[np.float64] = field(repr=False, compare=False)
-    """For each sample, the t furthest from zero over the fixed inputs and statistics."""
-    mean: NDArray[np.float64] | None = field(default=None, repr=False, compare=False)
-    """The mean of all traces."""
-    pairs: PairMap | None = field(default=None, repr=False, compare=False)
     code: CodeMap | None = field(default=None, repr=False, compare=False)
     platform: Platform | None = field(default=None, repr=False, compare=False)
     proof_result: ProofResult | None = field(default=None, repr=False, compare=False)
     """The proof, as `prove` would return it."""
-
-    def __bool__(self) -> bool:
-        return self.verdict is Verdict.NO_LEAK_DETECTED
 
 
 @dataclass(frozen=True, kw_only=True)

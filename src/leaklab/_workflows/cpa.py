@@ -1,6 +1,5 @@
 """`leaklab cpa`."""
 
-from dataclasses import replace
 from functools import partial
 
 from leaklab._errors import InputError
@@ -92,9 +91,7 @@ def cpa(
         result = KeyRecovery(attack, count, known, repeats, backend, drawn).run(
             partial(cropped, stored.aligned(opened, alignment)),
             example,
-            str(opened.path),
-            stored.origin_of(opened),
+            stored.described(opened),
+            lambda: (*stored.notes_of(alignment, opened), *notes),
         )
-
-    result = replace(result, notes=(*stored.notes_of(alignment, opened), *notes))
-    return reporting.finish(stored.with_set(result, opened))
+    return reporting.finish(result)

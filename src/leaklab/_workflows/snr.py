@@ -76,8 +76,7 @@ def snr(
     if floors.max() > 1:
         notes.append("Too few traces: most values occur once, so the SNR is mostly noise floor.")
     result = SnrResult(
-        source=str(opened.path),
-        origin=stored.origin_of(opened),
+        **stored.described(opened),
         traces=count,
         samples=len(span),
         first_sample=span.start,
@@ -88,15 +87,14 @@ def snr(
         peaks=peaks,
         snr=measured.values,
     )
-    return reporting.finish(stored.with_set(result, opened))
+    return reporting.finish(result)
 
 
 def _default_target(opened: TraceSet) -> str:
     if "plaintext" in opened.inputs:
         return "plaintext"
-    return next(
-        iter([*opened.inputs, *["class"] * opened.has_classes, *opened.outputs]), "plaintext"
-    )
+    classes = ["class"] if opened.has_classes else []
+    return next(iter([*opened.inputs, *classes, *opened.outputs]), "plaintext")
 
 
 def _labeller(

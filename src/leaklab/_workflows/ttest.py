@@ -1,7 +1,6 @@
 """`leaklab tvla`. The function has another name, because `leaklab.tvla` is a package."""
 
 from contextlib import ExitStack
-from dataclasses import replace
 
 from leaklab._cluster import connected
 from leaklab._errors import InputError
@@ -9,17 +8,15 @@ from leaklab._files import open_set
 from leaklab._options import Span, job_count, whole_number
 from leaklab._read_options import FilePath, ReadOptions
 from leaklab._results.analysis import TvlaResult
-from leaklab._results.caveats import Caveat, CaveatKind
 from leaklab._workflows.reporting import Reporting, recorded
 from leaklab.analysis import stored
 from leaklab.analysis.moments import Moments
 from leaklab.analysis.scared_backend import ScaredSums
 from leaklab.analysis.sources import cropped
-from leaklab.tvla import summary
 from leaklab.tvla.battery import Battery
 from leaklab.tvla.campaign import measure
 from leaklab.tvla.options import battery_of
-from leaklab.tvla.stored import one_set, result_of, two_sets, warnings
+from leaklab.tvla.stored import one_set, result_of, two_sets
 
 
 @recorded
@@ -91,7 +88,7 @@ def ttest(
         cluster = stack.enter_context(connected(scheduler))
         paths = [path] if other is None else [path, other]
         sets = [stack.enter_context(open_set(one, read=read)) for one in paths]
-        name = " against ".join(str(one.path) for one in sets)
+        name = stored.described(*sets)["source"]
         span = stored.sample_range("--samples", samples, sets[0])
         if kernel_start is not None:
             kernel_start = whole_number("--kernel-start", kernel_start, 0, sets[0].samples)
@@ -117,8 +114,5 @@ def ttest(
             ),
         )
 
-    result = result_of(measured, battery, span, name, stored.origin_of(*sets), design, backend)
-    texts = [*stored.notes_of(alignment, *sets), *warnings(result, sets, kernel_start)]
-    of_set_up = (Caveat(kind=CaveatKind.SET_UP, text=text) for text in texts)
-    result = replace(result, caveats=(*of_set_up, *summary.caveats(measured, battery)))
-    return reporting.finish(stored.with_set(result, *sets))
+    result = result_of(measured, battery, span, sets, design, backend, alignment, kernel_start)
+    return reporting.finish(result)
