@@ -156,7 +156,6 @@ def _compile(kernel: Kernel, source: str, target: Path) -> Path:
     flags = [
         *_TARGET,
         *_C,
-        "-gdwarf-4",  # given version 5, addr2line takes a header's lines for the source's
         f"-DLEAKLAB_SHARES={kernel.shares}",
         "-I.",
         f"-I{library / 'include'}",
@@ -165,6 +164,8 @@ def _compile(kernel: Kernel, source: str, target: Path) -> Path:
         f"-fdebug-prefix-map={library}={LIBRARY_PREFIX}",
         f"-fdebug-prefix-map={kernel.folder.resolve()}={KERNEL_PREFIX}",
         *kernel.flags,
+        "-g",  # changes no code, and markers need it whatever the manifest says
+        "-gdwarf-4",  # given version 5, addr2line takes a header's lines for the source's
     ]
     # A leading dash would make an option of the name, and a leading @ a file of options.
     name = f"./{source}" if source.startswith(("-", "@")) else source

@@ -29,6 +29,8 @@ _SHARE = int(Taint.SHARE)
 _SENSITIVE = int(Taint.SHARE | Taint.MASK)
 _FIRST_ARGUMENT = REGISTER_NAMES.index("a0")
 _HELD = int(Taint.HELD)
+# A share in this very run. `SHARE` also marks what a store at a varying address may have hit.
+_SEEN_SHARE = 16
 _DIVISIONS = ("div", "divu", "rem", "remu")
 
 
@@ -102,7 +104,7 @@ def lanes_of(word: int, byte_enables: int) -> list[int]:
 
 
 def profile(image: Image, timeline: Timeline) -> Profile:
-    tracker = _Tracker(image)
+    tracker = Tracker(image)
     for step in steps_of(image, timeline):
         tracker.step(*step)
     tracker.result.left_behind = tracker.left_behind()
@@ -112,10 +114,10 @@ def profile(image: Image, timeline: Timeline) -> Profile:
 def _taint_of(argument: Argument) -> int:
     if argument.role == "public":
         return int(Taint.VARYING_PUBLIC) if argument.held is None else _HELD
-    return int(Taint.SHARE if argument.role == "secret" else Taint.MASK)
+    return _SHARE | _SEEN_SHARE if argument.role == "secret" else int(Taint.MASK)
 
 
-class _Tracker:
+class Tracker:
     def __init__(self, image: Image) -> None:
         self.result = Profile()
         self._registers = [0] * 32
@@ -137,6 +139,20 @@ class _Tracker:
         self._buffers = {"read buffer": 0, "write buffer": 0}
         self._stack = image.layout.stack
         self._at_return = self._registers
+        self._comparison: tuple[int, Instruction] | None = None
+
+    def is_sensitive(self, register: int) -> bool:
+        return bool(self._registers[register] & _SENSITIVE)
+
+    def arrive(self, pc: int) -> None:
+        """On the path where a register was found equal to a public one, it is public too."""
+        if self._comparison is None:
+            return
+        (at, branch), self._comparison = self._comparison, None
+        if (pc != at + branch.size) == (branch.mnemonic == "beq"):
+            for register, other in ((branch.rs1, branch.rs2), (branch.rs2, branch.rs1)):
+                if self.is_sensitive(register) and not self.is_sensitive(other):
+                    self._registers[register] = int(Taint.VARYING_PUBLIC)
 
     def left_behind(self) -> tuple[str, ...]:
         holders = dict(zip(REGISTER_NAMES, self._at_return, strict=True)) | self._buffers
@@ -148,6 +164,7 @@ class _Tracker:
         return (*places, f"{on_stack:,} bytes of the stack") if on_stack else tuple(places)
 
     def step(self, pc: int, instruction: Instruction, transfers: list[Transfer]) -> None:
+        self.arrive(pc)
         self.result.executed[pc] += 1
         first, second = self._registers[instruction.rs1], self._registers[instruction.rs2]
         written = first | second
@@ -157,11 +174,18 @@ class _Tracker:
             case Kind.BRANCH | Kind.JUMP_REGISTER:
                 self.result.fixed_path &= not written & ~_HELD
                 self.result.steered |= bool(written & _HELD)
-                if written & _SHARE:
+                if written & _SEEN_SHARE:
                     self.result.secret_timing.add(pc)
                 self._note_jump(pc)
+                if instruction.mnemonic in ("beq", "bne"):
+                    self._comparison = pc, instruction
                 written = 0
-            case Kind.REGISTER if second & _SHARE and instruction.mnemonic in _DIVISIONS:
+            case Kind.REGISTER if instruction.rs1 == instruction.rs2 and instruction.mnemonic in (
+                "xor",
+                "sub",
+            ):
+                written = 0
+            case Kind.REGISTER if second & _SEEN_SHARE and instruction.mnemonic in _DIVISIONS:
                 self.result.secret_timing.add(pc)
             case Kind.CSR | Kind.CSR_IMMEDIATE:
                 written = self._csrs.get(instruction.immediate, 0)
@@ -174,7 +198,7 @@ class _Tracker:
             self._registers[instruction.rd] = written
             if written & _SENSITIVE:
                 self.result.sensitive.add(pc)
-            if written & _SHARE:
+            if written & _SEEN_SHARE:
                 self.result.handling_shares.add(pc)
 
     def _note_jump(self, pc: int) -> None:
@@ -211,13 +235,13 @@ class _Tracker:
         self.result.steered |= bool(address & _HELD)
         if address & ~_HELD:
             self.result.fixed_addresses = False
-            self._scattered |= on_bus if is_store else 0
-        if address & _SHARE:
+            self._scattered |= on_bus & ~_SEEN_SHARE if is_store else 0
+        if address & _SEEN_SHARE:
             self.result.secret_addresses.add(pc)
         if address & _SENSITIVE:
             self.result.sensitive_addresses.add(pc)
         if on_bus & _SENSITIVE:
             self.result.sensitive.add(pc)
-        if on_bus & _SHARE:
+        if on_bus & _SEEN_SHARE:
             self.result.handling_shares.add(pc)
         return loaded

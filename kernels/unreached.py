@@ -21,7 +21,7 @@ def unreached(image: Image, profiles: Sequence[Profile]) -> set[int]:
         if pc in image.text:
             waiting += [(target, shares) for target in _successors(image, pc)]
     if any(_is_computed_jump(image, pc) for pc in executed if pc in image.text):
-        waiting += [(pc, _ALL_REGISTERS) for pc in _code(image)]
+        waiting += [(pc, _ALL_REGISTERS) for pc in code_of(image)]
 
     held: dict[int, int] = {}
     found = set()
@@ -40,7 +40,7 @@ def unreached(image: Image, profiles: Sequence[Profile]) -> set[int]:
             shares = shares & ~(1 << instruction.rd) | handles << instruction.rd
         waiting += [(target, shares) for target in _successors(image, pc)]
         if _is_computed_jump(image, pc):
-            waiting += [(target, _ALL_REGISTERS) for target in _code(image) if target not in held]
+            waiting += [(target, _ALL_REGISTERS) for target in code_of(image) if target not in held]
     return found
 
 
@@ -79,7 +79,7 @@ def _successors(image: Image, pc: int) -> Iterator[int]:
         yield pc + instruction.size
 
 
-def _code(image: Image) -> Iterator[int]:
+def code_of(image: Image) -> Iterator[int]:
     pc = image.text.start
     while pc < image.text.stop:
         yield pc

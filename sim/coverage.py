@@ -55,13 +55,20 @@ def of_target(target: Target) -> Iterator[Caveat]:
             text=f"Only {len(target.tested):,} of {len(target.window):,} cycles were tested, for "
             f"power and timing: those {chosen}, from {start} to {stop}.",
         )
-    if image.moved:
-        lines = _lines(image, image.moved)
+    if image.moved and (lines := _lines(image, _run_outside_the_markers(target))):
         yield Caveat(
             kind=CaveatKind.MOVED_CODE,
             text=f"The compiler moved work on shares from {', '.join(lines[:5])} out of the "
             "markers. It was tested with them.",
         )
+
+
+def _run_outside_the_markers(target: Target) -> frozenset[int]:
+    as_marked, outside = target.image.with_moved(()), set()
+    for timeline, _ in target.executions():
+        window = timeline.window()
+        outside |= set(window.executed) - set(window.pc[as_marked.marked_cycles(window)].tolist())
+    return target.image.moved & outside
 
 
 def unreached_lines(image: Image, profiles: Sequence[Profile]) -> tuple[str, ...]:

@@ -58,6 +58,8 @@ class SimulatedSource:
     mask_key: bytes | None
     """None turns masking off: every mask, random word and seed is zero."""
     noise: Noise | None = None
+    set_bits: NDArray[np.uint8] | None = None
+    """Input bits that are 1 in every trace, for an engine that does not stream."""
 
     @property
     def batch_size(self) -> int:
@@ -66,7 +68,10 @@ class SimulatedSource:
     def batch(self, traces: range) -> TraceBatch:
         blocks, lanes = covering_blocks(traces), lanes_of(traces)
         classes, values = self.stimulus.draw(blocks)
-        simulated = self.engine.simulate(share(self.layout, values, self.mask_key, blocks), lanes)
+        planes = share(self.layout, values, self.mask_key, blocks)
+        if self.set_bits is not None:
+            planes[:, self.set_bits == 1] = 0xFF
+        simulated = self.engine.simulate(planes, lanes)
         return TraceBatch(
             first=traces.start,
             samples=self.noise.add(simulated.samples, traces) if self.noise else simulated.samples,

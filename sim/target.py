@@ -1,6 +1,7 @@
 """One build of a kernel on the engine that can run it."""
 
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -36,6 +37,7 @@ ENGINES = {
 DEFAULT_TRACES = {"sliced": 100_000, "verilator": 5_000}
 
 _FALLBACK = "{}, so the traces come from Verilator, which is far slower."
+_MOST_TRIALS = 16
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,8 @@ class Target:
     circuit: Circuit | None = None
     """The sliced engine's."""
     symbolic: tuple[Argument, ...] = ()
-    """The free public inputs whose every value the circuit covers."""
+    """The free public inputs whose every value the circuit covers. Of the others, it may cover
+    the bytes that steer nothing."""
     obstacle: str | None = None
     """Why there is no circuit, if one was asked for."""
 
@@ -117,7 +120,20 @@ class Target:
         sigma = self.model.noise
         noise = Noise(sigma, derive_key(design.seed, design.run, "noise")) if sigma else None
         key = design.mask_key if masked else None
-        return SimulatedSource(self.engine, self.image.layout, design, key, noise)
+        # Randomness that steers cannot be zero, or rejection sampling would never end.
+        is_steered = not masked and self.circuit is None and not self.profile.fixed_path
+        set_bits = _example_randomness(self.image) if is_steered else None
+        return SimulatedSource(self.engine, self.image.layout, design, key, noise, set_bits)
+
+
+def _example_randomness(image: Image) -> NDArray[np.uint8]:
+    layout = image.layout
+    is_random = np.repeat(
+        [buffer.argument.role == "random" and buffer != layout.seeds for buffer in layout.inputs],
+        [len(buffer.addresses) for buffer in layout.inputs],
+    )
+    example = np.frombuffer(example_inputs(image), np.uint8)
+    return np.unpackbits(example * is_random, bitorder="little")
 
 
 def require_engine(name: str) -> None:
@@ -161,9 +177,11 @@ def sliced_target(
 ) -> Target | str:
     """Or else, why there is no one circuit. `watch` and `keep` are those of `specialise`."""
 
-    def with_symbolic(publics: Sequence[Argument]) -> Circuit:
-        known = known_bytes(image.layout, [public.name for public in publics])
+    def with_known(known: Mapping[int, int]) -> Circuit:
         return specialise(image, model, known, watch, keep=keep)
+
+    def with_symbolic(publics: Sequence[Argument]) -> Circuit:
+        return with_known(known_bytes(image.layout, [public.name for public in publics]))
 
     symbolic = free = free_publics(image)
     circuit = with_symbolic(free)
@@ -179,10 +197,38 @@ def sliced_target(
                     symbolic, circuit = wider, trial
     if circuit.stopped_at is not None:
         return _obstacle(image, circuit.stopped_at)
+    known = known_bytes(image.layout, [public.name for public in symbolic])
+    held = known_bytes(image.layout, [public.name for public in free])
+    circuit = _with_most_bytes_free(circuit, known, sorted(known.keys() - held.keys()), with_known)
     timeline = Timeline(circuit.timeline, image.core.ram_base)
     image = _as_run(image, timeline)
     engine = SlicedEngine(image, model, circuit)
     return Target(build, image, model, engine, timeline, circuit, tuple(symbolic))
+
+
+def _with_most_bytes_free(
+    circuit: Circuit,
+    known: Mapping[int, int],
+    candidates: list[int],
+    with_known: Callable[[Mapping[int, int]], Circuit],
+) -> Circuit:
+    """One byte that steers should not hold its whole buffer at one value."""
+    parts = deque(_halves(candidates))
+    for _ in range(_MOST_TRIALS):
+        if not parts:
+            break
+        part = parts.popleft()
+        fewer = {number: known[number] for number in sorted(known.keys() - set(part))}
+        if (trial := with_known(fewer)).stopped_at is None:
+            circuit, known = trial, fewer
+        else:
+            parts += _halves(part)
+    return circuit
+
+
+def _halves(numbers: list[int]) -> list[list[int]]:
+    middle = len(numbers) // 2
+    return [numbers[:middle], numbers[middle:]] if middle else []
 
 
 def _as_run(image: Image, timeline: Timeline) -> Image:
@@ -191,7 +237,9 @@ def _as_run(image: Image, timeline: Timeline) -> Image:
     if not image.has_markers:
         return image
     image = image.with_moved(())
-    return image.with_moved(moved_out(image, timeline.window(), profile(image, timeline).sensitive))
+    seen = profile(image, timeline)
+    moved = moved_out(image, timeline.window(), seen.sensitive, has_other_paths=not seen.fixed_path)
+    return image.with_moved(moved)
 
 
 def _obstacle(image: Image, pc: int) -> str:

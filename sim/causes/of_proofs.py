@@ -20,7 +20,7 @@ class ProofFindings:
     def __init__(
         self, target: Target, question: Question, outcome: Outcome, most_sites: int
     ) -> None:
-        self._outcome, self._most_sites = outcome, most_sites
+        self._target, self._outcome, self._most_sites = target, outcome, most_sites
         self._problem, self._sightings = question.real, question.sightings
         self._causes = SightingCauses(target, question.sightings, most_sites)
         self._origins, self._samples = self._causes.origins, self._causes.samples
@@ -83,8 +83,20 @@ class ProofFindings:
             leaks.append(ProvedLeak(**vars(paired), witness=witness, paired_signal=signal))
         return leaks
 
+    def _values(self, bits: int) -> dict[str, bytes]:
+        """The bytes that steer are no part of the problem: they have the value that was tried."""
+        values, start = self._problem.values(bits), 0
+        for buffer in self._target.image.layout.inputs:
+            argument = buffer.argument
+            if argument in self._target.steering and argument.held:
+                read = set((self._problem.inputs[:, 1] // 8).tolist())
+                pairs = enumerate(zip(values[argument.name], argument.held, strict=True), start)
+                values[argument.name] = bytes(pair[number not in read] for number, pair in pairs)
+            start += len(buffer.addresses)
+        return values
+
     def _witness(self, observed: str, found: Distinction, sign: int = 0) -> Witness:
-        first, second = map(self._problem.values, found.secrets)
+        first, second = map(self._values, found.secrets)
         chances = None
         if found.chances and sign:
             one, other = (float(chance if sign > 0 else 1 - chance) for chance in found.chances)

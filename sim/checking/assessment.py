@@ -178,9 +178,7 @@ class Assessment:
         battery = self.battery
         if battery.window:  # each column follows its partner, so that a window of one pairs them
             partners = first.partners(np.array([tap.sample for tap in taps])).tolist()
-            taps = [
-                design for pair in zip(map(Tap, partners), taps, strict=True) for design in pair
-            ]
+            taps = [tap for pair in zip(map(Tap, partners), taps, strict=True) for tap in pair]
             battery = replace(battery, window=1)
         engine = target.engine.tapped(taps)
         again = measure(

@@ -20,6 +20,7 @@ from leaklab._results.diagnostics import Leak
 from leaklab.core.timeline import Timeline
 from leaklab.sim.causes.origins import Origins, Suspect
 from leaklab.sim.circuit import Words
+from leaklab.sim.probe_tests.histories import histories
 from leaklab.sim.probe_tests.steps import Steps, anchors_of, mixed, steps_in
 from leaklab.sim.probe_tests.visits import Visits
 from leaklab.sim.source import share
@@ -42,8 +43,9 @@ class _Tested:
 
     def __init__(self, target: Target, timeline: Timeline, anchors: Words) -> None:
         image, window = target.image, timeline.window()
-        self.rows, cycles = timeline.rows.copy(), image.tested_cycles(window, may_end_early=True)
-        steps = steps_in(window, anchors)
+        cycles = image.tested_cycles(window, may_end_early=True)
+        in_window = histories(image, timeline)[timeline.trigger[timeline.retires]]
+        steps = steps_in(window, anchors, in_window)
         self.names = np.zeros(len(window), np.uint64)
         self.names[cycles] = steps.names[cycles]
         self.last_marked = image.last_marked_cycles(window)
@@ -52,7 +54,7 @@ class _Tested:
         self.resting_names = mixed(self.names[self.openings], 0)
         self.cycles = np.concatenate([cycles, self.openings])
         names = np.concatenate([self.names[cycles], self.resting_names])
-        self.steps = Steps(names, steps.pcs[self.cycles], steps.is_repeat[self.cycles])
+        self.steps = Steps(names, *(column[self.cycles] for column in steps[1:]))
 
     def at_rest(self, changes: Words) -> Words:
         """What the signals hold where a tested stretch opens, as changes from zero."""
@@ -117,22 +119,22 @@ class AlignedProbes:
         self, counts: _native.AlignedCounts, classes: Classes, work: tuple[int, range]
     ) -> Visits:
         number, traces = work
-        runs: list[tuple[_Tested, int]] = []  # of traces with one timeline, and their starts
+        paths: dict[bytes, tuple[_Tested, list[int]]] = {}  # with the traces of each timeline
         for trace, (timeline, changes) in enumerate(self._run(classes, *work), traces.start):
-            if not (runs and np.array_equal(runs[-1][0].rows, timeline.rows)):
-                runs.append((_Tested(self._target, timeline, self._anchors), trace))
-            tested = runs[-1][0]
+            if (path := timeline.rows.tobytes()) not in paths:
+                paths[path] = _Tested(self._target, timeline, self._anchors), []
+            tested, alike = paths[path]
+            alike.append(trace)
             if len(tested.openings):
                 counts.add(number, tested.resting_names, tested.at_rest(changes))
             if len(tested.last_marked):  # the wires there lead into an untested instruction
                 is_wire = self._wires.take(changes[:, _WORD], mode="clip")
                 changes = changes[~(is_wire & np.isin(changes[:, _CYCLE], tested.last_marked))]
             counts.add(number, tested.names, changes)
-        stops = [*(start for _, start in runs[1:]), traces.stop]
         return Visits.joined(
             [
-                Visits.of(tested.steps, len(classes), number, start, stop - start)
-                for (tested, start), stop in zip(runs, stops, strict=True)
+                Visits.of(tested.steps, len(classes), number, alike[0], len(alike))
+                for tested, alike in paths.values()
             ]
         )
 
@@ -145,7 +147,8 @@ class AlignedProbes:
             ), False
         handling = {pc for _, seen in self._target.executions() for pc in seen.handling_shares}
         steps = visits.steps
-        has_shares = np.isin(steps.pcs, list(handling))
+        # The stall after a taken branch may be rare where the instruction that waits is not.
+        has_shares = np.isin(steps.pcs, list(handling)) & steps.is_last
         is_always = (visits.counts == visits.counts.max()).all(axis=1)
         if (looping := has_shares & steps.is_repeat & ~is_always).any():
             return (

@@ -16,6 +16,8 @@ class Steps(NamedTuple):
     pcs: NDArray[np.uint32]
     is_repeat: NDArray[np.bool_]
     """Its instruction has already run since the last anchor: it is in a loop that varies."""
+    is_last: NDArray[np.bool_]
+    """Of its instruction's cycles."""
 
 
 def anchors_of(windows: Sequence[Timeline]) -> NDArray[np.uint32]:
@@ -25,10 +27,11 @@ def anchors_of(windows: Sequence[Timeline]) -> NDArray[np.uint32]:
     return np.array([pc for pc, _ in common], np.uint32)
 
 
-def steps_in(window: Timeline, anchors: NDArray[np.uint32]) -> Steps:
+def steps_in(window: Timeline, anchors: NDArray[np.uint32], histories: NDArray[np.uint64]) -> Steps:
     """Occurrences count from the last anchor, so a delay shifts nothing beyond the next one.
 
-    A stall counts to the instruction that waits, and cycles count back from its last.
+    A stall counts to the instruction that waits, and cycles count back from its last. Unlike
+    `histories` make unlike steps, so that common paths do not dilute what a rare one leaks.
     """
     retired = np.flatnonzero(window.retires)
     pcs = window.pc[retired]
@@ -38,8 +41,8 @@ def steps_in(window: Timeline, anchors: NDArray[np.uint32]) -> Steps:
     occurrences = _occurrences(places)
     cycles = np.arange(len(window))
     owner = np.minimum(np.searchsorted(retired, cycles), len(retired) - 1)
-    names = mixed(mixed(places, occurrences)[owner], retired[owner] - cycles)
-    return Steps(names, pcs[owner], occurrences[owner] > 0)
+    names = mixed(mixed(mixed(places, occurrences), histories)[owner], retired[owner] - cycles)
+    return Steps(names, pcs[owner], occurrences[owner] > 0, window.retires)
 
 
 def mixed(first: NDArray[Any], second: NDArray[Any] | int) -> NDArray[np.uint64]:

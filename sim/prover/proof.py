@@ -45,6 +45,10 @@ _ASSUMPTIONS = (
     "There are no glitches: a signal changes at most once in a cycle.",
     "There is no coupling: nothing leaks but the probed signals, each on its own.",
 )
+_STEERED = (
+    "It is proved only at {count} of the values of the public {names}, which steers the code. For "
+    "a proof at one value, hold it with --input."
+)
 _IDEAL_MASKS = (
     "The latency core's memory masks are uniform and independent for each address and seed, "
     "although they come from 32-bit seeds."
@@ -219,6 +223,10 @@ def joined(
     kernel = target.image.kernel
     ranks = [ProofVerdict.LEAK, ProofVerdict.UNKNOWN, ProofVerdict.PROVED]
     worst = min(results, key=lambda result: ranks.index(result.verdict))
+    if target.steering and worst.verdict is ProofVerdict.PROVED:
+        names = " and ".join(public.name for public in target.steering)
+        reason = _STEERED.format(count=len(results), names=names)
+        worst = replace(worst, verdict=ProofVerdict.UNKNOWN, reason=reason)
     caveats = [*coverage.of_target(target), *caveats]
     if held := [one.name for one in kernel.inputs if one.held and not one.is_free]:
         text = f"This covers one value of each input that is held: {', '.join(held)}."

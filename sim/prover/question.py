@@ -41,9 +41,7 @@ def ask(target: Target, limits: Limits, *, words: bool = False, order: int = 1) 
     assert circuit is not None
     layout, probes = image.layout, model.probes(image.core)
     arguments = [
-        replace(buffer.argument, held=None)
-        if buffer.argument in target.symbolic
-        else buffer.argument
+        replace(buffer.argument, held=None) if buffer.argument.is_free else buffer.argument
         for buffer in layout.inputs
     ]
     real = pose(circuit.nodes, arguments, layout.seeds.argument)

@@ -1,10 +1,13 @@
 """Nothing goes untested in silence."""
 
+import subprocess
+
 import pytest
 
 import leaklab
+from leaklab._tools import RISCV_GCC
 from support.cli import leaklab as command
-from support.kernels import CLEAN_COPY, DEFAULT_ARGS, write_kernel
+from support.kernels import CLEAN_COPY, DEFAULT_ARGS, ROOT, write_kernel
 
 MODE = (*DEFAULT_ARGS, ("mode", "integer", None, "value = 0"))
 HEAD = """#include "leaklab.h"
@@ -87,6 +90,59 @@ def test_what_the_user_put_after_the_stop_is_not(tmp_path, options):
 def test_c_after_the_stop_is_not_taken_for_moved(tmp_path):
     lines = ["LEAKLAB_START();", "unsigned a = x[0], b = x[1];", "LEAKLAB_STOP();", "r[0] = a ^ b;"]
     assert check(tmp_path, c=HEAD + "\n".join([*lines, COPY]), args=MODE, model="values")
+
+
+WRAPPERS = """#include "leaklab.h"
+static {0} void high(void) {{ LEAKLAB_START(); }}
+static {0} void low(void) {{ LEAKLAB_STOP(); }}
+static inline void done(void) {{ low(); }}
+"""
+LAYOUTS = {
+    "inlined wrappers": (WRAPPERS.format("inline"), "high();", "done();", ""),
+    "called wrappers": (WRAPPERS.format("__attribute__((noinline))"), "high();", "low();", ""),
+    "early return": (
+        "",
+        "LEAKLAB_START();\nif (mode == 9) {\nLEAKLAB_STOP();\nreturn;\n}",
+        "LEAKLAB_STOP();",
+        "",
+    ),
+    "no debug flag": ("", "LEAKLAB_START();", "LEAKLAB_STOP();", 'cflags = ["-O2", "-g0"]'),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("is_inside", [True, False])
+def test_moved_code_is_found_however_the_markers_stand(tmp_path, layout, is_inside):
+    before, start, stop, extra = LAYOUTS[layout]
+    middle = ["unsigned v = a ^ b;", stop][:: 1 if is_inside else -1]
+    lines = [start, "unsigned a = x[0], b = x[1];", *middle, "if (!mode) r[0] = v;", COPY]
+    source = before + HEAD + "\n".join(lines)
+    result = check(tmp_path, c=source, args=MODE, extra=extra, model="values")
+    assert result.verdict == ("leak" if is_inside else "no-leak-detected")
+
+
+@pytest.mark.parametrize("bit", [0, 1])
+def test_code_moved_into_a_branch_is_found_whichever_way_the_example_goes(tmp_path, bit):
+    lines = ["LEAKLAB_START();", "unsigned a = x[0], b = x[1];", "unsigned v = a ^ b;"]
+    lines += ["LEAKLAB_STOP();", f"if ((r[1] & 1) == {bit}) r[0] = v;", COPY]
+    kernel = write_kernel(tmp_path, c=HEAD + "\n".join(lines), args=MODE, model="values")
+    assert leaklab.check(kernel, traces=200, fixed_inputs=1).verdict == "leak"
+
+
+def test_both_markers_on_one_line(tmp_path):
+    lines = ["LEAKLAB_START(); unsigned a = x[0], b = x[1]; LEAKLAB_STOP();", "r[0] = a ^ b;"]
+    assert check(tmp_path, c=HEAD + "\n".join([*lines, COPY]), args=MODE, model="values")
+
+
+def test_an_object_with_markers_needs_line_information(tmp_path):
+    lines = ["LEAKLAB_START();", "unsigned a = x[0], b = x[1];", "LEAKLAB_STOP();", "r[0] = a ^ b;"]
+    kernel = write_kernel(tmp_path, c=HEAD + "\n".join([*lines, COPY]), args=MODE)
+    include = f"-I{ROOT / 'kernels/include'}"
+    flags = ["-march=rv32im", "-mabi=ilp32", "-O2", include, "-c", "kernel.c"]
+    subprocess.run([RISCV_GCC.find(), *flags], cwd=tmp_path, check=True)
+    kernel.write_text(kernel.read_text().replace("kernel.c", "kernel.o"))
+    with pytest.raises(leaklab.InputError, match=r"kernel\.c has markers .* Compile it with -g"):
+        leaklab.check(kernel)
 
 
 def test_code_that_never_ran_is_listed_if_it_may_handle_a_share(tmp_path):

@@ -3,6 +3,7 @@
 import pytest
 
 import leaklab
+from leaklab.kernels.catalogue import find_kernel
 from support.kernels import CLEAN_COPY, DEFAULT_ARGS, write_kernel
 
 SHARES = "lw t3, 0(a0); lbu t5, 0(a3); lw t4, 4(a0); lw zero, 0(a1)\n"
@@ -73,6 +74,21 @@ def test_the_values_tried_and_the_code_they_missed_are_named(tmp_path):
 def test_one_that_steers_leaves_the_others_to_the_prover(tmp_path):
     body = f"lbu t6, 0(a4); beqz t6, 1f; nop; 1: {UNMASKS_AT.format(0x5A)}"
     assert check(kernel(tmp_path, body, more=[("mode", "public", 1)])).proof == "leak"
+
+
+def test_one_that_steers_is_never_called_proved(tmp_path):
+    manifest = kernel(tmp_path, BRANCHES_AT.format(0x5A))
+    proof = leaklab.prove(manifest)
+    assert (proof.verdict, check(manifest).proof) == ("unknown", "unknown")
+    assert "only at 4 of the values of the public p" in proof.reason
+    assert leaklab.prove(manifest, inputs={"p": bytes(4)})
+
+
+def test_a_byte_that_steers_leaves_the_other_bytes_to_the_prover(tmp_path):
+    body = f"lbu t6, 3(a3); andi t6, t6, 1; beqz t6, 1f; nop; 1: {UNMASKS_AT.format(0x5A)}"
+    manifest = kernel(tmp_path, body)
+    found = leaklab.prove(manifest).leaks[0].witness.secrets[0]["p"]
+    assert (found[0], found[3]) == (0x5A, find_kernel(manifest).inputs[1].held[3])
 
 
 def test_a_value_at_which_the_kernel_traps_is_left_out(tmp_path):

@@ -119,6 +119,38 @@ def test_a_rare_path_gets_more_traces_or_no_pass(tmp_path, one_in, verdict):
     assert result.probe_test.traces > 6 * BLOCK
 
 
+@pytest.mark.parametrize(
+    ("between", "verdict"), [("nop", "leak"), ("li s2, 0", "no-leak-detected")]
+)
+def test_a_rare_path_is_not_diluted_once_the_paths_join(tmp_path, between, verdict):
+    """Only a delay of zero lets one share overwrite the other. Without shares, it may be rare."""
+    delay = "andi t5, t5, 15; beqz t5, 2f; 1: li s2, 0; addi t5, t5, -1; bnez t5, 1b; 2:"
+    body = f"{SHARES}mv s2, t3; {between}; {delay} mv s2, t4\n"
+    result = check(tmp_path, body, fixed_inputs=1)
+    assert (result.verdict, result.probe_test.traces > 3 * BLOCK) == (verdict, verdict == "leak")
+
+
+def test_rejection_of_a_zero_mask_survives_the_masks_off_control(tmp_path):
+    assert check(tmp_path, "mv t6, a1; 1: lw t5, 0(t6); addi t6, t6, 4; beqz t5, 1b\n")
+
+
+@pytest.mark.parametrize(
+    ("counter", "verdict"),
+    [
+        ("lw t5, 8(a1); andi t5, t5, 1", "no-leak-detected"),
+        ("xor t5, t3, t3", "no-leak-detected"),
+        ("andi t5, t3, 1", "leak"),
+    ],
+)
+def test_only_a_share_makes_timing_secret(tmp_path, counter, verdict):
+    """A store at an address that varies does not make a share of all memory."""
+    scatter = "andi t5, t5, 4; add t5, t5, sp; sw t3, -8(t5)"
+    body = f"{SHARES}{scatter}; {counter}; beqz t5, 1f; nop; 1:"
+    assert (
+        check(tmp_path, body, engine="verilator", model="values", fixed_inputs=1).verdict == verdict
+    )
+
+
 @pytest.mark.parametrize("options", [{"prove": False}, {"engine": "verilator"}])
 @pytest.mark.parametrize(("before", "verdict"), [("", "leak"), ("li s2, 0", "no-leak-detected")])
 def test_a_value_at_rest_between_the_markers(tmp_path, options, before, verdict):
