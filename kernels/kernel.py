@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from leaklab._errors import InputError, unknown_name
+from leaklab.kernels.sharing import BOOLEAN, Sharing
 
 Role = Literal["secret", "public", "random", "output", "integer"]
 
@@ -24,14 +25,15 @@ class Argument:
     """The value of an input that the test does not vary."""
     in_place: bool = False
     word_bytes: int | None = None
-    """Arithmetic shares add up in little-endian words of this size. Boolean ones have none."""
+    """It is shared in little-endian words of this size, unless its sharing is bitwise."""
     integer: int | None = None
     """What is passed in place of a pointer."""
     lengths: range | None = None
     """The sizes that a variable-length input may have."""
     has_value: bool = False
     """Someone chose its `held` value, which is otherwise arbitrary."""
-    # Left out of the text that names a checkpoint, since it changes no trace.
+    # The rest is left out of the text that names a checkpoint, which must not change.
+    sharing: Sharing = field(default=BOOLEAN, repr=False)
     is_free: bool = field(default=False, repr=False)
     """A public input that nobody holds. A verdict must hold whatever its value."""
 

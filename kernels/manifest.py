@@ -8,6 +8,7 @@ from leaklab._errors import InputError
 from leaklab._toml import about
 from leaklab.kernels.expressions import evaluate
 from leaklab.kernels.kernel import Aead, Argument, Kernel, parse_hex
+from leaklab.kernels.sharing import SHARINGS, Sharing
 from leaklab.kernels.tables import MAX_CYCLES, ArgumentTable, ManifestTable, read_manifest
 
 SOURCE_SUFFIXES = (".c", ".S", ".s", ".o", ".a")
@@ -164,6 +165,7 @@ def _argument(table: ArgumentTable, numbers: _Numbers, may_be_empty: bool) -> Ar
         shares=(table.shares or numbers.shares) if role in ("secret", "output") else 1,
         held=_held_value(table, number, numbers.of(given)),
         in_place=table.in_place,
+        sharing=_sharing(table),
         word_bytes=_word_bytes(table, number),
         lengths=_lengths(table, number),
         has_value=table.value is not None,
@@ -200,13 +202,20 @@ def _held_value(table: ArgumentTable, size: int, default_size: int) -> bytes | N
     return value[:size].ljust(size, b"\0")
 
 
+def _sharing(table: ArgumentTable) -> Sharing:
+    try:
+        return SHARINGS.find(table.sharing)
+    except InputError as error:
+        raise ValueError(str(error)) from None
+
+
 def _word_bytes(table: ArgumentTable, size: int) -> int | None:
-    if table.sharing == "boolean":
+    if _sharing(table).is_bitwise:
         if table.word_bytes:
             raise ValueError(f"'{table.name}' has 'word_bytes': add sharing = \"arithmetic\".")
         return None
     if table.max_bytes is not None and not table.word_bytes:
-        raise ValueError(f"'{table.name}' has arithmetic shares of any length: add 'word_bytes'.")
+        raise ValueError(f"'{table.name}' is shared in words, at any length: add 'word_bytes'.")
     word_bytes = table.word_bytes or (size if size in (1, 2) else 4)
     if size % word_bytes:
         raise ValueError(

@@ -27,7 +27,7 @@ class ArgumentTable(Table):
     min_bytes: _Length = 0
     max_bytes: _Length | None = None
     shares: _Shares | None = None
-    sharing: Literal["boolean", "arithmetic"] = "boolean"
+    sharing: str = "boolean"
     word_bytes: Literal[1, 2, 4, 8] | None = None
     in_place: bool = False
     vary: bool | None = None

@@ -130,19 +130,37 @@ def share(
         planes = random_planes(key, blocks, size, wanted)
     start = 0
     for buffer in layout.inputs:
-        argument, bits = buffer.argument, 8 * buffer.argument.size
-        first = planes[:, start : start + bits]
-        if argument.is_input and argument.word_bytes:
-            masks = from_planes(planes[:, start + bits : start + bits * argument.shares])
-            total = _sum_of_shares(masks, argument)
-            rest = np.ascontiguousarray(values[argument.name]).view(total.dtype) - total
-            first[:] = to_planes(rest.view(np.uint8))
-        elif argument.is_input:
-            first[:] = to_planes(values[argument.name])
-            for other in range(1, argument.shares):
-                first ^= planes[:, start + other * bits : start + (other + 1) * bits]
-        start += bits * argument.shares
+        argument, stop = buffer.argument, start + 8 * len(buffer.addresses)
+        if argument.is_input:
+            _split(argument, values[argument.name], _shares_in(planes[:, start:stop], argument))
+        start = stop
     return planes
+
+
+def _split(argument: Argument, value: NDArray[np.uint8], shares: list[NDArray[np.uint8]]) -> None:
+    """`shares` are planes of uniform bits, which it overwrites."""
+    sharing = argument.sharing
+    if sharing.is_bitwise:  # which spares transposing the masks
+        words, uniform = to_planes(value), shares[1:]
+    else:
+        words = _words(value, argument).copy()
+        uniform = [_words(from_planes(planes), argument) for planes in shares[1:]]
+    masks = [sharing.draw(bits) for bits in uniform]
+    made = [sharing.split(words, masks), *masks]
+    for planes, new, old in zip(shares, made, [None, *uniform], strict=True):
+        if new is not old:
+            planes[:] = new if sharing.is_bitwise else to_planes(new.view(np.uint8))
+
+
+def _shares_in(buffer: NDArray[np.uint8], argument: Argument) -> list[NDArray[np.uint8]]:
+    size = buffer.shape[1] // argument.shares
+    return [buffer[:, number * size : (number + 1) * size] for number in range(argument.shares)]
+
+
+def _words(rows: NDArray[np.uint8], argument: Argument) -> NDArray[Any]:
+    if argument.word_bytes is None:
+        return rows
+    return np.ascontiguousarray(rows).view(f"<u{argument.word_bytes}")
 
 
 def share_one(layout: Layout, values: Mapping[str, bytes], key: bytes) -> bytes:
@@ -194,23 +212,8 @@ def recombine(layout: Layout, shared: NDArray[np.uint8]) -> dict[str, NDArray[np
     """From (traces, bytes) of the output buffers."""
     outputs, start = {}, 0
     for buffer in layout.outputs:
-        size = buffer.argument.size
-        if buffer.argument.word_bytes:
-            shares = shared[:, start : start + len(buffer.addresses)]
-            value = _sum_of_shares(shares, buffer.argument).view(np.uint8)
-        else:
-            value = shared[:, start : start + size].copy("K")
-            for other in range(1, buffer.argument.shares):
-                value ^= shared[:, start + other * size : start + (other + 1) * size]
-        outputs[buffer.argument.name] = value
-        start += len(buffer.addresses)
+        argument, stop = buffer.argument, start + len(buffer.addresses)
+        shares = [_words(part, argument) for part in _shares_in(shared[:, start:stop], argument)]
+        outputs[argument.name] = argument.sharing.join(shares).view(np.uint8)
+        start = stop
     return outputs
-
-
-def _sum_of_shares(shares: NDArray[np.uint8], argument: Argument) -> NDArray[Any]:
-    """From (traces, bytes of some shares) to (traces, words), wrapping around."""
-    word = np.dtype(f"<u{argument.word_bytes}")
-    count = shares.shape[1] // argument.size
-    stacked = np.ascontiguousarray(shares).reshape(len(shares), count, argument.size)
-    total: NDArray[Any] = stacked.view(word).sum(axis=1, dtype=word)
-    return total

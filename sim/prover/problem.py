@@ -77,7 +77,7 @@ def pose(nodes: Words, arguments: Sequence[Argument], seeds: Argument | None = N
     own = own[np.argsort(nodes[own, 1], kind="stable")]
     numbers = nodes[own, 1].astype(np.int64)
     rows = np.zeros((len(own), 3), np.uint32)
-    sharing, secrets, start = _Sharing(), dict[str, int](), 0
+    sharing, secrets, start = _SharingCircuit(), dict[str, int](), 0
     is_public: list[bool] = []
     for argument in arguments:
         stop = start + 8 * argument.size * argument.shares
@@ -116,8 +116,8 @@ def _trials(is_public: NDArray[np.bool_]) -> NDArray[np.uint64]:
     return np.array(np.where(is_public, publics, secrets), np.uint64)
 
 
-class _Sharing:
-    """`source.share` as gates: shares from 1 up are uniform, and share 0 makes up the value."""
+class _SharingCircuit:
+    """`source.share` as gates."""
 
     def __init__(self) -> None:
         self.nodes: list[tuple[int, int, int]] = [(CONSTANT, 0, 0)]
@@ -145,26 +145,20 @@ class _Sharing:
 
         if argument.held is None:
             role = Role.PUBLIC if argument.role == "public" else Role.SECRET
-            first = [new_input(role, first_secret + place, place) for place in places]
+            value = [new_input(role, first_secret + place, place) for place in places]
         else:
-            first = [argument.held[place // 8] >> place % 8 & 1 for place in places]
-        others = []
-        for share in range(1, argument.shares):
-            others.append([new_input(Role.RANDOM, _indices(argument, share), p) for p in places])
-            first = self._subtract(first, others[-1])
-        return [first, *others]
+            value = [argument.held[place // 8] >> place % 8 & 1 for place in places]
+        uniform = (
+            [new_input(Role.RANDOM, _indices(argument, share), place) for place in places]
+            for share in range(1, argument.shares)
+        )
+        return argument.sharing.circuit(self, value, uniform)
 
-    def _subtract(self, minuend: list[int], subtrahend: list[int]) -> list[int]:
-        """On one bit, that is XOR."""
-        difference, borrow = [], 0
-        for a, b in zip(minuend, subtrahend, strict=True):
-            rest = self._add(XOR, a, borrow) if borrow else a
-            difference.append(self._add(XOR, rest, b))
-            if len(difference) < len(minuend):
-                # The majority of not a, b and the borrow.
-                outvoted = self._add(AND, rest ^ 1, self._add(XOR, borrow, b))
-                borrow = self._add(XOR, borrow, outvoted)
-        return difference
+    def and_(self, a: int, b: int) -> int:
+        return self._add(AND, a, b)
+
+    def xor(self, a: int, b: int) -> int:
+        return self._add(XOR, a, b)
 
     def _add(self, kind: int, a: int, b: int) -> int:
         self.nodes.append((kind, a, b))
@@ -175,5 +169,7 @@ def _indices(argument: Argument, share: int) -> int:
     """The last share stands for all higher indices, so a missing index costs each input one."""
     if argument.held is not None or argument.role == "public":
         return 0
+    if not argument.sharing.is_perfect:  # so a missing share proves nothing
+        return _ALL_SHARES
     lowest = 1 << min(share, 31)
     return lowest if share < argument.shares - 1 else _ALL_SHARES & -lowest

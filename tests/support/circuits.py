@@ -7,6 +7,7 @@ from functools import reduce
 import numpy as np
 
 from leaklab.kernels.kernel import Argument
+from leaklab.kernels.sharing import ARITHMETIC
 from support.enumeration import AND, INPUT, XOR, Enumeration
 
 
@@ -152,5 +153,7 @@ _INPUTS = (
     lambda rng, circuit, shares: _padded([circuit.secret(rng.randrange(1, 4))], shares),
     lambda _, circuit, shares: _padded(circuit.argument("public"), shares),
     lambda rng, circuit, shares: circuit.argument("secret", shares, held=rng.randbytes(1)),
-    lambda _, circuit, shares: circuit.argument("secret", shares, 5 - shares, word_bytes=1),
+    lambda _, circuit, shares: circuit.argument(
+        "secret", shares, 5 - shares, word_bytes=1, sharing=ARITHMETIC
+    ),
 )

@@ -1,0 +1,94 @@
+"""How a value is split into shares and joined again: for the engines, boards and the prover."""
+
+import operator
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any, ClassVar, Protocol
+
+from numpy.typing import NDArray
+
+from leaklab._registry import Registry
+
+Words = NDArray[Any]
+"""Unsigned words of the argument's `word_bytes`, or bits packed in any order if it has none."""
+
+Bits = list[int]
+"""One word's literals, lowest bit first. 0 is false, 1 is true, and `literal ^ 1` inverts."""
+
+
+class Gates(Protocol):
+    def and_(self, a: int, b: int) -> int: ...
+    def xor(self, a: int, b: int) -> int: ...
+
+
+@dataclass(frozen=True)
+class Sharing(ABC):
+    """Shares from 1 up are masks, and share 0 makes up the value. Each word is shared alone."""
+
+    name: ClassVar[str]
+    is_bitwise: ClassVar[bool] = False
+    """Its words are single bits."""
+    is_perfect: ClassVar[bool] = False
+    """All shares but any one are independent of the value. The prover takes this on trust."""
+
+    def draw(self, uniform: Words) -> Words:
+        """A mask, from uniform bits that it must not overwrite."""
+        return uniform
+
+    @abstractmethod
+    def split(self, value: Words, masks: Sequence[Words]) -> Words:
+        """Share 0. It may overwrite `value`."""
+
+    @abstractmethod
+    def join(self, shares: Sequence[Words]) -> Words:
+        """The value."""
+
+    @abstractmethod
+    def circuit(self, gates: Gates, value: Bits, uniform: Iterable[Bits]) -> list[Bits]:
+        """All shares of one word: `draw` and `split` as gates."""
+
+
+class Arithmetic(Sharing):
+    name, is_perfect = "arithmetic", True
+
+    def split(self, value: Words, masks: Sequence[Words]) -> Words:
+        return reduce(operator.isub, masks, value)
+
+    def join(self, shares: Sequence[Words]) -> Words:
+        return reduce(operator.add, shares)
+
+    def circuit(self, gates: Gates, value: Bits, uniform: Iterable[Bits]) -> list[Bits]:
+        masks = []
+        for mask in uniform:
+            masks.append(mask)
+            value = _subtract(gates, value, mask)
+        return [value, *masks]
+
+
+class Boolean(Arithmetic):
+    """On words of one bit, adding and subtracting are XOR."""
+
+    name, is_bitwise = "boolean", True
+
+    def split(self, value: Words, masks: Sequence[Words]) -> Words:
+        return reduce(operator.ixor, masks, value)
+
+    def join(self, shares: Sequence[Words]) -> Words:
+        return reduce(operator.xor, shares)
+
+
+def _subtract(gates: Gates, minuend: Bits, subtrahend: Bits) -> Bits:
+    difference, borrow = [], 0
+    for a, b in zip(minuend, subtrahend, strict=True):
+        rest = gates.xor(a, borrow) if borrow else a
+        difference.append(gates.xor(rest, b))
+        if len(difference) < len(minuend):
+            # The majority of not a, b and the borrow.
+            borrow = gates.xor(borrow, gates.and_(rest ^ 1, gates.xor(borrow, b)))
+    return difference
+
+
+BOOLEAN, ARITHMETIC = Boolean(), Arithmetic()
+SHARINGS = Registry[Sharing]("sharing", BOOLEAN, ARITHMETIC)
