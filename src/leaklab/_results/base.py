@@ -28,7 +28,7 @@ class Result:
         return {"json_version": JSON_VERSION, **_plain(self)}
 
     def _repr_html_(self) -> str | None:
-        from leaklab.reports import notebook
+        from leaklab.reports.html import notebook
 
         return notebook.as_in_terminal(self)
 
@@ -36,7 +36,9 @@ class Result:
 def _plain(value: object) -> Any:
     match value:
         case Result():
-            members = {one.name: getattr(value, one.name) for one in fields(value) if one.repr}
+            members = {
+                member.name: getattr(value, member.name) for member in fields(value) if member.repr
+            }
             return {k: _plain(v) for k, v in members.items() if not isinstance(v, np.ndarray)}
         case Mapping():
             return {key: _plain(member) for key, member in value.items()}

@@ -1,0 +1,104 @@
+"""SARIF 2.1.0, with which code review tools mark the leaking lines."""
+
+import json
+import os
+import re
+from collections.abc import Sequence
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from leaklab._results.base import Verdict
+from leaklab._results.diagnostics import Leak, LintFinding
+from leaklab._results.repair import Case
+from leaklab.reports import findings, wording
+from leaklab.reports.contents import Test
+from leaklab.reports.diagnostics import KINDS, what_leaks
+
+_UNREACHED = "unreached"
+_RULES = KINDS | {_UNREACHED: "code that may handle a share never ran"}
+
+
+def sarif(cases: Sequence[Case]) -> str:
+    """A leak that a campaign expects is a note. A test without an answer is an unsuccessful run."""
+    results, notices = [], []
+    for case in cases:
+        check = case.check
+        context = f"{case.name}; {wording.test_described(check)}"
+        if check.rewritten:
+            context += "; for a rewritten copy of the code"
+        for leak in check.leaks:
+            text = f"{what_leaks(leak)}: {leak.instruction} ({context})"
+            results.append(_result(leak.kind, "note" if case.as_expected else "error", text, leak))
+        for finding in check.lint:
+            results.append(_result(finding.rule, "warning", finding.message, finding))
+        for line in check.unreached:
+            results.append(_unreached(line, case.name))
+        notices += _notices(case, context)
+
+    rules = [
+        {"id": rule, "shortDescription": {"text": _RULES.get(rule, rule).format(signal="a signal")}}
+        for rule in sorted({result["ruleId"] for result in results})
+    ]
+    failed = any(notice["level"] == "error" for notice in notices)
+    run = {
+        "tool": {
+            "driver": {"name": "leaklab", "version": metadata.version("leaklab"), "rules": rules}
+        },
+        "invocations": [{"executionSuccessful": not failed, "toolExecutionNotifications": notices}],
+        "results": results,
+    }
+    return json.dumps({"version": "2.1.0", "runs": [run]}, indent=2) + "\n"
+
+
+def _notices(case: Case, context: str) -> list[dict[str, Any]]:
+    """For what marks no line, and so would look like a clean run."""
+    check = case.check
+    if not case.as_expected and (check.verdict is not Verdict.LEAK or not check.leaks):
+        text = f"{case.name}: {check.verdict}, not {case.expected}. {wording.conclusion(check)}"
+        return [{"level": "error", "message": _message(text)}]
+    if limits := findings.limits(Test(check)):
+        text = f"Limited test: {', '.join(limits)} ({context})"
+        return [{"level": "warning", "message": _message(text)}]
+    if check.rewritten and check.verdict is Verdict.NO_LEAK_DETECTED:
+        return [{"level": "note", "message": _message(f"No leak was detected ({context})")}]
+    return []
+
+
+def _unreached(line: str, test: str) -> dict[str, Any]:
+    message = _message(f"{_RULES[_UNREACHED]} ({test})")
+    return {
+        "ruleId": _UNREACHED,
+        "level": "warning",
+        "message": message,
+        "locations": [_location(line)],
+    }
+
+
+def _message(text: str) -> dict[str, str]:
+    """Brackets would make a link of a user's text."""
+    return {"text": re.sub(r"[\\\[\]]", r"\\\g<0>", text)}
+
+
+def _result(rule: str, level: str, text: str, finding: Leak | LintFinding) -> dict[str, Any]:
+    result = {
+        "ruleId": rule,
+        "level": level,
+        "message": _message(text),
+        "locations": [_location(finding.source)],
+    }
+    if finding.earlier:
+        earlier = _location(finding.earlier.source) | {"message": {"text": "the earlier value"}}
+        result["relatedLocations"] = [earlier]
+    return result
+
+
+def _location(source: str) -> dict[str, Any]:
+    file, _, line = source.rpartition(":")
+    path = Path(file)
+    if path.is_relative_to(Path.cwd()):  # services match paths from the repository's root
+        path = path.relative_to(Path.cwd())
+    uri = path.as_uri() if path.is_absolute() else quote(os.fsencode(path.as_posix()))
+    region = {"startLine": max(1, int(line))}
+    return {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}
