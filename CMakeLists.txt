@@ -38,7 +38,8 @@ nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS
   ${package}/sim/native/cuts.cpp
   ${package}/sim/native/evaluator.cpp
   ${package}/sim/native/lowering.cpp
-  ${package}/sim/native/specialiser.cpp)
+  ${package}/sim/native/specialiser.cpp
+  ${package}/sim/native/symbolic_soc.cpp)
 target_include_directories(_native PRIVATE ${package})
 target_compile_options(_native PRIVATE ${warnings})
 

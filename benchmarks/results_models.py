@@ -14,7 +14,7 @@ from leaklab.kernels.catalogue import find_kernel
 from leaklab.kernels.compiler import compile_kernel
 from leaklab.reports import wording
 from leaklab.sim.designs import design_for
-from leaklab.sim.models import all_models
+from leaklab.sim.models import MODELS
 from leaklab.sim.target import prepare
 
 GADGET = Path(__file__).parents[1] / "examples/masked-and"
@@ -39,7 +39,7 @@ def engines_agree() -> bool:
     kernel = find_kernel(GADGET)
     plain, design = compile_kernel(kernel), design_for(kernel, seed=0, fixed_inputs=4)
     for build in BUILDS.values():
-        for model in all_models().values():
+        for model in MODELS.values():
             targets = (prepare(plain, build, model, engine) for engine in ("sliced", "verilator"))
             if not np.array_equal(
                 *(one.source(design).batch(range(64)).samples for one in targets)

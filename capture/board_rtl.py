@@ -8,7 +8,7 @@ from pathlib import Path
 
 from leaklab._cache import code_digest, package_path
 from leaklab.core.configs import Core
-from leaklab.core.sources import StagedSources, sources_key, stage_sources
+from leaklab.core.sources import StagedSources
 from leaklab.kernels.compiler import assemble, link_program
 from leaklab.kernels.elf import read_elf
 
@@ -41,11 +41,11 @@ def board_files() -> dict[str, str]:
 
 def design_key(core: Core) -> str:
     ours = code_digest("core", "board/*.sv"), code_digest("capture", "target/boot_loader.S")
-    return " ".join((sources_key(core), *ours))
+    return " ".join((core.rtl_key, *ours))
 
 
 def stage_design(core: Core, folder: Path) -> StagedSources:
-    sources = stage_sources(core, folder)
+    sources = core.sources.stage(folder)
     (folder / "board").mkdir()
     for name, text in board_files().items():
         (folder / name).write_text(text)

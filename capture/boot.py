@@ -10,7 +10,6 @@ from leaklab.capture.link import Link
 from leaklab.core.configs import CORES, Core
 
 _GREETING = b"LB\x01"
-_VARIANTS = ("IseNone", "IseArea", "IseLatency")
 _BLOCK_BYTES = 2048
 _CYCLES_TO_CHECK_A_BYTE = 64
 
@@ -19,13 +18,14 @@ def load(link: Link, firmware: Firmware, core: Core, clock_hz: float) -> None:
     """The boot loader is waiting, as after a reset."""
     link.write(b"I")
     response = link.read(4)
-    if response[:3] != _GREETING or response[3] >= len(_VARIANTS):
+    known = {_variant_code(other): other.name for other in reversed([*CORES.values(), core])}
+    if response[:3] != _GREETING or response[3] not in known:
         raise AttemptError(
             FailureKind.BAD_REPLY, f"no boot loader of ours answered, but {response.hex(' ')}"
         )
     # Plain code runs on every core, so nothing later would notice the wrong one.
-    if (variant := _VARIANTS[response[3]]) != core.variant:
-        found = next(candidate.name for candidate in CORES.values() if candidate.variant == variant)
+    if response[3] != _variant_code(core):
+        found = known[response[3]]
         raise InputError(
             f"The FPGA holds the {found} core, and this build needs the {core.name} core. Make its "
             f"bitstream with `leaklab bitstream --core {core.name}`, and pass it with --bitstream."
@@ -38,3 +38,8 @@ def load(link: Link, firmware: Firmware, core: Core, clock_hz: float) -> None:
             if link.read(4, seconds) != struct.pack("<I", zlib.crc32(block)):
                 raise AttemptError(FailureKind.BAD_REPLY, "the firmware arrived damaged")
     link.write(b"J" + struct.pack("<I", firmware.start))
+
+
+def _variant_code(core: Core) -> int:
+    """As leaklab_board_soc reports it: 0, 1 and 2 for base, area and latency."""
+    return (core.registers ^ core.bus) << 2 | core.registers

@@ -22,7 +22,7 @@ VIVADO_VARIABLE = "LEAKLAB_VIVADO"
 
 # The plainest mapping to LUTs takes a fraction of the time, and is enough to show a fit.
 _YOSYS_SCRIPT = """
-read_slang -j 1 {flags} -G Variant=ise_pkg::{variant} --top {top} {files}
+read_slang -j 1 {flags} -G Variant={variant} --top {top} {files}
 synth_xilinx -family xc7 -flatten -top {top} -run :map_luts
 abc -lut 6 -script +strash;if
 opt_clean
@@ -87,7 +87,8 @@ def resources(core: Core) -> Resources:
         with tempfile.TemporaryDirectory(dir=entry) as scratch:
             sources = stage_design(core, Path(scratch))
             flags, files = " ".join(sources.flags), " ".join(sources.files)
-            script = _YOSYS_SCRIPT.format(flags=flags, variant=core.variant, top=TOP, files=files)
+            variant = core.parameters["Variant"]
+            script = _YOSYS_SCRIPT.format(flags=flags, variant=variant, top=TOP, files=files)
             run_yosys(script, Path(scratch))
             shutil.copy(Path(scratch, "cells.json"), entry)
 

@@ -10,6 +10,7 @@ from leaklab.capture.firmware import MOST_JOB_TRACES
 from leaklab.capture.rig import protocol_named
 from leaklab.capture.virtual.fault_injector import FaultInjector
 from leaklab.capture.virtual.scope import SCOPES
+from leaklab.core.signals import Group
 from leaklab.sim.probes import LeakageModel
 
 
@@ -27,7 +28,7 @@ def checked_setup(board: str, setup: BoardOptions | None, model: LeakageModel) -
     }
     for flag in (flag for flag, is_wrong in misplaced.items() if is_wrong):
         raise InputError(f"{flag} does not apply to --board {board}. Leave it out.")
-    if board == VIRTUAL and model.every_net:
+    if board == VIRTUAL and Group.LOGIC in model.groups:
         raise InputError("The virtual board runs RTL, which has no gates. Choose another --model.")
     if setup.scope is not None and setup.scope not in SCOPES:
         raise unknown_name("scope", setup.scope, SCOPES)

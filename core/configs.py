@@ -1,24 +1,79 @@
-"""The named cores, and the SoC's addresses as software sees them."""
+"""What the lab knows of a core, and the named cores."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from enum import IntEnum
+
+from leaklab import _native
+from leaklab._registry import Registry
+from leaklab.core.ibex import signals, sources
+from leaklab.core.signals import Signals
+from leaklab.core.sources import Sources
 
 RAM_BASE = 0x0010_0000
-RAM_BYTES = 1 << 20
+RAM_BYTES = 4 << _native.STATUS_FIELDS["ram_index"][1]
 GPIO_ADDRESS = 0x8000_0000
-HALT_ADDRESS = 0x0002_0008
 
 SEED_CSRS = (0x800, 0x801, 0x802, 0x803)
 
 
+class Registers(IntEnum):
+    """How the register file is written. As `ise_registers_e`."""
+
+    PLAIN = 0
+    CLEARED = 1
+    """A sec.* instruction clears its destination, and fills it a cycle later."""
+    RENAMED = 2
+    """Every write goes to a cleared physical register."""
+
+
+class Bus(IntEnum):
+    """What a sec.* load or store does. As `ise_bus_e`."""
+
+    PLAIN = 0
+    """There are none."""
+    SCRUBBED = 1
+    """Further accesses clear the RAM's buffers first."""
+    MASKED = 2
+    """The word is masked by a function of its address and a seed."""
+
+
 @dataclass(frozen=True)
-class Core:
+class Core(ABC):
+    """The fields are what software sees. A subclass says how the RTL is built and probed."""
+
     name: str
     description: str
-    variant: str
-    """A value of `ise_variant_e`."""
+    extensions: tuple[str, ...] = ()
+    """The instruction tables that it has beyond RV32IMC, by name."""
+    registers: Registers = Registers.PLAIN
+    bus: Bus = Bus.PLAIN
     boot_address: int = RAM_BASE
-    """The vectors are here, and the RAM is the aligned mebibyte around them."""
-    mask_rounds: int = 3
+    """The vectors are here, and the RAM is the aligned `RAM_BYTES` around them."""
+    trigger_address: int = GPIO_ADDRESS
+    halt_address: int = 0x0002_0008
+
+    @property
+    @abstractmethod
+    def sources(self) -> Sources: ...
+
+    @property
+    @abstractmethod
+    def wrapper(self) -> str:
+        """A module with the ports of `leaklab_soc`, and its parameters for the memory map."""
+
+    @property
+    @abstractmethod
+    def parameters(self) -> dict[str, str]:
+        """The wrapper's other parameters."""
+
+    @property
+    @abstractmethod
+    def signals(self) -> Signals: ...
+
+    @property
+    def rtl_key(self) -> str:
+        return f"{self.sources.key} {self.parameters}"
 
     @property
     def ram_base(self) -> int:
@@ -26,15 +81,56 @@ class Core:
 
     @property
     def extended(self) -> bool:
-        return self.variant != "IseNone"
+        return "sec" in self.extensions
 
     @property
     def has_seeds(self) -> bool:
-        return self.variant == "IseLatency"
+        return self.bus is Bus.MASKED
 
 
-BASE = Core("base", "unmodified Ibex", "IseNone")
-AREA = Core("area", "sec.* clears each destination first", "IseArea")
-LATENCY = Core("latency", "renamed registers, masked memory", "IseLatency")
+_VARIANTS = {
+    (Registers.PLAIN, Bus.PLAIN): "ise_pkg::IseNone",
+    (Registers.CLEARED, Bus.SCRUBBED): "ise_pkg::IseArea",
+    (Registers.RENAMED, Bus.MASKED): "ise_pkg::IseLatency",
+}
 
-CORES = {core.name: core for core in (BASE, AREA, LATENCY)}
+
+@dataclass(frozen=True)
+class Ibex(Core):
+    """Two stages and a fast multiplier, with any register file and any bus."""
+
+    mask_rounds: int = 3
+
+    def __post_init__(self) -> None:
+        if self.extended != ((self.registers, self.bus) != (Registers.PLAIN, Bus.PLAIN)):
+            raise ValueError("Ibex has 'sec' exactly if its registers or its bus are protected.")
+
+    @property
+    def sources(self) -> Sources:
+        return sources.WITH_HOOKS if self.extended else sources.UNMODIFIED
+
+    @property
+    def wrapper(self) -> str:
+        return "leaklab_soc"
+
+    @property
+    def parameters(self) -> dict[str, str]:
+        registers, bus = self.registers.name.title(), self.bus.name.title()
+        fields = f"{{ise_pkg::Registers{registers},ise_pkg::Bus{bus}}}"
+        variant = _VARIANTS.get((self.registers, self.bus), fields)
+        return {"Variant": variant, "MaskRounds": str(self.mask_rounds)}
+
+    @property
+    def signals(self) -> Signals:
+        return signals.with_parts(self.registers.name, self.bus.name)
+
+
+BASE = Ibex("base", "unmodified Ibex")
+AREA = Ibex(
+    "area", "sec.* clears each destination first", ("sec",), Registers.CLEARED, Bus.SCRUBBED
+)
+LATENCY = Ibex(
+    "latency", "renamed registers, masked memory", ("sec",), Registers.RENAMED, Bus.MASKED
+)
+
+CORES = Registry[Core]("core", BASE, AREA, LATENCY)

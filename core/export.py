@@ -4,16 +4,12 @@ import re
 import tempfile
 from pathlib import Path
 
-import pythondata_cpu_ibex
-
-from leaklab._cache import package_path
 from leaklab.core.configs import Core
-from leaklab.core.sources import IBEX_REVISION, stage_sources
+from leaklab.core.ibex.sources import IBEX_FOLDER, IBEX_REVISION
 
 TOP = "leaklab_core"
 FILE_LIST = "files.f"
 
-_IBEX = Path(pythondata_cpu_ibex.data_location)
 # The Apache licence asks for this in each file that differs from the original.
 _CHANGED = b"// Changed by leaklab, which adds the hooks of its extension. See ../hooks.patch.\n"
 
@@ -46,29 +42,28 @@ Define `LEAKLAB_ASSERTIONS` to check the extension's guarantees in simulation.
 def exported_files(core: Core) -> dict[str, bytes]:
     """Contents by relative path."""
     with tempfile.TemporaryDirectory() as scratch:
-        sources = stage_sources(core, Path(scratch))
+        sources = core.sources.stage(Path(scratch))
         paths = sorted(path for path in Path(scratch).rglob("*") if path.is_file())
         files = {path.relative_to(scratch).as_posix(): path.read_bytes() for path in paths}
 
     for name in sources.files:
         if name.startswith("leaklab/"):
             files[name] = default_to(core, files[name])
-        elif files[name] != (_IBEX / name.removeprefix("ibex/")).read_bytes():
+        elif files[name] != core.sources.files[name].read_bytes():
             files[name] = _CHANGED + files[name]
-    if core.extended:
-        patch = package_path("core", "ibex_ise", "patches", "hooks.patch")
-        files["ibex/hooks.patch"] = patch.read_bytes()
+    files |= {name: patch.read_bytes() for name, patch in core.sources.patches.items()}
 
     options = [{"-D": "+define+", "-I": "+incdir+"}[flag[:2]] + flag[2:] for flag in sources.flags]
     return files | {
         FILE_LIST: "".join(f"{line}\n" for line in (*options, *sources.files)).encode(),
         "README.md": _README.format(core=core, top=TOP, file_list=FILE_LIST).encode(),
-        "LICENSE": (_IBEX / "LICENSE").read_bytes(),
-        "NOTICE": _NOTICE.format(revision=IBEX_REVISION).encode() + (_IBEX / "NOTICE").read_bytes(),
+        "LICENSE": (IBEX_FOLDER / "LICENSE").read_bytes(),
+        "NOTICE": _NOTICE.format(revision=IBEX_REVISION).encode()
+        + (IBEX_FOLDER / "NOTICE").read_bytes(),
     }
 
 
 def default_to(core: Core, source: bytes) -> bytes:
     """Otherwise an instance that sets no parameter would be the unprotected core."""
-    default = rb"(parameter ise_variant_e Variant +=) IseNone"
-    return re.sub(default, rb"\1 " + core.variant.encode(), source)
+    default = rb"(parameter ise_variant_t Variant +=) IseNone"
+    return re.sub(default, rb"\1 " + core.parameters["Variant"].encode(), source)

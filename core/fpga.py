@@ -11,7 +11,7 @@ from typing import Any
 
 from leaklab._cache import cached, code_digest
 from leaklab.core.configs import Core
-from leaklab.core.sources import StagedSources, sources_key, stage_sources
+from leaklab.core.sources import StagedSources
 from leaklab.core.yosys import run_yosys, yosys_version
 
 _SCRIPT = """
@@ -42,19 +42,15 @@ class Utilisation:
 
 def core_utilisation(core: Core, memory_ops: bool = True) -> Utilisation:
     """The bare core, without the SoC. `memory_ops` false leaves out class 2."""
-    parameters = {
-        "Variant": f"ise_pkg::{core.variant}",
-        "MemoryOps": int(memory_ops),
-        "MaskRounds": core.mask_rounds,
-    }
+    parameters = {**core.parameters, "MemoryOps": int(memory_ops)}
 
     def build(entry: Path) -> None:
         with tempfile.TemporaryDirectory(dir=entry) as scratch:
-            sources = stage_sources(core, Path(scratch))
+            sources = core.sources.stage(Path(scratch))
             measured = utilisation(sources, "leaklab_core", parameters, Path(scratch))
         (entry / "utilisation.json").write_text(json.dumps(asdict(measured)))
 
-    key = [sources_key(core), repr(parameters), yosys_version(), code_digest("core", "fpga.py")]
+    key = [core.sources.key, repr(parameters), yosys_version(), code_digest("core", "fpga.py")]
     return Utilisation(**json.loads((cached("area", key, build) / "utilisation.json").read_text()))
 
 

@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,13 @@ dfflegalize -cell $_DFFE_PN0P_ 01 -cell $_DFFE_PN1P_ 01
 opt_clean
 write_json netlist.json
 """
+
+
+class Alias(NamedTuple):
+    """One bit of a signal of the RTL."""
+
+    name: str
+    bit: int
 
 
 @dataclass(frozen=True)
@@ -51,7 +58,7 @@ class Netlist:
 
 def synthesise(
     sources: StagedSources, top: str, folder: Path
-) -> tuple[Netlist, dict[int, list[str]]]:
+) -> tuple[Netlist, dict[int, list[Alias]]]:
     """Also returns the RTL's names for each flip-flop, by its gate."""
     script = _SCRIPT.format(flags=" ".join(sources.flags), top=top, files=" ".join(sources.files))
     run_yosys(script, folder)
@@ -112,10 +119,10 @@ class _Importer:
         rows = [gates.get(number, (SOURCE, 0, 0, 0)) for number in range(self._count)]
         return Netlist(np.array(rows, np.uint32), np.array(flip_flops, np.uint32), ports)
 
-    def flip_flop_names(self) -> dict[int, list[str]]:
-        names: dict[int, list[str]] = {pins["Q"]: [] for _, pins in self._cells if "Q" in pins}
+    def flip_flop_names(self) -> dict[int, list[Alias]]:
+        names: dict[int, list[Alias]] = {pins["Q"]: [] for _, pins in self._cells if "Q" in pins}
         for name, net in self._module["netnames"].items():
-            for bit in net["bits"]:
-                if bit in names:
-                    names[bit].append(name)
+            for place, bit in enumerate(net["bits"]):
+                if bit in names and not net["hide_name"]:
+                    names[bit].append(Alias(name, place))
         return {self._literal(bit) // 2: aliases for bit, aliases in names.items()}

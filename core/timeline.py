@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from leaklab._native import STATUS_FIELDS
 from leaklab.core.configs import RAM_BASE
 
 
@@ -19,32 +20,32 @@ class Timeline:
 
     @property
     def pc(self) -> NDArray[np.uint32]:
-        """The instruction in the decode and execute stage."""
+        """The instruction on the retire port."""
         return self.rows[:, 0]
 
     @property
     def word_address(self) -> NDArray[np.uint32]:
-        return np.uint32(self.ram_base) + np.uint32(4) * self._field(0, 18)
+        return np.uint32(self.ram_base) + np.uint32(4) * self._field("ram_index")
 
     @property
     def byte_enables(self) -> NDArray[np.uint32]:
-        return self._field(18, 4)
+        return self._field("byte_enables")
 
     @property
     def reads(self) -> NDArray[np.bool_]:
-        return self._flag(22)
+        return self._flag("reads")
 
     @property
     def writes(self) -> NDArray[np.bool_]:
-        return self._flag(23)
+        return self._flag("writes")
 
     @property
     def retires(self) -> NDArray[np.bool_]:
-        return self._flag(24)
+        return self._flag("retires")
 
     @property
     def trigger(self) -> NDArray[np.bool_]:
-        return self._flag(25)
+        return self._flag("trigger")
 
     @property
     def executed(self) -> set[int]:
@@ -57,7 +58,7 @@ class Timeline:
 
     @property
     def halted(self) -> bool:
-        return bool(self[-1:]._flag(26)[0])
+        return bool(self[-1:]._flag("halted")[0])
 
     def window(self) -> "Timeline":
         """The cycles with the trigger high."""
@@ -66,11 +67,12 @@ class Timeline:
     def __getitem__(self, cycles: slice | NDArray[np.bool_]) -> "Timeline":
         return Timeline(self.rows[cycles], self.ram_base)
 
-    def _field(self, lowest: int, bits: int) -> NDArray[np.uint32]:
+    def _field(self, name: str) -> NDArray[np.uint32]:
+        lowest, bits = STATUS_FIELDS[name]
         return self.rows[:, 1] >> np.uint32(lowest) & np.uint32((1 << bits) - 1)
 
-    def _flag(self, bit: int) -> NDArray[np.bool_]:
-        return self._field(bit, 1).astype(np.bool_)
+    def _flag(self, name: str) -> NDArray[np.bool_]:
+        return self._field(name).astype(np.bool_)
 
 
 def ranges_of(cycles: NDArray[np.intp]) -> tuple[tuple[int, int], ...]:

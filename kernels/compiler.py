@@ -11,7 +11,7 @@ from leaklab import _progress, _tools
 from leaklab._cache import cached, package_path
 from leaklab._errors import InputError, suggestion
 from leaklab._tools import RISCV_GCC
-from leaklab.core.configs import BASE, GPIO_ADDRESS, HALT_ADDRESS, RAM_BYTES, Core
+from leaklab.core.configs import BASE, RAM_BYTES, Core
 from leaklab.kernels.elf import read_elf
 from leaklab.kernels.image import Image
 from leaklab.kernels.kernel import Kernel
@@ -97,8 +97,8 @@ def assemble_harness(
     ] + [0] * 8
     macros = {
         "ENTRY": entry,
-        "GPIO": GPIO_ADDRESS,
-        "HALT": HALT_ADDRESS,
+        "GPIO": core.trigger_address,
+        "HALT": core.halt_address,
         "TRAP_RECORD": layout.trap_record.start,
         "GP": gp,
         "STACK_TOP": layout.stack.stop,

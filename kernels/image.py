@@ -214,7 +214,8 @@ class Image:
 
     def instruction(self, pc: int) -> Instruction:
         if pc not in self._decoded:
-            self._decoded[pc] = decode(int.from_bytes(self.read(pc, 4), "little"), pc)
+            word = int.from_bytes(self.read(pc, 4), "little")
+            self._decoded[pc] = decode(word, pc, self.core.extensions)
         return self._decoded[pc]
 
     def locate(self, pcs: Iterable[int]) -> dict[int, Location]:

@@ -1,14 +1,13 @@
-"""RV32IMC and the sec.* instructions: decoding, and printing as assembly."""
+"""RV32IMC and its extensions: decoding, and printing as assembly."""
 
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cache
 
-REGISTER_NAMES = (
-    *("zero", "ra", "sp", "gp", "tp", "t0", "t1", "t2", "s0", "s1"),
-    *(f"a{i}" for i in range(8)),
-    *(f"s{i}" for i in range(2, 12)),
-    *(f"t{i}" for i in range(3, 7)),
-)
+from leaklab.core import registers
+from leaklab.kernels.extensions import EXTENSIONS, RV32IM, SEC, Encoding, Form
+
+REGISTER_NAMES = registers.REGISTER_NAMES
 ZERO, RA, SP, GP, TP = range(5)
 
 
@@ -77,25 +76,6 @@ def _by_funct3(names: str) -> dict[int, str]:
     return {number: name for number, name in enumerate(names.split()) if name != "-"}
 
 
-# Opcode and funct7 to the mnemonics by funct3.
-_REGISTER = {
-    (0x33, 0x00): _by_funct3("add sll slt sltu xor srl or and"),
-    (0x33, 0x20): _by_funct3("sub - - - - sra"),
-    (0x33, 0x01): _by_funct3("mul mulh mulhsu mulhu div divu rem remu"),
-    (0x0B, 0x00): _by_funct3("sec.and - sec.or - sec.xor"),
-    (0x5B, 0x00): _by_funct3("sec.add sec.sub"),
-}
-_SHIFT = {
-    (0x13, 0x00): _by_funct3("- slli - - - srli"),
-    (0x13, 0x20): _by_funct3("- - - - - srai"),
-    (0x0B, 0x00): _by_funct3("- - - - - - sec.slli sec.srli"),
-}
-_IMMEDIATE = {
-    0x13: _by_funct3("addi - slti sltiu xori - ori andi"),
-    0x0B: _by_funct3("- sec.andi - sec.ori - sec.xori"),
-}
-_LOAD = {0x03: _by_funct3("lb lh lw - lbu lhu"), 0x2B: _by_funct3("sec.lw - sec.lbu")}
-_STORE = {0x23: _by_funct3("sb sh sw"), 0x2B: _by_funct3("- sec.sw - sec.sb")}
 _BRANCH = _by_funct3("beq bne - - blt bge bltu bgeu")
 _CSR = _by_funct3("- csrrw csrrs csrrc - csrrwi csrrsi csrrci")
 _WHOLE_WORDS = {
@@ -122,32 +102,53 @@ def _signed(value: int, bits: int) -> int:
     return value - (value >> (bits - 1) << bits)
 
 
-def decode(word: int, address: int) -> Instruction:
-    """`word` is the 32 bits at `address`; a compressed instruction is its lower half."""
+def decode(word: int, address: int, extensions: tuple[str, ...] = ()) -> Instruction:
+    """`word` is the 32 bits at `address`; a compressed instruction is its lower half.
+
+    sec.* is known without being among `extensions`, so that a trap on one can name it.
+    """
     if word & 3 == 3:
-        return _decode_full(word, address) or Instruction(f".4byte {word:#010x}", Kind.OTHER)
+        known = _decode_full(word, address, extensions)
+        return known or Instruction(f".4byte {word:#010x}", Kind.OTHER)
     half = word & 0xFFFF
     found = _decode_compressed(half, address) or (f".2byte {half:#06x}", Kind.OTHER, 0, 0, 0, 0)
     return Instruction(*found, size=2)
 
 
-def _decode_full(word: int, address: int) -> Instruction | None:
-    opcode, funct3, funct7 = word & 0x7F, _bits(word, (14, 12)), word >> 25
+@cache
+def _encodings(extensions: tuple[str, ...], opcode: int, funct3: int) -> list[Encoding]:
+    tables = (RV32IM, *(EXTENSIONS.find(name).encodings for name in extensions), SEC.encodings)
+    return [
+        row for table in tables for row in table if (row.opcode, row.funct3) == (opcode, funct3)
+    ]
+
+
+def _with_operands(encoding: Encoding, word: int, rd: int, rs1: int, rs2: int) -> Instruction:
+    name, upper, split = encoding.mnemonic, word >> 20, word >> 25 << 5 | rd
+    match encoding.form:
+        case Form.REGISTER:
+            return Instruction(name, Kind.REGISTER, rd, rs1, rs2)
+        case Form.SHIFT:
+            return Instruction(name, Kind.IMMEDIATE, rd, rs1, immediate=rs2)
+        case Form.IMMEDIATE:
+            return Instruction(name, Kind.IMMEDIATE, rd, rs1, immediate=_signed(upper, 12))
+        case Form.LOAD:
+            return Instruction(name, Kind.LOAD, rd, rs1, immediate=_signed(upper, 12))
+        case Form.STORE:
+            return Instruction(name, Kind.STORE, ZERO, rs1, rs2, _signed(split, 12))
+        case Form.SEEDED_LOAD:
+            return Instruction(name, Kind.LOAD, rd, rs1, ZERO, upper & 0x3FF, upper >> 10)
+        case Form.SEEDED_STORE:
+            return Instruction(name, Kind.STORE, ZERO, rs1, rs2, split & 0x3FF, split >> 10)
+
+
+def _decode_full(word: int, address: int, extensions: tuple[str, ...]) -> Instruction | None:
+    opcode, funct3 = word & 0x7F, _bits(word, (14, 12))
     rd, rs1, rs2 = _bits(word, (11, 7)), _bits(word, (19, 15)), _bits(word, (24, 20))
 
-    def offset_and_seed(field: int) -> tuple[int, int]:
-        return (field & 0x3FF, field >> 10) if opcode == 0x2B else (_signed(field, 12), 0)
-
-    if name := _REGISTER.get((opcode, funct7), {}).get(funct3):
-        return Instruction(name, Kind.REGISTER, rd, rs1, rs2)
-    if name := _SHIFT.get((opcode, funct7), {}).get(funct3):
-        return Instruction(name, Kind.IMMEDIATE, rd, rs1, immediate=rs2)
-    if name := _IMMEDIATE.get(opcode, {}).get(funct3):
-        return Instruction(name, Kind.IMMEDIATE, rd, rs1, immediate=_signed(word >> 20, 12))
-    if name := _LOAD.get(opcode, {}).get(funct3):
-        return Instruction(name, Kind.LOAD, rd, rs1, ZERO, *offset_and_seed(word >> 20))
-    if name := _STORE.get(opcode, {}).get(funct3):
-        return Instruction(name, Kind.STORE, ZERO, rs1, rs2, *offset_and_seed(funct7 << 5 | rd))
+    for encoding in _encodings(extensions, opcode, funct3):
+        if encoding.matches(word):
+            return _with_operands(encoding, word, rd, rs1, rs2)
     if opcode in (0x37, 0x17):
         name = "lui" if opcode == 0x37 else "auipc"
         return Instruction(name, Kind.UPPER, rd, immediate=word >> 12)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from leaklab.core.configs import Bus
 from leaklab.core.timeline import Timeline
 from leaklab.kernels.image import Image
 from leaklab.kernels.isa import REGISTER_NAMES, SP, ZERO, Instruction, Kind
@@ -82,14 +83,14 @@ def steps_of(image: Image, timeline: Timeline) -> Iterator[tuple[int, Instructio
     """Each instruction that completed, with its transfers on the data bus."""
     events = timeline[timeline.retires | timeline.reads | timeline.writes]
     columns = (events.pc, events.retires, events.word_address, events.byte_enables)
-    scrubs = image.core.extended and not image.core.has_seeds
+    scrubs = image.core.bus is Bus.SCRUBBED
     transfers: list[Transfer] = []
     for pc, retires, word, byte_enables in np.column_stack(columns).tolist():
         if byte_enables:
             transfers.append((word, byte_enables))
         if retires:
             instruction = image.instruction(pc)
-            if scrubs and instruction.secure:  # leave out the area core's own accesses
+            if scrubs and instruction.secure:  # leave out the scrubber's own accesses
                 stride = 3 if instruction.kind is Kind.LOAD else 2
                 transfers = transfers[stride - 1 :: stride]
             yield pc, instruction, transfers

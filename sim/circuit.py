@@ -18,7 +18,7 @@ from leaklab.kernels.faults import require_clean_return, stray_reader, stray_wri
 from leaklab.kernels.image import Image
 from leaklab.kernels.layout import ram_offsets
 from leaklab.sim.engine import Execution
-from leaklab.sim.hardware import load_netlist, netlist_key
+from leaklab.sim.hardware import load_netlist, probed_key
 from leaklab.sim.models import overwrite
 from leaklab.sim.probes import LeakageModel
 from leaklab.sim.source import example_inputs, example_planes
@@ -28,8 +28,10 @@ _MAX_NODES_AND_FLIPS = 200_000_000
 _BLOCKS_FOR_STRAY_READS = 64
 _SOURCES = (
     "circuit.py",
-    "nets.py",
-    *(f"native/{name}.*" for name in ("specialiser", "cuts", "graph", "ram", "soc")),
+    *(
+        f"native/{name}.*"
+        for name in ("specialiser", "symbolic_soc", "cuts", "graph", "ram", "soc")
+    ),
 )
 
 Words = NDArray[np.uint32]
@@ -37,7 +39,7 @@ Words = NDArray[np.uint32]
 
 @dataclass(frozen=True)
 class Circuit:
-    """The tables of `_native.Specialiser`. Input i is bit i % 8 of input byte i // 8."""
+    """The specialiser's tables. Input i is bit i % 8 of input byte i // 8."""
 
     nodes: Words
     flips: Words
@@ -79,15 +81,14 @@ def specialise(
         arrays: dict[str, Any] = vars(circuit)
         np.savez(entry / "circuit.npz", **arrays)
 
+    weights = model.probe_weights(image.core).tolist()
     key: list[str | bytes] = [
-        netlist_key(image.core, model),
+        probed_key(image.core, model.probes(image.core)),
         code_digest("sim", *_SOURCES),
-        code_digest("kernels", "faults.py", "isa.py"),
+        code_digest("kernels", "faults.py", "isa.py", "extensions.py"),
         image.memory,
         example_inputs(image),
-        repr(
-            (image.layout, image.writable, image.max_cycles, model.every_net, model.weights, known)
-        ),
+        repr((image.layout, image.writable, image.max_cycles, model.measure, weights, known)),
     ]
     with np.load(cached("circuit", key, build) / "circuit.npz") as stored:
         circuit = Circuit(*(stored[field.name] for field in fields(Circuit)))
@@ -104,13 +105,14 @@ def execute(image: Image, inputs: bytes) -> Execution:
 
 def probe_values(image: Image, model: LeakageModel, inputs: bytes, cycles: range) -> Words:
     """(cycles, signals): what each of the model's signals holds. Cycles count from reset."""
-    specialiser = _start(image, replace(model, every_net=False), dict(enumerate(inputs)))
+    without_nets = replace(model, observes=lambda _: model.signals(image.core))
+    specialiser, soc, port = _start(image, without_nets, dict(enumerate(inputs)))
     for step in split(range(cycles.start), _CYCLES_PER_STEP):
-        specialiser.advance(len(step))
+        soc.advance(len(step))
     rows = []
     for _ in cycles:
-        rows.append(np.frombuffer(_constant_bytes(specialiser.read_probes().ravel()), "<u4"))
-        specialiser.advance(1)
+        rows.append(np.frombuffer(_constant_bytes(specialiser.read(port).ravel()), "<u4"))
+        soc.advance(1)
     return np.array(rows, np.uint32)
 
 
@@ -118,34 +120,31 @@ def _constant_bytes(literals: Words) -> bytes:
     return np.packbits(literals.astype(np.uint8), bitorder="little").tobytes()
 
 
-def _start(image: Image, model: LeakageModel, known: Mapping[int, int]) -> _native.Specialiser:
-    netlist = load_netlist(image.core, model)
+def _start(
+    image: Image, model: LeakageModel, known: Mapping[int, int]
+) -> tuple[_native.Specialiser, _native.SymbolicSoc, Words]:
+    """Also returns the port of the probes."""
+    netlist = load_netlist(image.core, model.probes(image.core))
     memory = np.frombuffer(image.memory, np.uint8).copy()
     numbers = list(known)
     memory[image.input_offsets[numbers]] = list(known.values())
     offsets = image.input_offsets.copy()
     offsets[numbers] = np.iinfo(np.uint32).max  # nowhere, so that they never become symbols
-    design = netlist.gates, netlist.flip_flops, netlist.ports
-    weights = model.probe_weights(image.core)
-    return _native.Specialiser(
-        *design,
-        memory.view(np.uint32),
-        offsets,
-        weights,
-        example_inputs(image),
-        model.counts_values,
-    )
+    port, weights = netlist.ports["probes_o"], model.probe_weights(image.core)
+    core = _native.Specialiser(netlist.gates, netlist.flip_flops, port, weights, model.measure)
+    words, example = memory.view(np.uint32), example_inputs(image)
+    return core, _native.SymbolicSoc(core, netlist.ports, words, offsets, example), port
 
 
 def _specialise(
     image: Image, model: LeakageModel, known: Mapping[int, int], watch: Callable[[int], None]
 ) -> Circuit:
-    specialiser = _start(image, model, known)
+    specialiser, soc, _ = _start(image, model, known)
     verb = "Running" if len(known) == len(image.input_offsets) else "Specialising"
     state, remaining = _native.State.RUNNING, image.max_cycles
     with _progress.task(f"{verb} {image.kernel.name} on the {image.core.name} core"):
         while state is _native.State.RUNNING and remaining > 0:
-            state = specialiser.advance(min(remaining, _CYCLES_PER_STEP))
+            state = soc.advance(min(remaining, _CYCLES_PER_STEP))
             remaining -= _CYCLES_PER_STEP
             watch(specialiser.size())
             if specialiser.size() > _MAX_NODES_AND_FLIPS:
@@ -154,28 +153,28 @@ def _specialise(
                     f"{_MAX_NODES_AND_FLIPS:,} gates. Test a part of it, or use --engine verilator."
                 )
 
-    timeline = specialiser.timeline()
+    timeline = soc.timeline()
     # The bound on an address may be loose, so only real traces can convict it.
-    possible = Timeline(specialiser.possible_accesses(), image.core.ram_base)
-    doubtful = stray_writer(image, possible) or _seen_reading_astray(image, specialiser, possible)
+    possible = Timeline(soc.possible_accesses(), image.core.ram_base)
+    doubtful = stray_writer(image, possible) or _seen_reading_astray(
+        image, specialiser, soc, possible
+    )
     if doubtful is not None:
         timeline = timeline[: np.flatnonzero(timeline[:, 0] == doubtful)[0] + 1]
     elif state is not _native.State.DATA_DEPENDENT:
-        record = _constant_bytes(
-            specialiser.read_bytes(ram_offsets(image.layout.trap_record)).ravel()
-        )
+        record = _constant_bytes(soc.read_bytes(ram_offsets(image.layout.trap_record)).ravel())
         require_clean_return(image, Timeline(timeline, image.core.ram_base), record)
-    outputs = specialiser.read_bytes(image.output_offsets).ravel()
+    outputs = soc.read_bytes(image.output_offsets).ravel()
     return Circuit(
         specialiser.nodes(), specialiser.flips(), specialiser.samples(), outputs, timeline
     )
 
 
 def _seen_reading_astray(
-    image: Image, specialiser: _native.Specialiser, possible: Timeline
+    image: Image, specialiser: _native.Specialiser, soc: _native.SymbolicSoc, possible: Timeline
 ) -> int | None:
     """Tries each read that might, on random inputs. The circuit stays exact if a rare one does."""
-    reads = specialiser.varying_reads().reshape(-1, 33)
+    reads = soc.varying_reads().reshape(-1, 33)
     while (pc := stray_reader(image, possible)) is not None:
         statuses = np.unique(reads[reads[:, 0] == pc, 1:], axis=0)
         nothing, weights = np.zeros((0, 3), np.uint32), np.ones(2, np.uint32)

@@ -1,77 +1,101 @@
-"""A probed core, built for each engine and cached."""
+"""A core with all its signals on a port, built once for each engine. Models choose among them."""
 
-import re
+import json
 import tempfile
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 from leaklab import _progress
 from leaklab._cache import cached, code_digest, digest, package_path
+from leaklab._errors import InputError
 from leaklab.core.configs import Core
+from leaklab.core.flip_flops import with_every_flip_flop
 from leaklab.core.netlist import Netlist, synthesise
-from leaklab.core.sources import sources_key
+from leaklab.core.signals import MEMORY_WORD, NETS, Group, Probe, Signals
 from leaklab.core.verilate import tools_key, verilate
 from leaklab.core.yosys import yosys_version
 from leaklab.sim.nets import FLAGS, LEVELS, stage_netlist, with_every_net_probed
-from leaklab.sim.probes import TOP, LeakageModel, stage_simulation, top_level_key
-
-# The SoC's own registers: bus handshakes, the fetched word and the pins.
-_OUTSIDE_THE_CORE = re.compile(r"u_soc\.\w+_q")
+from leaklab.sim.top_level import TOP, stage_simulation, top_level_key
 
 
 @cache
-def netlist_key(core: Core, model: LeakageModel) -> str:
-    importer = code_digest("core", "netlist.py")
-    return digest([sources_key(core), top_level_key(core, model), yosys_version(), importer])
+def netlist_key(core: Core) -> str:
+    importer = code_digest("core", "netlist.py", "flip_flops.py")
+    return digest([core.rtl_key, top_level_key(core), yosys_version(), importer])
 
 
-def load_netlist(core: Core, model: LeakageModel) -> Netlist:
-    def build(entry: Path) -> None:
-        step = f"Synthesising the {core.name} core (once; Yosys's very first run takes minutes)"
-        with _progress.task(step), tempfile.TemporaryDirectory(dir=entry) as scratch:
-            sources = stage_simulation(core, model, Path(scratch))
-            netlist, names = synthesise(sources, TOP, Path(scratch))
-        if not model.counts_values:
-            _require_every_flip_flop(netlist, names, model)
-        netlist.save(entry / "netlist.npz")
-
-    netlist = Netlist.load(cached("netlist", [netlist_key(core, model)], build) / "netlist.npz")
-    return with_every_net_probed(netlist) if model.every_net else netlist
+def probed_key(core: Core, probes: Sequence[Probe]) -> str:
+    nets = code_digest("sim", "nets.py") if NETS in probes else ""
+    return digest([netlist_key(core), _words_of(core, probes).tobytes(), nets])
 
 
-def verilated_library(core: Core, model: LeakageModel) -> Path:
+@cache
+def signals_of(core: Core) -> Signals:
+    """Those of its description, and every other flip-flop of its netlist."""
+    unnamed = json.loads((_synthesised(core) / "unnamed.json").read_text())
+    added = (Probe(name, Group.PIPELINE, expression) for name, expression in unnamed)
+    return replace(core.signals, flip_flops=(*core.signals.flip_flops, *added))
+
+
+def load_netlist(core: Core, probes: Sequence[Probe]) -> Netlist:
+    """With just these on its `probes_o` port."""
+    netlist = Netlist.load(_synthesised(core) / "netlist.npz")
+    chosen = netlist.ports["probes_o"].reshape(-1, 32)[_words_of(core, probes)]
+    netlist = replace(netlist, ports=netlist.ports | {"probes_o": chosen.ravel()})
+    return with_every_net_probed(netlist) if NETS in probes else netlist
+
+
+def verilated(core: Core, probes: Sequence[Probe]) -> tuple[Path, NDArray[np.uint32]]:
+    """A library, and the words of its `probes_o` port that are these probes.
+
+    The RTL has no gates, so Verilator runs the netlist where those are observed.
+    """
+    netlist = load_netlist(core, probes) if NETS in probes else None
+
     def build(entry: Path) -> None:
         step = f"Building the Verilator model of the {core.name} core (once)"
         with _progress.task(step), tempfile.TemporaryDirectory(dir=entry) as scratch:
             folder, testbench = Path(scratch), package_path("sim", "native", "testbench.cpp")
-            if model.every_net:
-                sources = stage_netlist(load_netlist(core, model), folder)
+            if netlist:
+                sources = stage_netlist(netlist, folder)
                 verilate(sources, TOP, testbench, folder, entry / "model.so", FLAGS, LEVELS)
             else:
-                sources = stage_simulation(core, model, folder)
+                sources = stage_simulation(core, signals_of(core), folder)
                 verilate(sources, TOP, testbench, folder, entry / "model.so")
 
     key = [
-        sources_key(core),
-        top_level_key(core, model),
+        probed_key(core, probes) if netlist else netlist_key(core),
         tools_key(),
         code_digest("core", "verilate.py"),
         code_digest("sim", "native/testbench.cpp", "native/soc.h"),
     ]
-    if model.every_net:
-        key += [netlist_key(core, model), code_digest("sim", "nets.py")]
-    return cached("verilated", key, build) / "model.so"
+    library = cached("verilated", key, build) / "model.so"
+    if netlist:
+        return library, np.arange(len(netlist.ports["probes_o"]) // 32, dtype=np.uint32)
+    return library, _words_of(core, probes)
 
 
-def _require_every_flip_flop(
-    netlist: Netlist, names: dict[int, list[str]], model: LeakageModel
-) -> None:
-    """A flip-flop that no probe covers would leak unseen."""
-    probed = set((netlist.ports["probes_o"] // 2).tolist())
-    missed = {
-        max(aliases, key=len, default="(unnamed)")
-        for gate, aliases in names.items()
-        if gate not in probed and not any(map(_OUTSIDE_THE_CORE.fullmatch, aliases))
-    }
-    if missed:
-        raise ValueError(f"The {model.name} model misses flip-flops: {', '.join(sorted(missed))}")
+def _synthesised(core: Core) -> Path:
+    def build(entry: Path) -> None:
+        step = f"Synthesising the {core.name} core (once; Yosys's very first run takes minutes)"
+        with _progress.task(step), tempfile.TemporaryDirectory(dir=entry) as scratch:
+            sources = stage_simulation(core, core.signals, Path(scratch))
+            netlist, aliases = synthesise(sources, TOP, Path(scratch))
+        netlist, unnamed = with_every_flip_flop(netlist, aliases, core.signals)
+        netlist.save(entry / "netlist.npz")
+        (entry / "unnamed.json").write_text(json.dumps(unnamed))
+
+    return cached("netlist", [netlist_key(core)], build)
+
+
+def _words_of(core: Core, probes: Sequence[Probe]) -> NDArray[np.uint32]:
+    words = {probe.expression: word for word, probe in enumerate(signals_of(core).probes)}
+    chosen = [probe for probe in probes if probe not in (MEMORY_WORD, NETS)]
+    if missing := [probe.name for probe in chosen if probe.expression not in words]:
+        raise InputError(f"The {core.name} core has no signal '{missing[0]}'. Describe it there.")
+    return np.array([words[probe.expression] for probe in chosen], np.uint32)

@@ -7,7 +7,7 @@ import numpy as np
 
 from leaklab.core.netlist import AND, MUX, SOURCE, XOR, Netlist
 from leaklab.core.sources import StagedSources
-from leaklab.sim.probes import TOP
+from leaklab.sim.top_level import TOP
 
 # A netlist makes ten megabytes of C++. Fully optimised, it would take minutes to compile.
 FLAGS = ("--output-split-cfuncs", "400", "-fno-dfg", "-fno-gate")

@@ -22,7 +22,7 @@ from leaklab.sim import verilator
 from leaklab.sim.building import build_image
 from leaklab.sim.circuit import Circuit, specialise
 from leaklab.sim.engine import Engine
-from leaklab.sim.hardware import netlist_key
+from leaklab.sim.identity import identity_of
 from leaklab.sim.probes import LeakageModel
 from leaklab.sim.sliced import SlicedEngine
 from leaklab.sim.source import Noise, SimulatedSource, example_inputs, known_bytes
@@ -74,9 +74,7 @@ class Target:
     @property
     def identity(self) -> tuple[str | bytes, ...]:
         """All that decides its samples, for given inputs."""
-        image, model = self.image, self.model
-        settings = (self.engine.name, image.layout, model.every_net, model.weights, model.noise)
-        return image.memory, netlist_key(image.core, model), self.tested.tobytes(), repr(settings)
+        return identity_of(self.image, self.model, self.engine.name, self.tested.tobytes())
 
     @property
     def steering(self) -> list[Argument]:

@@ -13,12 +13,14 @@ from numpy.typing import NDArray
 
 from leaklab._errors import InputError
 from leaklab._random import BLOCK, from_planes
+from leaklab.core.configs import Core
+from leaklab.core.signals import Group
 from leaklab.core.timeline import Timeline
 from leaklab.kernels.faults import require_clean_return
 from leaklab.kernels.image import Image
 from leaklab.kernels.layout import ram_offsets
 from leaklab.sim.engine import ALL_PROBES, MAX_SAMPLE, TOO_HEAVY, Count, Execution, Tap, Traces
-from leaklab.sim.hardware import verilated_library
+from leaklab.sim.hardware import verilated
 from leaklab.sim.models import overwrite
 from leaklab.sim.probes import LeakageModel
 
@@ -38,13 +40,21 @@ class _Job(ctypes.Structure):
         for name in (
             *("image", "image_words", "input_offsets", "inputs", "input_bytes"),
             *("output_offsets", "outputs", "output_bytes", "max_cycles", "samples", "timeline"),
-            *("weights", "probes", "split_samples", "split_counts", "splits"),
-            *("counts_values", "changes", "change_room", "cycles", "sample_count", "change_count"),
+            *(
+                "weights",
+                "probes",
+                "words",
+                "word_count",
+                "split_samples",
+                "split_counts",
+                "splits",
+            ),
+            *("measure", "changes", "change_room", "cycles", "sample_count", "change_count"),
         )
     )
 
 
-class _Model:
+class _Library:
     """A Verilated library. Each thread borrows an instance of the SoC."""
 
     def __init__(self, path: Path) -> None:
@@ -69,7 +79,15 @@ class _Model:
             self._library.leaklab_run(instance, job)
 
 
-_load_model = cache(_Model)
+_load_library = cache(_Library)
+
+
+class _Model:
+    """A library, and the words of its port that one leakage model observes."""
+
+    def __init__(self, core: Core, leakage: LeakageModel) -> None:
+        path, self.words = verilated(core, leakage.probes(core))
+        self.run = _load_library(path).run
 
 
 class _Runner:
@@ -103,10 +121,12 @@ class _Runner:
             timeline=self._timeline.ctypes.data,
             weights=weights.ctypes.data,
             probes=len(weights),
+            words=model.words.ctypes.data,
+            word_count=len(model.words),
             split_samples=splits.ctypes.data,
             split_counts=self.split_counts.ctypes.data,
             splits=len(splits),
-            counts_values=leakage.counts_values,
+            measure=leakage.measure,
         )
         self._checked = b""
 
@@ -147,7 +167,7 @@ class _Runner:
 
 
 def execute(image: Image, inputs: bytes) -> Execution:
-    model = _load_model(verilated_library(image.core, overwrite.MODEL))
+    model = _Model(image.core, overwrite.MODEL)
     runner = _Runner(model, image, overwrite.MODEL)
     runner.run(np.frombuffer(inputs, np.uint8))
     return Execution(runner.timeline, runner.outputs.tobytes())
@@ -161,7 +181,7 @@ class VerilatorEngine:
     ) -> None:
         """`example` is one execution, with which the others' timing is compared."""
         self._image, self._leakage_model, self._example = image, model, example
-        self._model = _load_model(verilated_library(image.core, model))
+        self._model = _Model(image.core, model)
         self._weights = model.probe_weights(image.core)
         self.divergences: dict[int, Timeline] = {}
         self.paths: dict[int, Timeline] = {}
@@ -171,8 +191,9 @@ class VerilatorEngine:
         tested = image.tested_cycles(example.window())
         self._tapped_cycles = tested[[min(tap.sample, len(tested) - 1) for tap in taps or ()]]
         self._splits = np.unique(self._tapped_cycles).astype(np.uint32)
+        slowdown = _NETLIST_SLOWDOWN if Group.LOGIC in model.groups else 1
+        traces = _CYCLES_PER_BATCH // (len(example) * slowdown)
         # A power of two, so that no batch straddles two blocks of inputs.
-        traces = _CYCLES_PER_BATCH // (len(example) * (_NETLIST_SLOWDOWN if model.every_net else 1))
         self.batch_size = min(BLOCK, 1 << max(1, traces).bit_length() - 1)
 
     def simulate(self, planes: NDArray[np.uint8], lanes: slice) -> Traces:

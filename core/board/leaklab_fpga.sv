@@ -5,7 +5,7 @@
 module leaklab_fpga
   import ise_pkg::*;
 #(
-  parameter ise_variant_e Variant    = IseNone,
+  parameter ise_variant_t Variant    = IseNone,
   parameter int unsigned  MaskRounds = 3,
   parameter logic [7:0]   BitCycles  = 8'd32
 ) (

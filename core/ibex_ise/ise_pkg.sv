@@ -4,10 +4,26 @@
 package ise_pkg;
 
   typedef enum logic [1:0] {
-    IseNone,
-    IseArea,
-    IseLatency
-  } ise_variant_e;
+    RegistersPlain,
+    RegistersCleared,  // sec.* clears its destination first
+    RegistersRenamed   // every write goes to a cleared register
+  } ise_registers_e;
+
+  typedef enum logic [1:0] {
+    BusPlain,     // no sec.* loads and stores
+    BusScrubbed,  // they clear the RAM's buffers first
+    BusMasked     // they mask the word
+  } ise_bus_e;
+
+  // Any register file goes with any bus.
+  typedef struct packed {
+    ise_registers_e registers;
+    ise_bus_e       bus;
+  } ise_variant_t;
+
+  localparam ise_variant_t IseNone = '{RegistersPlain, BusPlain};
+  localparam ise_variant_t IseArea = '{RegistersCleared, BusScrubbed};
+  localparam ise_variant_t IseLatency = '{RegistersRenamed, BusMasked};
 
   localparam logic [6:0] OpcodeSecLogic = 7'h0b;
   localparam logic [6:0] OpcodeSecMemory = 7'h2b;

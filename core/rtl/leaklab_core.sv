@@ -7,9 +7,9 @@ module leaklab_core
   import ibex_pkg::*;
   import ise_pkg::*;
 #(
-  parameter ise_variant_e Variant    = IseNone,
+  parameter ise_variant_t Variant    = IseNone,
   parameter bit           MemoryOps  = 1'b1,  // 0 leaves out sec.* loads and stores (class 2)
-  parameter int unsigned  MaskRounds = 3,     // Keccak rounds behind the latency core's masks
+  parameter int unsigned  MaskRounds = 3,     // Keccak rounds behind a masked bus
   parameter bit           ResetAll   = 1'b0   // also reset Ibex's pipeline registers
 ) (
   input  logic        clk_i,
@@ -31,9 +31,12 @@ module leaklab_core
   input  logic        irq_external_i
 );
 
+  localparam ise_registers_e Registers = Variant.registers;
+  localparam ise_bus_e Bus = MemoryOps ? Variant.bus : BusPlain;
+
   bus_req_t    ibex_req;
   bus_rsp_t    ibex_rsp;
-  logic [4:0]  rf_raddr_a, rf_raddr_b, rf_waddr;
+  logic [4:0]  rf_raddr_a, rf_raddr_b, raddr_b, rf_waddr;
   logic [31:0] rf_rdata_a, rf_rdata_b, rf_wdata;
   logic        rf_we;
 
@@ -123,39 +126,43 @@ module leaklab_core
 `endif
 
     ise_decoder #(
-      .MemoryOps(MemoryOps)
+      .MemoryOps(Bus != BusPlain)
     ) u_decoder (
       .instr_i(fetched_instr),
       .twin_o (twin_instr),
       .op_o   (sec_op)
     );
+  end else begin : g_no_decoder
+    assign twin_instr = fetched_instr;
+    assign sec_op     = '0;
   end
 
   // Registers
 
-  if (Variant == IseLatency) begin : g_renamed
+  // A load leaves the second read port free, so it fetches sp for the scrubber.
+  assign raddr_b = Bus == BusScrubbed && sec_op.load ? 5'd2 : rf_raddr_b;
+
+  if (Registers != RegistersCleared) begin : g_single_cycle
     assign executed_instr = twin_instr;
     assign stall          = 1'b0;
+  end
 
+  if (Registers == RegistersRenamed) begin : g_renamed
     ise_renaming_register_file u_registers (
       .clk_i,
       .rst_ni,
       .raddr_a_i(rf_raddr_a),
       .rdata_a_o(rf_rdata_a),
-      .raddr_b_i(rf_raddr_b),
+      .raddr_b_i(raddr_b),
       .rdata_b_o(rf_rdata_b),
       .we_i     (rf_we),
       .waddr_i  (rf_waddr),
       .wdata_i  (rf_wdata)
     );
   end else begin : g_direct
-    logic [4:0]  raddr_b;
     logic [31:0] wdata;
 
-    if (Variant == IseArea) begin : g_staged
-      // A load leaves the second read port free, so it fetches sp for the scrubber.
-      assign raddr_b = sec_op.load ? 5'd2 : rf_raddr_b;
-
+    if (Registers == RegistersCleared) begin : g_staged
       ise_staged_write u_write (
         .clk_i,
         .rst_ni,
@@ -168,8 +175,7 @@ module leaklab_core
         .wdata_o (wdata)
       );
     end else begin : g_unstaged
-      assign raddr_b = rf_raddr_b;
-      assign wdata   = rf_wdata;
+      assign wdata = rf_wdata;
     end
 
     /* verilator lint_off PINCONNECTEMPTY */
@@ -191,7 +197,7 @@ module leaklab_core
     /* verilator lint_on PINCONNECTEMPTY */
 
 `ifdef LEAKLAB_ASSERTIONS
-    if (Variant == IseArea) begin : g_assertions
+    if (Registers == RegistersCleared) begin : g_assertions
       logic fills;
 
       assign fills = (sec_op.alu || sec_op.load) && rf_we && wdata != '0;
@@ -205,7 +211,7 @@ module leaklab_core
 
   // Data bus
 
-  if (Variant == IseLatency && MemoryOps) begin : g_masked
+  if (Bus == BusMasked) begin : g_masked
     ise_bus_masker #(
       .MaskRounds(MaskRounds)
     ) u_bus (
@@ -229,7 +235,7 @@ module leaklab_core
     assign csr_hit   = 1'b0;
     assign csr_rdata = '0;
 
-    if (Variant == IseArea && MemoryOps) begin : g_scrubbed
+    if (Bus == BusScrubbed) begin : g_scrubbed
       ise_bus_scrubber u_bus (
         .clk_i,
         .rst_ni,

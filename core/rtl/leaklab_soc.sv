@@ -8,20 +8,23 @@
 module leaklab_soc
   import ise_pkg::*;
 #(
-  parameter ise_variant_e Variant    = IseNone,
-  parameter logic [31:0]  BootAddr   = 32'h0010_0000,  // the RAM is the mebibyte around it
-  parameter int unsigned  MaskRounds = 3
+  parameter ise_variant_t Variant      = IseNone,
+  parameter int unsigned  MaskRounds   = 3,
+  parameter int unsigned  RamIndexBits = 18,
+  parameter logic [31:0]  BootAddr     = 32'h0010_0000,  // the RAM is aligned around it
+  parameter logic [31:0]  GpioAddr     = 32'h8000_0000,
+  parameter logic [31:0]  HaltAddr     = 32'h0002_0008
 ) (
   input  logic        clk_i,
   input  logic        rst_ni,
 
-  output logic [17:0] fetch_index_o,
+  output logic [RamIndexBits-1:0] fetch_index_o,
   input  logic [31:0] fetch_word_i,
 
   output logic        ram_read_o,
   output logic        ram_write_o,
   output logic [3:0]  ram_be_o,
-  output logic [17:0] ram_index_o,
+  output logic [RamIndexBits-1:0] ram_index_o,
   output logic [31:0] ram_wdata_o,
   input  logic [31:0] ram_rdata_i,
 
@@ -29,8 +32,7 @@ module leaklab_soc
   output logic        halted_o    // set for good by a write to the simulation control register
 );
 
-  localparam logic [31:0] GpioAddr = 32'h8000_0000;
-  localparam logic [31:0] HaltAddr = 32'h0002_0008;
+  localparam int unsigned RamBits = RamIndexBits + 2;
 
   logic        instr_req;
   logic [31:0] instr_addr;
@@ -72,18 +74,18 @@ module leaklab_soc
 
   logic in_ram, write_gpio, write_halt;
 
-  assign in_ram     = data.req && data.addr[31:20] == BootAddr[31:20] &&
+  assign in_ram     = data.req && data.addr[31:RamBits] == BootAddr[31:RamBits] &&
                       !write_gpio && !write_halt;
   assign write_gpio = data.req && data.we && data.addr == GpioAddr;
   assign write_halt = data.req && data.we && data.addr == HaltAddr;
 
   assign unused_instr_offset = instr_addr[1:0];
 
-  assign fetch_index_o = instr_addr[19:2];
+  assign fetch_index_o = instr_addr[RamBits-1:2];
   assign ram_read_o    = in_ram & ~data.we;
   assign ram_write_o   = in_ram & data.we;
   assign ram_be_o      = data.be;
-  assign ram_index_o   = data.addr[19:2];
+  assign ram_index_o   = data.addr[RamBits-1:2];
   assign ram_wdata_o   = data.wdata;
   assign trigger_o     = trigger_q;
   assign halted_o      = halted_q;
@@ -101,7 +103,7 @@ module leaklab_soc
       halted_q       <= 1'b0;
     end else begin
       instr_rvalid_q <= instr_req;
-      instr_err_q    <= instr_req && instr_addr[31:20] != BootAddr[31:20];
+      instr_err_q    <= instr_req && instr_addr[31:RamBits] != BootAddr[31:RamBits];
       data_rvalid_q  <= data.req;
       data_err_q     <= data.req && !(in_ram || write_gpio || write_halt);
       if (instr_req)   instr_rdata_q  <= fetch_word_i;

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leaklab._results.diagnostics import BUS_TRANSITION, OVERWRITE, UNMASKED_VALUE, Leak
+from leaklab.core.signals import MEMORY_WORD, Group, Probe, Writer
 from leaklab.kernels.isa import REGISTER_NAMES
 from leaklab.kernels.places import places_of
-from leaklab.sim.probes import MEMORY_WORD, Group, Probe, Writer
+from leaklab.sim.probes import Measure
 from leaklab.sim.target import Target
 
 
@@ -45,7 +46,7 @@ class Origins:
         for (pc, earlier, signal), suspect in causes.items():
             group = self._probes[suspect.probe].group
             kind = BUS_TRANSITION if group.is_combinational else OVERWRITE
-            if self._target.model.counts_values:
+            if self._target.model.measure is Measure.VALUES:
                 kind = UNMASKED_VALUE
             leak = Leak(
                 **vars(places[pc]),
@@ -69,7 +70,7 @@ class Origins:
         wire = probe.writer is Writer.EVERY_CYCLE
         pc = int(self._window.pc[min(cycle + wire, len(self._window) - 1)])
         earlier = int(self._window.pc[cycle]) if wire else self._last_writer(probe, cycle)
-        if self._target.model.counts_values:
+        if self._target.model.measure is Measure.VALUES:
             earlier = None
         return pc, earlier, self._signal(probe, cycle)
 
@@ -110,9 +111,7 @@ class Origins:
         if probe is MEMORY_WORD and window.writes[cycle]:
             address = int(window.word_address[cycle])
             return f"{probe.name} {image.layout.name_of(address) or hex(address)}"
-        # Neither a physical register nor the write port has a name that software knows.
-        is_nameless = image.core.has_seeds or self._target.model.counts_values
-        if probe.group is Group.REGISTERS and is_nameless:
+        if probe.writer is Writer.RESULT:
             return REGISTER_NAMES[int(self._destinations_and_products[0, cycle])]
         return probe.name
 

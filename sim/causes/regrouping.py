@@ -7,12 +7,12 @@ from leaklab._errors import InputError
 from leaklab._results.caveats import Caveat, CaveatKind
 from leaklab._results.diagnostics import UNMASKED_VALUE, Leak
 from leaklab._results.proofs import ProofVerdict
+from leaklab.core.signals import Group
 from leaklab.kernels.builds import PLAIN
 from leaklab.kernels.compiler import compile_kernel
 from leaklab.kernels.image import Image
 from leaklab.sim.checking.assessment import Assessment
 from leaklab.sim.models import values
-from leaklab.sim.probes import Group
 from leaklab.sim.prover.proof import Proof
 from leaklab.sim.target import Target, sliced_target
 

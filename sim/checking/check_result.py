@@ -12,12 +12,12 @@ from leaklab._results.proofs import ProofResult, ProofVerdict
 from leaklab._results.simulation import CheckResult, ProbeTest
 from leaklab.core import sizes
 from leaklab.core.configs import BASE
+from leaklab.core.signals import Group
 from leaklab.kernels.places import code_map
 from leaklab.kernels.profile import Profile
 from leaklab.sim import coverage
 from leaklab.sim.causes.of_crossings import timing_leaks
 from leaklab.sim.linting import findings_in
-from leaklab.sim.probes import Group
 from leaklab.sim.target import Target
 from leaklab.tvla import summary
 from leaklab.tvla.battery import BIVARIATE, Battery

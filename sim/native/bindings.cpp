@@ -6,6 +6,7 @@
 
 #include "sim/native/aligned_counts.h"
 #include "sim/native/evaluator.h"
+#include "sim/native/symbolic_soc.h"
 
 namespace leaklab {
 namespace {
@@ -35,18 +36,25 @@ nb::ndarray<nb::numpy, uint32_t> table_of(const std::vector<Row>& rows) {
 }
 
 void construct_specialiser(Specialiser* self, const Table& gates, const Table& flip_flops,
-                           const nb::dict& ports, const Column& image, const Column& input_offsets,
-                           const Column& weights, const nb::bytes& example, bool counts_values) {
+                           const Column& probes, const Column& weights, uint32_t measure) {
   require(weights.shape(0) > 1, "each probe needs a weight");
+  new (self) Specialiser({rows_of<Gate>(gates), rows_of<FlipFlop>(flip_flops), words_of(probes)},
+                         words_of(weights), static_cast<Measure>(measure));
+}
+
+void drive(Specialiser& self, const Column& port, const Column& values) {
+  require(port.shape(0) == values.shape(0), "each bit of the port needs a value");
+  self.drive(words_of(port), values.data());
+  self.settle();
+}
+
+void construct_soc(SymbolicSoc* self, Specialiser& core, const nb::dict& ports, const Column& image,
+                   const Column& input_offsets, const nb::bytes& example) {
   const auto port = [&](const char* name) { return words_of(nb::cast<Column>(ports[name])); };
-  Netlist netlist = {rows_of<Gate>(gates),  rows_of<FlipFlop>(flip_flops),
-                     port("fetch_index_o"), port("fetch_word_i"),
-                     port("ram_wdata_o"),   port("ram_rdata_i"),
-                     port("pc_o"),          port("status_o"),
-                     port("probes_o")};
-  new (self)
-      Specialiser(std::move(netlist), words_of(image), words_of(input_offsets), words_of(weights),
-                  {example.c_str(), example.c_str() + example.size()}, counts_values);
+  SocPorts found = {port("fetch_index_o"), port("fetch_word_i"), port("ram_wdata_o"),
+                    port("ram_rdata_i"),   port("pc_o"),         port("status_o")};
+  new (self) SymbolicSoc(core, std::move(found), words_of(image), words_of(input_offsets),
+                         {example.c_str(), example.c_str() + example.size()});
 }
 
 using Planes = Array<const uint8_t, 3>;
@@ -121,28 +129,43 @@ void add_trace(AlignedCounts& self, size_t trace_class, Array<const uint64_t, 1>
 void bind_sim(nb::module_& module) {
   using namespace nb::literals;
 
-  nb::enum_<Specialiser::State>(module, "State")
-      .value("RUNNING", Specialiser::kRunning)
-      .value("HALTED", Specialiser::kHalted)
-      .value("DATA_DEPENDENT", Specialiser::kDataDependent);
+  nb::dict status;
+  for (const Field& field : kStatusFields) {
+    status[field.name] = nb::make_tuple(field.lowest, field.bits);
+  }
+  module.attr("STATUS_FIELDS") = status;
 
   nb::class_<Specialiser>(module, "Specialiser")
       .def("__init__", &construct_specialiser)
-      .def("advance", &Specialiser::advance, ReleaseGil())
+      .def("input", [](Specialiser& self, uint32_t number) { return self.graph().input(number); })
+      .def("drive", &drive)
+      .def("read", [](Specialiser& self,
+                      const Column& port) { return table_of(self.read(words_of(port))); })
+      .def("set_recording", &Specialiser::set_recording)
+      .def("clock_edge", &Specialiser::clock_edge)
+      .def("observe", &Specialiser::observe)
       .def("size",
            [](Specialiser& self) { return self.graph().nodes().size() + self.flips().size(); })
+      .def("nodes", [](Specialiser& self) { return table_of(self.graph().nodes()); })
+      .def("flips", [](Specialiser& self) { return table_of(self.flips()); })
+      .def("samples", [](Specialiser& self) { return table_of(self.samples()); });
+
+  nb::enum_<SymbolicSoc::State>(module, "State")
+      .value("RUNNING", SymbolicSoc::kRunning)
+      .value("HALTED", SymbolicSoc::kHalted)
+      .value("DATA_DEPENDENT", SymbolicSoc::kDataDependent);
+
+  nb::class_<SymbolicSoc>(module, "SymbolicSoc")
+      .def("__init__", &construct_soc, nb::keep_alive<1, 2>())
+      .def("advance", &SymbolicSoc::advance, ReleaseGil())
       .def("read_bytes",
-           [](Specialiser& self, const Column& offsets) {
+           [](SymbolicSoc& self, const Column& offsets) {
              return table_of(self.read_bytes(words_of(offsets)));
            })
-      .def("read_probes", [](Specialiser& self) { return table_of(self.read_probes()); })
-      .def("nodes", [](Specialiser& self) { return table_of(self.graph().nodes()); })
       .def("possible_accesses",
-           [](Specialiser& self) { return table_of(self.possible_accesses()); })
-      .def("varying_reads", [](Specialiser& self) { return table_of(self.varying_reads()); })
-      .def("flips", [](Specialiser& self) { return table_of(self.flips()); })
-      .def("samples", [](Specialiser& self) { return table_of(self.samples()); })
-      .def("timeline", [](Specialiser& self) { return table_of(self.timeline()); });
+           [](SymbolicSoc& self) { return table_of(self.possible_accesses()); })
+      .def("varying_reads", [](SymbolicSoc& self) { return table_of(self.varying_reads()); })
+      .def("timeline", [](SymbolicSoc& self) { return table_of(self.timeline()); });
 
   nb::class_<BitCounter>(module, "BitCounter")
       .def("__init__",

@@ -5,7 +5,29 @@
 
 namespace leaklab {
 
-constexpr uint32_t kRamWords = 1 << 18;
+// What a probe shows in a cycle: how it changes, or what it holds.
+enum Measure : uint32_t { kTransitions, kValues };
+
+struct Field {
+  const char* name;
+  int lowest, bits;
+
+  constexpr int end() const { return lowest + bits; }
+  constexpr uint32_t of(uint32_t word) const { return word >> lowest & ((1u << bits) - 1); }
+};
+
+// The layout of `status_o`, and with it the RAM's size. Python and the RTL take both from here.
+constexpr Field kRamIndex = {"ram_index", 0, 18};
+constexpr Field kByteEnables = {"byte_enables", kRamIndex.end(), 4};
+constexpr Field kReads = {"reads", kByteEnables.end(), 1};
+constexpr Field kWrites = {"writes", kReads.end(), 1};
+constexpr Field kRetires = {"retires", kWrites.end(), 1};
+constexpr Field kTrigger = {"trigger", kRetires.end(), 1};
+constexpr Field kHalt = {"halted", kTrigger.end(), 1};
+constexpr Field kStatusFields[] = {kRamIndex, kByteEnables, kReads, kWrites,
+                                   kRetires,  kTrigger,     kHalt};
+
+constexpr uint32_t kRamWords = 1 << kRamIndex.bits;
 
 // The RAM's array is in the engines, so they count its flips, under this probe number.
 constexpr uint32_t kMemoryWordProbe = 0;
@@ -20,14 +42,12 @@ struct Cycle {
   uint32_t pc;
   uint32_t status;
 
-  // The layout of `status_o`, which templates/sim_top.sv.j2 packs and timeline.py also reads.
-  static constexpr int kIndexBits = 18, kAddressBits = 22;
-  uint32_t ram_index() const { return status & (kRamWords - 1); }
-  uint32_t byte_enables() const { return status >> kIndexBits & 0xf; }
-  bool reads() const { return status >> 22 & 1; }
-  bool writes() const { return status >> 23 & 1; }
-  bool trigger() const { return status >> 25 & 1; }
-  bool halted() const { return status >> 26 & 1; }
+  uint32_t ram_index() const { return kRamIndex.of(status); }
+  uint32_t byte_enables() const { return kByteEnables.of(status); }
+  bool reads() const { return kReads.of(status); }
+  bool writes() const { return kWrites.of(status); }
+  bool trigger() const { return kTrigger.of(status); }
+  bool halted() const { return kHalt.of(status); }
 
   bool writes_bit(uint32_t bit) const { return byte_enables() >> (bit / 8) & 1; }
 };

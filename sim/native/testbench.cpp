@@ -24,12 +24,14 @@ struct Job {
   Cycle* timeline;    // likewise
   const uint32_t* weights;
   size_t probes;
+  const uint32_t* words;  // those of the `probes_o` port that the model observes
+  size_t word_count;
   // For each of these samples, in rising order, three rows of counts by probe: the flips, the ones
   // before and the ones after.
   const uint32_t* split_samples;
   uint16_t* split_counts;
   size_t splits;
-  size_t counts_values;  // what a probe holds in a cycle counts as a change from zero
+  size_t measure;  // a value counts as a change from zero
   // Room for the words that change while the trigger is high, if they are wanted.
   WordChange* changes;
   size_t change_room;
@@ -46,8 +48,9 @@ class Testbench {
   void run(Job& job) {
     load(job);
     reset();
-    after_ = job.counts_values ? held_ : probes();
-    if (job.counts_values) std::memset(before_, 0, sizeof before_);
+    choose_words(job);
+    const bool values = job.measure == kValues;
+    if (!values) gather(before_);
     job.change_count = 0;
     const bool weighted = std::any_of(job.weights, job.weights + job.probes,
                                       [](uint32_t weight) { return weight != 1; });
@@ -55,9 +58,10 @@ class Testbench {
     while (cycles < job.max_cycles) {
       const Cycle cycle = job.timeline[cycles++] = {soc_.pc_o, soc_.status_o};
       if (cycle.halted()) break;
-      const Change memory = serve(cycle, job.counts_values);
-      if (job.counts_values) std::memcpy(held_, probes(), sizeof held_);
+      const Change memory = serve(cycle, values);
+      if (values) gather(after_);
       tick();
+      if (!values) gather(after_);
       if (cycle.trigger()) {
         if (job.changes) record_changes(job, samples, memory);
         if (split < job.splits && job.split_samples[split] == samples) {
@@ -67,7 +71,7 @@ class Testbench {
             weighted ? weighted_flips(job, memory) : memory.flips() + probe_flips();
         job.samples[samples++] = std::min<uint32_t>(flips, UINT16_MAX);
       }
-      if (!job.counts_values) std::memcpy(before_, after_, sizeof before_);
+      if (!values) before_.swap(after_);
     }
     job.cycles = cycles;
     job.sample_count = samples;
@@ -75,10 +79,9 @@ class Testbench {
   }
 
  private:
-  static constexpr size_t kProbeWords = sizeof(Vsim_top::probes_o) / sizeof(uint32_t);
-
-  // Verilator makes a port of one or two words an integer, and a wider one an array.
-  const uint32_t* probes() const { return reinterpret_cast<const uint32_t*>(&soc_.probes_o); }
+  struct Run {
+    uint32_t first, count;
+  };
 
   struct Change {
     uint32_t before, after;
@@ -101,11 +104,27 @@ class Testbench {
     for (size_t i = 0; i < job.input_bytes; i++) bytes()[job.input_offsets[i]] = job.inputs[i];
   }
 
+  void choose_words(const Job& job) {
+    runs_.clear();
+    for (size_t i = 0; i < job.word_count; i++) {
+      if (i == 0 || job.words[i] != job.words[i - 1] + 1) runs_.push_back({job.words[i], 0});
+      runs_.back().count++;
+    }
+    before_.assign(job.word_count + job.word_count % 2, 0);
+    after_ = before_;
+  }
+
+  void gather(std::vector<uint32_t>& words) const {
+    // Verilator makes a port of one or two words an integer, and a wider one an array.
+    const auto* port = reinterpret_cast<const uint32_t*>(&soc_.probes_o);
+    uint32_t* next = words.data();
+    for (const Run& run : runs_) next = std::copy_n(port + run.first, run.count, next);
+  }
+
   void reset() {
     soc_.rst_ni = 0;
     tick();
     soc_.rst_ni = 1;
-    std::memcpy(before_, probes(), sizeof before_);
   }
 
   void tick() {
@@ -130,22 +149,20 @@ class Testbench {
   }
 
   uint32_t probe_flips() const {
-    const uint32_t* now = after_;
     uint32_t flips = 0;
-    for (size_t i = 0; i + 1 < kProbeWords; i += 2) {
+    for (size_t i = 0; i < after_.size(); i += 2) {
       uint64_t pair, pair_before;
-      std::memcpy(&pair, now + i, sizeof pair);
-      std::memcpy(&pair_before, before_ + i, sizeof pair);
+      std::memcpy(&pair, &after_[i], sizeof pair);
+      std::memcpy(&pair_before, &before_[i], sizeof pair);
       flips += __builtin_popcountll(pair ^ pair_before);
     }
-    constexpr size_t kLast = kProbeWords - 1;
-    return flips + (kProbeWords % 2 ? __builtin_popcount(now[kLast] ^ before_[kLast]) : 0);
+    return flips;
   }
 
   template <typename Visit>
   void for_each_change(const Job& job, Change memory, Visit visit) const {
     visit(kMemoryWordProbe, memory);
-    for (size_t i = 0; i < kProbeWords; i++) {
+    for (size_t i = 0; i < job.word_count; i++) {
       visit(probe_of_word(i, job.probes), Change{before_[i], after_[i]});
     }
   }
@@ -175,15 +192,15 @@ class Testbench {
       job.change_count++;
     };
     if (memory.before | memory.after) record(0, memory.before, memory.after);
-    for (uint32_t i = 0; i < kProbeWords; i++) {
+    for (uint32_t i = 0; i < job.word_count; i++) {
       if (before_[i] != after_[i]) record(i + 1, before_[i], after_[i]);
     }
   }
 
   std::vector<uint32_t> ram_;
   size_t used_words_ = 0;
-  uint32_t before_[kProbeWords], held_[kProbeWords];
-  const uint32_t* after_ = nullptr;
+  std::vector<Run> runs_;
+  std::vector<uint32_t> before_, after_;  // the observed words, padded to whole pairs
   VerilatedContext context_;
   Vsim_top soc_;
 };

@@ -22,6 +22,7 @@ from leaklab.sim.causes.origins import Origins, Suspect
 from leaklab.sim.circuit import Words
 from leaklab.sim.probe_tests.steps import Steps, anchors_of, mixed, steps_in
 from leaklab.sim.probe_tests.visits import Visits
+from leaklab.sim.probes import Measure
 from leaklab.sim.source import share
 from leaklab.sim.target import Target
 from leaklab.sim.verilator import VerilatorEngine
@@ -48,7 +49,7 @@ class _Tested:
         self.names[cycles] = steps.names[cycles]
         self.last_marked = image.last_marked_cycles(window)
         is_opening = np.diff(cycles, prepend=-1) > 1
-        self.openings = cycles[is_opening & (not target.model.counts_values)]
+        self.openings = cycles[is_opening & (target.model.measure is not Measure.VALUES)]
         self.resting_names = mixed(self.names[self.openings], 0)
         self.cycles = np.concatenate([cycles, self.openings])
         names = np.concatenate([self.names[cycles], self.resting_names])
@@ -182,7 +183,7 @@ class AlignedProbes:
             flips, visited = flips[at, :, bits], visited[at, :, 0]
             net = edges[at, :, 0, bits].astype(np.int64) - edges[at, :, 1, bits]
             # Under a model of values, every flip is from zero.
-            kinds = [net] if self._target.model.counts_values else [flips, net]
+            kinds = [net] if self._target.model.measure is Measure.VALUES else [flips, net]
             t = np.stack([pooled_t(*map(_apart, (sums, flips, visited))) for sums in kinds])
             t *= (visited[:, :1] > 0) & (visited[:, 1:] > 0)
             found.bits += len(kinds) * len(at)

@@ -1,4 +1,4 @@
-"""The assumption that proofs on the latency core may need: its memory masks are truly random."""
+"""The assumption that proofs on a masked bus may need: its masks are truly random."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from leaklab.core.signals import Group, Probe, Writer
 from leaklab.sim.circuit import Words
-from leaklab.sim.probes import Group, Probe, Writer
 from leaklab.sim.prover.problem import AND, INPUT, XOR, Problem, Role
 
 # Several times the mask generator's.
@@ -15,7 +15,7 @@ _MAX_DEPTH = 400
 
 
 def seed_probes(probes: Sequence[Probe]) -> list[int]:
-    return [number for number, probe in enumerate(probes) if probe.name.startswith("mask seed ")]
+    return [number for number, probe in enumerate(probes) if probe.writer is Writer.SEED]
 
 
 def with_ideal_masks(problem: Problem, flips: Words, probes: Sequence[Probe]) -> Problem | None:

@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from leaklab.core.signals import NETS, Writer
 from leaklab.core.timeline import Timeline
 from leaklab.kernels.image import Image
 from leaklab.sim.circuit import Words
-from leaklab.sim.probes import NETS, Writer
+from leaklab.sim.probes import Measure
 from leaklab.sim.prover.ideal_masks import seed_probes, with_ideal_masks
 from leaklab.sim.prover.limits import Limits
 from leaklab.sim.prover.observations import Activity, Sightings, bit_by_bit
@@ -48,13 +49,12 @@ def ask(target: Target, limits: Limits, *, words: bool = False, order: int = 1) 
     ]
     real = pose(circuit.nodes, arguments, layout.seeds.argument)
 
-    # Whole masks of one seed are not independent, and a second probe inside the generator would
-    # give masks away.
-    may_assume = image.core.has_seeds and not (words or (order > 1 and model.every_net))
+    # Whole masks of one seed are not independent.
+    may_assume = bool(seed_probes(probes)) and not words and order <= model.ideal_masks_to_order
     # A mask at an address that varies is another node than that address's own mask.
     accesses = [number for number, probe in enumerate(probes) if probe.writer is Writer.ACCESS]
     fixed_addresses = not np.isin(circuit.flips[:, 2], accesses).any()
-    may_assume &= fixed_addresses
+    may_assume &= fixed_addresses and bool(accesses)
 
     def ideal() -> Problem | None:
         return with_ideal_masks(real, circuit.flips, probes) if may_assume else None
@@ -66,7 +66,7 @@ def ask(target: Target, limits: Limits, *, words: bool = False, order: int = 1) 
     cycles = np.repeat(np.arange(-1, len(counts), dtype=np.int32), [len(seeds), *counts])
     is_tested = np.zeros(len(counts), np.bool_)
     is_tested[target.tested] = True
-    activity = Activity(flips, cycles, is_tested, model.counts_values)
+    activity = Activity(flips, cycles, is_tested, model.measure is Measure.VALUES)
     if len(last := image.last_marked_cycles(target.window)):
         # The wires' flips there lead into an instruction outside the markers.
         activity = activity.postponed(np.isin(cycles, last) & model.wires(image.core)[flips[:, 2]])

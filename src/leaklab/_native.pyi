@@ -84,48 +84,63 @@ def find_peaks(
 ) -> None:
     """Fills (variables, models, 256) with each guess's largest weighted covariance, and where."""
 
-class State(enum.Enum):
-    RUNNING = 0
-    HALTED = 1
-    DATA_DEPENDENT = 2
+STATUS_FIELDS: dict[str, tuple[int, int]]
+"""The lowest bit and the width of each field of the SoC's status word."""
 
 class Specialiser:
+    """Steps a netlist. Ports are literals over its gates, and values are literals over nodes."""
+
     def __init__(
-        self,
-        gates: _Words,
-        flip_flops: _Words,
-        ports: dict[str, _Words],
-        image: _Words,
-        input_offsets: _Words,
-        weights: _Words,
-        example: bytes,
-        counts_values: bool,
-        /,
+        self, gates: _Words, flip_flops: _Words, probes: _Words, weights: _Words, measure: int, /
     ) -> None: ...
-    def advance(self, cycles: int, /) -> State: ...
+    def input(self, number: int, /) -> int: ...
+    def drive(self, port: _Words, values: _Words, /) -> None: ...
+    def read(self, port: _Words, /) -> _Words:
+        """(bits, 1)"""
+
+    def set_recording(self, recording: bool, /) -> None: ...
+    def clock_edge(self) -> None: ...
+    def observe(self) -> None:
+        """Ends the cycle's sample, with what the probes show."""
+
     def size(self) -> int:
         """Nodes and flips so far."""
 
-    def read_bytes(self, offsets: _Words, /) -> _Words:
-        """(8 * bytes, 1): the literal of each bit at these offsets in the RAM."""
-
-    def read_probes(self) -> _Words:
-        """(bits, 1): the literal of each bit of the `probes_o` port."""
-
     def nodes(self) -> _Words:
         """Rows of kind, a, b."""
-
-    def possible_accesses(self) -> _Words:
-        """Rows of pc, status: all that accesses at data-dependent addresses can reach."""
-
-    def varying_reads(self) -> _Words:
-        """For each such read in turn: its pc, and the 32 literals of its status."""
 
     def flips(self) -> _Words:
         """Rows of before, after, probe."""
 
     def samples(self) -> _Words:
         """Rows of the end of the sample's flips, and its constant."""
+
+class State(enum.Enum):
+    RUNNING = 0
+    HALTED = 1
+    DATA_DEPENDENT = 2
+
+class SymbolicSoc:
+    """Steps a processor's specialiser, and plays its RAM."""
+
+    def __init__(
+        self,
+        core: Specialiser,
+        ports: dict[str, _Words],
+        image: _Words,
+        input_offsets: _Words,
+        example: bytes,
+        /,
+    ) -> None: ...
+    def advance(self, cycles: int, /) -> State: ...
+    def read_bytes(self, offsets: _Words, /) -> _Words:
+        """(8 * bytes, 1): the literal of each bit at these offsets in the RAM."""
+
+    def possible_accesses(self) -> _Words:
+        """Rows of pc, status: all that accesses at data-dependent addresses can reach."""
+
+    def varying_reads(self) -> _Words:
+        """For each such read in turn: its pc, and the 32 literals of its status."""
 
     def timeline(self) -> _Words:
         """Rows of pc, status."""

@@ -16,6 +16,7 @@ from leaklab.capture.bench import Bench
 from leaklab.capture.board_inputs import BoardInputs
 from leaklab.capture.failures import AttemptError
 from leaklab.capture.link import crc8
+from leaklab.core.signals import Group
 from leaklab.kernels.builds import find_build
 from leaklab.kernels.selection import held_kernel
 from leaklab.sim.designs import design_for
@@ -139,9 +140,7 @@ def test_between_triggers_the_work_is_the_same_for_any_data(gadget):
     ]
     board = Board(
         gadget,
-        model=replace(
-            overwrite.MODEL, signals=lambda core: control, weights=((overwrite.Group.MEMORY, 0),)
-        ),
+        model=replace(overwrite.MODEL, observes=lambda _: control, weights=((Group.MEMORY, 0),)),
     )
     job = board.inputs.job(range(4))
     blank = replace(job, inputs=np.zeros_like(job.inputs), key=bytes(16))

@@ -50,7 +50,7 @@ def test_the_project_has_no_lint_warning_and_its_own_core(core, tmp_path):
         (project / "board/leaklab_fpga.sv").read_text(),
         (project / "build.tcl").read_text(),
     )
-    assert re.search(rf"Variant += {CORES[core].variant},", top)
+    assert re.search(rf"Variant += {CORES[core].parameters['Variant']},", top)
     assert f"BitCycles  = 8'd{boards.OURS.bit_cycles}\n" in top
     listed = (project / "files.f").read_text().split()
     assert re.findall(r"\S+\.sv", script) == [name for name in listed if name.endswith(".sv")]

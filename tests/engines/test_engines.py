@@ -4,11 +4,7 @@ import numpy as np
 import pytest
 
 from leaklab import _native
-from leaklab.core.configs import BASE
-from leaklab.sim import hardware
 from leaklab.sim.engine import Tap
-from leaklab.sim.models import find_model
-from leaklab.sim.probes import LeakageModel
 from support.cli import leaklab, leaklab_process
 from support.engines import assert_engines_agree, assert_same
 from support.kernels import BUILDS, MASKED_AND, source_of, target_of, write_kernel
@@ -118,11 +114,3 @@ def test_probes_add_up_to_the_sample():
     assert len(probes) == 2
     np.testing.assert_array_equal(*differences)
     np.testing.assert_array_equal(differences[0][:, 0], differences[0][:, 1:].sum(axis=1))
-
-
-def test_a_model_that_misses_a_flip_flop_is_refused():
-    netlist = hardware.load_netlist(BASE, find_model("overwrite"))
-    names = {int(gate): ["u_soc.u_core.some_q"] for gate in netlist.flip_flops[:, 0]}
-    model = LeakageModel("partial", "", list)
-    with pytest.raises(ValueError, match=r"misses flip-flops: u_soc\.u_core\.some_q"):
-        hardware._require_every_flip_flop(netlist, names, model)

@@ -41,7 +41,9 @@ def test_each_model_adds_to_the_one_before():
 
 
 def test_gates_probes_nearly_every_gate():
-    datapath, gates = (load_netlist(BASE, find_model(name)) for name in ("datapath", "gates"))
+    datapath, gates = (
+        load_netlist(BASE, find_model(name).probes(BASE)) for name in ("datapath", "gates")
+    )
     added = len(gates.ports["probes_o"]) - len(datapath.ports["probes_o"])
     assert added == pytest.approx(np.count_nonzero(gates.gates[:, 0]), abs=100)
 

@@ -10,6 +10,7 @@ from hardware.rig.latency import example
 from hardware.rig.memory_map import FAULTY
 from hardware.rig.programs import STACK_TOP, assemble
 from leaklab.core.configs import AREA, BASE, LATENCY
+from leaklab.kernels.extensions import SEC
 
 A0, A1, A2, A3 = range(10, 14)
 DATA = 0x0030_0000
@@ -36,11 +37,11 @@ def test_exactly_the_reserved_encodings_trap(core, tmp_path):
         if event == ("trap", ILLEGAL)
     }
     defined = {
-        *product([0x0B], (0, 2, 4, 6, 7), [0]),
-        *product([0x0B], (1, 3, 5), range(128)),
-        *product([0x2B], range(4), range(128)),
-        *product([0x5B], (0, 1), [0]),
+        field
+        for field, word in zip(fields, words, strict=True)
+        if any(encoding.matches(word) for encoding in SEC.encodings)
     }
+    assert len(defined) == 7 + 7 * 128
     assert trapped == set(fields) - (defined if core.extended else set())
 
 

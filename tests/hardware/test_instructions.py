@@ -9,6 +9,7 @@ import pytest
 import leaklab
 from leaklab._tools import RISCV_GCC
 from leaklab.kernels.compiler import assemble
+from leaklab.kernels.extensions import SEC
 from leaklab.kernels.isa import Kind, decode
 from support.kernels import write_kernel
 
@@ -40,7 +41,7 @@ CASES = {
 @pytest.mark.parametrize("build", ["ise-area", "ise-latency"])
 @pytest.mark.parametrize("engine", ["sliced", "verilator"])
 def test_all_fourteen_compute_what_their_twins_do(tmp_path, build, engine):
-    assert len(set(re.findall(r"sec\.\w+", " ".join(CASES)))) == 14
+    assert set(re.findall(r"sec\.\w+", " ".join(CASES))) == {row.mnemonic for row in SEC.encodings}
     body = ["addi sp, sp, -1024"]
     for number, code in enumerate(CASES):
         body += ["lw t0, 0(a0); lw t1, 4(a0)", code, f"sw t0, {4 * number}(a1)"]

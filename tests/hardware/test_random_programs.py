@@ -1,10 +1,13 @@
 """Random programs match the model, instruction by instruction and access by access."""
 
+from dataclasses import replace
+
 import pytest
 
 from hardware.rig.bench import bench_of
 from hardware.rig.campaign import required_cases, run_campaign
-from leaklab.core.configs import AREA, BASE, LATENCY
+from leaklab.core.configs import AREA, BASE, LATENCY, Bus, Registers
+from support.tiers import case
 
 extended = pytest.mark.parametrize("core", [AREA, LATENCY], ids=lambda core: core.name)
 
@@ -31,3 +34,18 @@ def test_the_cores_with_class_1_alone_match_the_model(core, tmp_path):
     reached, _ = run_campaign(bench_of(core, memory_ops=False), range(11, 16), tmp_path)
     ran = {case[1] for case in reached if case[0] == "aliasing"}
     assert ran == {"and", "or", "xor", "add", "sub", "sll", "srl"}
+
+
+@pytest.mark.parametrize(
+    ("registers", "bus"),
+    [
+        case(Registers.RENAMED, Bus.SCRUBBED, long=False),
+        case(Registers.CLEARED, Bus.MASKED, long=True),
+        case(Registers.PLAIN, Bus.SCRUBBED, long=True),
+        case(Registers.PLAIN, Bus.MASKED, long=True),
+    ],
+)
+def test_any_register_file_goes_with_any_bus(registers, bus, tmp_path):
+    core = replace(AREA, name="mixed", registers=registers, bus=bus)
+    reached, _ = run_campaign(bench_of(core), range(11, 16), tmp_path)
+    assert {"xor", "lw", "sw"} <= {case[1] for case in reached if case[0] == "aliasing"}

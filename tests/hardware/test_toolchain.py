@@ -13,6 +13,8 @@ from hardware.rig.programs import assemble
 from leaklab import _tools
 from leaklab._tools import RISCV_GCC
 from leaklab.core.configs import AREA, LATENCY
+from leaklab.kernels import isa
+from leaklab.kernels.extensions import SEC
 
 STRICT = ("-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Werror")
 
@@ -59,6 +61,25 @@ def test_the_macros_give_the_specified_encodings(software, tmp_path):
     text = "\n".join(['.include "sec.inc"'] * 2 + [*lines, ""])
     assert gcc(software, tmp_path / "all.s", text).stderr == ""
     assert tuple(words_of(tmp_path)) == words
+
+
+def test_both_headers_agree_with_the_table(software, tmp_path):
+    operands = {"REGISTER": "a0, a1, a2", "SHIFT": "a0, a1, 5", "IMMEDIATE": "a0, a1, -5"}
+    lines = [
+        f"{row.mnemonic} {operands.get(row.form.name, 'a0, a1, 8, 2')}" for row in SEC.encodings
+    ]
+    gcc(software, tmp_path / "all.s", "\n".join(['.include "sec.inc"', *lines, ""]))
+    assert [str(isa.decode(word, 0)) for word in words_of(tmp_path)] == lines
+
+    values = {"REGISTER": "a, a", "SEEDED_LOAD": "p, 8, 2", "SEEDED_STORE": "a, p, 8, 2"}
+    calls = [
+        f"{row.mnemonic.replace('.', '_')}({values.get(row.form.name, 'a, 5')});"
+        for row in SEC.encodings
+    ]
+    source = f'#include "sec.h"\nvoid f(int a, int* p) {{ {" ".join(calls)} }}\n'
+    gcc(software, tmp_path / "all.c", source, "-O1")
+    found = [isa.decode(word, 0) for word in words_of(tmp_path)]
+    assert [row.mnemonic for row in found if row.secure] == [row.mnemonic for row in SEC.encodings]
 
 
 @pytest.mark.parametrize(

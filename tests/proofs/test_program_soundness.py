@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from leaklab._random import BLOCK, to_planes
+from leaklab.core.signals import Group
 from leaklab.sim.engine import Count, Tap
-from leaklab.sim.probes import Group
 from leaklab.sim.prover.decisions import LEAK, PROVED, UNDECIDED
 from leaklab.sim.prover.limits import Limits
 from leaklab.sim.prover.question import ask

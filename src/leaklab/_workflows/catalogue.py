@@ -3,7 +3,7 @@
 from leaklab._results.installation import Catalogue, KernelInfo
 from leaklab.kernels.builds import BUILDS
 from leaklab.kernels.catalogue import built_in_kernels
-from leaklab.sim.models import all_models
+from leaklab.sim.models import MODELS
 from leaklab.sim.target import ENGINES
 
 
@@ -24,6 +24,6 @@ def catalogue() -> Catalogue:
     return Catalogue(
         kernels=tuple(kernels),
         builds={name: build.description for name, build in BUILDS.items()},
-        models={name: model.description for name, model in all_models().items()},
+        models={name: model.description for name, model in MODELS.items()},
         engines=dict(ENGINES),
     )

@@ -8,7 +8,7 @@ from leaklab._errors import ToolError
 from leaklab._outputs import can_write_in
 from leaklab._results.installation import Diagnosis, ToolStatus
 from leaklab._tools import TOOLS
-from leaklab.core.sources import IBEX_REVISION
+from leaklab.core.ibex.sources import IBEX_REVISION
 from leaklab.core.yosys import yosys_version
 
 

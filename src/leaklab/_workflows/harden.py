@@ -20,6 +20,7 @@ from leaklab._results.repair import Change, HardenResult
 from leaklab._results.simulation import CheckResult
 from leaklab._workflows.hardening import hardened_files
 from leaklab._workflows.hardening.repairs import Repairs
+from leaklab.core.signals import Group
 from leaklab.kernels.builds import find_build
 from leaklab.kernels.compiler import compile_kernel
 from leaklab.kernels.image import Image
@@ -31,7 +32,6 @@ from leaklab.kernels.selection import Inputs, KernelName, held_kernel
 from leaklab.sim.building import rewriting_changed_outputs
 from leaklab.sim.checking.assessment import Assessment
 from leaklab.sim.models import find_model
-from leaklab.sim.probes import Group
 from leaklab.sim.prover.proof import Proof
 from leaklab.sim.target import Target, require_engine, target_of
 from leaklab.tvla.options import TTestOptions

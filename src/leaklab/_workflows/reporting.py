@@ -121,7 +121,7 @@ def _versions() -> dict[str, str]:
 
 @cache
 def _simulator_versions() -> dict[str, str]:
-    from leaklab.core.sources import IBEX_REVISION
+    from leaklab.core.ibex.sources import IBEX_REVISION
     from leaklab.core.yosys import yosys_version
 
     def installed(tool: Tool) -> dict[str, str]:

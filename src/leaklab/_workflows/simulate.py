@@ -16,7 +16,7 @@ from leaklab._errors import LeaklabError
 from leaklab._options import Span, job_count, trace_count
 from leaklab._results.simulation import SimulateResult
 from leaklab._tools import RISCV_GCC
-from leaklab.core.sources import IBEX_REVISION
+from leaklab.core.ibex.sources import IBEX_REVISION
 from leaklab.kernels.builds import find_build
 from leaklab.kernels.reference import load_reference
 from leaklab.kernels.selection import Inputs, KernelName, held_kernel

@@ -8,10 +8,8 @@ from pathlib import Path
 from hardware.rig.model import Model
 from hardware.rig.simulators import build_simulator
 from leaklab import _tools
-from leaklab.core.sources import sources_key, stage_sources
 
 _TOP = Path(__file__).with_name("bench_top.sv")
-_VARIANTS = ("IseNone", "IseArea", "IseLatency")
 
 
 @dataclass(frozen=True)
@@ -74,19 +72,20 @@ class Bench:
         self.core, self._memory_ops = core, memory_ops
 
         def stage(folder):
-            sources = stage_sources(core, folder)
+            sources = core.sources.stage(folder)
             for number, mutation in enumerate(mutations, start=1):
                 mutation.apply(folder, when=f"bench_top.mutation_i == {number}")
             return [
                 *sources.flags,
                 "-DLEAKLAB_ASSERTIONS",
-                f"-GVariant={_VARIANTS.index(core.variant)}",
+                f"-GRegisters={core.registers:d}",
+                f"-GBus={core.bus:d}",
                 f"-GMemoryOps={int(memory_ops)}",
                 *sources.files,
                 _TOP,
             ]
 
-        key = [sources_key(core), repr((memory_ops, mutations)), _TOP.read_text()]
+        key = [core.rtl_key, repr((memory_ops, mutations)), _TOP.read_text()]
         self._simulator = build_simulator(key, stage, "bench_top", _TOP.with_name("bench.cpp"))
 
     def run(self, program, **settings):

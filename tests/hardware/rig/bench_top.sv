@@ -2,7 +2,8 @@
 module bench_top
   import ise_pkg::*;
 #(
-  parameter int Variant   = 0,
+  parameter int Registers = 0,
+  parameter int Bus       = 0,
   parameter int MemoryOps = 1
 ) (
   input  logic        clk_i,
@@ -40,7 +41,7 @@ module bench_top
   assign {data_req_o, data_we_o, data_be_o, data_addr_o, data_wdata_o} = request;
 
   leaklab_core #(
-    .Variant  (ise_variant_e'(Variant)),
+    .Variant  ({2'(Registers), 2'(Bus)}),
     .MemoryOps(MemoryOps != 0)
   ) u_core (
     .*,
@@ -59,7 +60,7 @@ module bench_top
 
   assign registers_o[0] = '0;
   for (genvar i = 1; i < 32; i++) begin : g_register
-    if (ise_variant_e'(Variant) == IseLatency) begin : g_renamed
+    if (ise_registers_e'(Registers) == RegistersRenamed) begin : g_renamed
       assign registers_o[i] =
           u_core.g_renamed.u_registers.physical_q[u_core.g_renamed.u_registers.index_q[i]];
     end else begin : g_direct

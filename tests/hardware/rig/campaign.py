@@ -6,6 +6,7 @@ from itertools import pairwise, product
 from hardware.rig.generator import random_program
 from hardware.rig.model import LOAD_BYTES, STORE_BYTES
 from hardware.rig.programs import assemble
+from leaklab.core.configs import Bus
 
 _REGISTER_FORMS = ("and", "or", "xor", "add", "sub")
 _IMMEDIATE_FORMS = ("and", "or", "xor", "sll", "srl")
@@ -73,7 +74,7 @@ def _cases(executed):
 def required_cases(core):
     pairs, triples = ({_aliasing(*one) for one in product(range(4), repeat=n)} for n in (2, 3))
     kinds = [prefix + kind for prefix in ("", "sec.") for kind in ("compute", "load", "store")]
-    steps = {"lw": 3, "lbu": 3, "sw": 2, "sb": 2} if core.name == "area" else {}
+    steps = {"lw": 3, "lbu": 3, "sw": 2, "sb": 2} if core.bus is Bus.SCRUBBED else {}
     return {
         *product(["aliasing"], _REGISTER_FORMS, triples),
         *product(["aliasing"], (*_IMMEDIATE_FORMS, *_ACCESSES), pairs),

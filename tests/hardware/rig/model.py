@@ -90,7 +90,7 @@ class Model:
         words = struct.iter_unpack("<I", image + bytes(-len(image) % 4))
         self._memory = {IMAGE_BASE + 4 * i: word for i, (word,) in enumerate(words)}
         self._csr_kinds = _CSRS | dict.fromkeys(
-            SEEDS if core.name == "latency" and memory_ops else (), (0, ONES)
+            SEEDS if core.has_seeds and memory_ops else (), (0, ONES)
         )
         self._csrs = {number: initial for number, (initial, _) in self._csr_kinds.items()}
         self._mode = _MACHINE
@@ -125,7 +125,7 @@ class Model:
 
         instruction = decode(word)
         is_access = instruction.name in LOAD_BYTES or instruction.name in STORE_BYTES
-        absent = self._core.name == "base" or (is_access and not self._memory_ops)
+        absent = not self._core.extended or (is_access and not self._memory_ops)
         if instruction.secure and absent:
             instruction = ILLEGAL
         self._next, self._address, self._errors = self.pc + size, None, []
@@ -217,7 +217,7 @@ class Model:
 
     def _word_access(self, instruction, address, lanes, data):
         hiding = 0
-        if instruction.secure and self._core.name == "latency":
+        if instruction.secure and self._core.has_seeds:
             hiding = mask(self._csrs[SEEDS[instruction.seed]], address, self._core.mask_rounds)
         elif instruction.secure:
             scratch = (self.registers[2] & ~3) - 4 & ONES

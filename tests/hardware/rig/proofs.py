@@ -2,7 +2,6 @@
 
 from enum import Enum
 
-from leaklab.core.sources import stage_sources
 from leaklab.core.yosys import run_yosys
 
 # The base case starts with a reset. Otherwise every input is free in every step.
@@ -25,14 +24,14 @@ class Outcome(Enum):
 
 def prove(core, top, folder, mutation=None):
     """Returns the outcome, and the names of the assertions that it covers."""
-    sources = stage_sources(core, folder)
+    sources = core.sources.stage(folder)
     if mutation:
         mutation.apply(folder, when="1'b1")
     flags, files, narrow = sources.flags, sources.files, ""
     if top == "leaklab_core":
         # The scrubber's assertions rest on an assumption, and the others must not.
         flags, narrow = (
-            (*flags, f"-G Variant=ise_pkg::{core.variant}"),
+            (*flags, f"-G Variant={core.parameters['Variant']}"),
             "chformal -remove c:*u_bus*",
         )
     else:

@@ -6,6 +6,7 @@ from typing import Any
 
 from leaklab._results.diagnostics import Leak
 from leaklab.core.configs import Core
+from leaklab.core.signals import Group, Probe, Writer
 from leaklab.kernels.image import Image
 from leaklab.kernels.profile import Profile
 from leaklab.kernels.rewrite.lifter import LiftedKernel
@@ -14,7 +15,6 @@ from leaklab.kernels.rewrite.rewriter import Rewriter
 from leaklab.kernels.rewrite.scheduler import Pair, Schedule
 from leaklab.kernels.rewrite.seeds import plan_seeds
 from leaklab.reports.diagnostics import what_leaks
-from leaklab.sim.probes import Group, Probe, Writer
 
 # Each new order has new neighbours that may leak. After so many, only nops are added.
 _REORDERINGS = 40

@@ -1,0 +1,86 @@
+"""What a core's description says of its RTL's signals.
+
+Each is SystemVerilog in the scope of the simulation's top level, where the wrapper is `u_soc`.
+"""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+
+class Group(Enum):
+    REGISTERS = "registers"
+    MEMORY = "memory"
+    BUFFERS = "buffers"
+    PIPELINE = "pipeline"
+    DATAPATH = "datapath"
+    LOGIC = "logic"
+
+    @property
+    def is_combinational(self) -> bool:
+        return self in (Group.DATAPATH, Group.LOGIC)
+
+
+class Writer(Enum):
+    """What changes a signal, and so which instruction left its previous value."""
+
+    LOAD = auto()
+    STORE = auto()
+    ACCESS = auto()
+    PRODUCT = auto()
+    """A multiplication or division."""
+    RESULT = auto()
+    """A write to any register. Diagnostics call the signal by that register's name."""
+    SEED = auto()
+    """A write to the CSR of a mask seed."""
+    EVERY_CYCLE = auto()
+    """A wire. Its flips in a sample are those that lead into the next cycle's instruction."""
+    OTHER = auto()
+
+
+@dataclass(frozen=True)
+class Probe:
+    name: str
+    group: Group
+    expression: str
+    """Of at most 32 bits."""
+    writer: Writer = Writer.OTHER
+
+
+MEMORY_WORD = Probe("memory word", Group.MEMORY, "", Writer.STORE)
+"""Probe 0 of every model. The RAM's array is in the engines, so it has no expression."""
+
+NETS = Probe("logic nets", Group.LOGIC, "", Writer.EVERY_CYCLE)
+"""The output of every gate. It comes last in a model that observes it."""
+
+
+@dataclass(frozen=True)
+class RetirePort:
+    """Which instruction does what in this cycle."""
+
+    pc: str
+    done: str
+    """It is in its last cycle."""
+    writes: str
+    rd: str
+    result: str
+
+
+@dataclass(frozen=True)
+class Signals:
+    flip_flops: tuple[Probe, ...]
+    """Those with a name or a role. The netlist supplies the rest, under their RTL names."""
+    wires: tuple[Probe, ...]
+    retire: RetirePort
+    outside: str
+    """A regular expression for the wrapper's own flip-flops, which are probed only if named."""
+
+    @property
+    def result(self) -> Probe:
+        port = self.retire
+        written = f"({port.writes} && {port.rd} != '0) ? {port.result} : 32'b0"
+        return Probe("destination register", Group.REGISTERS, written, Writer.RESULT)
+
+    @property
+    def probes(self) -> tuple[Probe, ...]:
+        """All that a model can choose from."""
+        return (*self.flip_flops, *self.wires, self.result)

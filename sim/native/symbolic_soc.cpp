@@ -1,0 +1,135 @@
+#include "sim/native/symbolic_soc.h"
+
+#include <map>
+
+#include "sim/native/cuts.h"
+
+namespace leaklab {
+
+// A look-up costs about a hundred operations for each word that it can reach.
+constexpr size_t kMostTableWords = 1025;
+
+bool SymbolicSoc::read_constant(const Port& port, uint32_t& value) {
+  value = 0;
+  for (size_t bit = 0; bit < port.size(); bit++) {
+    const Literal literal = core_.value_of(port[bit]);
+    if (!is_constant(literal)) return false;
+    value |= literal << bit;
+  }
+  return true;
+}
+
+// Succeeds if no more than the address depends on the inputs, and that within a table.
+bool SymbolicSoc::bound_access(Cycle& cycle) {
+  Possibilities possible;
+  while (true) {
+    status_ = core_.read(ports_.status);
+    possible = possibilities_of(graph_.nodes(), status_);
+    if (possible.values.empty()) return false;
+    if (std::all_of(status_.begin() + kByteEnables.end(), status_.end(), is_constant)) break;
+    // A carry that never happens may have made it look as if the address could leave the RAM.
+    bool learnt = false;
+    for (const Literal literal : possible.are_false) learnt |= graph_.learn_false(literal);
+    if (!learnt) return false;
+    core_.settle();
+  }
+  std::map<uint32_t, uint32_t> enables_at;
+  for (const uint32_t status : possible.values) {
+    const Cycle access = {cycle.pc, status};
+    enables_at[access.ram_index()] |= access.byte_enables();
+  }
+  if (enables_at.size() > kMostTableWords) return false;
+  cycle.status = in_example(status_);
+  address_.index_bits = status_.data();
+  if (cycle.reads()) {
+    varying_reads_.push_back(cycle.pc);
+    varying_reads_.insert(varying_reads_.end(), status_.begin(), status_.end());
+    varying_reads_.resize(varying_reads_.size() + 32 - status_.size(), kFalse);
+  }
+  for (const auto& [index, enables] : enables_at) {
+    address_.places.push_back({index, enables});
+    const uint32_t flags = cycle.status >> kByteEnables.end() << kByteEnables.end();
+    possible_accesses_.push_back({cycle.pc, flags | enables << kByteEnables.lowest | index});
+  }
+  return true;
+}
+
+uint32_t SymbolicSoc::in_example(const std::vector<Literal>& bits) {
+  const auto value = [&](Literal literal) { return example_values_[literal / 2] ^ (literal & 1); };
+  for (size_t i = example_values_.size(); i < graph_.nodes().size(); i++) {
+    const Node& node = graph_.nodes()[i];
+    example_values_.push_back(node.kind == kInputNode ? example_.at(node.a / 8) >> node.a % 8 & 1
+                              : node.kind == kAndNode ? value(node.a) & value(node.b)
+                              : node.kind == kXorNode ? value(node.a) ^ value(node.b)
+                                                      : 0);
+  }
+  uint32_t word = 0;
+  for (size_t bit = 0; bit < bits.size(); bit++) word |= value(bits[bit]) << bit;
+  return word;
+}
+
+void SymbolicSoc::write_word(const Cycle& cycle) {
+  Word word = ram_.read(cycle.ram_index());
+  for (uint32_t bit = 0; bit < 32; bit++) {
+    if (!cycle.writes_bit(bit)) continue;
+    const Literal written = core_.value_of(ports_.ram_wdata[bit]);
+    core_.record(word[bit], written, kMemoryWordProbe);
+    word[bit] = written;
+  }
+  ram_.write(cycle.ram_index(), word);
+}
+
+void SymbolicSoc::write_somewhere() {
+  Word word = ram_.read(address_);
+  for (uint32_t bit = 0; bit < 32; bit++) {
+    const Literal enabled = status_[kByteEnables.lowest + bit / 8];
+    const Literal before = graph_.make_and(enabled, word[bit]);
+    const Literal after = graph_.make_and(enabled, core_.value_of(ports_.ram_wdata[bit]));
+    core_.record(before, after, kMemoryWordProbe);
+    word[bit] = graph_.make_xor(before, after);
+  }
+  ram_.flip(address_, word);
+}
+
+SymbolicSoc::State SymbolicSoc::step() {
+  Cycle& cycle = timeline_.emplace_back();
+  uint32_t fetch_index;
+  address_.places.clear();
+  if (!read_constant(ports_.pc, cycle.pc) ||
+      !(read_constant(ports_.status, cycle.status) || bound_access(cycle)) ||
+      !read_constant(ports_.fetch_index, fetch_index)) {
+    return kDataDependent;
+  }
+  if (cycle.halted()) return kHalted;
+
+  // No output depends on what the RAM answers, so nothing has to settle again.
+  core_.set_recording(cycle.trigger());
+  core_.drive(ports_.fetch_word, ram_.read(fetch_index).data());
+  const bool varies = !address_.places.empty();
+  if (cycle.reads()) {
+    const Word word = varies ? ram_.read(address_) : ram_.read(cycle.ram_index());
+    core_.drive(ports_.ram_rdata, word.data());
+  }
+  if (cycle.writes()) varies ? write_somewhere() : write_word(cycle);
+  core_.clock_edge();
+  core_.observe();
+  return kRunning;
+}
+
+SymbolicSoc::State SymbolicSoc::advance(size_t cycles) {
+  State state = kRunning;
+  for (size_t i = 0; i < cycles && state == kRunning; i++) state = step();
+  return state;
+}
+
+std::vector<Literal> SymbolicSoc::read_bytes(const std::vector<uint32_t>& offsets) {
+  std::vector<Literal> bits;
+  for (const uint32_t offset : offsets) {
+    const Word word = ram_.read(offset / 4);
+    const auto first = word.begin() + 8 * (offset % 4);
+    bits.insert(bits.end(), first, first + 8);
+  }
+  return bits;
+}
+
+}  // namespace leaklab

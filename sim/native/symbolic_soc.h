@@ -1,0 +1,56 @@
+// What surrounds a processor's netlist in the specialiser: the RAM, with a program and its inputs.
+#pragma once
+
+#include <vector>
+
+#include "sim/native/ram.h"
+#include "sim/native/specialiser.h"
+
+namespace leaklab {
+
+struct SocPorts {
+  Port fetch_index, fetch_word, ram_wdata, ram_rdata, pc, status;
+};
+
+class SymbolicSoc {
+ public:
+  enum State { kRunning, kHalted, kDataDependent };
+
+  // Where an address depends on the inputs, the timeline has the one that `example` leads to.
+  SymbolicSoc(Specialiser& core, SocPorts ports, const std::vector<uint32_t>& image,
+              const std::vector<uint32_t>& input_offsets, std::vector<uint8_t> example)
+      : core_(core),
+        graph_(core.graph()),
+        ports_(std::move(ports)),
+        ram_(graph_, image, input_offsets),
+        example_(std::move(example)) {}
+
+  State advance(size_t cycles);
+  std::vector<Literal> read_bytes(const std::vector<uint32_t>& offsets);
+
+  const std::vector<Cycle>& timeline() const { return timeline_; }
+  const std::vector<Cycle>& possible_accesses() const { return possible_accesses_; }
+  // For each read whose address depends on data: its pc, and the 32 literals of the status word.
+  const std::vector<uint32_t>& varying_reads() const { return varying_reads_; }
+
+ private:
+  bool read_constant(const Port& port, uint32_t& value);
+  bool bound_access(Cycle& cycle);
+  uint32_t in_example(const std::vector<Literal>& bits);
+  void write_word(const Cycle& cycle);
+  void write_somewhere();
+  State step();
+
+  Specialiser& core_;
+  Graph& graph_;
+  SocPorts ports_;
+  Ram ram_;
+  std::vector<Literal> status_;
+  Address address_;  // it has places only in a cycle whose address depends on data
+  std::vector<uint8_t> example_, example_values_;
+
+  std::vector<Cycle> timeline_, possible_accesses_;
+  std::vector<uint32_t> varying_reads_;
+};
+
+}  // namespace leaklab
