@@ -84,7 +84,8 @@ def _logic_depth(cells: list[_Cell]) -> int:
                     from_lut.add(output)
     depth: dict[_Net, int] = {}
     for net in TopologicalSorter(fan_in).static_order():
-        depth[net] = (net in from_lut) + max((depth[one] for one in fan_in.get(net, ())), default=0)
+        before = max((depth[source] for source in fan_in.get(net, ())), default=0)
+        depth[net] = before + (net in from_lut)
     return max(depth.values(), default=0)
 
 

@@ -107,7 +107,8 @@ class SimulatedSource:
         """Every share is needed to make share 0, but randomness only as far as it is read."""
         buffers = self.layout.inputs
         needed = np.repeat(
-            [one.argument.is_input for one in buffers], [8 * len(one.addresses) for one in buffers]
+            [buffer.argument.is_input for buffer in buffers],
+            [8 * len(buffer.addresses) for buffer in buffers],
         )
         needed[cast(StreamingEngine, self.engine).sample_inputs] = True
         runs = np.logical_or.reduceat(needed, range(0, len(needed), _PLANES_AT_ONCE))

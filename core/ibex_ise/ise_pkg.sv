@@ -21,9 +21,12 @@ package ise_pkg;
     ise_bus_e       bus;
   } ise_variant_t;
 
+  // The named cores.
+  /* verilator lint_off UNUSED */
   localparam ise_variant_t IseNone = '{RegistersPlain, BusPlain};
   localparam ise_variant_t IseArea = '{RegistersCleared, BusScrubbed};
   localparam ise_variant_t IseLatency = '{RegistersRenamed, BusMasked};
+  /* verilator lint_on UNUSED */
 
   localparam logic [6:0] OpcodeSecLogic = 7'h0b;
   localparam logic [6:0] OpcodeSecMemory = 7'h2b;

@@ -36,7 +36,7 @@ def with_ideal_masks(problem: Problem, flips: Words, probes: Sequence[Probe]) ->
     if len(written_to(seed_probes(probes))):
         return None
 
-    is_buffer = (one.group is Group.BUFFERS and one.writer is Writer.STORE for one in probes)
+    is_buffer = (probe.group is Group.BUFFERS and probe.writer is Writer.STORE for probe in probes)
     stored = np.unique(written_to([i for i, wanted in enumerate(is_buffer) if wanted]))
     mixed = stored[(problem.nodes[stored, 0] == XOR) & ~of_seeds[stored]]
     masks = np.union1d(stored, problem.nodes[mixed, 1:] // 2)

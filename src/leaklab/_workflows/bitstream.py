@@ -6,7 +6,6 @@ from os import PathLike
 from pathlib import Path
 
 from leaklab import _progress
-from leaklab._errors import unknown_name
 from leaklab._outputs import write_export
 from leaklab._results.boards import BitstreamResult, FpgaProject
 from leaklab.capture.boards import find_fpga
@@ -37,10 +36,7 @@ def bitstream(
     """
     fpga = find_fpga(board)
     names = dict.fromkeys([cores] if isinstance(cores, str) else cores or CORES)
-    for name in names:
-        if name not in CORES:
-            raise unknown_name("core", name, CORES)
-    folders = {name: Path(output, fpga.stem(CORES[name])) for name in names}
+    folders = {name: Path(output, fpga.stem(CORES.find(name))) for name in names}
     for name, folder in folders.items():
         write_export(folder, project_files(fpga, CORES[name]))
 

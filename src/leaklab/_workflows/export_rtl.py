@@ -4,7 +4,6 @@ from os import PathLike
 from pathlib import Path
 
 from leaklab._cache import package_path
-from leaklab._errors import unknown_name
 from leaklab._outputs import write_export
 from leaklab._results.hardware import ExportResult
 from leaklab.core.configs import CORES
@@ -25,9 +24,7 @@ def export_rtl(core: str, output: str | PathLike[str]) -> ExportResult:
     Raises:
         InputError: The core is unknown, or the folder cannot take the files.
     """
-    if core not in CORES:
-        raise unknown_name("core", core, CORES)
-    files = exported_files(CORES[core])
+    files = exported_files(CORES.find(core))
     if CORES[core].extended:
         for name in _SOFTWARE:
             files[f"software/{name}"] = package_path("kernels", "include", name).read_bytes()
