@@ -67,7 +67,9 @@ def _proof_lines(result: CompareResult) -> list[str]:
         return []
     heading = f"Proofs cover the {proofs.scope(next(iter(result.proofs.values())))}."
     lines = [
-        f"proof of {name}: {proofs.conclusion(proof)}" for name, proof in result.proofs.items()
+        f"proof of {name}: {proofs.conclusion(proof)}"
+        for name, proof in result.proofs.items()
+        if not proof  # a build's own line says that it is proved
     ]
     proved = (proof for proof in result.proofs.values() if proof.verdict == "proved")
     assumed = dict.fromkeys(line for proof in proved for line in assumption_lines(proof))

@@ -56,8 +56,8 @@ def beside_the_default(
         beside[name] = examination.run(simulation.target(BUILDS[name]))
         if check.verdict is Verdict.NO_LEAK_DETECTED and beside[name].verdict is Verdict.LEAK:
             text = (
-                f"Under {model.name}, which `check` uses by default, this is not enough: the build "
-                "leaks until `harden` repairs it."
+                f"Under {model.name}, which `check` uses by default, {name} still leaks "
+                "until `harden` repairs it."
             )
             caveat = Caveat(kind=CaveatKind.DEFAULT_MODEL, text=text)
             builds[name] = replace(check, caveats=(caveat, *check.caveats))
