@@ -9,4 +9,4 @@ class Size(NamedTuple):
 
 
 METHOD = "the bare core on an Artix-7, as Yosys 0.71 synthesised it"
-SIZES = {"base": Size(4032, 1894), "area": Size(4081, 1939), "latency": Size(5052, 2222)}
+SIZES = {"base": Size(4074, 1894), "area": Size(4112, 1939), "latency": Size(5041, 2222)}
