@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from leaklab import _progress, _tools
@@ -33,10 +34,10 @@ def compile_kernel(kernel: Kernel, core: Core = BASE) -> Image:
             return _with_harness(kernel, kernel.folder / kernel.elf, core, Path(scratch))
         layout = lay_out(kernel)
         objects = [
-            _compile(kernel, source, Path(scratch, f"source{number}.o"))
-            for number, source in enumerate(kernel.sources)
+            compile_source(kernel, source, Path(scratch, f"source{number}.o"))
+            for number, source in enumerate((*kernel.sources, *kernel.support))
         ]
-        elf = link(kernel, layout, core, [*objects, _string_functions()], Path(scratch))
+        elf = link(kernel, layout, core, [*objects, string_functions()], Path(scratch))
         return Image(kernel, layout, core, _kept(elf))
 
 
@@ -122,16 +123,23 @@ def link(
     folder: Path,
     symbols: Mapping[str, int] = {},
     gp: int = 0,
+    *,
+    whole: bool = False,
 ) -> Path:
+    """A `whole` link keeps what the entry does not need, whatever that lacks, and leaves a map."""
     harness = assemble_harness(kernel.entry, layout, core, gp, folder)
     elf = folder / "kernel.elf"
     defined = {"leaklab_origin": layout.origin, "leaklab_free": layout.free, **symbols}
-    options = "-Wl,--emit-relocs,--no-relax,--gc-sections" + "".join(
-        f",--defsym={name}={address}" for name, address in defined.items()
-    )
+    options = ["--emit-relocs", "--no-relax"]
+    options += [f"--defsym={name}={address}" for name, address in defined.items()]
+    if whole:
+        options += ["--unresolved-symbols=ignore-all", f"-Map={elf.with_suffix('.map')}"]
+    else:
+        options.append("--gc-sections")
+    passed = [word for option in options for word in ("-Xlinker", option)]
     script = ("-T", package_path("kernels", "target", "kernel.ld"))
     done = _tools.attempt(
-        [RISCV_GCC.find(), *_LINK, options, *script, harness, *objects, "-lgcc", "-o", elf]
+        [RISCV_GCC.find(), *_LINK, *passed, *script, harness, *objects, "-lgcc", "-o", elf]
     )
     if done.returncode == 0:
         return elf
@@ -141,7 +149,10 @@ def link(
             f"it must not be static in C, and needs '.globl {kernel.entry}' in assembly."
         )
     if missing := list(dict.fromkeys(_UNDEFINED.findall(done.stderr))):
-        remedy = "Add its file to 'sources'. There is no C library but memcpy and its kin."
+        remedy = (
+            "Add its file to 'sources', or to 'support' if only the test needs it. There is no C "
+            "library but memcpy and its kin."
+        )
         if missing[0].startswith("LEAKLAB_"):
             remedy = 'The markers need #include "leaklab.h".'
         names = ", ".join(f"'{name}'" for name in missing[:10])
@@ -149,11 +160,9 @@ def link(
     raise InputError(f"{kernel.name} does not link:\n{_tools.complaint(done)}")
 
 
-def _compile(kernel: Kernel, source: str, target: Path) -> Path:
-    if source.endswith((".o", ".a")):
-        return (kernel.folder / source).absolute()
+def _flags(kernel: Kernel) -> list[str]:
     library = package_path("kernels")
-    flags = [
+    return [
         *_TARGET,
         *_C,
         "-gdwarf-4",  # given version 5, addr2line takes a header's lines for the source's
@@ -166,17 +175,42 @@ def _compile(kernel: Kernel, source: str, target: Path) -> Path:
         f"-fdebug-prefix-map={kernel.folder.resolve()}={KERNEL_PREFIX}",
         *kernel.flags,
     ]
+
+
+def _gcc(kernel: Kernel, source: str, *options: str | Path) -> str:
     # A leading dash would make an option of the name, and a leading @ a file of options.
     name = f"./{source}" if source.startswith(("-", "@")) else source
+    done = _tools.attempt([RISCV_GCC.find(), *_flags(kernel), name, *options], kernel.folder)
+    if done.returncode != 0:
+        RISCV_GCC.version()
+        raise InputError(f"{kernel.folder / source} does not compile:\n{_tools.complaint(done)}")
+    return done.stdout
 
-    def gcc(*options: str | Path) -> str:
-        done = _tools.attempt([RISCV_GCC.find(), *flags, name, *options], kernel.folder)
-        if done.returncode != 0:
-            RISCV_GCC.version()
-            raise InputError(
-                f"{kernel.folder / source} does not compile:\n{_tools.complaint(done)}"
-            )
-        return done.stdout
+
+def files_read(kernel: Kernel) -> list[Path]:
+    """The sources and all that they include, without the toolchain's own headers."""
+    names = list(kernel.sources)
+    with tempfile.TemporaryDirectory() as scratch:
+        rules = Path(scratch, "compiler.d"), Path(scratch, "assembler.d")
+        for source in kernel.sources:
+            if not source.endswith((".o", ".a")):
+                listing = ("-MMD", "-MF", rules[0], "-Xassembler", f"--MD={rules[1]}")
+                _gcc(kernel, source, *listing, "-c", "-o", Path(scratch, "source.o"))
+                names += [name for rule in rules if rule.exists() for name in _prerequisites(rule)]
+    paths = dict.fromkeys((kernel.folder / name).resolve() for name in names)
+    return [path for path in paths if path.is_file()]
+
+
+def _prerequisites(rule: Path) -> list[str]:
+    text = rule.read_text("utf-8", "surrogateescape").replace("\\\n", " ").partition(": ")[2]
+    words = re.findall(r"(?:\\.|\S)+", text)
+    return [re.sub(r"\\([ #])", r"\1", word).replace("$$", "$") for word in words]
+
+
+def compile_source(kernel: Kernel, source: str, target: Path) -> Path:
+    if source.endswith((".o", ".a")):
+        return (kernel.folder / source).absolute()
+    gcc = partial(_gcc, kernel, source)
 
     def build(entry: Path) -> None:
         gcc("-c", "-o", entry / "source.o")
@@ -187,12 +221,12 @@ def _compile(kernel: Kernel, source: str, target: Path) -> Path:
     if text is None or ".include" in text or ".incbin" in text:
         gcc("-c", "-o", target)
     else:
-        entry = cached("object", [RISCV_GCC.identity(), *flags, text], build)
+        entry = cached("object", [RISCV_GCC.identity(), *_flags(kernel), text], build)
         shutil.copyfile(entry / "source.o", target)
     return target
 
 
-def _string_functions() -> Path:
+def string_functions() -> Path:
     source = package_path("kernels", "target", "string.c")
     # GCC would otherwise turn each loop into a call to the function itself.
     flags = [*_C, "-fno-tree-loop-distribute-patterns"]

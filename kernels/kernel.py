@@ -66,6 +66,8 @@ class Kernel:
     max_cycles: int
     stack_bytes: int
     sources: tuple[str, ...] = ()
+    support: tuple[str, ...] = ()
+    """Sources that only the test needs."""
     flags: tuple[str, ...] = ()
     """The compiler's include paths, defines and further flags."""
     elf: str | None = None
@@ -78,6 +80,8 @@ class Kernel:
     aead: Aead | None = None
     model: str | None = None
     """The leakage model that it must withstand."""
+    return_bytes: Mapping[str, int] = field(default_factory=dict)
+    """The size of what functions in assembly return."""
 
     @property
     def decrypts(self) -> bool:

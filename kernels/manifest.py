@@ -8,6 +8,7 @@ from leaklab._errors import InputError
 from leaklab._toml import about
 from leaklab.kernels.expressions import evaluate
 from leaklab.kernels.kernel import Aead, Argument, Kernel, parse_hex
+from leaklab.kernels.provenance import require_current
 from leaklab.kernels.tables import MAX_CYCLES, ArgumentTable, ManifestTable, read_manifest
 
 SOURCE_SUFFIXES = (".c", ".S", ".s", ".o", ".a")
@@ -68,6 +69,8 @@ def load_manifest(
     """`lengths` replace the default ones of variable-length inputs."""
     table = read_manifest(path, decrypts=decrypts)
     with about(path):
+        if table.made_from:
+            require_current(table.made_from, path.parent)
         return kernel_from(table, path, shares, lengths)
 
 
@@ -109,6 +112,8 @@ def kernel_from(
         max_cycles=max_cycles,
         stack_bytes=table.stack_bytes,
         sources=tuple(table.sources),
+        support=tuple(table.support),
+        return_bytes=table.return_bytes,
         flags=(
             *(f"-I{folder}" for folder in table.include_dirs),
             *(f"-D{name}={value}" for name, value in defines.items()),
@@ -130,10 +135,14 @@ def _require_code(table: ManifestTable, folder: Path) -> None:
         raise ValueError("give either 'sources' or a prebuilt 'elf'.")
     if table.elf and (table.include_dirs or table.defines or table.cflags):
         raise ValueError("an 'elf' is not compiled. Remove 'include_dirs', 'defines' and 'cflags'.")
-    for source in table.sources:
+    if table.elf and table.support:
+        raise ValueError("an 'elf' is linked already. Remove 'support'.")
+    if both := sorted(set(table.sources) & set(table.support)):
+        raise ValueError(f"{both[0]!r} is in 'sources' and in 'support'. Keep it in one.")
+    for source in (*table.sources, *table.support):
         if Path(source).suffix not in SOURCE_SUFFIXES:
             raise ValueError(f"the source {source!r} must end in {', '.join(SOURCE_SUFFIXES)}.")
-    for file in table.sources or [table.elf or ""]:
+    for file in (*(table.sources or [table.elf or ""]), *table.support):
         if not (folder / file).is_file():
             raise ValueError(f"{file!r} was not found. Paths start from the manifest's folder.")
     for included in table.include_dirs:

@@ -44,10 +44,25 @@ class AeadTable(Table):
     known_answers: str | None = None
 
 
+class CaseTable(Table):
+    name: Annotated[str, Field(pattern=r"^[\w-]+$")] | None = None
+    entry: _Symbol | None = None
+    args: Annotated[list[ArgumentTable], Field(max_length=8)] | None = None
+    reference: str | None = None
+    inputs: dict[str, str | int] = Field(default_factory=dict)
+
+
+class MadeFromTable(Table):
+    manifest: str
+    sha256: dict[str, str]
+    withdrawn: bool = False
+
+
 class ManifestTable(Table):
     name: Annotated[str, Field(min_length=1, max_length=200)]
     description: str = ""
     sources: list[str] = Field(default_factory=list)
+    support: list[str] = Field(default_factory=list)
     include_dirs: list[str] = Field(default_factory=list)
     defines: dict[_Symbol, str | int | bool] = Field(default_factory=dict)
     cflags: list[str] = Field(default_factory=list)
@@ -65,6 +80,9 @@ class ManifestTable(Table):
     stack_bytes: Annotated[int, Field(ge=16, le=1 << 19)] = 4096
     aead: AeadTable | None = None
     args: Annotated[list[ArgumentTable], Field(max_length=8)] = Field(default_factory=list)
+    cases: Annotated[list[CaseTable], Field(max_length=100)] = Field(default_factory=list)
+    return_bytes: dict[_Symbol, Literal[0, 1, 2, 4, 8]] = Field(default_factory=dict)
+    made_from: MadeFromTable | None = None
 
 
 def read_manifest(path: Path, *, decrypts: bool = False) -> ManifestTable:

@@ -1,0 +1,146 @@
+"""Calls a function of a linked image in the emulator, with buffers of its own."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+
+from leaklab.core.configs import SEED_CSRS
+from leaklab.kernels.image import Image
+from leaklab.kernels.isa import GP, RA, SP, TP, ZERO, Kind
+from leaklab.kernels.kernel import Argument, Kernel
+from leaklab.kernels.rewrite.emulation.machine import Decoded, Machine, definite
+from leaklab.kernels.rewrite.emulation.memory import UNDEFINED, Memory, UndefinedError, Word
+from leaklab.kernels.rewrite.emulation.values import (
+    CALLS,
+    CLASSES,
+    WORD,
+    Sampled,
+    Unknown,
+    Value,
+    Words,
+    by_class,
+)
+from leaklab.kernels.rewrite.library.flow import ARGUMENTS
+from leaklab.kernels.rewrite.library.program import Step
+
+STACK_TOP, RETURN_ADDRESS = 0x7000_0000, 0x7F00_0000
+STACK = range(STACK_TOP - (1 << 20), STACK_TOP)
+
+_BUFFERS, _BUFFER_BITS = 0x4000_0000, 24
+
+
+def buffer_address(number: int) -> int:
+    return _BUFFERS + (number << _BUFFER_BITS)
+
+
+class Program:
+    """An image's code and data."""
+
+    def __init__(self, image: Image, steps: Mapping[int, Step] | None = None) -> None:
+        self.image, self._steps, self._decoded = image, steps, dict[int, Decoded]()
+
+    def at(self, pc: int) -> Decoded:
+        if pc not in self._decoded:
+            if pc not in self.image.text:
+                raise UndefinedError
+            instruction, step = self.image.instruction(pc), (self._steps or {}).get(pc)
+            origin = pc if self._steps is None else step.origin if step else None
+            symbol = step.instruction.symbol if step else None
+            self._decoded[pc] = Decoded(replace(instruction, symbol=symbol), pc, origin)
+        return self._decoded[pc]
+
+    def machine(self, arguments: Sequence[Value], buffers: Callable[[int], Word]) -> Machine:
+        """About to enter a function, from a caller of whom nothing is known."""
+        image = self.image
+        span = range(image.layout.free, image.core.ram_base + len(image.memory))
+
+        def initial(address: int) -> Word:
+            if address in STACK:
+                return UNDEFINED
+            if address not in span:
+                return buffers(address)
+            # An earlier call may have left a share in a variable.
+            is_variable = any(address in section for section in image.writable)
+            return Word(int.from_bytes(image.read(address, 4), "little"), WORD * is_variable)
+
+        registers: list[Value] = [Unknown() for _ in range(32)]
+        fixed = {ZERO: 0, RA: RETURN_ADDRESS, SP: STACK_TOP, GP: 0x6800_0800, TP: 0x6900_0010}
+        for register, value in (*fixed.items(), *zip(ARGUMENTS, arguments, strict=False)):
+            registers[register] = value
+        machine = Machine(registers, Memory(initial), masks_memory=image.core.has_seeds)
+        for offset, value in enumerate(arguments[len(ARGUMENTS) :]):
+            machine.memory.written[STACK_TOP + 4 * offset] = UNDEFINED.written(value, WORD)
+        return machine
+
+    def run(self, machine: Machine, entry: int, most_steps: int) -> Iterator[Decoded]:
+        """Gives each instruction before it runs."""
+        pc = entry
+        for _ in range(most_steps):
+            if pc == RETURN_ADDRESS:
+                return
+            decoded = self._decoded.get(pc) or self.at(pc)
+            if decoded.kind is Kind.OTHER and not decoded.name.startswith(("fence", ".insn")):
+                break
+            yield decoded
+            following = machine.execute(decoded)
+            pc = following if isinstance(following, int) else definite(following)
+        raise UndefinedError
+
+
+def shared_call(program: Program, kernel: Kernel) -> Machine:
+    """With the arguments that a manifest describes, freshly shared in each of `CALLS` calls."""
+
+    @lru_cache(maxsize=1024)
+    def buffers(address: int) -> Word:
+        number, offset = divmod(address - _BUFFERS, 1 << _BUFFER_BITS)
+        if number not in range(len(kernel.arguments)):
+            raise UndefinedError
+        return _word_of(kernel.arguments[number], number, offset)
+
+    arguments = [
+        buffer_address(number) if argument.integer is None else argument.integer & WORD
+        for number, argument in enumerate(kernel.arguments)
+    ]
+    machine = program.machine(arguments, buffers)
+    machine.csrs = {csr: Sampled(_random(CALLS, csr), is_share=False) for csr in SEED_CSRS}
+    return machine
+
+
+def _random(count: int, *name: int) -> Words:
+    return np.random.PCG64(name).random_raw(count // 2).view(np.uint32)
+
+
+def _word_of(argument: Argument, number: int, offset: int) -> Word:
+    if argument.role == "output":
+        return Word(0, WORD)
+    if argument.role == "random":
+        return Word(Sampled(_random(CALLS, number, offset), is_share=False))
+    if argument.role == "public":
+        arbitrary = int(_random(2, number, offset)[0])
+        held = argument.held
+        return Word(arbitrary if held is None else int.from_bytes(held[offset:][:4], "little"))
+    if offset >= argument.size * argument.shares:
+        return Word(0)
+    words = np.zeros(CALLS, np.uint32)
+    for lane in range(min(4, argument.size * argument.shares - offset)):
+        words |= _byte_of_share(argument, number, *divmod(offset + lane, argument.size)) << 8 * lane
+    return Word(Sampled(words, is_share=True))
+
+
+def _byte_of_share(argument: Argument, number: int, share: int, place: int) -> Words:
+    if share:
+        return _random(CALLS, number, share, place) & np.uint32(0xFF)
+    # Share 0 makes up the value. Arithmetic shares borrow from the bytes below in their word.
+    rest = np.zeros(CALLS, np.int64)
+    for byte in range(place - place % (argument.word_bytes or 1), place + 1):
+        secrets = _random(CLASSES, number, 0, byte) & np.uint32(0xFF)
+        secrets[:2] = 0, 0xFF
+        if argument.held is not None:
+            secrets[:] = argument.held[byte]
+        rest = (rest >> 8) + by_class(secrets)
+        for other in range(1, argument.shares):
+            mask = _byte_of_share(argument, number, other, byte)
+            rest = rest - mask if argument.word_bytes else rest ^ mask
+    return (rest & 0xFF).astype(np.uint32)

@@ -1,0 +1,79 @@
+"""What a register may hold: a public number, a word for each of many calls, or anything at all."""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+Words = NDArray[np.uint32]
+
+CLASSES = 8
+"""The calls of one class have the same secrets."""
+CALLS = 8192
+COLUMNS = CALLS // 32
+WORD = 0xFFFF_FFFF
+
+# Chi-squared with seven degrees of freedom for one bit, and summed over a word. A false alarm,
+# one in 100,000, costs a cycle. What goes unnoticed is left to the prover.
+_ONE_BIT, _ALL_BITS = 42.0, 350.0
+_ONES_IN_BYTE = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1).sum(1, np.uint8)
+
+
+class Unknown:
+    """Possibly any share of anything, such as what a caller left behind."""
+
+    origin: int | None = None
+
+
+class Sampled:
+    """A value that depends on a share or a mask."""
+
+    def __init__(self, words: Words, *, is_share: bool) -> None:
+        self.words, self.is_share = words, is_share
+        self.origin: int | None = None
+        """The instruction as written that made it."""
+
+    @cached_property
+    def planes(self) -> Words:
+        """(32, COLUMNS): row i has bit i of every call."""
+        matrix = self.words.reshape(32, COLUMNS).copy()
+        half, mask = 16, 0x0000_FFFF
+        while half:
+            pairs = matrix.reshape(-1, 2, half * COLUMNS)
+            swapped = (pairs[:, 0] >> half ^ pairs[:, 1]) & mask
+            pairs[:, 1] ^= swapped
+            pairs[:, 0] ^= swapped << half
+            half >>= 1
+            mask ^= mask << half & WORD
+        return matrix
+
+    def common_value(self) -> int | None:
+        first = self.words[0]
+        return int(first) if (self.words == first).all() else None
+
+
+Value = int | Sampled | Unknown
+
+
+def by_class(words: Words) -> Words:
+    """From a word for each class to one for each call."""
+    return np.tile(np.repeat(words, COLUMNS // CLASSES), 32)
+
+
+def planes_of(value: int | Sampled) -> Words:
+    if isinstance(value, Sampled):
+        return value.planes
+    return np.array([WORD * (value >> bit & 1) for bit in range(32)], np.uint32)[:, None]
+
+
+def depends_on_secrets(planes: Words) -> bool:
+    if hasattr(np, "bitwise_count"):
+        ones = np.bitwise_count(planes.view(np.uint64))
+    else:
+        ones = _ONES_IN_BYTE[planes.view(np.uint8)]
+    size = ones.shape[1] // CLASSES
+    counts = ones.reshape(32, CLASSES, size).astype(np.float32) @ np.ones(size, np.float32)
+    mean = counts.sum(axis=1) / CLASSES
+    variance = mean * (1 - mean * (CLASSES / CALLS)) + 0.5
+    spread = np.square(counts - mean[:, None]).sum(axis=1) / variance
+    return bool(spread.max() > _ONE_BIT or spread.sum() > _ALL_BITS)

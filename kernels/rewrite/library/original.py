@@ -1,0 +1,94 @@
+"""A kernel's code as written: its objects, and one image that holds all of them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from leaklab.core.configs import Core
+from leaklab.kernels.compiler import compile_source, link, string_functions
+from leaklab.kernels.image import Image
+from leaklab.kernels.kernel import Kernel
+from leaklab.kernels.layout import lay_out
+from leaklab.kernels.rewrite.library.objects import (
+    GLOBAL,
+    InputSection,
+    ObjectFile,
+    Owner,
+    members_of,
+)
+
+_PLACED = re.compile(r"^ (\S+)\s+0x([0-9a-f]+) +0x[0-9a-f]+ (\S.*)$", re.MULTILINE)
+_MEMBER = re.compile(r"(.*)\((.*)\)")
+
+
+class Original:
+    def __init__(self, kernel: Kernel, core: Core, folder: Path) -> None:
+        """Its files live in `folder`."""
+        self.kernel, self.core = kernel, core
+        self._files: dict[str, ObjectFile] = {}
+        sources = list(self._compile(kernel.sources, Owner.SOURCE, folder))
+        self.outside = [*self._compile(kernel.support, Owner.SUPPORT, folder), string_functions()]
+        """What a test links beside the sources."""
+        self._add(self.outside[-1], "the string functions", Owner.TOOLCHAIN)
+        self.image = self.link_whole(sources, folder)
+        self._place(self.image.elf.with_suffix(".map").read_text("utf-8", "replace"))
+
+    @property
+    def files(self) -> list[ObjectFile]:
+        """In the order of the link."""
+        return list(self._files.values())
+
+    def link_whole(self, sources: Sequence[Path], folder: Path) -> Image:
+        kernel, layout = self.kernel, lay_out(self.kernel)
+        elf = link(kernel, layout, self.core, [*sources, *self.outside], folder, whole=True)
+        return Image(replace(kernel, markers={}), layout, self.core, elf)
+
+    def section_at(self, address: int) -> InputSection | None:
+        """Of code."""
+        for file in self.files:
+            for section in file.sections.values():
+                start = section.address if section.is_code else None
+                if start is not None and 0 <= address - start < len(section.content):
+                    return section
+        return None
+
+    def _compile(self, sources: Sequence[str], owner: Owner, folder: Path) -> Iterator[Path]:
+        for number, source in enumerate(sources):
+            path = compile_source(self.kernel, source, folder / f"{owner.name}{number}.o")
+            if not source.endswith(".a"):
+                yield self._add(path, source, owner)
+            elif owner is Owner.SUPPORT:
+                yield path
+            else:
+                yield from self._unpack(path, source, folder)
+
+    def _unpack(self, archive: Path, source: str, folder: Path) -> Iterator[Path]:
+        """All members, since the library stands for the archive, but those that no link takes."""
+        for name, content in members_of(source, archive.read_bytes()):
+            member = ObjectFile(f"{source}({name})", content, Owner.SOURCE)
+            if not any(member.defines(GLOBAL) & file.defines(GLOBAL) for file in self.files):
+                path = folder / f"member{len(self._files)}.o"
+                path.write_bytes(content)
+                self._files[str(path)] = member
+                yield path
+
+    def _add(self, path: Path, name: str, owner: Owner) -> Path:
+        self._files[str(path)] = ObjectFile(name, path.read_bytes(), owner)
+        return path
+
+    def _place(self, link_map: str) -> None:
+        placed = link_map.partition("Linker script and memory map")[2]
+        for name, address, path in _PLACED.findall(placed):
+            if path not in self._files and (found := _MEMBER.fullmatch(path)):
+                self._add_member(path, Path(found[1]), found[2])
+            sections = self._files[path].sections.values() if path in self._files else ()
+            for section in sections:
+                if section.name == name and section.address is None:
+                    section.address = int(address, 16)
+                    break
+
+    def _add_member(self, key: str, archive: Path, name: str) -> None:
+        owner = Owner.SUPPORT if archive in self.outside else Owner.TOOLCHAIN
+        content = dict(members_of(archive.name, archive.read_bytes()))[name]
+        self._files[key] = ObjectFile(f"{archive.name}({name})", content, owner)

@@ -1,0 +1,130 @@
+"""A block as it is written anew, step by step, with the states that follow from it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from leaklab.core.configs import Core
+from leaklab.kernels.isa import SP, ZERO, Instruction, Kind
+from leaklab.kernels.rewrite.emulation.machine import Decoded
+from leaklab.kernels.rewrite.emulation.memory import UndefinedError
+from leaklab.kernels.rewrite.emulation.values import Unknown
+from leaklab.kernels.rewrite.library import scrubs
+from leaklab.kernels.rewrite.library.flow import reads
+from leaklab.kernels.rewrite.library.frames import Frame
+from leaklab.kernels.rewrite.library.program import NOP, Reason, Step, clear, load, store
+from leaklab.kernels.rewrite.repairs.hazards import Found, Hazard, State
+from leaklab.kernels.rewrite.repairs.untested import public_value
+
+_OFFSETS = range(2048)
+
+
+@dataclass(frozen=True)
+class Setting:
+    core: Core
+    watched: frozenset[Hazard]
+    addresses: Mapping[tuple[str | None, str | None], Decoded]
+    """Each instruction with a symbol, as it was linked, by that symbol and its label."""
+    zero_word: int | None
+    """Where the function has one, from sp at its entry."""
+    public_loads: frozenset[int] = frozenset()
+
+
+@dataclass(frozen=True)
+class Draft:
+    setting: Setting
+    states: Sequence[State]
+    frame: Frame
+    steps: tuple[Step, ...] = ()
+    cycles: int = 0
+    unrepaired: int = 0
+    uses_zero_word: bool = False
+
+    def then(self, step: Step) -> tuple["Draft", Found]:
+        setting, decoded = self.setting, self._decode(step)
+        states, found = [], Found()
+        for state in self.states:
+            try:
+                after, new = state.after(decoded, setting.core, setting.watched - found.keys(), step.suspect)
+            except UndefinedError:  # a skipped load may name any address
+                after, new = state, {}
+            rd = step.instruction.rd
+            loads_public = step.origin in setting.public_loads and decoded.kind is Kind.LOAD
+            if loads_public and isinstance(after.machine.registers[rd], Unknown):
+                after.machine.registers[rd] = public_value(step.origin)
+            states.append(after)
+            found |= new
+        cycles = self.cycles + _cycles(step.instruction, setting.core)
+        frame, steps = self.frame.after(step), (*self.steps, step)
+        return replace(self, states=states, frame=frame, steps=steps, cycles=cycles), found
+
+    def protected(self, step: Step, dead: int) -> "Draft":
+        """With whatever must go before it. `dead` registers hold nothing that is needed."""
+        draft, tried = self, set[Hazard]()
+        while True:
+            after, found = draft.then(step)
+            fixes = ((h, draft._scrub(h, step, dead)) for h in Hazard if h in found.keys() - tried)
+            hazard, scrub = next((pair for pair in fixes if pair[1]), (None, None))
+            if hazard is None or scrub is None:
+                return replace(after, unrepaired=after.unrepaired + len(found.keys() - tried))
+            tried.add(hazard)
+            draft = draft.scrubbed(scrub, step, Reason(f"prevents: {hazard}", found[hazard]))
+            if hazard is not Hazard.WIRES:
+                tried.discard(Hazard.WIRES)
+
+    def scrubbed(self, scrub: Sequence[Instruction], step: Step, reason: Reason | None) -> "Draft":
+        draft = self
+        for instruction in scrub:
+            added, reason = step.adding(instruction, reason), None
+            after, found = draft.then(added)
+            if Hazard.WIRES in found:
+                after, _ = draft.then(step.adding(NOP))[0].then(added)
+            uses = draft.frame.slot(instruction) == self.setting.zero_word is not None
+            draft = replace(after, uses_zero_word=after.uses_zero_word or uses)
+        return draft
+
+    def clearing(self, buffer: Hazard) -> list[Instruction]:
+        top, word = self.frame.stack_offset(SP), self.setting.zero_word
+        if top is None or word is None or word - top not in _OFFSETS:
+            return scrubs.clear_buffers()
+        return [(store if buffer is Hazard.WRITE_BUFFER else load)(ZERO, word - top, SP)]
+
+    def _scrub(self, hazard: Hazard, step: Step, dead: int) -> list[Instruction] | None:
+        instruction = step.instruction
+        match hazard:
+            case Hazard.DIVIDER:
+                return [scrubs.CLEAR_DIVIDER]
+            case Hazard.MULTIPLIER:
+                return [scrubs.CLEAR_MULTIPLIER]
+            case Hazard.MISALIGNED:
+                return scrubs.clear_misaligned_load()
+            case Hazard.ADDRESS | Hazard.READ_BUFFER:
+                return self.clearing(Hazard.READ_BUFFER)
+            case Hazard.WRITE_BUFFER if self.frame.slot(instruction) is None:
+                return self.clearing(hazard)
+            # A device would act on a zero that is written to it.
+            case Hazard.MEMORY | Hazard.WRITE_BUFFER if not self.frame.is_device(instruction):
+                name = instruction.mnemonic.removeprefix("sec.")
+                return [replace(instruction, mnemonic=name, rs2=ZERO, extra=0)]
+            case Hazard.REGISTER if not reads(instruction) >> instruction.rd & 1:
+                return [clear(instruction.rd)]
+            case Hazard.NAMED:
+                named = scrubs.read_ports(instruction)[1]
+                return [clear(named)] if named is not None and dead >> named & 1 else None
+            case Hazard.WIRES:
+                return [NOP]
+        return None
+
+    def _decode(self, step: Step) -> Decoded:
+        instruction, pc = step.instruction, 0
+        if linked := self.setting.addresses.get((instruction.symbol, step.label)):
+            instruction, pc = replace(instruction, immediate=linked.instruction.immediate), linked.pc
+        return Decoded(instruction, pc, step.origin)
+
+
+def _cycles(instruction: Instruction, core: Core) -> int:
+    is_staged = instruction.secure and not core.has_seeds
+    if instruction.kind in (Kind.LOAD, Kind.STORE):
+        return (6 if instruction.kind is Kind.LOAD else 4) if is_staged else 2
+    if instruction.mnemonic in scrubs.DIVISIONS:
+        return 38
+    return 3 if instruction.mnemonic.startswith("mul") else 1 + is_staged

@@ -1,0 +1,114 @@
+"""What the cases do in the code as written."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cache
+
+from leaklab.kernels.elf import read_elf
+from leaklab.kernels.isa import RA, SP, Kind
+from leaklab.kernels.kernel import Kernel
+from leaklab.kernels.rewrite.emulation.calls import STACK_TOP, Program, shared_call
+from leaklab.kernels.rewrite.emulation.machine import Executed, Machine
+from leaklab.kernels.rewrite.emulation.memory import UndefinedError
+from leaklab.kernels.rewrite.emulation.values import Sampled
+from leaklab.kernels.rewrite.library.flow import SAVED, set_of
+from leaklab.kernels.rewrite.library.objects import InputSection, Owner
+from leaklab.kernels.rewrite.library.original import Original
+
+
+@dataclass
+class Survey:
+    reached: set[int] = field(default_factory=set)
+    sensitive: set[int] = field(default_factory=set)
+    """The instructions that move a share or a mask."""
+    on_shares: set[int] = field(default_factory=set)
+    """Those that work on a share, and do not just save their caller's registers."""
+    held_at_calls: dict[int, int] = field(default_factory=dict)
+    """The callee-saved registers that hold a share or a mask at each call."""
+    callers: dict[int, set[int]] = field(default_factory=lambda: defaultdict(set))
+    """For code outside the sources that they call: the sections that led there from them."""
+    stack_bytes: int = 0
+    misaligned_loads: bool = False
+    has_one_path: bool = True
+    """No branch depends on a share or a mask."""
+    verdicts: set[int] = field(default_factory=set)
+    """Where a decryption unmasks the bit that says whether the tag is right."""
+    after_verdicts: set[int] = field(default_factory=set)
+
+
+def survey(original: Original, kernels: Iterable[Kernel]) -> Survey:
+    found, program = Survey(), Program(original.image)
+    symbols = read_elf(original.image.elf).symbols
+    for kernel in kernels:
+        machine = shared_call(program, kernel)
+        since_draw: list[Executed] = []
+        before, chain = machine.first_half, _Chain(original)
+        try:
+            for decoded in program.run(machine, symbols[kernel.entry], kernel.max_cycles):
+                if callers := chain.leading_to(decoded.pc):
+                    found.callers[decoded.pc].update(callers)
+                if machine.last:
+                    _note(found, machine, machine.last)
+                    since_draw.append(machine.last)
+                    if not kernel.decrypts or _is_draw(machine.last):
+                        since_draw.clear()
+        except UndefinedError:
+            found.has_one_path = False
+        if machine.last:
+            _note(found, machine, machine.last)
+        found.misaligned_loads |= machine.first_half is not before
+        _find_verdict(found, since_draw)
+    return found
+
+
+class _Chain:
+    """The sections that control has gone through since it left the sources."""
+
+    def __init__(self, original: Original) -> None:
+        self._section_at = cache(original.section_at)
+        self._sections: list[InputSection] = []
+
+    def leading_to(self, pc: int) -> list[int]:
+        section = self._section_at(pc)
+        if section is None or section.file.owner is Owner.SOURCE:
+            self._sections = [section] if section else []
+            return []
+        if section in self._sections:
+            del self._sections[self._sections.index(section) + 1 :]
+        elif self._sections:
+            self._sections.append(section)
+        return [section.address or 0 for section in self._sections[:-1]]
+
+
+def _note(found: Survey, machine: Machine, executed: Executed) -> None:
+    pc, instruction = executed.decoded.pc, executed.decoded.instruction
+    found.reached.add(pc)
+    is_store = instruction.kind is Kind.STORE
+    moved = executed.port_b if is_store else executed.written
+    on_bus = machine.read_buffer if instruction.kind is Kind.LOAD else moved
+    if any(isinstance(value, Sampled) for value in (moved, on_bus, executed.result)):
+        found.sensitive.add(pc)
+        saves = instruction.rs1 == SP and (instruction.rs2 if is_store else instruction.rd) in SAVED
+        if isinstance(moved, Sampled) and moved.is_share and not saves:
+            found.on_shares.add(pc)
+    elif instruction.rd == SP and isinstance(executed.written, int):
+        found.stack_bytes = max(found.stack_bytes, min(STACK_TOP - executed.written, 1 << 19))
+    elif instruction.rd == RA and instruction.kind in (Kind.JUMP, Kind.JUMP_REGISTER):
+        held = set_of(name for name in SAVED if isinstance(machine.registers[name], Sampled))
+        found.held_at_calls[pc] = found.held_at_calls.get(pc, 0) | held
+
+
+def _is_draw(executed: Executed) -> bool:
+    loaded = executed.written
+    return executed.decoded.kind is Kind.LOAD and isinstance(loaded, Sampled) and not loaded.is_share
+
+
+def _find_verdict(found: Survey, since_draw: list[Executed]) -> None:
+    """A decryption's last random word refreshes that bit, and no key here accepts the message."""
+    for place, (decoded, a, b, _, written) in enumerate(since_draw):
+        joins = decoded.name == "xor" and isinstance(a, Sampled) and isinstance(b, Sampled)
+        if joins and isinstance(written, Sampled) and written.common_value() == 0:
+            found.verdicts.add(decoded.pc)
+            found.after_verdicts |= {later.decoded.pc for later in since_draw[place:]}
+            return
