@@ -47,6 +47,10 @@ class Timeline:
         return self._flag(25)
 
     @property
+    def executed(self) -> set[int]:
+        return set(self.pc[self.retires].tolist())
+
+    @property
     def returned(self) -> bool:
         """The harness halted with the trigger low. Its trap handler leaves the trigger high."""
         return self.halted and not self[-1:].trigger[0]

@@ -76,8 +76,13 @@ class TraceSet:
         """Its size, and its first, middle and last trace."""
         parts: list[str | bytes] = [repr((len(self), self.dtype, self.inputs, self.outputs))]
         for number in (0, len(self) // 2, len(self) - 1):
-            one = self.batch(range(number, number + 1))
-            columns = (one.samples, one.classes, *one.inputs.values(), *one.outputs.values())
+            batch = self.batch(range(number, number + 1))
+            columns = (
+                batch.samples,
+                batch.classes,
+                *batch.inputs.values(),
+                *batch.outputs.values(),
+            )
             parts += [column.tobytes() for column in columns if column is not None]
         return digest(parts)
 
@@ -93,6 +98,15 @@ class TraceSet:
     def close(self) -> None:
         self._closed = True
         self._stack.close()
+
+    def require_same_unit(self, other: "TraceSet") -> None:
+        """Before their samples are compared. Most files name no unit."""
+        ours, theirs = self.provenance.get("unit"), other.provenance.get("unit")
+        if ours and theirs and ours != theirs:
+            raise InputError(
+                f"{self.path} has samples in {ours}, and {other.path} in {theirs}. "
+                "Export them all in one unit."
+            )
 
     def batch(self, traces: range) -> TraceBatch:
         contents = self._contents
