@@ -38,10 +38,10 @@ def compile_kernel(kernel: Kernel, core: Core = BASE) -> Image:
             for number, source in enumerate((*kernel.sources, *kernel.support))
         ]
         elf = link(kernel, layout, core, [*objects, string_functions()], Path(scratch))
-        return Image(kernel, layout, core, _kept(elf))
+        return Image(kernel, layout, core, kept(elf))
 
 
-def _kept(elf: Path) -> Path:
+def kept(elf: Path) -> Path:
     content = elf.read_bytes()
 
     def store(entry: Path) -> None:
@@ -68,7 +68,7 @@ def _with_harness(kernel: Kernel, elf: Path, core: Core, folder: Path) -> Image:
             known = {kernel.entry: program.symbols[kernel.entry]}
             gp = program.symbols.get("__global_pointer$", 0)
             harness = link(kernel, layout, core, [], folder, known, gp)
-            return Image(kernel, layout, core, _kept(elf), harness=harness)
+            return Image(kernel, layout, core, kept(elf), harness=harness)
     raise InputError(
         f"{elf} spans {used.start:#x} to {used.stop:#x}, and the simulated RAM is one aligned "
         "mebibyte that the harness shares. Link its code and data next to each other."

@@ -98,6 +98,11 @@ def read_manifest(path: Path, *, decrypts: bool = False) -> ManifestTable:
     return _one_direction(table, table.aead, decrypts) if table.aead else table
 
 
+def read_written(path: Path) -> dict[str, Any]:
+    """The keys that the file has, and no others."""
+    return read_table(path, ManifestTable).model_dump(exclude_unset=True)
+
+
 def _one_direction(table: ManifestTable, aead: AeadTable, decrypts: bool) -> ManifestTable:
     direction = "decrypt" if decrypts else "encrypt"
     changes: dict[str, Any] = {

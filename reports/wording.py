@@ -87,18 +87,20 @@ def _model(result: CheckResult) -> str:
     return f"{result.model} model" + f" ({', '.join(changes)})" * bool(changes)
 
 
-def duties_of_the_caller(result: HardenResult) -> list[str]:
-    duties = []
-    if registers := " and ".join(result.borrowed_registers):
-        duties.append(f"The code overwrites {registers}, which a caller may have to save.")
-    if result.needs_seeds:
-        duties.append("Before each call, put fresh random words in the seed CSRs 0x800 to 0x803.")
-    if result.other_paths_untested:
-        duties.append(
-            "Public inputs, integers or global variables steer this code, and it was tested only "
-            "with their values in the manifest. Check it with the others that you use."
-        )
-    return duties
+def trials_described(result: HardenResult) -> list[str]:
+    lines = []
+    for trial in result.tested:
+        parts = [f"{trial.probes_proved:,} probes proved"] if trial.probes_proved else []
+        if test := trial.probe_test:
+            which = "undecided probes" if trial.probes_proved else "probes"
+            parts.append(
+                f"{test.probes:,} {which} only tested, in {test.traces:,} simulated traces"
+            )
+        is_proved = trial.proof == "proved" and not trial.probe_test
+        lines.append(f"{trial.name}: {'proved' if is_proved else ', and '.join(parts) or 'quiet'}")
+    if result.unreached:
+        lines.append(f"protected in full, but not tested: {listed(result.unreached)}")
+    return lines
 
 
 def origin(result: Analysed) -> str:

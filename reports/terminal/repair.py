@@ -4,7 +4,7 @@ import shlex
 
 from leaklab._results.diagnostics import LintResult
 from leaklab._results.repair import CampaignResult, HardenResult, NewResult
-from leaklab.reports import diagnostics, proofs, wording
+from leaklab.reports import diagnostics, wording
 from leaklab.reports.terminal.proofs import assumption_lines
 from leaklab.reports.terminal.simulation import check_text
 from leaklab.reports.terminal.text import coloured, note_lines, render, report_lines, table
@@ -22,22 +22,20 @@ def _new(result: NewResult) -> str:
 
 @render.register
 def _harden(result: HardenResult) -> str:
-    check = result.check
-    proof = result.proof
-    by_proof = proof and (result.manifest or proof.verdict != "proved")
-    verdict = proof.verdict if proof and by_proof else result.verdict
-    headline = f"{check.kernel}, {check.build}: {coloured(verdict)}"
+    check, proof = result.check, result.proof
+    is_proved = result and all(trial.proof == "proved" for trial in result.tested)
+    headline = (
+        f"{check.kernel}, {check.build}: {coloured(check.proof if is_proved else result.verdict)}"
+    )
     if result.manifest is None:
         listing = diagnostics.leak_listing(result.leaks)
-        return "\n".join(
-            [
-                *listing,
-                *[""] * bool(listing),
-                headline,
-                f"  {result.reason}",
-                "  Nothing was written.",
-            ]
-        )
+        ending = [
+            headline,
+            f"  {result.reason}",
+            *note_lines(result.notes),
+            "  Nothing was written.",
+        ]
+        return "\n".join([*listing, "", *ending] if listing else ending)
 
     def cost(before: int, after: int) -> str:
         return f"{before:,} to {after:,} ({after / before - 1:+.1%})"
@@ -47,15 +45,13 @@ def _harden(result: HardenResult) -> str:
         f"{headline} after {wording.counted(len(result.changes), 'change')}",
         f"  cycles: {cost(result.cycles_before, result.cycles)}",
         f"  bytes of code: {cost(result.code_bytes_before, result.code_bytes)}",
-        "  outputs: unchanged",
-        *([f"  proof: {proofs.scope(proof)}"] if proof else []),
+        f"  outputs: unchanged in {wording.counted(result.calls_compared, 'call')}",
+        *(f"  {line}" for line in wording.trials_described(result)),
         f"  confirmed afresh: {wording.test_described(check)}",
-        f"  {wording.conclusion(check)}",
-        *(assumption_lines(proof) if proof else []),
-        *note_lines([*wording.duties_of_the_caller(result), *check.notes]),
+        *(assumption_lines(proof) if proof is not None and check.probes_proved else []),
+        *note_lines(result.notes),
         "",
-        f"Wrote {result.assembly}. To check it: {again}"
-        + f" --model {check.model}" * (check.model != "overwrite"),
+        f"Wrote {result.assembly}, to link in place of the sources. To check it: {again}",
     ]
     return "\n".join(lines)
 

@@ -38,7 +38,14 @@ if TYPE_CHECKING:
     from leaklab._results.hardware import AreaResult, CoreArea, ExportResult
     from leaklab._results.installation import Catalogue, Diagnosis, KernelInfo, ToolStatus
     from leaklab._results.proofs import ProofResult, ProofVerdict, ProvedLeak, Witness
-    from leaklab._results.repair import CampaignResult, Case, Change, HardenResult, NewResult
+    from leaklab._results.repair import (
+        CampaignResult,
+        Case,
+        Change,
+        HardenResult,
+        NewResult,
+        Tested,
+    )
     from leaklab._results.reportable import Reportable, ReportResult
     from leaklab._results.simulation import (
         CheckResult,
@@ -71,6 +78,7 @@ if TYPE_CHECKING:
     from leaklab._workflows.new import new
     from leaklab._workflows.prove import prove
     from leaklab._workflows.report import report
+    from leaklab._workflows.rewrite import rewrite
     from leaklab._workflows.run import run
     from leaklab._workflows.simulate import simulate
     from leaklab._workflows.snr import snr
@@ -127,6 +135,7 @@ __all__ = [
     "SnrPeak",
     "SnrResult",
     "StatisticSummary",
+    "Tested",
     "ToolError",
     "ToolStatus",
     "TvlaResult",
@@ -154,6 +163,7 @@ __all__ = [
     "new",
     "prove",
     "report",
+    "rewrite",
     "run",
     "show_progress",
     "simulate",

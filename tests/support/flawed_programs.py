@@ -95,9 +95,15 @@ def generate(folder, seed):
     model = rng.choice(("overwrite", "overwrite", "values"))
     args = [("x", "secret", 4), ("r", "random", _RANDOM_BYTES), ("y", "output", 4)]
     if any("(a3)" in line for line in lines):
-        args.append(("p", "public", 4, rng.choice(("", "vary = true")) * ("bnez" not in str(lines))))
+        args.append(
+            ("p", "public", 4, rng.choice(("", "vary = true")) * ("bnez" not in str(lines)))
+        )
     manifest = write_kernel(
-        folder, "\n".join(lines), args=args, model=model, reference="reference = lambda x, p=None: x"
+        folder,
+        "\n".join(lines),
+        args=args,
+        model=model,
+        reference="reference = lambda x, p=None: x",
     )
     return Program(kind, manifest, options, enumerate_verdict(lines, model))
 

@@ -45,7 +45,9 @@ def test_reads_that_are_in_bounds(tmp_path, read):
 
 def test_an_instruction_that_is_not_decoded_is_refused(tmp_path):
     with pytest.raises(leaklab.InputError, match=r"kernel\.S:2.*cannot decode"):
-        check(tmp_path, f"nop\n.insn i 0x0f, 0, t0, ra, 0xff\n{CLEAN_COPY}")  # a fence with rd and rs1
+        check(
+            tmp_path, f"nop\n.insn i 0x0f, 0, t0, ra, 0xff\n{CLEAN_COPY}"
+        )  # a fence with rd and rs1
     assert check(tmp_path, f"fence rw, rw\nj 1f; .4byte 0x0ff0828f; 1:{CLEAN_COPY}")
 
 
@@ -54,7 +56,11 @@ def test_an_instruction_that_is_not_decoded_is_refused(tmp_path):
     [
         ("LEAKLAB_START();", "LEAKLAB_STOP();", ""),
         ("", "LEAKLAB_STOP();", ""),
-        ('__asm__("go:" ::: "memory");', '__asm__("halt:" ::: "memory");', 'start="go"\nstop="halt"'),
+        (
+            '__asm__("go:" ::: "memory");',
+            '__asm__("halt:" ::: "memory");',
+            'start="go"\nstop="halt"',
+        ),
     ],
 )
 @pytest.mark.parametrize("unmask", ["a ^ b", "join(a, b)"])

@@ -64,7 +64,11 @@ def test_values_ignore_overwrites_and_see_a_bare_value(tmp_path, probe):
     assert leaklab.prove(MASKED_AND, model="values", probe=probe)
     kernel = write_kernel(tmp_path, f"lw t3, 0(a0); lw t4, 4(a0)\nxor t3, t3, t4\n{CLEAN_COPY}")
     (leak,) = leaklab.prove(kernel, model="values", probe=probe).leaks
-    assert (leak.source, leak.signal, leak.kind) == (f"{tmp_path}/kernel.S:2", "t3", "unmasked-value")
+    assert (leak.source, leak.signal, leak.kind) == (
+        f"{tmp_path}/kernel.S:2",
+        "t3",
+        "unmasked-value",
+    )
 
 
 @pytest.mark.parametrize("name", ["check", "prove"])

@@ -103,7 +103,9 @@ def test_a_helper_that_also_serves_the_delay_is_aligned_by_its_call(tmp_path):
 
 
 def test_shares_in_a_loop_of_varying_length_cannot_be_aligned(tmp_path):
-    result = check(tmp_path, f"{SHARES}andi t5, t5, 3\n1: mv s2, t3\naddi t5, t5, -1; bgez t5, 1b\n")
+    result = check(
+        tmp_path, f"{SHARES}andi t5, t5, 3\n1: mv s2, t3\naddi t5, t5, -1; bgez t5, 1b\n"
+    )
     assert result.verdict == "invalid"
     assert "cannot be aligned" in result.reason
     assert "kernel.S:3" in result.reason

@@ -63,7 +63,9 @@ OPERATIONS: dict[str, Operation] = {
 }
 OPERATIONS |= {"blt": OPERATIONS["slt"], "bltu": OPERATIONS["sltu"]}
 
-REGISTER_FORMS = {f"{name}i": name for name in ("add", "and", "or", "xor", "sll", "srl", "sra", "slt")}
+REGISTER_FORMS = {
+    f"{name}i": name for name in ("add", "and", "or", "xor", "sll", "srl", "sra", "slt")
+}
 REGISTER_FORMS["sltiu"] = "sltu"
 
 

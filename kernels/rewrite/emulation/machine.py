@@ -1,6 +1,5 @@
 """An RV32IM processor with the sec.* instructions, and the latches in which Ibex keeps values."""
 
-import copy
 from typing import Any, NamedTuple
 
 from leaklab.core.configs import SEED_CSRS
@@ -18,7 +17,12 @@ class Decoded:
     """An instruction, made ready to run. Its `immediate` must be the linked one."""
 
     def __init__(self, instruction: Instruction, pc: int, origin: int | None = None) -> None:
-        self.instruction, self.pc, self.origin, self.kind = instruction, pc, origin, instruction.kind
+        self.instruction, self.pc, self.origin, self.kind = (
+            instruction,
+            pc,
+            origin,
+            instruction.kind,
+        )
         name = instruction.mnemonic.removeprefix("sec.")
         self.name = REGISTER_FORMS.get(name, name)
         self.ports = read_ports(instruction)
@@ -52,7 +56,8 @@ class Machine:
         self.quotient: Value = Unknown()
 
     def copy(self) -> "Machine":
-        other = copy.copy(self)
+        other = Machine.__new__(Machine)
+        other.__dict__.update(self.__dict__)
         other.registers, other.memory = list(self.registers), self.memory.copy()
         return other
 
@@ -83,7 +88,9 @@ class Machine:
         elif kind in (Kind.JUMP, Kind.JUMP_REGISTER):
             result = written = following
             base = a if kind is Kind.JUMP_REGISTER else 0
-            following = apply(lambda base, offset: base + offset & WORD - 1, base, decoded.immediate)
+            following = apply(
+                lambda base, offset: base + offset & WORD - 1, base, decoded.immediate
+            )
         else:
             result = written = self._system(decoded, a)
         if not isinstance(written, int) and written.origin is None:
@@ -129,7 +136,9 @@ class Machine:
                 self.read_buffer = held.read(WORD)
                 parts.append(_unmasked(held.read(mask), self._mask(decoded, word)))
         else:
-            self.read_buffer = self.memory.gather(place) if isinstance(place, Sampled) else Unknown()
+            self.read_buffer = (
+                self.memory.gather(place) if isinstance(place, Sampled) else Unknown()
+            )
             parts = [_unmasked(self.read_buffer, self._mask(decoded, place))]
         value = parts[0] if shift == 0 else apply(OPERATIONS["srl"], parts[0], shift)
         if len(parts) > 1:

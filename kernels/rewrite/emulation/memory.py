@@ -29,7 +29,11 @@ class Word(NamedTuple):
     def written(self, value: Value, mask: int) -> "Word":
         if isinstance(value, Unknown):
             return Word(self.value, self.stale | mask, self.undefined | mask)
-        merged = value if mask == WORD else apply(lambda a, b: a & (mask ^ WORD) | b & mask, self.value, value)
+        merged = (
+            value
+            if mask == WORD
+            else apply(lambda a, b: a & (mask ^ WORD) | b & mask, self.value, value)
+        )
         assert not isinstance(merged, Unknown)
         return Word(merged, self.stale & ~mask, self.undefined & ~mask)
 
@@ -71,7 +75,9 @@ class Memory:
         if isinstance(values, Unknown):
             raise UndefinedError
         for address in np.unique(words).tolist():
-            here = apply(np.multiply, masks, Sampled((words == address).astype(np.uint32), is_share=True))
+            here = apply(
+                np.multiply, masks, Sampled((words == address).astype(np.uint32), is_share=True)
+            )
             old = self[address].value
             change = apply(np.bitwise_and, apply(np.bitwise_xor, old, values), here)
             new = apply(np.bitwise_xor, old, change)

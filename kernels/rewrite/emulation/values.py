@@ -1,6 +1,7 @@
 """What a register may hold: a public number, a word for each of many calls, or anything at all."""
 
-from functools import cached_property
+import hashlib
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +10,7 @@ Words = NDArray[np.uint32]
 
 CLASSES = 8
 """The calls of one class have the same secrets."""
-CALLS = 8192
+CALLS = 4096
 COLUMNS = CALLS // 32
 WORD = 0xFFFF_FFFF
 
@@ -32,6 +33,11 @@ class Sampled:
         self.words, self.is_share = words, is_share
         self.origin: int | None = None
         """The instruction as written that made it."""
+
+    @cached_property
+    def key(self) -> bytes:
+        """The same for equal values, and all but never for others."""
+        return hashlib.blake2b(self.words[::17].tobytes(), digest_size=8).digest()
 
     @cached_property
     def planes(self) -> Words:
@@ -63,7 +69,13 @@ def by_class(words: Words) -> Words:
 def planes_of(value: int | Sampled) -> Words:
     if isinstance(value, Sampled):
         return value.planes
-    return np.array([WORD * (value >> bit & 1) for bit in range(32)], np.uint32)[:, None]
+    return _constant_planes(value)
+
+
+@lru_cache(maxsize=256)
+def _constant_planes(value: int) -> Words:
+    bits = np.array([WORD * (value >> bit & 1) for bit in range(32)], np.uint32)
+    return np.repeat(bits[:, None], COLUMNS, axis=1)
 
 
 def depends_on_secrets(planes: Words) -> bool:
@@ -71,9 +83,15 @@ def depends_on_secrets(planes: Words) -> bool:
         ones = np.bitwise_count(planes.view(np.uint64))
     else:
         ones = _ONES_IN_BYTE[planes.view(np.uint8)]
-    size = ones.shape[1] // CLASSES
-    counts = ones.reshape(32, CLASSES, size).astype(np.float32) @ np.ones(size, np.float32)
-    mean = counts.sum(axis=1) / CLASSES
+    counts = ones.astype(np.float32) @ _sums(ones.shape[1])
+    mean, deviations = counts[:, CLASSES], counts[:, :CLASSES]
     variance = mean * (1 - mean * (CLASSES / CALLS)) + 0.5
-    spread = np.square(counts - mean[:, None]).sum(axis=1) / variance
+    spread = np.einsum("ij,ij->i", deviations, deviations) / variance
     return bool(spread.max() > _ONE_BIT or spread.sum() > _ALL_BITS)
+
+
+@lru_cache
+def _sums(columns: int) -> NDArray[np.float32]:
+    """Gives how far each class's count lies from the mean, and then that mean."""
+    members = np.repeat(np.eye(CLASSES, CLASSES + 1), columns // CLASSES, axis=0)
+    return (members + np.append(np.full(CLASSES, -1), 1) / CLASSES).astype(np.float32)

@@ -55,14 +55,20 @@ class Frame:
         return bool(known and known.base is Base.ZERO and not access.symbol)
 
     def after(self, step: Step) -> "Frame":
-        instruction, registers, saved = step.instruction, dict(self.registers), dict(self.saved)
+        instruction = step.instruction
+        is_known = instruction.rs1 in self.registers or instruction.rd in self.registers
+        if not (is_known or is_call(step)):
+            return self
+        registers, saved = dict(self.registers), dict(self.saved)
         slot, source = self.slot(instruction), self.registers.get(instruction.rs2)
         result = self._result(instruction)
         if instruction.kind is Kind.STORE and slot is not None:
             saved = {register: at for register, at in saved.items() if abs(at - slot) >= 4}
             if source and source.base is Base.ENTRY and instruction.mnemonic.endswith("sw"):
                 saved.setdefault(source.offset, slot)
-        elif instruction.kind is Kind.LOAD and slot is not None and saved.get(instruction.rd) == slot:
+        elif (
+            instruction.kind is Kind.LOAD and slot is not None and saved.get(instruction.rd) == slot
+        ):
             result = Known(Base.ENTRY, instruction.rd)
             del saved[instruction.rd]
         lost = members(writes(instruction))

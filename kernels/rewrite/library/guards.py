@@ -44,6 +44,9 @@ from leaklab.kernels.rewrite.library.scrubs import (
     read_ports,
 )
 
+SET_SEEDS = "leaklab_set_seeds"
+"""The firmware's function that puts fresh randomness in the seed CSRs."""
+
 _T0, _T1 = TEMPORARIES[:2]
 _MOST_UNROLLED_WORDS = 128
 _MOST_STACK_ARGUMENTS = 256
@@ -56,6 +59,7 @@ class Observed:
 
     stack_bytes: int = 0
     misaligned_loads: bool = False
+    needs_seeds: bool = False
 
 
 @dataclass
@@ -104,7 +108,9 @@ def _is_called(flow: Flow, entry: Block) -> bool:
 
 def _renamed(names: list[Definition], guard: list[Block]) -> Iterator[Definition]:
     first = names[0]
-    yield Definition(f"{first.name}.body", first.label, objects.LOCAL, objects.FUNCTION, 0, first.end)
+    yield Definition(
+        f"{first.name}.body", first.label, objects.LOCAL, objects.FUNCTION, 0, first.end
+    )
     start, end = guard[0].labels[0], guard[-1].labels[0]
     for symbol in names:
         yield replace(symbol, label=start, end=end, type=objects.FUNCTION)
@@ -128,7 +134,9 @@ class _Guard:
         for instruction in self._code:
             written |= writes(instruction)
             named |= set_of(port for port in read_ports(instruction) if port is not None)
-        if any(map(flow.leaves, closure)):
+        is_masked = (i.secure and i.kind in (Kind.LOAD, Kind.STORE) for i in self._code)
+        self._sets_seeds = observed.needs_seeds and any(is_masked)
+        if self._sets_seeds or any(map(flow.leaves, closure)):
             written |= set_of((*ARGUMENTS, *TEMPORARIES))
             named = EVERY_REGISTER
         saved = members((written | named) & set_of(SAVED))
@@ -164,9 +172,28 @@ class _Guard:
             self._add("pass on an argument", load(_T0, self._size + offset, SP))
             self._add(None, store(ZERO, offset, SP), store(_T0, offset, SP), clear(_T0))
             self._add(None, load(ZERO, self._zero, SP))
+        if self._sets_seeds:
+            self._call_for_seeds()
         self._clear_units()
         if not self._wipe("in") and (self._slots or arguments):
             self._add(None, store(ZERO, self._zero, SP))
+
+    def _call_for_seeds(self) -> None:
+        """The arguments wait in saved registers, which are all free by now."""
+        for saved, argument in zip(SAVED, ARGUMENTS, strict=False):
+            self._add(None, move(saved, argument), clear(argument))
+        label = f"{self._label}_seeds"
+        high = Instruction("auipc", Kind.UPPER, RA, symbol=f"%pcrel_hi({SET_SEEDS})")
+        why = (Reason("the firmware puts fresh randomness in the seed CSRs"),)
+        self.blocks[-1].steps.append(Step(high, self._origin, label=label, reasons=why))
+        self._add(None, clear(ZERO))
+        low = Instruction("jalr", Kind.JUMP_REGISTER, RA, RA, symbol=f"%pcrel_lo({label})")
+        self.blocks[-1].steps.append(Step(low, self._origin, SET_SEEDS))
+        self.blocks.append(Block([], []))
+        self._clear_buffers("forget what that has left")
+        self._add(None, *map(clear, (*TEMPORARIES, *ARGUMENTS)))
+        for saved, argument in zip(SAVED, ARGUMENTS, strict=False):
+            self._add(None, move(argument, saved), clear(saved))
 
     def _leave(self, written: int) -> None:
         self._clear_buffers("leave no share in the buffers and registers")

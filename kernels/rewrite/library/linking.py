@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from leaklab.kernels.compiler import assemble, link
+from leaklab.kernels.compiler import assemble, kept, link
 from leaklab.kernels.elf import read_elf
 from leaklab.kernels.image import Image
 from leaklab.kernels.kernel import Kernel
@@ -53,7 +53,8 @@ class Assembled:
         """As `check` would link it."""
         core, layout = self._original.core, lay_out(kernel)
         objects = [self._object, *self._original.outside, *caller]
-        return self._found(Image(kernel, layout, core, link(kernel, layout, core, objects, self._folder)))
+        elf = kept(link(kernel, layout, core, objects, self._folder))
+        return self._found(Image(kernel, layout, core, elf))
 
     def _found(self, image: Image) -> Linked:
         symbols = read_elf(image.elf).symbols

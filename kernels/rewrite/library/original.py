@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from leaklab.core.configs import Core
@@ -42,7 +41,7 @@ class Original:
     def link_whole(self, sources: Sequence[Path], folder: Path) -> Image:
         kernel, layout = self.kernel, lay_out(self.kernel)
         elf = link(kernel, layout, self.core, [*sources, *self.outside], folder, whole=True)
-        return Image(replace(kernel, markers={}), layout, self.core, elf)
+        return Image(kernel, layout, self.core, elf)
 
     def section_at(self, address: int) -> InputSection | None:
         """Of code."""

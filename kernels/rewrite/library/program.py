@@ -28,6 +28,8 @@ class Step:
     """Why it is not as written."""
     suspect: frozenset[str] = frozenset()
     """The signals on which its values are kept from every share, related or not."""
+    not_after: frozenset[int] = frozenset()
+    """The instructions as written that it must not directly follow."""
 
     def adding(self, instruction: Instruction, reason: Reason | None = None) -> "Step":
         """A new step that serves this one."""

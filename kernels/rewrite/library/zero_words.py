@@ -44,7 +44,9 @@ def add_zero_words(library: Library, flow: Flow) -> list[ZeroWord]:
     suitable = [
         entry
         for entry, blocks in own.items()
-        if all(claims[block] == 1 and _has_plain_exits(flow, frames, block, blocks) for block in blocks)
+        if all(
+            claims[block] == 1 and _has_plain_exits(flow, frames, block, blocks) for block in blocks
+        )
         and frames.stack_arguments(entry) == 0
         and any(_leaves(flow, block, blocks) for block in blocks)
     ]
@@ -104,6 +106,9 @@ def _add(library: Library, flow: Flow, frames: Frames, own: list[Block]) -> Zero
 def _retargeted(steps: list[Step], label: str) -> list[Step]:
     *before, last = steps
     if last.instruction.kind is not Kind.JUMP_REGISTER:
-        return [*before, replace(last.changed(replace(last.instruction, symbol=label)), target=label)]
+        return [
+            *before,
+            replace(last.changed(replace(last.instruction, symbol=label)), target=label),
+        ]
     high = before[0].changed(replace(before[0].instruction, symbol=f"%pcrel_hi({label})"))
     return [high, replace(last, target=label)]

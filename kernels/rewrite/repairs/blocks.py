@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from leaklab.kernels.isa import Kind
+from leaklab.kernels.isa import RA, Kind
 from leaklab.kernels.rewrite.emulation.values import Unknown
 from leaklab.kernels.rewrite.library.flow import Flow, is_call, is_return, members
 from leaklab.kernels.rewrite.library.frames import Frames
@@ -25,7 +25,9 @@ class BlockWriter:
         """`reached` are the instructions as written that a case has run."""
         self._flow, self._rehearsal, self._reached = flow, rehearsal, reached
         self._frames, self._steering = Frames(flow), Steering(flow)
-        self._frame_at = {block: next(self._frames.of(block))[1] for block in flow.blocks if block.steps}
+        self._frame_at = {
+            block: next(self._frames.of(block))[1] for block in flow.blocks if block.steps
+        }
         self._before: dict[Block, list[Block]] = defaultdict(list)
         for block in flow.blocks:
             for after in self._next_blocks(block):
@@ -35,6 +37,18 @@ class BlockWriter:
     def is_untested(self, block: Block) -> bool:
         ran = any(step.origin in self._reached for step in block.steps)
         return not (ran and self._rehearsal.states.get(block))
+
+    def may_handle_shares(self, block: Block, setting: Setting) -> set[int]:
+        setting = replace(setting, public_loads=frozenset(self._steering.loads))
+        frame, found = self._frame_at[block], set()
+        draft = Draft(setting, [self._steering.state(block, frame)], frame)
+        for step in block.steps:
+            draft = draft.then(step)[0]
+            instruction = step.instruction
+            moved = instruction.rs2 if instruction.kind is Kind.STORE else instruction.rd
+            if isinstance(draft.states[0].machine.registers[moved], Unknown) and moved != RA:
+                found.add(step.origin)
+        return found
 
     def write(self, block: Block, setting: Setting, scheduler: Scheduler) -> Draft:
         frame = self._frame_at[block]
@@ -62,7 +76,9 @@ class BlockWriter:
     def _states(self, block: Block) -> list[State]:
         """By a way that no case took, anything may be on the wires and in the buffers."""
         states, edges = self._rehearsal.states[block], self._rehearsal.edges
-        if all((before, block) in edges or self._flow.leaves(before) for before in self._before[block]):
+        if all(
+            (before, block) in edges or self._flow.leaves(before) for before in self._before[block]
+        ):
             return states
         machine = states[0].machine.copy()
         machine.read_buffer, machine.write_buffer = Unknown(), Unknown()
@@ -79,7 +95,11 @@ class BlockWriter:
         if returns:
             owners = flow.owners()[block]
             sites = (site for entry in owners for site in self._before[entry])
-            after = [flow.following[s] for s in sites if s.transfer and is_call(s.transfer) and s in flow.following]
+            after = [
+                flow.following[s]
+                for s in sites
+                if s.transfer and is_call(s.transfer) and s in flow.following
+            ]
         return None if all(map(self.is_untested, after)) else _HANDED_ON
 
     def _scrubbed(self, draft: Draft, block: Block, reason: Reason) -> Draft:
@@ -108,7 +128,8 @@ class BlockWriter:
         if not (branch and branch.instruction.kind is Kind.BRANCH) or first.instruction == NOP:
             return False
         states = self._rehearsal.skipped.get(block) or [self._steering.state(block, start.frame)]
-        if not self._rehearsal.skipped.get(block):  # the branch itself reads nothing but public values
+        if not self._rehearsal.skipped.get(
+            block
+        ):  # the branch itself reads nothing but public values
             states = [State(states[0].machine, states[0].wires._make([0] * len(states[0].wires)))]
-        setting = replace(start.setting, watched=start.setting.watched & ON_WIRES)
-        return bool(Draft(setting, states, start.frame).then(first)[1])
+        return bool(Draft(start.setting, states, start.frame).then(first)[1].keys() & ON_WIRES)

@@ -12,7 +12,7 @@ from leaklab.kernels.rewrite.library import scrubs
 from leaklab.kernels.rewrite.library.flow import reads
 from leaklab.kernels.rewrite.library.frames import Frame
 from leaklab.kernels.rewrite.library.program import NOP, Reason, Step, clear, load, store
-from leaklab.kernels.rewrite.repairs.hazards import Found, Hazard, State
+from leaklab.kernels.rewrite.repairs.hazards import Detector, Found, Hazard, State
 from leaklab.kernels.rewrite.repairs.untested import public_value
 
 _OFFSETS = range(2048)
@@ -20,8 +20,7 @@ _OFFSETS = range(2048)
 
 @dataclass(frozen=True)
 class Setting:
-    core: Core
-    watched: frozenset[Hazard]
+    detector: Detector
     addresses: Mapping[tuple[str | None, str | None], Decoded]
     """Each instruction with a symbol, as it was linked, by that symbol and its label."""
     zero_word: int | None
@@ -39,23 +38,26 @@ class Draft:
     unrepaired: int = 0
     uses_zero_word: bool = False
 
-    def then(self, step: Step) -> tuple["Draft", Found]:
+    def then(self, step: Step, *, only_if_clean: bool = False) -> tuple["Draft", Found]:
         setting, decoded = self.setting, self._decode(step)
         states, found = [], Found()
         for state in self.states:
             try:
-                after, new = state.after(decoded, setting.core, setting.watched - found.keys(), step.suspect)
+                after = setting.detector.run(state, decoded, step, found)
             except UndefinedError:  # a skipped load may name any address
-                after, new = state, {}
+                after = state
+            if found and only_if_clean:
+                return self, found
             rd = step.instruction.rd
             loads_public = step.origin in setting.public_loads and decoded.kind is Kind.LOAD
             if loads_public and isinstance(after.machine.registers[rd], Unknown):
                 after.machine.registers[rd] = public_value(step.origin)
             states.append(after)
-            found |= new
-        cycles = self.cycles + _cycles(step.instruction, setting.core)
+        cycles = self.cycles + _cycles(step.instruction, setting.detector.core)
         frame, steps = self.frame.after(step), (*self.steps, step)
-        return replace(self, states=states, frame=frame, steps=steps, cycles=cycles), found
+        return Draft(
+            setting, states, frame, steps, cycles, self.unrepaired, self.uses_zero_word
+        ), found
 
     def protected(self, step: Step, dead: int) -> "Draft":
         """With whatever must go before it. `dead` registers hold nothing that is needed."""
@@ -117,7 +119,10 @@ class Draft:
     def _decode(self, step: Step) -> Decoded:
         instruction, pc = step.instruction, 0
         if linked := self.setting.addresses.get((instruction.symbol, step.label)):
-            instruction, pc = replace(instruction, immediate=linked.instruction.immediate), linked.pc
+            instruction, pc = (
+                replace(instruction, immediate=linked.instruction.immediate),
+                linked.pc,
+            )
         return Decoded(instruction, pc, step.origin)
 
 

@@ -53,7 +53,9 @@ def with_scratch(instruction: Instruction, scratch: int) -> Iterator[Form]:
         yield [replace(instruction, rd=scratch), *back]
     if instruction.kind is Kind.REGISTER or scratch == rs1:
         return
-    constant = replace(add_immediate(scratch, ZERO, instruction.immediate), symbol=instruction.symbol)
+    constant = replace(
+        add_immediate(scratch, ZERO, instruction.immediate), symbol=instruction.symbol
+    )
     if instruction.kind is Kind.LOAD:
         before = [constant, Instruction("add", Kind.REGISTER, scratch, rs1, scratch)]
         last = replace(instruction, rs1=scratch, immediate=0, symbol=None)

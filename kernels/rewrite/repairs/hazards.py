@@ -1,5 +1,6 @@
 """Says where two shares would meet in Ibex, from what an instruction does in the emulator."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -19,6 +20,7 @@ from leaklab.kernels.rewrite.emulation.values import (
     depends_on_secrets,
     planes_of,
 )
+from leaklab.kernels.rewrite.library.program import Step
 from leaklab.kernels.rewrite.library.scrubs import DIVISIONS
 
 
@@ -56,13 +58,24 @@ class StoreBus:
     origin: int | None = None
 
     @cached_property
+    def key(self) -> Hashable:
+        values = (self.data, self.first, self.second)
+        return *(value if isinstance(value, int) else value.key for value in values), self.subtracts
+
+    @cached_property
     def planes(self) -> Words:
         a, b = planes_of(self.first), planes_of(self.second)
         carry = (~a[0] if self.subtracts else a[0]) & b[0]
         planes = planes_of(self.data)
         for bits, select in ((8, a[0] ^ b[0]), (16, a[1] ^ b[1] ^ carry)):
             planes = planes ^ (planes ^ planes[_ROTATED[bits]]) & select
-        return np.ascontiguousarray(np.broadcast_to(planes, (32, COLUMNS)))
+        return planes
+
+    @cached_property
+    def low_bits(self) -> Words:
+        """(3, 2, COLUMNS): the bits that choose the rotation, of each port and of their XOR."""
+        a, b = planes_of(self.first)[:2], planes_of(self.data)[:2]
+        return np.array([a, b, a ^ b])
 
 
 Signal = Value | StoreBus
@@ -97,7 +110,10 @@ def cycles_of(executed: Executed, core: Core) -> list[Wires]:
     cycle = Wires(a, b, result, written, bus)
     if instruction.secure and kind is not Kind.STORE and not core.has_seeds:
         # The area core then runs a lui with the same bits, while the destination is cleared.
-        a, b = (0 if port == instruction.rd else v for port, v in zip(decoded.ports, (a, b), strict=True))
+        a, b = (
+            0 if port == instruction.rd else v
+            for port, v in zip(decoded.ports, (a, b), strict=True)
+        )
         return [cycle, Wires(a, b, 0, 0, b)]
     return [cycle]
 
@@ -110,40 +126,72 @@ def _store_bus(data: Value, first: Value, second: Value, subtracts: bool) -> Sig
     return StoreBus(data, first, second, subtracts)
 
 
-def _meet(old: Signal, new: Signal, *, always: bool) -> bool:
-    if isinstance(old, int) or isinstance(new, int) or old is new:
-        return False
-    if always or isinstance(old, Unknown) or isinstance(new, Unknown):
-        return True
-    return depends_on_secrets(old.planes ^ new.planes)
-
-
-@dataclass(frozen=True)
-class State:
+class State(NamedTuple):
     """One occurrence of a place in the code."""
 
     machine: Machine
     wires: Wires
 
-    def after(
-        self, decoded: Decoded, core: Core, watched: frozenset[Hazard], suspect: frozenset[str]
-    ) -> tuple["State", Found]:
-        """On the `suspect` signals, any two values that are not public count as meeting."""
-        machine, found = self.machine.copy(), Found()
+
+class Detector:
+    """Remembers its tests, since a search meets the same values again and again."""
+
+    def __init__(self, core: Core, watched: frozenset[Hazard]) -> None:
+        self.core, self.watched = core, watched
+        self._known: dict[Hashable, bool] = {}
+
+    def run(self, state: State, decoded: Decoded, step: Step, found: Found) -> State:
+        """Adds to `found`. Where the step is suspect, any two values that are not public meet."""
+        machine = state.machine.copy()
         machine.execute(decoded)
         assert machine.last is not None
-        cycles = cycles_of(machine.last, core)
-        pairs = _replaced(self.machine, machine, decoded, core)
-        pairs += [(Hazard.WIRES, *pair) for pair in zip(self.wires, cycles[0], strict=True)]
+        cycles, suspect = cycles_of(machine.last, self.core), step.suspect
+        if state.machine.last and state.machine.last.decoded.origin in step.not_after:
+            suspect |= {Hazard.WIRES}
+        pairs = _replaced(state.machine, machine, decoded, self.core)
+        pairs += [(Hazard.WIRES, *pair) for pair in zip(state.wires, cycles[0], strict=True)]
         if len(cycles) > 1 and decoded.kind is not Kind.LOAD:
             pairs.append((Hazard.OPERANDS, cycles[0].store_bus, cycles[1].store_bus))
         for hazard, old, new in pairs:
-            if hazard in watched and hazard not in found and _meet(old, new, always=hazard in suspect):
-                found[hazard] = None if isinstance(old, int) else old.origin
-        within = _within(machine.last, cycles[0].store_bus, suspect) if Hazard.NAMED in watched else None
-        if within in watched and within:
-            found[within] = None
-        return State(machine, cycles[-1]), found
+            if old is new or isinstance(old, int) or isinstance(new, int) or hazard in found:
+                continue
+            if hazard in self.watched and (hazard in suspect or self._meet(old, new)):
+                found[hazard] = old.origin
+        if hazard_within := self._within(machine.last, cycles[0].store_bus, suspect):
+            found[hazard_within] = None
+        return State(machine, cycles[-1])
+
+    def _meet(self, old: Sampled | Unknown | StoreBus, new: Sampled | Unknown | StoreBus) -> bool:
+        if isinstance(old, Unknown) or isinstance(new, Unknown):
+            return True
+        key = old.key, new.key
+        if key not in self._known:
+            self._known[key] = _have_related_rotations(old, new) or depends_on_secrets(
+                old.planes ^ new.planes
+            )
+        return self._known[key]
+
+    def _within(self, executed: Executed, bus: Signal, suspect: frozenset[str]) -> Hazard | None:
+        """The store data bus combines both ports, so it can unmask a value within one cycle."""
+        decoded, a, b = executed[:3]
+        is_named = decoded.kind in (Kind.IMMEDIATE, Kind.LOAD)
+        hazard = Hazard.NAMED if is_named else Hazard.OPERANDS
+        if isinstance(a, int) or isinstance(b, int) or a is b or hazard not in self.watched:
+            return None
+        if is_named and hazard in suspect:
+            return hazard
+        if not isinstance(bus, StoreBus):  # two operands that nothing is known of have no remedy
+            return hazard if is_named else None
+        if bus.key not in self._known:
+            self._known[bus.key] = depends_on_secrets(bus.planes)
+        return hazard if self._known[bus.key] else None
+
+
+def _have_related_rotations(old: Sampled | StoreBus, new: Sampled | StoreBus) -> bool:
+    """The rotations dilute such a leak too much for so few calls, so its cause is looked for."""
+    if not (isinstance(old, StoreBus) and isinstance(new, StoreBus)):
+        return False
+    return depends_on_secrets((old.low_bits[:, None] ^ new.low_bits).reshape(-1, COLUMNS))
 
 
 def _replaced(
@@ -161,23 +209,16 @@ def _replaced(
         return pairs
     if kind is Kind.LOAD:
         is_split = new.first_half is not old.first_half
-        pairs.append((Hazard.READ_BUFFER, old.read_buffer, new.first_half if is_split else new.read_buffer))
+        pairs.append(
+            (Hazard.READ_BUFFER, old.read_buffer, new.first_half if is_split else new.read_buffer)
+        )
     elif kind is Kind.STORE:
         pairs.append((Hazard.WRITE_BUFFER, old.write_buffer, new.write_buffer))
         pairs += [(Hazard.MEMORY, before, after) for before, after in new.overwritten]
     # In place, an XOR flips just the bits of its other operand.
     flips_operand = decoded.name == "xor" and instruction.rd in (instruction.rs1, instruction.rs2)
     if instruction.rd != ZERO and not (core.has_seeds or flips_operand):
-        pairs.append((Hazard.REGISTER, old.registers[instruction.rd], new.registers[instruction.rd]))
+        pairs.append(
+            (Hazard.REGISTER, old.registers[instruction.rd], new.registers[instruction.rd])
+        )
     return pairs
-
-
-def _within(executed: Executed, bus: Signal, suspect: frozenset[str]) -> Hazard | None:
-    """The store data bus combines both ports, so it can unmask a value within one cycle."""
-    decoded, a, b = executed[:3]
-    if isinstance(a, int) or isinstance(b, int) or a is b:
-        return None
-    if decoded.kind in (Kind.IMMEDIATE, Kind.LOAD):
-        is_unsafe = Hazard.NAMED in suspect or not isinstance(bus, StoreBus) or depends_on_secrets(bus.planes)
-        return Hazard.NAMED if is_unsafe else None
-    return Hazard.OPERANDS if isinstance(bus, StoreBus) and depends_on_secrets(bus.planes) else None

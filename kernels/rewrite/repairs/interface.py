@@ -22,7 +22,9 @@ def library_of(original: Original, tested: Container[int], seen: Survey) -> Libr
     for pc in sorted(seen.sensitive & seen.callers.keys()):
         section = original.section_at(pc)
         owner = section.file.owner if section else Owner.SOURCE
-        if section and (owner is Owner.TOOLCHAIN or (owner is Owner.SUPPORT and pc in seen.on_shares)):
+        if section and (
+            owner is Owner.TOOLCHAIN or (owner is Owner.SUPPORT and pc in seen.on_shares)
+        ):
             copied[section] = None
     # What leads from the sources to such code must lead to the copy.
     for pc, callers in sorted(seen.callers.items()):
@@ -32,7 +34,9 @@ def library_of(original: Original, tested: Container[int], seen: Survey) -> Libr
     return lift(original, tested, copied)
 
 
-def signatures_of(original: Original, library: Library, cases: Sequence[Kernel]) -> dict[str, Signature]:
+def signatures_of(
+    original: Original, library: Library, cases: Sequence[Kernel]
+) -> dict[str, Signature]:
     """By the label of a function in the library, and by the name of one outside it."""
     read, kernel = read_signatures(original.image.elf), original.kernel
     found = dict(read.external)

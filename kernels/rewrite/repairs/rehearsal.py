@@ -12,13 +12,13 @@ from leaklab.kernels.rewrite.emulation.memory import UndefinedError
 from leaklab.kernels.rewrite.emulation.values import Unknown
 from leaklab.kernels.rewrite.library.flow import ARGUMENTS, TEMPORARIES, Flow, is_call
 from leaklab.kernels.rewrite.library.linking import Linked
-from leaklab.kernels.rewrite.library.program import Block, Step
+from leaklab.kernels.rewrite.library.program import Block
 from leaklab.kernels.rewrite.repairs.hazards import State, cycles_of, unknown_wires
 
 # Early turns of a loop differ most. Later ones are sampled ever more thinly.
 _SAMPLED_TURNS = frozenset({1, 2, 3, 6, 11, 20, 37, 70})
 _STEPS_TIMES_STATES = 3000
-_FEWEST_STATES, _MOST_STATES = 4, 24
+_FEWEST_STATES, _MOST_STATES = 3, 24
 # Guards and repairs add to what the manifest allows.
 _SLOWDOWN = 8
 
@@ -30,7 +30,7 @@ class Rehearsal:
     skipped: dict[Block, list[State]] = field(default_factory=lambda: defaultdict(list))
     """After a taken branch, Ibex reads the operands of the instruction that it skips."""
     edges: set[tuple[Block | None, Block]] = field(default_factory=set)
-    over_stale: set[Step] = field(default_factory=set)
+    over_stale: set[int] = field(default_factory=set)
     """Stores that put a share where the caller may have left another."""
 
 
@@ -76,7 +76,7 @@ def _note_stale(machine: Machine, linked: Linked, result: Rehearsal) -> None:
     step = linked.steps.get(machine.last.decoded.pc)
     for old, new in machine.overwritten:
         if step and isinstance(old, Unknown) and not isinstance(new, int):
-            result.over_stale.add(step)
+            result.over_stale.add(step.origin)
     machine.overwritten = []
 
 
@@ -88,7 +88,12 @@ def _forget(machine: Machine, result_words: int | None) -> None:
 
 
 def _offer(
-    found: list[tuple[int, State]], block: Block, rank: int, machine: Machine, program: Program, pc: int
+    found: list[tuple[int, State]],
+    block: Block,
+    rank: int,
+    machine: Machine,
+    program: Program,
+    pc: int,
 ) -> None:
     """Each way into a block is kept, and of its later turns as many as its length allows."""
     most = min(max(_STEPS_TIMES_STATES // len(block.steps), _FEWEST_STATES), _MOST_STATES)

@@ -1,31 +1,31 @@
 """Takes a kernel's sources to a library in which the emulator sees no shares meet."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
 
 from leaklab import _progress
 from leaklab._errors import InputError
 from leaklab.kernels.isa import Kind
 from leaklab.kernels.kernel import Kernel
-from leaklab.kernels.rewrite.emulation.values import Unknown
-from leaklab.kernels.rewrite.library.flow import Flow, is_call, members
+from leaklab.kernels.rewrite.library.flow import Flow
 from leaklab.kernels.rewrite.library.frames import Frames
 from leaklab.kernels.rewrite.library.guards import Guarded, Observed, with_guards
 from leaklab.kernels.rewrite.library.linking import Assembled
 from leaklab.kernels.rewrite.library.original import Original
 from leaklab.kernels.rewrite.library.outside_calls import hide_saved_registers
-from leaklab.kernels.rewrite.library.program import NOP, Block, Reason, Step, clear
+from leaklab.kernels.rewrite.library.program import Block, Reason
+from leaklab.kernels.rewrite.library.signatures import Signature
+from leaklab.kernels.rewrite.library.windows import mark_moved
 from leaklab.kernels.rewrite.library.zero_words import add_zero_words
 from leaklab.kernels.rewrite.repairs import forms
 from leaklab.kernels.rewrite.repairs.blocks import BlockWriter
-from leaklab.kernels.rewrite.repairs.draft import Draft, Setting
-from leaklab.kernels.rewrite.repairs.hazards import ON_WIRES, Hazard, State, unknown_wires
+from leaklab.kernels.rewrite.repairs.caution import Caution, Finding, suspect
+from leaklab.kernels.rewrite.repairs.draft import Setting
+from leaklab.kernels.rewrite.repairs.hazards import ON_WIRES, Detector, Hazard
 from leaklab.kernels.rewrite.repairs.interface import library_of, signatures_of
-from leaklab.kernels.rewrite.repairs.rehearsal import Rehearsal, rehearse
+from leaklab.kernels.rewrite.repairs.rehearsal import rehearse
 from leaklab.kernels.rewrite.repairs.scheduler import Scheduler
 from leaklab.kernels.rewrite.repairs.survey import survey
-from leaklab.kernels.rewrite.repairs.untested import Steering
 
 _EVERYWHERE = frozenset(Hazard)
 _IN_STORAGE = _EVERYWHERE - ON_WIRES
@@ -41,21 +41,25 @@ class Repairer:
         cases: Sequence[Kernel],
         other_lengths: Sequence[Kernel],
         watched: frozenset[Hazard],
+        moved: frozenset[int],
         folder: Path,
     ) -> None:
         """The `other_lengths` are only rehearsed, so they make no code count as tested."""
-        self._original, self._watched, self._folder = original, watched, folder
+        self._original, self._folder = original, folder
+        self._detector = Detector(original.core, watched)
         self._calls = [*cases, *other_lengths]
         self.seen = survey(original, cases)
         wider = survey(original, self._calls) if other_lengths else self.seen
         self.library = library_of(original, self.seen.reached, wider)
+        mark_moved(self.library, moved)
         self.signatures = signatures_of(original, self.library, cases)
-        self._observed = Observed(wider.stack_bytes, wider.misaligned_loads)
+        self.needs_seeds = original.core.has_seeds and wider.uses_callers_seeds
+        self._observed = Observed(wider.stack_bytes, wider.misaligned_loads, self.needs_seeds)
         self._require_convention()
         hide_saved_registers(self.library, self.flow(), wider.held_at_calls)
         self._zero_words = add_zero_words(self.library, self.flow())
-        self._passes, self._settled = 0, set[Block]()
-        self._suspect(wider.after_verdicts, _EVERYWHERE)
+        self._settled, self._untested, self._caution = set[Block](), set[int](), Caution()
+        suspect(self.library, wider.after_verdicts, _EVERYWHERE)
 
     def flow(self) -> Flow:
         return Flow(self.library, self.signatures)
@@ -75,32 +79,49 @@ class Repairer:
             steps = []
             for step, frame in frames.of(block):
                 twin = forms.twin(step.instruction, core)
-                is_device = step.instruction.kind is Kind.STORE and frame.is_device(step.instruction)
+                is_device = step.instruction.kind is Kind.STORE and frame.is_device(
+                    step.instruction
+                )
                 wanted = step.origin in self.seen.sensitive and not (step.reasons or is_device)
                 steps.append(step.changed(twin, _FULL) if twin and wanted else step)
             block.steps = steps
-        self._suspect(self.seen.sensitive, _IN_STORAGE)
-
-    def distrust(self, suspects: Mapping[Step, frozenset[Hazard]]) -> bool:
-        """Where a judge found what the emulator did not. False if none of it is news."""
-        is_news = False
-        for block in self.library.blocks():
-            for place, step in enumerate(block.steps):
-                if new := suspects.get(step, frozenset()) - step.suspect:
-                    block.steps[place] = replace(step, suspect=step.suspect | new)
-                    other = forms.swapped(step.instruction)
-                    if Hazard.OPERANDS in new and other:
-                        why = Reason(f"prevents: {Hazard.OPERANDS}")
-                        block.steps[place] = block.steps[place].changed(other, why)
-                    is_news = True
-        return is_news
+        suspect(self.library, self.seen.sensitive, _IN_STORAGE)
 
     def repair(self) -> None:
         """Each change gives other blocks other states to begin in, so it takes several passes."""
-        for _ in range(_MOST_PASSES):
-            with _progress.task(f"Rehearsing {self._original.kernel.name}"):
-                before = self.code()
-                self._pass()
+        self._settle(may_move=True, may_rename=True)
+
+    def answer(self, findings: Sequence[Finding], *, may_move: bool) -> bool:
+        """For what a judge has found and the emulator has not. False if nothing is left to try.
+
+        The code must change: tested again as it is, a weak leak could pass on another seed.
+        """
+        before = self.code()
+        while self._caution.raise_for(findings, self.library):
+            self._settle(may_move=may_move, may_rename=False)
+            if self.code() != before:
+                return True
+        return False
+
+    def exported(self) -> dict[str, Signature | None]:
+        """The library's functions, by name."""
+        flow = self.flow()
+        symbols = (s for s in self.library.definitions if s.binding and s.label in flow.at)
+        return {
+            s.name: flow.signature(flow.at[s.label])
+            for s in symbols
+            if s.name not in self.library.markers
+        }
+
+    def untested(self) -> set[int]:
+        """The instructions as written that may handle a share, and got the full protection."""
+        return set(self._untested)
+
+    def _settle(self, *, may_move: bool, may_rename: bool) -> None:
+        with _progress.task(f"Rehearsing {self._original.kernel.name}"):
+            for number in range(_MOST_PASSES):
+                before, is_free = self.code(), number < _FREE_PASSES
+                self._pass(may_move=may_move and is_free, may_rename=may_rename and is_free)
                 if self.code() == before:
                     return
 
@@ -115,15 +136,7 @@ class Repairer:
                 "convention there."
             )
 
-    def _suspect(self, origins: Iterable[int], hazards: frozenset[Hazard]) -> None:
-        wanted = set(origins)
-        for block in self.library.blocks():
-            block.steps = [
-                replace(step, suspect=step.suspect | hazards) if step.origin in wanted else step
-                for step in block.steps
-            ]
-
-    def _pass(self) -> None:
+    def _pass(self, *, may_move: bool, may_rename: bool) -> None:
         guarded, outer = self.guarded()
         linked = Assembled(guarded.library, outer, self._original, self._folder).whole()
         rehearsal = rehearse(linked, outer, self._calls)
@@ -132,24 +145,27 @@ class Repairer:
             for pc, step in linked.steps.items()
             if step.instruction.symbol
         }
-        self.distrust(dict.fromkeys(rehearsal.over_stale, frozenset({Hazard.MEMORY})))
+        suspect(self.library, rehearsal.over_stale, frozenset({Hazard.MEMORY}))
         flow = self.flow()
-        writer = BlockWriter(flow, rehearsal, self.seen.reached if self.seen.has_one_path else set())
+        writer = BlockWriter(
+            flow, rehearsal, self.seen.reached if self.seen.has_one_path else set()
+        )
         words = {block: word for word in self._zero_words for block in word.blocks}
-        moves, renames = self._passes < _FREE_PASSES, self._passes < _FREE_PASSES
         for block in flow.blocks:
             if block.steps and block not in self._settled:
                 word = words.get(block)
-                setting = Setting(self._original.core, self._watched, addresses, word and word.offset)
-                scheduler = Scheduler(flow.live_out[block], may_move=moves, may_rename=renames)
+                setting = Setting(self._detector, addresses, word and word.offset)
+                scheduler = Scheduler(
+                    flow.live_out[block], may_move=may_move, may_rename=may_rename
+                )
+                if writer.is_untested(block):
+                    self._settled.add(block)
+                    self._untested |= writer.may_handle_shares(block, setting)
                 draft = writer.write(block, setting, scheduler)
                 block.steps = list(draft.steps)
                 if word and draft.uses_zero_word:
                     word.is_used = True
-                if writer.is_untested(block):
-                    self._settled.add(block)
-        self._passes += 1
-        if self._passes == _FREE_PASSES - 1:
-            for word in [word for word in self._zero_words if not word.is_used]:
-                word.remove(self.library)
-                self._zero_words.remove(word)
+        # A function that has not needed its word of zeros by now will seldom need it later.
+        for word in [word for word in self._zero_words if not word.is_used]:
+            word.remove(self.library)
+            self._zero_words.remove(word)

@@ -5,7 +5,7 @@ instruction moves up. Only then is anything added.
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import islice, takewhile
 
 from leaklab.kernels.isa import RA, Kind
 from leaklab.kernels.rewrite.library.flow import (
@@ -18,7 +18,7 @@ from leaklab.kernels.rewrite.library.flow import (
 )
 from leaklab.kernels.rewrite.library.program import Reason, Step
 from leaklab.kernels.rewrite.repairs import forms
-from leaklab.kernels.rewrite.repairs.dependences import dead_before, ready, renamings
+from leaklab.kernels.rewrite.repairs.dependences import dead_before, is_movable, ready, renamings
 from leaklab.kernels.rewrite.repairs.draft import Draft
 from leaklab.kernels.rewrite.repairs.hazards import ON_WIRES, Found, Hazard
 
@@ -26,6 +26,8 @@ _MOVED = Reason("moved up, so that two shares are not used in a row")
 # Those of a0 to a5 come first, since short instructions can name them.
 _REGISTERS = (*reversed(ARGUMENTS[:6]), *ARGUMENTS[6:], *TEMPORARIES, *SAVED, RA)
 _MOST_CANDIDATES, _MOST_RENAMINGS, _MOST_SCRATCH = 8, 4, 3
+_MOST_UNDONE, _MOST_ORDERS, _MOST_TRIES, _REACH = 6, 6, 200, 24
+_MOVING_HELPS = ON_WIRES | {Hazard.READ_BUFFER, Hazard.WRITE_BUFFER, Hazard.REGISTER}
 
 _Choice = tuple[Draft, list[Step]]
 """With the steps that then still wait."""
@@ -34,67 +36,96 @@ _Choice = tuple[Draft, list[Step]]
 class Scheduler:
     def __init__(self, live_out: int, *, may_move: bool, may_rename: bool) -> None:
         self._live_out, self._may_move, self._may_rename = live_out, may_move, may_rename
+        self._tries = 0
 
     def run(self, draft: Draft, steps: Sequence[Step], but_last: int = 0) -> Draft:
         """`but_last` may leave out a transfer, which nothing moves past or renames into."""
-        waiting = list(steps)
+        waiting, recent = list(steps), list[_Choice]()
         while len(waiting) > but_last:
             after, found = draft.then(waiting[0])
+            recent = [*recent[-_MOST_UNDONE:], (draft, waiting)]
             if not found:
                 draft, waiting = after, waiting[1:]
                 continue
-            free = self._for_free(draft, waiting, found) or self._by_moving(draft, waiting, found)
-            draft, waiting = free or self._at_a_cost(draft, waiting, found)
+            choice = self._as_it_stands(draft, waiting, found)
+            if choice is None:
+                choice = self._search(recent, found) or self._at_a_cost(draft, waiting, found)
+                recent = []
+            draft, waiting = choice
         return draft
 
-    def _for_free(self, draft: Draft, waiting: list[Step], found: Found) -> _Choice | None:
+    def _as_it_stands(self, draft: Draft, waiting: list[Step], found: Found) -> _Choice | None:
+        """The first step, with its operands swapped or its result in another register."""
         if not self._may_move or found.keys() - ON_WIRES - {Hazard.REGISTER}:
             return None
         if found.keys() & ON_WIRES:
             if not (other := forms.swapped(waiting[0].instruction)):
                 return None
             waiting = [waiting[0].changed(other, _reason(found)), *waiting[1:]]
-            after, found = draft.then(waiting[0])
+            after, found = draft.then(waiting[0], only_if_clean=True)
             if not found:
                 return after, waiting[1:]
         if found.keys() == {Hazard.REGISTER}:
             for renamed in self._renamings(waiting, found):
-                after, left = draft.then(renamed[0])
+                after, left = draft.then(renamed[0], only_if_clean=True)
                 if not left:
                     return after, renamed[1:]
         return None
+
+    def _search(self, recent: list[_Choice], found: Found) -> _Choice | None:
+        """Another order that gets past the first step that waits, undoing as little as it can."""
+        stuck = recent[-1][1][0]
+        if not self._may_move or found.keys() - _MOVING_HELPS or not is_movable(stuck.instruction):
+            return None
+        if Hazard.WIRES not in found and not found.keys() & {
+            Hazard.READ_BUFFER,
+            Hazard.WRITE_BUFFER,
+        }:
+            return None
+        for undone in (0, 2, _MOST_UNDONE):
+            draft, waiting = recent[max(0, len(recent) - 1 - undone)]
+            self._tries = _MOST_TRIES
+            # Breadth first, so that few of the later steps are spent.
+            level, seen = [(draft, waiting)], set[tuple[int, ...]]()
+            while level and self._tries > 0:
+                following = []
+                for choice in (c for old in level for c in self._free_steps(*old, stuck.origin)):
+                    near = tuple(step.origin for step in choice[1][:_REACH])
+                    if stuck.origin not in near:
+                        return choice
+                    if (key := (choice[0].steps[-1].origin, *near)) not in seen:
+                        seen.add(key)
+                        following.append(choice)
+                level = following[:_MOST_ORDERS]
+            if undone >= len(recent) - 1:
+                break
+        return None
+
+    def _free_steps(self, draft: Draft, waiting: list[Step], wanted: int) -> Iterator[_Choice]:
+        places = [0, *islice(ready(waiting), _MOST_CANDIDATES)]
+        for place in sorted(places, key=lambda place: waiting[place].origin != wanted):
+            self._tries -= 1
+            step = (
+                waiting[place].changed(waiting[place].instruction, _MOVED) if place else waiting[0]
+            )
+            moved = [step, *waiting[:place], *waiting[place + 1 :]]
+            after, found = draft.then(step, only_if_clean=True)
+            if choice := self._as_it_stands(draft, moved, found) if found else (after, moved[1:]):
+                yield choice
 
     def _renamings(self, waiting: list[Step], found: Found) -> Iterator[list[Step]]:
         if self._may_rename and Hazard.REGISTER in found:
             options = renamings(waiting, self._live_out, _REGISTERS, _reason(found))
             yield from islice(options, _MOST_RENAMINGS)
 
-    def _by_moving(self, draft: Draft, waiting: list[Step], found: Found) -> _Choice | None:
-        places = list(ready(waiting)) if self._may_move else []
-        if found.keys() & {Hazard.READ_BUFFER, Hazard.WRITE_BUFFER}:
-            kind = waiting[0].instruction.kind  # only its like replaces what is in the buffer
-            places = [place for place in places if waiting[place].instruction.kind is kind]
-        if found.keys() & {Hazard.MEMORY, Hazard.MULTIPLIER, Hazard.DIVIDER}:
-            return None  # what clears those parts the wires too
-        if Hazard.WIRES not in found and not found.keys() & {Hazard.READ_BUFFER, Hazard.WRITE_BUFFER}:
-            return None
-        first = None
-        for place in places[:_MOST_CANDIDATES]:
-            step = waiting[place].changed(waiting[place].instruction, _MOVED)
-            moved = [step, *waiting[:place], *waiting[place + 1 :]]
-            after, left = draft.then(step)
-            choice = self._for_free(draft, moved, left) if left else (after, moved[1:])
-            if choice and not choice[0].then(choice[1][0])[1].keys() & found.keys():
-                return choice  # it can stand between the two
-            first = first or choice
-        return first
-
     def _at_a_cost(self, draft: Draft, waiting: list[Step], found: Found) -> _Choice:
+        if found.keys() == {Hazard.WIRES} and (early := _early_scrub(draft, waiting)):
+            return early, waiting
         best: _Choice | None = None
         for form, rest in self._forms(draft, waiting, found):
             attempt = draft
             for place, step in enumerate(form):
-                needs_dead = Hazard.NAMED in draft.setting.watched
+                needs_dead = Hazard.NAMED in draft.setting.detector.watched
                 dead = dead_before([*form[place:], *rest], self._live_out) if needs_dead else 0
                 attempt = attempt.protected(step, dead)
             if best is None or _cost(attempt) < _cost(best[0]):
@@ -109,7 +140,12 @@ class Scheduler:
     def _forms(
         self, draft: Draft, waiting: list[Step], found: Found
     ) -> Iterator[tuple[list[Step], list[Step]]]:
-        step, rest, core, reason = waiting[0], waiting[1:], draft.setting.core, _reason(found)
+        step, rest, core, reason = (
+            waiting[0],
+            waiting[1:],
+            draft.setting.detector.core,
+            _reason(found),
+        )
         instruction = step.instruction
         twin = forms.twin(instruction, core)
         is_stored = found.keys() & {Hazard.REGISTER, Hazard.MEMORY, Hazard.WRITE_BUFFER}
@@ -134,6 +170,24 @@ class Scheduler:
         ]
         for form in options or forms.with_spill(instruction, _REGISTERS):
             yield [step.changed(form[0], reason), *map(step.adding, form[1:])], rest
+
+
+def _early_scrub(draft: Draft, waiting: list[Step]) -> Draft | None:
+    """A buffer that is to be cleared soon is cleared now, which spares the nop."""
+    ahead, buffers = draft, {Kind.LOAD: Hazard.READ_BUFFER, Kind.STORE: Hazard.WRITE_BUFFER}
+    for step in takewhile(lambda step: is_movable(step.instruction), waiting[:_REACH]):
+        ahead, found = ahead.then(step)
+        buffer = buffers.pop(step.instruction.kind, None)
+        if (
+            buffer in found
+            and Hazard.MEMORY not in found
+            and len(scrub := draft.clearing(buffer)) == 1
+        ):
+            early = draft.scrubbed(scrub, waiting[0], _reason({buffer: found[buffer]}))
+            return None if early.then(waiting[0])[1] else early
+        if not buffers:
+            break
+    return None
 
 
 def _cost(draft: Draft) -> tuple[int, int, int]:

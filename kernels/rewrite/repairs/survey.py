@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
 
+from leaklab.core.configs import SEED_CSRS
 from leaklab.kernels.elf import read_elf
 from leaklab.kernels.isa import RA, SP, Kind
 from leaklab.kernels.kernel import Kernel
@@ -12,7 +13,7 @@ from leaklab.kernels.rewrite.emulation.calls import STACK_TOP, Program, shared_c
 from leaklab.kernels.rewrite.emulation.machine import Executed, Machine
 from leaklab.kernels.rewrite.emulation.memory import UndefinedError
 from leaklab.kernels.rewrite.emulation.values import Sampled
-from leaklab.kernels.rewrite.library.flow import SAVED, set_of
+from leaklab.kernels.rewrite.library.flow import ARGUMENTS, SAVED, set_of
 from leaklab.kernels.rewrite.library.objects import InputSection, Owner
 from leaklab.kernels.rewrite.library.original import Original
 
@@ -30,6 +31,10 @@ class Survey:
     """For code outside the sources that they call: the sections that led there from them."""
     stack_bytes: int = 0
     misaligned_loads: bool = False
+    uses_callers_seeds: bool = False
+    """A sec.* access of the author's own comes before any write to its seed."""
+    returned_shares: set[str] = field(default_factory=set)
+    """The entries that return with a share in a0 or a1."""
     has_one_path: bool = True
     """No branch depends on a share or a mask."""
     verdicts: set[int] = field(default_factory=set)
@@ -43,11 +48,14 @@ def survey(original: Original, kernels: Iterable[Kernel]) -> Survey:
     for kernel in kernels:
         machine = shared_call(program, kernel)
         since_draw: list[Executed] = []
-        before, chain = machine.first_half, _Chain(original)
+        before, seeds, chain = machine.first_half, machine.csrs, _Chain(original)
         try:
             for decoded in program.run(machine, symbols[kernel.entry], kernel.max_cycles):
                 if callers := chain.leading_to(decoded.pc):
                     found.callers[decoded.pc].update(callers)
+                if decoded.instruction.secure and decoded.kind in (Kind.LOAD, Kind.STORE):
+                    csr = SEED_CSRS[decoded.instruction.extra]
+                    found.uses_callers_seeds |= machine.csrs[csr] is seeds[csr]
                 if machine.last:
                     _note(found, machine, machine.last)
                     since_draw.append(machine.last)
@@ -58,6 +66,8 @@ def survey(original: Original, kernels: Iterable[Kernel]) -> Survey:
         if machine.last:
             _note(found, machine, machine.last)
         found.misaligned_loads |= machine.first_half is not before
+        if any(isinstance(machine.registers[name], Sampled) for name in ARGUMENTS[:2]):
+            found.returned_shares.add(kernel.entry)
         _find_verdict(found, since_draw)
     return found
 
@@ -101,7 +111,9 @@ def _note(found: Survey, machine: Machine, executed: Executed) -> None:
 
 def _is_draw(executed: Executed) -> bool:
     loaded = executed.written
-    return executed.decoded.kind is Kind.LOAD and isinstance(loaded, Sampled) and not loaded.is_share
+    return (
+        executed.decoded.kind is Kind.LOAD and isinstance(loaded, Sampled) and not loaded.is_share
+    )
 
 
 def _find_verdict(found: Survey, since_draw: list[Executed]) -> None:

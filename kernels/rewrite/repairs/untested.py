@@ -38,13 +38,18 @@ class Steering:
                 self.loads.add(step.origin)
             return public | 1 << instruction.rs1
         # A sum of two registers may be a table and an index that is a share.
-        is_copy = instruction.mnemonic == "addi" or (instruction.mnemonic, instruction.rs1) == ("add", ZERO)
+        is_copy = instruction.mnemonic == "addi" or (instruction.mnemonic, instruction.rs1) == (
+            "add",
+            ZERO,
+        )
         if instruction.kind in TRANSFERS or (is_wanted and is_copy):
             return public | reads(instruction)
         return public
 
     def state(self, block: Block, frame: Frame) -> State:
-        known = set_of(name for name, value in frame.registers.items() if value.base is not Base.ENTRY)
+        known = set_of(
+            name for name, value in frame.registers.items() if value.base is not Base.ENTRY
+        )
         public = self._before[block] | known | RESERVED
         registers: list[Value] = [
             public_value(number) if public >> number & 1 else Unknown() for number in range(32)

@@ -9,6 +9,10 @@ from leaklab._cli import options
 from leaklab._cli.options import count_option, option
 from leaklab._cli.session import LEAK, NO_ANSWER, SUCCESS, by_verdict, call
 
+_LastTest = Annotated[
+    int | None, count_option("Traces in the last test.", "1M, or 10k on Verilator")
+]
+
 
 def new(
     name: Annotated[Path, typer.Argument(metavar="NAME", help="The folder to create.")],
@@ -44,27 +48,46 @@ def harden(
     output: options.Folder,
     build: options.Build = "flush",
     judge: Annotated[
-        str, option("--judge", "NAME", "t-test, or prover to repair until it is proved.")
-    ] = "t-test",
-    traces: Annotated[
-        int | None, count_option("Traces in the last test.", "1M, or 10k on Verilator")
-    ] = None,
+        str, option("--judge", "NAME", "prover, or t-test to test every probe and prove none.")
+    ] = "prover",
+    traces: _LastTest = None,
     shares: options.Shares = None,
     inputs: options.HeldInputs = None,
     fixed_inputs: options.FixedInputs = 4,
     seed: options.Seed = 0,
-    model: options.Model = "overwrite",
+    model: options.GatingModel = None,
     weights: options.Weights = None,
     engine: options.Engine = "sliced",
     jobs: options.Jobs = None,
     as_json: options.Json = False,
 ) -> None:
-    """Repair what leaks, and write the result as assembly.
+    """Repair what leaks, and write a library to link in place of the sources.
 
     Exits with 1 if the masking itself is flawed or a leak cannot be repaired, and with 3 if a test
     is invalid.
     """
     call("harden", locals(), by_verdict)
+
+
+def rewrite(
+    kernel: options.Kernel,
+    output: options.Folder,
+    build: options.Build = "flush",
+    traces: _LastTest = None,
+    shares: options.Shares = None,
+    inputs: options.HeldInputs = None,
+    fixed_inputs: options.FixedInputs = 4,
+    seed: options.Seed = 0,
+    model: options.GatingModel = None,
+    engine: options.Engine = "sliced",
+    jobs: options.Jobs = None,
+    as_json: options.Json = False,
+) -> None:
+    """Write a fully protected build, in the form that harden writes.
+
+    The exit codes are those of harden.
+    """
+    call("rewrite", locals(), by_verdict)
 
 
 def lint(

@@ -16,7 +16,13 @@ from leaklab._errors import InputError
 
 _SECTIONS: dict[str, tuple[Callable[..., None], ...]] = {
     "Test a kernel": (testing.compare, testing.check, testing.prove, testing.campaign),
-    "Write and repair one": (kernels.new, kernels.run, kernels.harden, kernels.lint),
+    "Write and repair one": (
+        kernels.new,
+        kernels.run,
+        kernels.harden,
+        kernels.rewrite,
+        kernels.lint,
+    ),
     "Make traces": (testing.simulate, boards.capture, files.convert, analysis.align),
     "Analyse traces": (files.info, analysis.tvla, analysis.cpa, analysis.snr, boards.crosscheck),
     "Hardware": (boards.bitstream, boards.firmware, hardware.area, hardware.export_rtl),

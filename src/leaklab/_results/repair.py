@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from leaklab._results.base import Result, Verdict
+from leaklab._results.caveats import Qualified
 from leaklab._results.diagnostics import Leak, Place
-from leaklab._results.proofs import ProofResult
+from leaklab._results.proofs import ProofResult, ProofVerdict
 from leaklab._results.reportable import Reportable
-from leaklab._results.simulation import CheckResult
+from leaklab._results.simulation import CheckResult, ProbeTest
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,31 +24,70 @@ class Change(Place):
 
 
 @dataclass(frozen=True, kw_only=True)
-class HardenResult(Result):
+class Tested(Result):
+    """One of the calls on which a library was judged."""
+
+    name: str
+    proof: ProofVerdict
+    probes_proved: int
+    probe_test: ProbeTest | None
+    """Of what no proof covered."""
+    traces: int
+    cycles_before: int | None
+    """None for two calls."""
+    cycles: int
+
+    @staticmethod
+    def of(check: CheckResult, cycles_before: int | None) -> "Tested":
+        return Tested(
+            name=check.kernel,
+            proof=check.proof,
+            probes_proved=check.probes_proved,
+            probe_test=check.probe_test,
+            traces=check.traces,
+            cycles_before=cycles_before,
+            cycles=check.cycles,
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class HardenResult(Qualified):
+    """Of `harden` or `rewrite`. It is true only if the files were written."""
+
     verdict: Verdict
     """Files are written only if it is `no-leak-detected`."""
-    reason: str | None
+    reason: str | None = None
     """Why none were."""
-    leaks: tuple[Leak, ...]
+    leaks: tuple[Leak, ...] = ()
     """What could not be repaired."""
     check: CheckResult
-    """The last test. A quiet one is at full length, on a seed that no repair has seen."""
-    manifest: Path | None
-    assembly: Path | None
-    changes: tuple[Change, ...]
+    """The last test of the kernel itself, on a seed that no repair has seen, or that which failed."""
+    proof: ProofResult | None
+    """That test's, if the prover was the judge."""
+    tested: tuple[Tested, ...] = ()
+    """Each case, and each entry called twice from a state full of shares."""
+    unreached: tuple[str, ...] = ()
+    """The lines that may handle a share and that no case ran: fully protected, but not tested."""
+    exported: tuple[str, ...] = ()
+    """The library's functions."""
+    calls_compared: int = 0
+    """With other lengths, values, alignments and functions. All gave the results as written."""
+    manifest: Path | None = None
+    assembly: Path | None = None
+    changes: tuple[Change, ...] = ()
     rounds: int
-    borrowed_registers: tuple[str, ...]
-    """Registers that the repairs overwrite, although the calling convention does not allow it."""
-    needs_seeds: bool
-    """The caller must put fresh randomness in the seed CSRs."""
-    other_paths_untested: bool
+    needs_seeds: bool = False
+    """The firmware must define `leaklab_set_seeds`."""
+    other_paths_untested: bool = False
     """Branches or addresses depend on values that were the same in every trace."""
     cycles_before: int
     cycles: int
+    """With the guard's entry and exit."""
     code_bytes_before: int
     code_bytes: int
-    proof: ProofResult | None = None
-    """The last one, if the prover was the judge. Files are then written only if it is `proved`."""
+
+    def __bool__(self) -> bool:
+        return self.verdict is Verdict.NO_LEAK_DETECTED
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -45,6 +45,8 @@ class Examination:
     """Never on Verilator, if that was asked for."""
     stops_at_a_leak: bool = False
     """If the t-test finds one, that will do."""
+    first_attempt: Attempt | None = None
+    """The search on the target itself, if it has been made already."""
 
     def run(self, target: Target, longer_controls: Mapping[str, CheckResult] = {}) -> CheckResult:
         test = self.assessment.t_test(target)
@@ -114,7 +116,9 @@ class Examination:
         may_test: bool,
     ) -> None:
         leaks: list[Leak] = []
-        attempt = prover.attempt(target, limits) if prover and limits else None
+        attempt = self.first_attempt if values is None else None
+        if attempt is None and prover and limits:
+            attempt = prover.attempt(target, limits)
         if attempt:
             result = attempt.result if values is None else proof.found_at(attempt.result, values)
             found.proofs.append(result)

@@ -1,1 +1,1 @@
-"""The repairs that `harden` chooses, and the files that it writes."""
+"""The rounds of `harden` and `rewrite`, their judges, and the files that they write."""

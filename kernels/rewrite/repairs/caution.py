@@ -1,0 +1,65 @@
+"""Turns what a judge has found into more caution at those instructions, one degree at a time."""
+
+from collections import Counter
+from collections.abc import Container, Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+from leaklab.kernels.rewrite.library.program import Library, Reason, Step
+from leaklab.kernels.rewrite.repairs import forms
+from leaklab.kernels.rewrite.repairs.hazards import Hazard
+
+_APART, _ISOLATED, _UNNAMED, _SWAPPED = range(4)
+
+
+class Finding(NamedTuple):
+    """By the addresses of instructions as written."""
+
+    hazard: Hazard
+    origin: int
+    earlier: int | None = None
+    """For the wires: the instruction before it."""
+    is_within_one: bool = False
+    """The wires leak in one of the two by itself."""
+
+
+def suspect(library: Library, origins: Container[int], hazards: frozenset[Hazard]) -> None:
+    for block in library.blocks():
+        block.steps = [
+            replace(step, suspect=step.suspect | hazards) if step.origin in origins else step
+            for step in block.steps
+        ]
+
+
+class Caution:
+    def __init__(self) -> None:
+        self._degrees = Counter[tuple[Hazard, int, int | None]]()
+
+    def raise_for(self, findings: Iterable[Finding], library: Library) -> bool:
+        """False if every one is at its highest degree."""
+        wanted: dict[int, list[tuple[Finding, int]]] = {}
+        for finding in {
+            finding[:3]: finding for finding in sorted(findings, key=lambda f: f[3])
+        }.values():
+            degree = max(self._degrees[finding[:3]], _UNNAMED if finding.is_within_one else _APART)
+            if degree > (_SWAPPED if finding.hazard is Hazard.WIRES else _APART):
+                continue
+            self._degrees[finding[:3]] = degree + 1
+            wanted.setdefault(finding.origin, []).append((finding, degree))
+            if degree >= _UNNAMED and finding.earlier is not None:
+                wanted.setdefault(finding.earlier, []).append((finding, degree))
+        for block in library.blocks():
+            for place, step in enumerate(block.steps):
+                for finding, degree in wanted.get(step.origin, ()):
+                    block.steps[place] = _raised(block.steps[place], finding, degree)
+        return bool(wanted)
+
+
+def _raised(step: Step, finding: Finding, degree: int) -> Step:
+    if finding.hazard is Hazard.WIRES and degree == _APART and finding.earlier is not None:
+        return replace(step, not_after=step.not_after | {finding.earlier})
+    hazard = {_UNNAMED: Hazard.NAMED, _SWAPPED: Hazard.OPERANDS}.get(degree, finding.hazard)
+    other = forms.swapped(step.instruction)
+    if hazard is Hazard.OPERANDS and hazard not in step.suspect and other:
+        step = step.changed(other, Reason(f"prevents: {hazard}"))
+    return replace(step, suspect=step.suspect | {hazard})

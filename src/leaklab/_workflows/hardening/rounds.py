@@ -1,0 +1,242 @@
+"""Judges a library, has what was found repaired, and goes on until nothing is."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from leaklab import _progress
+from leaklab._results.base import Verdict
+from leaklab._results.diagnostics import TIMING, UNMASKED_VALUE, Leak
+from leaklab._results.simulation import CheckResult
+from leaklab._workflows.checking.assessment import Assessment
+from leaklab._workflows.checking.examination import Examination
+from leaklab._workflows.hardening.findings import as_written, findings_of
+from leaklab._workflows.hardening.trials import Trial
+from leaklab._workflows.proving.proof import Attempt, Proof
+from leaklab._workflows.shared import options
+from leaklab.kernels.builds import Build, find_build
+from leaklab.kernels.compiler import compile_kernel
+from leaklab.kernels.image import Image
+from leaklab.kernels.kernel import Kernel
+from leaklab.kernels.rewrite.library.linking import Linked
+from leaklab.kernels.rewrite.repairs.caution import Finding
+from leaklab.kernels.rewrite.repairs.repairer import Repairer
+from leaklab.sim.models import find_model, model_for
+from leaklab.sim.probes import LeakageModel
+from leaklab.sim.sliced import SlicedEngine
+from leaklab.sim.target import Target, target_of
+
+DEFAULT_TRACES = {"sliced": 1_000_000, "verilator": 10_000}
+"""Ten times what `check` takes on the sliced engine."""
+
+# Enough for the outputs and the controls, where a proof has settled every probe.
+_BRIEF_TRACES = {"sliced": 10_000, "verilator": 2_000}
+_ALL_SITES = 1_000_000
+# Each new order has new neighbours to be judged, so it must save enough to be worth a round.
+_MOST_REORDERINGS, _WORTH_REORDERING = 4, 0.003
+
+_FLAWED = (
+    "The masking itself is flawed: the kernel computes a value that depends on a secret. No "
+    "change of instructions repairs that. Correct the gadget."
+)
+_VARIABLE_TIME = (
+    "The kernel's timing depends on a secret, which no change of instructions repairs. Make it "
+    "constant-time."
+)
+_IN_SUPPORT = (
+    "These leaks are in code that is not part of the output. Move its file from 'support' to "
+    "'sources', or put markers around the call that is to be tested."
+)
+_STUCK = (
+    "These leaks remain after every repair that applies, though each value is masked: the "
+    "hardware combines two of them within one instruction. Keep those in other registers, or out "
+    "of the registers at the same time."
+)
+
+
+@dataclass(frozen=True)
+class Settings:
+    build: Build
+    model: LeakageModel
+    engine: str
+    proves: bool
+    traces: int | None
+    fixed_inputs: int
+    seed: int
+    jobs: int | None
+
+    @staticmethod
+    def of(
+        kernel: Kernel,
+        build: str,
+        model: str | None,
+        weights: Mapping[str, int] | None,
+        engine: str,
+        traces: int | None,
+        fixed_inputs: int,
+        seed: int,
+        jobs: int | None,
+        *,
+        proves: bool,
+    ) -> "Settings":
+        """Whatever is wrong with an option shows here, before an earlier output is touched."""
+        chosen, leakage_model = find_build(build), find_model(model_for(kernel, model), weights)
+        options.require_engine(engine)
+        test = Assessment.of(kernel, traces=traces, fixed_inputs=fixed_inputs, seed=seed, jobs=jobs)
+        proves = proves and engine == SlicedEngine.name
+        return Settings(
+            chosen, leakage_model, engine, proves, test.traces, fixed_inputs, test.design.seed, jobs
+        )
+
+
+@dataclass(frozen=True)
+class Failure:
+    check: CheckResult
+    reason: str
+    leaks: tuple[Leak, ...]
+
+
+@dataclass
+class Passed:
+    checks: dict[str, CheckResult] = field(default_factory=dict)
+    """By the names of the trials."""
+    executed: set[int] = field(default_factory=set)
+    """The instructions as written that they ran."""
+    is_steered: bool = False
+
+
+class _Changed(Exception):  # noqa: N818
+    """The code is another now, so whatever was judged must be judged again."""
+
+
+class Rounds:
+    def __init__(
+        self,
+        repairer: Repairer,
+        trials: Sequence[Trial],
+        written: Image,
+        settings: Settings,
+        folder: Path,
+    ) -> None:
+        self._repairer, self._trials, self._written = repairer, trials, written
+        self._settings, self._folder = settings, folder
+        self._seeds = itertools.count(settings.seed + 1)
+        self._reorderings, self._sound = 0, set[str]()
+        self.count = 0
+
+    def run(self) -> Passed | Failure:
+        while True:
+            self.count += 1
+            with _progress.task(f"Judging, round {self.count}"):
+                try:
+                    return self._round()
+                except _Changed:
+                    continue
+
+    def _round(self) -> Passed | Failure:
+        library, passed = self._repairer.assemble(), Passed()
+        verdicts = self._repairer.seen.verdicts
+        for repeats in (False, True):
+            chosen = [trial for trial in self._trials if trial.is_repeat is repeats]
+            links = [(trial, trial.link(library, verdicts, self._folder)) for trial in chosen]
+            attempts, findings, share = {}, list[Finding](), 0.0
+            for trial, linked in links if self._settings.proves else ():
+                attempt = attempts[trial.name] = self._attempt(linked)
+                result = attempt.result
+                if failure := self._flaw(trial, linked, result.leaks):
+                    return failure
+                # What is undecided is repaired like a leak, since what is apart is easier to prove.
+                leaks = result.leaks or result.undecided
+                findings += findings_of(leaks, linked, self._settings.model)
+                share = max(share, sum(leak.repeats for leak in leaks) / (result.cycles or 1))
+            self._answer(findings, share)
+            for trial, linked in links:
+                if failure := self._examine(trial, linked, attempts.get(trial.name), passed):
+                    return failure
+        return passed
+
+    def _answer(self, findings: list[Finding], share: float) -> None:
+        """`share` is that of the cycles in which they were made."""
+        may_move = share > _WORTH_REORDERING and self._reorderings < _MOST_REORDERINGS
+        self._reorderings += may_move
+        if findings and self._repairer.answer(findings, may_move=may_move):
+            raise _Changed
+
+    def _target(self, image: Image, model: LeakageModel | None = None) -> Target:
+        settings = self._settings
+        return target_of(image, settings.build, model or settings.model, settings.engine)
+
+    def _assessment(self, image: Image, traces: int | None) -> Assessment:
+        settings, seed = self._settings, next(self._seeds) % 2**64
+        found = Assessment.of(
+            image.kernel,
+            traces=traces,
+            fixed_inputs=settings.fixed_inputs,
+            seed=seed,
+            jobs=settings.jobs,
+        )
+        return replace(found, most_sites=_ALL_SITES)
+
+    def _attempt(self, linked: Linked) -> Attempt:
+        prover = Proof(self._assessment(linked.image, None), seconds=None, most_sites=_ALL_SITES)
+        attempt = prover.attempt(self._target(linked.image), prover.limits())
+        # The question is large, and only what is left open needs it.
+        is_open = attempt.result.probes_undecided or attempt.result.assumes_ideal_masks
+        return attempt if is_open else replace(attempt, question=None)
+
+    def _examine(
+        self, trial: Trial, linked: Linked, attempt: Attempt | None, passed: Passed
+    ) -> Failure | None:
+        """Each test has a seed of its own, so none has inputs that a repair was made for."""
+        target, settings = self._target(linked.image), self._settings
+        full = settings.traces or DEFAULT_TRACES[target.engine.name]
+        is_settled = (
+            attempt is not None and attempt.undecided is not None and attempt.question is None
+        )
+        is_brief = (is_settled and trial is not self._trials[0]) or bool(
+            attempt and attempt.result.leaks
+        )
+        traces = min(full, _BRIEF_TRACES[target.engine.name]) if is_brief else full
+        examination = Examination(
+            self._assessment(linked.image, traces), settings.proves, first_attempt=attempt
+        )
+        check = passed.checks[trial.name] = examination.run(target)
+        if check.verdict is Verdict.INVALID:
+            return Failure(check, check.reason or "", ())
+        if check.verdict is Verdict.LEAK:
+            return self._respond(trial, linked, check)
+        for _, seen in target.executions():
+            passed.executed |= {
+                linked.steps[pc].origin for pc in seen.executed if pc in linked.steps
+            }
+            passed.is_steered |= seen.steered
+        return None
+
+    def _respond(self, trial: Trial, linked: Linked, check: CheckResult) -> Failure:
+        if timing := [leak for leak in check.leaks if leak.kind == TIMING]:
+            return Failure(check, _VARIABLE_TIME, as_written(timing, linked, self._written))
+        if failure := self._flaw(trial, linked, check.leaks):
+            return failure
+        self._answer(list(findings_of(check.leaks, linked, self._settings.model)), 0.0)
+        is_outside = check.leaks and not any(leak.pc in linked.steps for leak in check.leaks)
+        reason = _IN_SUPPORT if is_outside else _STUCK
+        return Failure(check, reason, as_written(check.leaks, linked, self._written))
+
+    def _flaw(self, trial: Trial, linked: Linked, leaks: Sequence[Leak]) -> Failure | None:
+        """Only the `values` model can tell a flaw in the masking from the work of the hardware."""
+        if trial.is_twice or trial.name in self._sound:
+            return None
+        if not any(leak.kind == UNMASKED_VALUE for leak in leaks):
+            return None
+        is_patched = trial.accepts is not None
+        image = linked.image if is_patched else compile_kernel(trial.kernel, linked.image.core)
+        target = self._target(image, find_model("values"))
+        check = Examination(self._assessment(image, _BRIEF_TRACES[target.engine.name])).run(target)
+        flaws = tuple(leak for leak in check.leaks if leak.kind == UNMASKED_VALUE)
+        if not flaws:
+            self._sound.add(trial.name)
+            return None
+        return Failure(
+            check, _FLAWED, as_written(flaws, linked, self._written) if is_patched else flaws
+        )

@@ -1,0 +1,39 @@
+"""`leaklab rewrite`."""
+
+from os import PathLike
+from pathlib import Path
+
+from leaklab._errors import InputError
+from leaklab._results.repair import HardenResult
+from leaklab._workflows.hardening.job import write_library
+from leaklab._workflows.hardening.rounds import Settings
+from leaklab._workflows.shared import options
+from leaklab.kernels.builds import PLAIN
+
+
+def rewrite(
+    kernel: options.KernelName,
+    build: str = "flush",
+    *,
+    output: str | PathLike[str],
+    traces: int | None = None,
+    model: str | None = None,
+    shares: int | None = None,
+    inputs: options.Inputs | None = None,
+    fixed_inputs: int = 4,
+    engine: str = "sliced",
+    seed: int = 0,
+    jobs: int | None = None,
+) -> HardenResult:
+    """Writes a fully protected build as a library, in the form that `harden` writes.
+
+    Each instruction that moves a share or mask is protected, whether or not it would leak. What
+    still leaks under `model` is repaired as by `harden`, whose arguments and errors these are.
+    """
+    if build == PLAIN.name:
+        raise InputError("The plain build is the code as written. Choose another with --build.")
+    loaded = options.held_kernel(kernel, shares, inputs)
+    settings = Settings.of(
+        loaded, build, model, None, engine, traces, fixed_inputs, seed, jobs, proves=True
+    )
+    return write_library(loaded, inputs or {}, settings, Path(output), in_full=True)
