@@ -10,13 +10,16 @@ from leaklab import _progress
 from leaklab._errors import LeaklabError
 from leaklab._results.reportable import Reportable, ReportResult
 from leaklab._results.simulation import CompareResult
-from leaklab.reports import exports, latex, page, result_file, wording
+from leaklab.reports import wording
 from leaklab.reports.charts import charts_of
 from leaklab.reports.charts.leakage import time_axis
 from leaklab.reports.charts.model import Chart
 from leaklab.reports.contents import Contents, gather
 from leaklab.reports.destination import BUILD_PICTURES, FIGURES, TABLES, Destination
 from leaklab.reports.headline import headline
+from leaklab.reports.html import page
+from leaklab.reports.paper import exports, latex
+from leaklab.reports.stored import result_file
 from leaklab.reports.tables import Table, tables_of
 
 _TABLE_FORMATS = {"md": exports.markdown, "tex": latex.table, "csv": exports.table_csv}
@@ -52,14 +55,14 @@ def write(
             if not read_from:
                 raise
             raise result_file.damaged(" or ".join(map(str, read_from)), error) from None
-    sentences = [one.text for one in headline(contents)]
+    sentences = [sentence.text for sentence in headline(contents)]
     summary = "\n".join([*sentences, f"{wording.stamp(contents.analysed)}."])
     return ReportResult(report=destination.page, files=tuple(files), summary=summary)
 
 
 def write_overview(result: Reportable, path: Path) -> None:
     """`--plot`: the main chart, beside its course against the number of traces."""
-    from leaklab.reports.figures import layout
+    from leaklab.reports.paper.figures import layout
 
     charts = {chart.name: chart for chart in charts_of(gather([result]))}
     names = [next(filter(charts.get, _OVERVIEWS)), *filter(charts.get, _COURSES)]
@@ -80,7 +83,7 @@ def _writing(what: str, place: Path) -> Iterator[None]:
 def _export(
     contents: Contents, charts: Sequence[Chart], tables: Sequence[Table], destination: Destination
 ) -> list[Path]:
-    from leaklab.reports.figures import layout
+    from leaklab.reports.paper.figures import layout
 
     files = []
     for folder in (FIGURES, TABLES):
@@ -91,7 +94,7 @@ def _export(
             files[-1].write_text(form(table), "utf-8")
     for chart in charts:
         stem = destination.folder / FIGURES / chart.name
-        data, *pictures = (stem.with_suffix(one) for one in (".csv", ".png", ".svg", ".pdf"))
+        data, *pictures = (stem.with_suffix(ending) for ending in (".csv", ".png", ".svg", ".pdf"))
         with data.open("w", encoding="utf-8", newline="") as file:
             exports.write_chart_csv(chart, file)
         layout.save([chart], pictures)
@@ -103,9 +106,9 @@ def _export(
 
 def _build_pictures(charts: Sequence[Chart], folder: Path) -> Iterator[Path]:
     """A comparison also has t for each build and control alone, and for all builds in a row."""
-    from leaklab.reports.figures import layout
+    from leaklab.reports.paper.figures import layout
 
-    for chart in (one for one in charts if one.name in ("t", "controls")):
+    for chart in (chart for chart in charts if chart.name in ("t", "controls")):
         for panel in chart.panels:
             test = panel.test
             assert test is not None

@@ -1,6 +1,6 @@
 """Tries the methods in turn, from the cheapest, on whatever is still undecided."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
@@ -13,6 +13,7 @@ from leaklab.sim.prover.decisions import LEAK, PROVED, UNDECIDED, Decisions, Dis
 from leaklab.sim.prover.diagrams import Diagrams, TooLargeError
 from leaklab.sim.prover.limits import OUT_OF_WORK, LimitError, Limits, reason_for
 from leaklab.sim.prover.observations import Observations
+from leaklab.sim.prover.operands import operands_of
 from leaklab.sim.prover.problem import Problem
 from leaklab.sim.prover.rules import Rules, walk, walk_on_factors
 
@@ -30,6 +31,7 @@ _TOO_LARGE = (
 )
 
 _Findings = Iterable[tuple[Words, Words]]
+_Method = Callable[[Observations, Words, bool], _Findings]
 
 
 @dataclass
@@ -93,6 +95,9 @@ class Search:
                 self._record(method(decisions.observations, chosen, ideal), decisions, ideal)
             if self._is_brief and self._outcome.count(LEAK):
                 return
+            if len(chosen := decisions.having(UNDECIDED)) and not self._outcome.count(LEAK):
+                found = self._by_operands(method, decisions.observations, chosen, ideal)
+                self._record(found, decisions, ideal)
         if len(decisions.having(UNDECIDED)):
             self._count(decisions)
 
@@ -113,6 +118,18 @@ class Search:
             yield numbers, findings
             left.append(numbers[findings[:, 0] == UNDECIDED])
         yield from walk_on_factors(problem, self._stored, self._limits, seen, np.concatenate(left))
+
+    def _by_operands(
+        self, method: _Method, seen: Observations, chosen: Words, ideal: bool
+    ) -> _Findings:
+        """Operands that leak together show nothing, since the probe sees only a function of them."""
+        sets, owners, places = operands_of(self._real, self._stored, seen, chosen)
+        findings = np.zeros((len(sets), 5), np.uint32)
+        if len(sets):
+            for numbers, found in method(sets, np.arange(len(sets), dtype=np.uint32), ideal):
+                findings[numbers] = found
+        is_safe = findings[places, 0] == PROVED
+        yield owners[is_safe], findings[places[is_safe]]
 
     def _record(self, found: _Findings, decisions: Decisions, ideal: bool) -> None:
         for numbers, findings in found:
