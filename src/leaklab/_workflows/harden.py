@@ -7,14 +7,15 @@ from pathlib import Path
 from leaklab._errors import unknown_name
 from leaklab._results.repair import HardenResult
 from leaklab._workflows.hardening.job import write_library
-from leaklab._workflows.hardening.rounds import Settings
-from leaklab._workflows.shared import options
+from leaklab.kernels.selection import Inputs, KernelName, held_kernel
+from leaklab.sim.hardening.rounds import Settings
+from leaklab.tvla.options import TTestOptions
 
 _JUDGES = ("prover", "t-test")
 
 
 def harden(
-    kernel: options.KernelName,
+    kernel: KernelName,
     build: str = "flush",
     *,
     output: str | PathLike[str],
@@ -23,7 +24,7 @@ def harden(
     model: str | None = None,
     weights: Mapping[str, int] | None = None,
     shares: int | None = None,
-    inputs: options.Inputs | None = None,
+    inputs: Inputs | None = None,
     fixed_inputs: int = 4,
     engine: str = "sliced",
     seed: int = 0,
@@ -39,17 +40,7 @@ def harden(
     """
     if judge not in _JUDGES:
         raise unknown_name("judge", judge, _JUDGES)
-    loaded = options.held_kernel(kernel, shares, inputs)
-    settings = Settings.of(
-        loaded,
-        build,
-        model,
-        weights,
-        engine,
-        traces,
-        fixed_inputs,
-        seed,
-        jobs,
-        proves=judge == "prover",
-    )
+    loaded = held_kernel(kernel, shares, inputs)
+    test = TTestOptions(traces=traces, fixed_inputs=fixed_inputs, seed=seed, jobs=jobs)
+    settings = Settings.of(loaded, build, model, weights, engine, test, proves=judge == "prover")
     return write_library(loaded, inputs or {}, settings, Path(output), in_full=False)

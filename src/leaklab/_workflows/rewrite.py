@@ -6,20 +6,21 @@ from pathlib import Path
 from leaklab._errors import InputError
 from leaklab._results.repair import HardenResult
 from leaklab._workflows.hardening.job import write_library
-from leaklab._workflows.hardening.rounds import Settings
-from leaklab._workflows.shared import options
 from leaklab.kernels.builds import PLAIN
+from leaklab.kernels.selection import Inputs, KernelName, held_kernel
+from leaklab.sim.hardening.rounds import Settings
+from leaklab.tvla.options import TTestOptions
 
 
 def rewrite(
-    kernel: options.KernelName,
+    kernel: KernelName,
     build: str = "flush",
     *,
     output: str | PathLike[str],
     traces: int | None = None,
     model: str | None = None,
     shares: int | None = None,
-    inputs: options.Inputs | None = None,
+    inputs: Inputs | None = None,
     fixed_inputs: int = 4,
     engine: str = "sliced",
     seed: int = 0,
@@ -32,8 +33,7 @@ def rewrite(
     """
     if build == PLAIN.name:
         raise InputError("The plain build is the code as written. Choose another with --build.")
-    loaded = options.held_kernel(kernel, shares, inputs)
-    settings = Settings.of(
-        loaded, build, model, None, engine, traces, fixed_inputs, seed, jobs, proves=True
-    )
+    loaded = held_kernel(kernel, shares, inputs)
+    test = TTestOptions(traces=traces, fixed_inputs=fixed_inputs, seed=seed, jobs=jobs)
+    settings = Settings.of(loaded, build, model, None, engine, test)
     return write_library(loaded, inputs or {}, settings, Path(output), in_full=True)

@@ -1,1 +1,1 @@
-"""The rounds of `harden` and `rewrite`, their judges, and the files that they write."""
+"""What `harden` and `rewrite` share: the job, and the files that it writes."""

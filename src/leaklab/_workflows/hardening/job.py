@@ -11,10 +11,6 @@ from leaklab._results.base import Verdict
 from leaklab._results.caveats import Caveat, CaveatKind
 from leaklab._results.repair import HardenResult, Tested
 from leaklab._workflows.hardening import files
-from leaklab._workflows.hardening.findings import hazards_of
-from leaklab._workflows.hardening.rounds import Failure, Passed, Rounds, Settings
-from leaklab._workflows.hardening.trials import Trial, trials_of
-from leaklab._workflows.shared import options
 from leaklab.kernels.cases import Case, cases_of
 from leaklab.kernels.compiler import compile_kernel
 from leaklab.kernels.kernel import Kernel
@@ -25,7 +21,11 @@ from leaklab.kernels.rewrite.equivalence import Comparison
 from leaklab.kernels.rewrite.library.guards import SET_SEEDS, Guarded
 from leaklab.kernels.rewrite.library.original import Original
 from leaklab.kernels.rewrite.repairs.repairer import Repairer
+from leaklab.kernels.selection import Inputs
 from leaklab.sim.building import execute
+from leaklab.sim.hardening.findings import hazards_of
+from leaklab.sim.hardening.rounds import Failure, Passed, Rounds, Settings
+from leaklab.sim.hardening.trials import Trial, trials_of
 from leaklab.sim.source import example_inputs
 from leaklab.tvla.judge import worst
 
@@ -36,7 +36,7 @@ _OF_TRIALS = (CaveatKind.AS_WRITTEN, CaveatKind.ONLY_REJECTIONS)
 
 
 def write_library(
-    kernel: Kernel, inputs: options.Inputs, settings: Settings, folder: Path, *, in_full: bool
+    kernel: Kernel, inputs: Inputs, settings: Settings, folder: Path, *, in_full: bool
 ) -> HardenResult:
     """`in_full` protects each instruction that moves a share, and not just those that leak."""
     if kernel.elf:

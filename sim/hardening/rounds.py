@@ -6,15 +6,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from leaklab import _progress
+from leaklab._options import trace_count
 from leaklab._results.base import Verdict
 from leaklab._results.diagnostics import TIMING, UNMASKED_VALUE, Leak
 from leaklab._results.simulation import CheckResult
-from leaklab._workflows.checking.assessment import Assessment
-from leaklab._workflows.checking.examination import Examination
-from leaklab._workflows.hardening.findings import as_written, findings_of
-from leaklab._workflows.hardening.trials import Trial
-from leaklab._workflows.proving.proof import Attempt, Proof
-from leaklab._workflows.shared import options
 from leaklab.kernels.builds import Build, find_build
 from leaklab.kernels.compiler import compile_kernel
 from leaklab.kernels.image import Image
@@ -22,10 +17,16 @@ from leaklab.kernels.kernel import Kernel
 from leaklab.kernels.rewrite.library.linking import Linked
 from leaklab.kernels.rewrite.repairs.caution import Finding
 from leaklab.kernels.rewrite.repairs.repairer import Repairer
+from leaklab.sim.checking.assessment import Assessment
+from leaklab.sim.checking.examination import Examination
+from leaklab.sim.hardening.findings import as_written, findings_of
+from leaklab.sim.hardening.trials import Trial
 from leaklab.sim.models import find_model, model_for
 from leaklab.sim.probes import LeakageModel
+from leaklab.sim.prover.proof import Attempt, Proof
 from leaklab.sim.sliced import SlicedEngine
-from leaklab.sim.target import Target, target_of
+from leaklab.sim.target import Target, require_engine, target_of
+from leaklab.tvla.options import TTestOptions
 
 DEFAULT_TRACES = {"sliced": 1_000_000, "verilator": 10_000}
 """Ten times what `check` takes on the sliced engine."""
@@ -61,10 +62,7 @@ class Settings:
     model: LeakageModel
     engine: str
     proves: bool
-    traces: int | None
-    fixed_inputs: int
-    seed: int
-    jobs: int | None
+    test: TTestOptions
 
     @staticmethod
     def of(
@@ -73,21 +71,16 @@ class Settings:
         model: str | None,
         weights: Mapping[str, int] | None,
         engine: str,
-        traces: int | None,
-        fixed_inputs: int,
-        seed: int,
-        jobs: int | None,
+        test: TTestOptions,
         *,
-        proves: bool,
+        proves: bool = True,
     ) -> "Settings":
         """Whatever is wrong with an option shows here, before an earlier output is touched."""
         chosen, leakage_model = find_build(build), find_model(model_for(kernel, model), weights)
-        options.require_engine(engine)
-        test = Assessment.of(kernel, traces=traces, fixed_inputs=fixed_inputs, seed=seed, jobs=jobs)
-        proves = proves and engine == SlicedEngine.name
-        return Settings(
-            chosen, leakage_model, engine, proves, test.traces, fixed_inputs, test.design.seed, jobs
-        )
+        require_engine(engine)
+        checked = Assessment.of(kernel, test)
+        test = replace(test, seed=checked.design.seed)
+        return Settings(chosen, leakage_model, engine, proves and engine == SlicedEngine.name, test)
 
 
 @dataclass(frozen=True)
@@ -121,7 +114,7 @@ class Rounds:
     ) -> None:
         self._repairer, self._trials, self._written = repairer, trials, written
         self._settings, self._folder = settings, folder
-        self._seeds = itertools.count(settings.seed + 1)
+        self._seeds = itertools.count(settings.test.seed + 1)
         self._reorderings, self._sound = 0, set[str]()
         self.count = 0
 
@@ -168,15 +161,8 @@ class Rounds:
         return target_of(image, settings.build, model or settings.model, settings.engine)
 
     def _assessment(self, image: Image, traces: int | None) -> Assessment:
-        settings, seed = self._settings, next(self._seeds) % 2**64
-        found = Assessment.of(
-            image.kernel,
-            traces=traces,
-            fixed_inputs=settings.fixed_inputs,
-            seed=seed,
-            jobs=settings.jobs,
-        )
-        return replace(found, most_sites=_ALL_SITES)
+        test = replace(self._settings.test, traces=traces, seed=next(self._seeds) % 2**64)
+        return replace(Assessment.of(image.kernel, test), most_sites=_ALL_SITES)
 
     def _attempt(self, linked: Linked) -> Attempt:
         prover = Proof(self._assessment(linked.image, None), seconds=None, most_sites=_ALL_SITES)
@@ -190,7 +176,7 @@ class Rounds:
     ) -> Failure | None:
         """Each test has a seed of its own, so none has inputs that a repair was made for."""
         target, settings = self._target(linked.image), self._settings
-        full = settings.traces or DEFAULT_TRACES[target.engine.name]
+        full = trace_count(settings.test.traces) or DEFAULT_TRACES[target.engine.name]
         is_settled = (
             attempt is not None and attempt.undecided is not None and attempt.question is None
         )

@@ -1,0 +1,1 @@
+"""Judges a repaired library on the RTL, round by round."""
