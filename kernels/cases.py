@@ -11,7 +11,7 @@ from leaklab.kernels.manifest import kernel_from
 from leaklab.kernels.tables import CaseTable, ManifestTable, read_manifest
 
 # Around the ends of words and of common blocks, where code takes other paths.
-_TELLING_LENGTHS = (0, 8, 21, 32, 1, 14)
+_TELLING_LENGTHS = (21, 0, 8, 32, 1, 14)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,9 @@
 """Between a judge's leaks, which name probes and addresses, and the repairs' own terms."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
+
+import numpy as np
 
 from leaklab._results.diagnostics import UNMASKED_VALUE, Leak
 from leaklab.core.configs import Core
@@ -12,6 +14,9 @@ from leaklab.kernels.rewrite.library.program import NOP
 from leaklab.kernels.rewrite.repairs.caution import Finding
 from leaklab.kernels.rewrite.repairs.hazards import ON_WIRES, Hazard
 from leaklab.sim.probes import Group, LeakageModel, Probe, Writer
+from leaklab.sim.prover.observations import AFTER
+from leaklab.sim.prover.proof import Attempt
+from leaklab.sim.target import Target
 
 _BY_GROUP = {Group.REGISTERS: Hazard.REGISTER, Group.MEMORY: Hazard.MEMORY}
 _BY_NAME = {"misaligned load register": Hazard.MISALIGNED}
@@ -38,7 +43,22 @@ def hazards_of(model: LeakageModel, core: Core) -> frozenset[Hazard]:
     return found | ON_WIRES if Hazard.WIRES in found else found
 
 
-def findings_of(leaks: Iterable[Leak], linked: Linked, model: LeakageModel) -> Iterator[Finding]:
+def undecided_values(attempt: Attempt, target: Target) -> set[int]:
+    """The instructions in which a wire's value is undecided, and not just its flips."""
+    if attempt.question is None or attempt.undecided is None:
+        return set()
+    sightings, pcs = attempt.question.sightings, target.window.pc
+    is_wire = np.array(
+        [probe.writer is Writer.EVERY_CYCLE for probe in target.model.probes(target.image.core)]
+    )
+    is_open = attempt.undecided[sightings.seen[:, AFTER]] & is_wire[sightings.probes]
+    return set(pcs.take(sightings.cycles[is_open] + 1, mode="clip").tolist())
+
+
+def findings_of(
+    leaks: Iterable[Leak], linked: Linked, model: LeakageModel, alone: Container[int] = ()
+) -> Iterator[Finding]:
+    """In the instructions that are `alone`, the fault is known to lie in no pair."""
     hazards = {probe.name: _hazard_of(probe) for probe in model.probes(linked.image.core)}
     for leak in leaks:
         hazard = _BY_GROUP.get(Group(leak.group)) if leak.group else None
@@ -48,7 +68,10 @@ def findings_of(leaks: Iterable[Leak], linked: Linked, model: LeakageModel) -> I
             before = linked.steps.get(leak.earlier.pc)
             pair = [s for s in (before, step) if s and str(s.instruction) != str(NOP)]
             is_alone = leak.kind == UNMASKED_VALUE or before is step or len(pair) < 2
-            if pair:
+            pcs = (leak.earlier.pc, leak.pc)
+            if culprits := [linked.steps[pc] for pc in pcs if pc in alone and pc in linked.steps]:
+                yield from (Finding(hazard, found.origin, found.origin, True) for found in culprits)
+            elif pair:
                 yield Finding(hazard, pair[-1].origin, pair[0].origin, is_alone)
         elif hazard and step:
             yield Finding(hazard, step.origin)

@@ -19,7 +19,7 @@ from leaklab.kernels.rewrite.repairs.caution import Finding
 from leaklab.kernels.rewrite.repairs.repairer import Repairer
 from leaklab.sim.checking.assessment import Assessment
 from leaklab.sim.checking.examination import Examination
-from leaklab.sim.hardening.findings import as_written, findings_of
+from leaklab.sim.hardening.findings import as_written, findings_of, undecided_values
 from leaklab.sim.hardening.trials import Trial
 from leaklab.sim.models import find_model, model_for
 from leaklab.sim.probes import LeakageModel
@@ -33,7 +33,7 @@ DEFAULT_TRACES = {"sliced": 1_000_000, "verilator": 10_000}
 
 # Enough for the outputs and the controls, where a proof has settled every probe.
 _BRIEF_TRACES = {"sliced": 10_000, "verilator": 2_000}
-_ALL_SITES = 1_000_000
+_ALL_SITES, _MOST_COUNTED_NODES = 1_000_000, 100_000
 # Each new order has new neighbours to be judged, so it must save enough to be worth a round.
 _MOST_REORDERINGS, _WORTH_REORDERING = 4, 0.003
 
@@ -135,13 +135,12 @@ class Rounds:
             links = [(trial, trial.link(library, verdicts, self._folder)) for trial in chosen]
             attempts, findings, share = {}, list[Finding](), 0.0
             for trial, linked in links if self._settings.proves else ():
-                attempt = attempts[trial.name] = self._attempt(linked)
-                result = attempt.result
+                attempt, found = self._attempt(linked)
+                result, attempts[trial.name] = attempt.result, attempt
                 if failure := self._flaw(trial, linked, result.leaks):
                     return failure
-                # What is undecided is repaired like a leak, since what is apart is easier to prove.
+                findings += found
                 leaks = result.leaks or result.undecided
-                findings += findings_of(leaks, linked, self._settings.model)
                 share = max(share, sum(leak.repeats for leak in leaks) / (result.cycles or 1))
             self._answer(findings, share)
             for trial, linked in links:
@@ -164,12 +163,20 @@ class Rounds:
         test = replace(self._settings.test, traces=traces, seed=next(self._seeds) % 2**64)
         return replace(Assessment.of(image.kernel, test), most_sites=_ALL_SITES)
 
-    def _attempt(self, linked: Linked) -> Attempt:
-        prover = Proof(self._assessment(linked.image, None), seconds=None, most_sites=_ALL_SITES)
-        attempt = prover.attempt(self._target(linked.image), prover.limits())
+    def _attempt(self, linked: Linked) -> tuple[Attempt, list[Finding]]:
+        target, model = self._target(linked.image), self._settings.model
+        # On a long kernel, counting takes longer than parting what the rules leave.
+        counts = target.circuit is None or len(target.circuit.nodes) < _MOST_COUNTED_NODES
+        guard = self._assessment(linked.image, None)
+        prover = Proof(guard, seconds=None, most_sites=_ALL_SITES, counts=counts)
+        attempt = prover.attempt(target, prover.limits())
+        result = attempt.result
+        # What is undecided is repaired like a leak, since what is apart is easier to prove.
+        alone = set() if result.leaks else undecided_values(attempt, target)
+        findings = list(findings_of(result.leaks or result.undecided, linked, model, alone))
         # The question is large, and only what is left open needs it.
-        is_open = attempt.result.probes_undecided or attempt.result.assumes_ideal_masks
-        return attempt if is_open else replace(attempt, question=None)
+        is_open = result.probes_undecided or result.assumes_ideal_masks
+        return attempt if is_open else replace(attempt, question=None), findings
 
     def _examine(
         self, trial: Trial, linked: Linked, attempt: Attempt | None, passed: Passed
@@ -184,6 +191,8 @@ class Rounds:
             attempt and attempt.result.leaks
         )
         traces = min(full, _BRIEF_TRACES[target.engine.name]) if is_brief else full
+        if attempt and attempt.result.probes_undecided and not attempt.result.leaks:
+            attempt = None  # the whole search may yet decide them
         examination = Examination(
             self._assessment(linked.image, traces), settings.proves, first_attempt=attempt
         )

@@ -76,6 +76,8 @@ class Proof:
     most_sites: int = _MOST_SITES
     is_brief: bool = False
     """A leak is known already, so a full list of its causes is not worth much time."""
+    counts: bool = True
+    """If not, what the rules leave stays undecided."""
 
     @staticmethod
     def of(
@@ -140,7 +142,9 @@ class Proof:
             search = Search(question.real, question.ideal(), question.stored, limits)
         except (LimitError, MemoryError) as error:
             return Attempt(unknown(reason_for(error)), reached_limit=True)
-        outcome = search.run(question.sightings.observations, self.order, is_brief=self.is_brief)
+        outcome = search.run(
+            question.sightings.observations, self.order, is_brief=self.is_brief, counts=self.counts
+        )
         del search
 
         is_complete = not outcome.count(UNDECIDED) and (self.order == 1 or outcome.all_pairs_seen)

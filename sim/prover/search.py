@@ -59,9 +59,11 @@ class Search:
         self._diagrams: dict[tuple[bool, bool], Diagrams] = {}
         self._failures = 0
 
-    def run(self, observations: Observations, order: int, *, is_brief: bool = False) -> Outcome:
+    def run(
+        self, observations: Observations, order: int, *, is_brief: bool = False, counts: bool = True
+    ) -> Outcome:
         """If it `is_brief`, the first method to find a leak is the last."""
-        self._is_brief = is_brief
+        self._is_brief, self._counts = is_brief, counts
         observations = observations.cancelled(self._real.nodes)
         outcome = self._outcome = Outcome(Decisions(self._real, observations))
         try:
@@ -98,7 +100,7 @@ class Search:
             if len(chosen := decisions.having(UNDECIDED)) and not self._outcome.count(LEAK):
                 found = self._by_operands(method, decisions.observations, chosen, ideal)
                 self._record(found, decisions, ideal)
-        if len(decisions.having(UNDECIDED)):
+        if self._counts and len(decisions.having(UNDECIDED)):
             self._count(decisions)
 
     def _by_ranks(self, seen: Observations, chosen: Words, ideal: bool) -> _Findings:

@@ -158,7 +158,8 @@ class Machine:
             for word, mask in _words(place, wanted):
                 self.write_buffer = _unmasked(rotated, self._mask(decoded, word))
                 old = self.memory[word]
-                self.overwritten.append((old.bits(mask), select(self.write_buffer, mask)))
+                before = old.bits(mask) if mask == WORD else _common(old.bits(mask))
+                self.overwritten.append((before, select(self.write_buffer, mask)))
                 self.memory.written[word] = old.written(self.write_buffer, mask)
             return
         self.write_buffer = _unmasked(rotated, self._mask(decoded, place))

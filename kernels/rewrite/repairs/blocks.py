@@ -10,7 +10,7 @@ from leaklab.kernels.rewrite.library.frames import Frames
 from leaklab.kernels.rewrite.library.program import NOP, Block, Reason, Step, clear
 from leaklab.kernels.rewrite.repairs.dependences import dead_before
 from leaklab.kernels.rewrite.repairs.draft import Draft, Setting
-from leaklab.kernels.rewrite.repairs.hazards import ON_WIRES, Hazard, State, unknown_wires
+from leaklab.kernels.rewrite.repairs.hazards import ON_WIRES, Hazard, State, Wires, unknown_wires
 from leaklab.kernels.rewrite.repairs.rehearsal import Rehearsal
 from leaklab.kernels.rewrite.repairs.scheduler import Scheduler
 from leaklab.kernels.rewrite.repairs.untested import Steering
@@ -127,9 +127,11 @@ class BlockWriter:
         branch = before.transfer if before else None
         if not (branch and branch.instruction.kind is Kind.BRANCH) or first.instruction == NOP:
             return False
-        states = self._rehearsal.skipped.get(block) or [self._steering.state(block, start.frame)]
-        if not self._rehearsal.skipped.get(
-            block
-        ):  # the branch itself reads nothing but public values
-            states = [State(states[0].machine, states[0].wires._make([0] * len(states[0].wires)))]
+        states = self._rehearsal.skipped.get(block)
+        if not states:
+            was_taken = (before, self._flow.at.get(branch.target or "")) in self._rehearsal.edges
+            if was_taken and not self.is_untested(block):  # in an earlier pass, at another length
+                return False
+            # The branch itself reads nothing but public values.
+            states = [State(self._steering.state(block, start.frame).machine, Wires(0, 0, 0, 0, 0))]
         return bool(Draft(start.setting, states, start.frame).then(first)[1].keys() & ON_WIRES)

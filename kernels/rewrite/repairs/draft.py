@@ -69,6 +69,8 @@ class Draft:
             if hazard is None or scrub is None:
                 return replace(after, unrepaired=after.unrepaired + len(found.keys() - tried))
             tried.add(hazard)
+            if hazard is Hazard.MEMORY and draft._ends_with(scrub[0]):
+                continue  # the emulator does not follow what a look-up in a table has cleared
             draft = draft.scrubbed(scrub, step, Reason(f"prevents: {hazard}", found[hazard]))
             if hazard is not Hazard.WIRES:
                 tried.discard(Hazard.WIRES)
@@ -89,6 +91,10 @@ class Draft:
         if top is None or word is None or word - top not in _OFFSETS:
             return scrubs.clear_buffers()
         return [(store if buffer is Hazard.WRITE_BUFFER else load)(ZERO, word - top, SP)]
+
+    def _ends_with(self, instruction: Instruction) -> bool:
+        others = (step.instruction for step in reversed(self.steps) if step.instruction != NOP)
+        return str(next(others, NOP)) == str(instruction)
 
     def _scrub(self, hazard: Hazard, step: Step, dead: int) -> list[Instruction] | None:
         instruction = step.instruction

@@ -47,7 +47,8 @@ class Repairer:
         """The `other_lengths` are only rehearsed, so they make no code count as tested."""
         self._original, self._folder = original, folder
         self._detector = Detector(original.core, watched)
-        self._calls = [*cases, *other_lengths]
+        self._cases, self._calls = cases, [*cases, *other_lengths]
+        self._edges: set[tuple[Block | None, Block]] = set()
         self.seen = survey(original, cases)
         wider = survey(original, self._calls) if other_lengths else self.seen
         self.library = library_of(original, self.seen.reached, wider)
@@ -89,7 +90,7 @@ class Repairer:
 
     def repair(self) -> None:
         """Each change gives other blocks other states to begin in, so it takes several passes."""
-        self._settle(may_move=True, may_rename=True)
+        self._settle(may_move=True, is_first=True)
 
     def answer(self, findings: Sequence[Finding], *, may_move: bool) -> bool:
         """For what a judge has found and the emulator has not. False if nothing is left to try.
@@ -98,7 +99,7 @@ class Repairer:
         """
         before = self.code()
         while self._caution.raise_for(findings, self.library):
-            self._settle(may_move=may_move, may_rename=False)
+            self._settle(may_move=may_move, is_first=False)
             if self.code() != before:
                 return True
         return False
@@ -117,11 +118,16 @@ class Repairer:
         """The instructions as written that may handle a share, and got the full protection."""
         return set(self._untested)
 
-    def _settle(self, *, may_move: bool, may_rename: bool) -> None:
+    def _settle(self, *, may_move: bool, is_first: bool) -> None:
         with _progress.task(f"Rehearsing {self._original.kernel.name}"):
             for number in range(_MOST_PASSES):
                 before, is_free = self.code(), number < _FREE_PASSES
-                self._pass(may_move=may_move and is_free, may_rename=may_rename and is_free)
+                self._pass(
+                    may_move=may_move and is_free,
+                    may_rename=is_first and is_free,
+                    # Once nothing moves, one more pass has seen all that other lengths can show.
+                    with_others=may_move and number <= _FREE_PASSES,
+                )
                 if self.code() == before:
                     return
 
@@ -136,10 +142,11 @@ class Repairer:
                 "convention there."
             )
 
-    def _pass(self, *, may_move: bool, may_rename: bool) -> None:
+    def _pass(self, *, may_move: bool, may_rename: bool, with_others: bool) -> None:
         guarded, outer = self.guarded()
         linked = Assembled(guarded.library, outer, self._original, self._folder).whole()
-        rehearsal = rehearse(linked, outer, self._calls)
+        rehearsal = rehearse(linked, outer, self._calls if with_others else self._cases)
+        rehearsal.edges = self._edges = self._edges | rehearsal.edges
         addresses = {
             (step.instruction.symbol, step.label): rehearsal.program.at(pc)
             for pc, step in linked.steps.items()

@@ -16,7 +16,7 @@ from leaklab.kernels.rewrite.library.flow import (
     reads,
     writes,
 )
-from leaklab.kernels.rewrite.library.program import Reason, Step
+from leaklab.kernels.rewrite.library.program import NOP, Reason, Step
 from leaklab.kernels.rewrite.repairs import forms
 from leaklab.kernels.rewrite.repairs.dependences import dead_before, is_movable, ready, renamings
 from leaklab.kernels.rewrite.repairs.draft import Draft
@@ -26,7 +26,7 @@ _MOVED = Reason("moved up, so that two shares are not used in a row")
 # Those of a0 to a5 come first, since short instructions can name them.
 _REGISTERS = (*reversed(ARGUMENTS[:6]), *ARGUMENTS[6:], *TEMPORARIES, *SAVED, RA)
 _MOST_CANDIDATES, _MOST_RENAMINGS, _MOST_SCRATCH = 8, 4, 3
-_MOST_UNDONE, _MOST_ORDERS, _MOST_TRIES, _REACH = 6, 6, 200, 24
+_MOST_UNDONE, _MOST_ORDERS, _MOST_TRIES, _REACH = 7, 12, 500, 24
 _MOVING_HELPS = ON_WIRES | {Hazard.READ_BUFFER, Hazard.WRITE_BUFFER, Hazard.REGISTER}
 
 _Choice = tuple[Draft, list[Step]]
@@ -42,6 +42,9 @@ class Scheduler:
         """`but_last` may leave out a transfer, which nothing moves past or renames into."""
         waiting, recent = list(steps), list[_Choice]()
         while len(waiting) > but_last:
+            if self._may_move and _is_needless_nop(draft, waiting):
+                waiting = waiting[1:]
+                continue
             after, found = draft.then(waiting[0])
             recent = [*recent[-_MOST_UNDONE:], (draft, waiting)]
             if not found:
@@ -170,6 +173,12 @@ class Scheduler:
         ]
         for form in options or forms.with_spill(instruction, _REGISTERS):
             yield [step.changed(form[0], reason), *map(step.adding, form[1:])], rest
+
+
+def _is_needless_nop(draft: Draft, waiting: list[Step]) -> bool:
+    """One from an earlier pass, between instructions that have other values by now."""
+    is_ours = waiting[0].instruction == NOP and waiting[0].reasons and draft.steps
+    return bool(is_ours) and len(waiting) > 1 and not draft.then(waiting[1], only_if_clean=True)[1]
 
 
 def _early_scrub(draft: Draft, waiting: list[Step]) -> Draft | None:

@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 from leaklab import _progress
@@ -31,6 +32,7 @@ from leaklab.tvla.judge import worst
 
 # For the guard's frame, and for what a manifest allows the code as written.
 _MORE_STACK, _SLOWDOWN, _MORE_CYCLES = 1024, 6, 5000
+_CYCLES_AT_OTHER_LENGTHS = 60_000
 # These say how the lab's copy of a kernel was tested, and the result says it better.
 _OF_TRIALS = (CaveatKind.AS_WRITTEN, CaveatKind.ONLY_REJECTIONS)
 
@@ -67,7 +69,11 @@ class _Job:
         self._cycles_before = [len(run.timeline.window()) for run in runs]
 
         self._original = Original(kernels[0], core, scratch)
-        self._others = [other for case in cases for other in case.at_other_lengths()]
+        self._others = [
+            other
+            for case, cycles in zip(cases, self._cycles_before, strict=True)
+            for other in islice(case.at_other_lengths(), max(2, _CYCLES_AT_OTHER_LENGTHS // cycles))
+        ]
         moved = frozenset(self._moved() if images[0].has_markers else ())
         watched = hazards_of(settings.model, core)
         self._repairer = Repairer(
