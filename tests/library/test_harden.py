@@ -1,92 +1,111 @@
-import re
-import subprocess
+"""What `harden` changes, what it says, and what it refuses."""
+
+from pathlib import Path
 
 import pytest
 
 import leaklab
-from leaklab._tools import RISCV_GCC
-from leaklab._workflows import harden as workflow
+from leaklab.sim.hardening.rounds import Rounds
 from support.cli import leaklab as command
-from support.kernels import CLEAN_COPY, MASKED_AND, PROTECTED_BUILDS, write_kernel
+from support.kernels import CLEAN_COPY, EXAMPLE, MASKED_AND, PROTECTED_BUILDS, write_kernel
 from support.programs import PROGRAM_ARGS, share_shuffle
+from support.tiers import in_turns
 
 QUIET = "no-leak-detected"
+CASES = Path(__file__).with_name("cases")
+BOTH_SHARES = "lw t3, 0(a0); lw t4, 4(a0)"
 # The shift names s5 by its immediate, which the idle store bus rotates by the other share.
-ROTATED_BY_A_SHARE = f"""lbu s5, 0(a0); lw zero, 0(a1); lw t3, 4(a0); lw zero, 0(a1)
-    slli t6, s5, 21; nop; slli t6, t3, 21; nop{CLEAN_COPY}"""
+ROTATED_BY_A_SHARE = "lw s5, 0(a0); lw t3, 4(a0); slli t6, t3, 21; sw s5, 0(a2); sw t3, 4(a2)"
 
 
-def harden(kernel, build, folder, traces=20_000, **options):
+def harden(kernel, build, folder, traces=5000, **options):
     return leaklab.harden(kernel, build, output=folder / "hardened", traces=traces, **options)
 
 
+def reasons(result):
+    return " ".join(reason for change in result.changes for reason in change.reasons)
+
+
 @pytest.mark.parametrize("build", PROTECTED_BUILDS)
-def test_the_written_kernel_is_quiet_and_cheaper_than_the_build(tmp_path, build):
-    result = harden(MASKED_AND, build, tmp_path)
-    again = leaklab.check(result.manifest, build, traces=200_000, seed=99)
-    assert (result.verdict, again.verdict, again.reference_checked) == (QUIET, QUIET, True)
-    assert again.lint == ()
+def test_by_default_it_is_proved_under_datapath(tmp_path, build):
+    result = harden(EXAMPLE, build, tmp_path)
+    again = leaklab.check(result.manifest, build, traces=20_000, seed=99)
+    assert result and again
+    assert (again.model, again.proof, again.reference_checked) == ("datapath", "proved", True)
+    assert (again.rewritten, again.left_behind, again.lint) == (False, (), ())
     assert (again.cycles, again.code_bytes) == (result.cycles, result.code_bytes)
-    assert again.elf_sha256 == result.check.elf_sha256
-    assert (
-        result.cycles_before < result.cycles < leaklab.check(MASKED_AND, build, traces=999).cycles
-    )
+    assert again.elf_sha256 == result.check.elf_sha256 == result.proof.elf_sha256
+    assert [(trial.name, trial.proof) for trial in result.tested] == [
+        ("masked-and", "proved"),
+        ("masked-and, called twice", "proved"),
+    ]
     assert result.check.seed != 0
     assert set(result.check.controls) == {"masks-off", "random-vs-random"}
 
 
-def test_only_what_leaks_is_changed_and_each_change_says_why(tmp_path):
-    result = harden(MASKED_AND, "ise-area", tmp_path)
-    leaking = {leak.source for leak in leaklab.check(MASKED_AND).leaks}
-    assert {change.source for change in result.changes} == leaking
-    assert all(change.replacement[0].startswith("sec.") for change in result.changes)
-    lines = result.assembly.read_text().splitlines()
-    secure = [number for number, line in enumerate(lines) if line.startswith("  sec.")]
-    assert len(secure) == len(leaking)
-    assert all(
-        lines[number - 1].startswith("  # leaklab: prevents: shares meet") for number in secure
-    )
+def test_each_change_says_why_and_the_model_is_recorded(tmp_path):
+    result = harden(EXAMPLE, "ise-area", tmp_path, model="overwrite")
+    text = result.assembly.read_text()
+    assert "prevents: shares meet in the read buffer with the value from " in text
+    assert "follow each other" not in text
+    assert all(f"# leaklab: {why}" in text for change in result.changes for why in change.reasons)
+    assert leaklab.check(result.manifest, "ise-area", traces=2000).model == "overwrite"
 
 
-@pytest.mark.parametrize("build", PROTECTED_BUILDS)
-@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize(("seed", "build"), in_turns(range(3), PROTECTED_BUILDS))
 def test_shuffled_shares(tmp_path, build, seed):
-    kernel = write_kernel(tmp_path, share_shuffle(seed), args=PROGRAM_ARGS)
+    kernel = write_kernel(tmp_path, share_shuffle(seed), args=PROGRAM_ARGS, model=None)
     result = harden(kernel, build, tmp_path)
-    assert result.verdict == leaklab.check(result.manifest, build, seed=99).verdict == QUIET
+    assert leaklab.prove(result.manifest, build).verdict == "proved"
 
 
-@pytest.mark.parametrize("build", ["flush", "ise-latency"])
-def test_the_data_path(tmp_path, build):
-    result = harden(MASKED_AND, build, tmp_path, model="datapath")
-    assert leaklab.check(result.manifest, build, model="datapath", seed=99).verdict == QUIET
-    assert any("follow each other" in reason for one in result.changes for reason in one.reasons)
+@pytest.mark.parametrize(
+    ("body", "repair", "more"),
+    [
+        ("sltu t5, zero, t3; sltu t6, zero, t4", "follow each other", 1),
+        ("sltu t5, zero, t3; sltu t6, zero, t4; li t2, 64", "moved up", 0),
+        ("srl t5, t3, a1; nop; srl t5, t4, a1; nop; srl t5, t5, a1", "meet in a register", 0),
+    ],
+)
+def test_what_is_free_comes_before_anything_is_added(tmp_path, body, repair, more):
+    kernel = write_kernel(tmp_path, f"{BOTH_SHARES}; j 1f; 1: nop\n{body}\nj 2f; 2: {CLEAN_COPY}", model=None)
+    result = harden(kernel, "flush", tmp_path)
+    changes = [change for change in result.changes if change.source.endswith(":2")]
+    assert repair in " ".join(reason for change in changes for reason in change.reasons)
+    assert sum(len(change.replacement) - 1 for change in changes) == more
 
 
-def test_a_separator_is_added_only_where_reordering_cannot_help(tmp_path):
-    load = (
-        "lw t3, 0(a0); nop; lw t5, 0(a1); nop; lw t4, 4(a0); nop; lw zero, 4(a1); nop; 1: j 2f; 2:"
-    )
-    tail = "j 3f; 3: nop" + CLEAN_COPY.replace("\n", "\nnop\n")
-    pair = "or s2, t3, zero\nor s3, t4, zero"
-    for name, filler, nops in (("free", "or s4, t5, zero", 0), ("none", "", 1)):
-        kernel = write_kernel(tmp_path / name, f"{load}\n{pair}\n{filler}\n{tail}")
-        result = harden(kernel, "flush", tmp_path / name, model="datapath")
-        added = sum(len(change.replacement) - 1 for change in result.changes)
-        assert (result.verdict, added) == (QUIET, nops)
+@pytest.mark.parametrize("build", ["ise-area", "ise-latency"])
+def test_an_immediate_that_names_the_other_share_goes_to_a_register(tmp_path, build):
+    kernel = write_kernel(tmp_path, ROTATED_BY_A_SHARE.replace("sw s5", "j 1f; 1: sw s5"), model=None)
+    leaks = leaklab.prove(kernel).leaks
+    assert any(leak.signal == "store data bus" and leak.kind == "unmasked-value" for leak in leaks)
+    result = harden(kernel, build, tmp_path)
+    assert result.proof.verdict == "proved"
+    assert "sll t6, t3, " in result.assembly.read_text()
 
 
-def test_masking_memory_is_free_on_the_latency_core(tmp_path):
-    spill = "sw t3, 0(sp); sw t4, 4(sp); lw t5, 0(sp); lw t6, 4(sp); sw zero, 8(sp); lw zero, 8(sp)"
-    body = f"addi sp, sp, -16; lw t3, 0(a0); lw t5, 0(a1); lw t4, 4(a0); lw t5, 0(a1); {spill}"
-    kernel = write_kernel(tmp_path, f"{body}; addi sp, sp, 16\n{CLEAN_COPY}")
-    result = harden(kernel, "ise-latency", tmp_path)
-    assert (result.verdict, result.cycles, result.needs_seeds) == (
-        QUIET,
-        result.cycles_before,
-        True,
-    )
-    assert leaklab.lint(result.manifest).findings == ()
+def test_a_dummy_division_parts_two_divisions(tmp_path):
+    result = harden(CASES / "divider", "flush", tmp_path)
+    assert result.proof.verdict == "proved"
+    assert "shares meet in the divider" in reasons(result)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "li t2, 3; mul t5, t3, t2; mulhu t6, t4, t2",
+        "addi sp, sp, -16; sw t3, 0(sp); sw t4, 8(sp); sw zero, 4(sp); sw zero, 12(sp); "
+        "lw t5, 1(sp); lw t6, 9(sp); addi sp, sp, 16",
+        # Every register is needed afterwards, so one must wait on the stack.
+        "xor t3, t3, t3; lw t3, 0(a0); or t4, t4, t4; sub t3, zero, t3; lw t5, 0(a1); "
+        "xor t5, t5, t3; and t5, t4, t5; bnez a0, 1f; ecall; 1:",
+    ],
+    ids=["products", "misaligned", "no free register"],
+)
+def test_other_places_in_which_shares_meet(tmp_path, body):
+    result = harden(write_kernel(tmp_path, f"{BOTH_SHARES}; {body}\n{CLEAN_COPY}", model=None), "flush", tmp_path)
+    assert result.proof.verdict == "proved"
 
 
 @pytest.mark.parametrize(
@@ -94,40 +113,50 @@ def test_masking_memory_is_free_on_the_latency_core(tmp_path):
     [("xor t6, t3, t4", "masking itself is flawed"), ("bltz t3, 1f; nop; nop; nop; 1:", "timing")],
 )
 def test_what_cannot_be_repaired_is_said(tmp_path, flaw, says):
-    kernel = write_kernel(tmp_path, f"lw t3, 0(a0); lw t4, 4(a0)\n{flaw}\n{CLEAN_COPY}")
-    outcome = command("harden", kernel, "--build", "flush", "-o", tmp_path / "out")
+    kernel = write_kernel(tmp_path, f"{BOTH_SHARES}\n{flaw}\n{CLEAN_COPY}")
+    outcome = command("harden", kernel, "--build", "flush", "-n", "2k", "-o", tmp_path / "out")
     assert outcome.code == 1
     assert says in outcome.out
     assert f"{tmp_path}/kernel.S:2: error" in outcome.out
     assert not (tmp_path / "out").exists()
 
 
-def test_a_leak_inside_one_instruction_ends_the_search(tmp_path):
-    kernel = write_kernel(tmp_path, f"lw t3, 0(a0); lw t4, 4(a0)\nandi s2, t3, 29\n{CLEAN_COPY}")
-    result = harden(kernel, "flush", tmp_path, model="gates")
+def test_a_leak_of_the_hardware_is_no_flaw_of_the_masking(tmp_path):
+    """The OR's result is masked, but the idle store bus shows one share rotated by the other."""
+    body = f"{BOTH_SHARES}; andi t3, t3, 3; slli t4, t4, 8\nor t5, t3, t4\n{CLEAN_COPY}"
+    result = harden(write_kernel(tmp_path, body), "flush", tmp_path, model="gates")
+    assert not result
     assert (result.verdict, result.manifest) == ("leak", None)
     assert "remain after every repair" in result.reason
 
 
-def test_code_that_leaked_is_never_tested_again_on_another_seed(tmp_path, monkeypatch):
-    tested, test = [], workflow._test
+def test_the_judge_finds_what_the_emulator_cannot(tmp_path, monkeypatch):
+    """And code that has leaked is never judged again on another seed."""
+    judged, attempt = [], Rounds._attempt
 
-    def recorded(assessment, target, seeds):
-        tested.append(target.image.memory)
-        return test(assessment, target, seeds)
+    def recorded(self, linked):
+        judged.append(linked.image.memory)
+        return attempt(self, linked)
 
-    monkeypatch.setattr(workflow, "_test", recorded)
-    harden(write_kernel(tmp_path, ROTATED_BY_A_SHARE), "ise-area", tmp_path, "1M", model="datapath")
-    assert 1 < len(tested) == len(set(tested))
+    monkeypatch.setattr(Rounds, "_attempt", recorded)
+    monkeypatch.setattr("leaklab.kernels.rewrite.repairs.hazards.depends_on_secrets", lambda _: False)
+    result = harden(EXAMPLE, "flush", tmp_path)
+    assert result.rounds > 1
+    assert len(judged) == len(set(judged))
+    assert leaklab.prove(result.manifest).verdict == "proved"
 
 
-def test_a_twin_that_leaks_between_its_two_cycles_gives_way_to_a_flush(tmp_path):
-    kernel = write_kernel(tmp_path, ROTATED_BY_A_SHARE)
-    result = harden(kernel, "ise-area", tmp_path, "1M", model="datapath")
-    again = leaklab.check(result.manifest, "ise-area", model="datapath", traces="1M", seed=99)
-    assert result.verdict == again.verdict == QUIET
-    assert "sec.slli" not in result.assembly.read_text()
-    assert "sec.slli" in harden(kernel, "ise-area", tmp_path).assembly.read_text()
+def test_without_the_prover_each_probe_is_tested_and_the_text_says_so(tmp_path):
+    outcome = command("harden", MASKED_AND, "--judge", "t-test", "-n", "5k", "-o", tmp_path)
+    assert outcome.code == 0
+    assert "flush: no-leak-detected" in outcome.out
+    assert "probes only tested, in 5,000 simulated traces" in outcome.out
+
+
+def test_code_with_a_random_path_is_protected_in_full(tmp_path):
+    body = f"lw t5, 0(a1); andi t5, t5, 1; beqz t5, 1f; nop; 1: {BOTH_SHARES}; sw t3, 0(a2); sw t4, 4(a2)"
+    result = harden(write_kernel(tmp_path, body, model=None), "flush", tmp_path, traces=1000)
+    assert (result.verdict, result.check.engine, result.unreached) == (QUIET, "verilator", ())
 
 
 def test_a_wrong_kernel_is_not_hardened(tmp_path):
@@ -137,69 +166,40 @@ def test_a_wrong_kernel_is_not_hardened(tmp_path):
     assert "Wrong output" in outcome.out
 
 
-def test_a_quiet_kernel_is_left_alone(tmp_path):
-    result = harden(write_kernel(tmp_path, CLEAN_COPY), "flush", tmp_path)
-    assert (result.changes, result.cycles) == ((), result.cycles_before)
-    assert leaklab.check(result.manifest, "flush").cycles == result.cycles
+def test_data_below_sp_is_refused(tmp_path):
+    kernel = write_kernel(tmp_path, f"lw t0, 0(a0)\nsw t0, -4(sp)\n{CLEAN_COPY}")
+    with pytest.raises(leaklab.InputError, match=r"below sp.*kernel.S:2"):
+        harden(kernel, "flush", tmp_path)
 
 
-def test_only_its_own_files_are_replaced(tmp_path):
-    kernel = write_kernel(tmp_path, CLEAN_COPY)
-    before = kernel.read_text()
-    with pytest.raises(leaklab.InputError, match="not from harden"):
-        leaklab.harden(kernel, output=tmp_path)
-    assert kernel.read_text() == before
-    assert harden(kernel, "flush", tmp_path).manifest == harden(kernel, "flush", tmp_path).manifest
+def test_code_that_the_compiler_moved_past_a_marker_stays_tested(tmp_path):
+    source = """#include "leaklab.h"
+        void kernel(const volatile unsigned* x, unsigned* r, volatile unsigned* y) {
+          unsigned a = x[0], b = x[1];
+          LEAKLAB_START();
+          y[0] = a;
+          unsigned c = ~b;
+          LEAKLAB_STOP();
+          y[1] = c;
+        }"""
+    kernel = write_kernel(tmp_path, c=source, model=None)
+    result = harden(kernel, "flush", tmp_path)
+    text = result.assembly.read_text()
+    assert text.index("leaklab_start_moved") < text.index("xori") < text.index("leaklab_stop_moved")
 
 
-def test_code_that_leaks_only_once_reassembled_is_repaired(tmp_path):
-    """As written, the move reads port A. Compressed, it reads port B, after the other share."""
-    load = "lw t3, 0(a0); nop; lw t5, 0(a1); nop; lw t4, 4(a0); nop; lw zero, 4(a1); nop"
-    tail = CLEAN_COPY.replace("\n", "\nnop\n")
-    kernel = write_kernel(
-        tmp_path, f".option norvc; {load}; sltu s2, zero, t3; mv s3, t4; nop{tail}"
-    )
-    result = harden(kernel, "flush", tmp_path, model="datapath")
-    assert leaklab.check(result.manifest, model="datapath", seed=99).verdict == QUIET
+@pytest.mark.parametrize("build", PROTECTED_BUILDS)
+def test_rewrite_protects_what_would_not_leak(tmp_path, build):
+    body = "lw t0, 0(a0); lw t1, 0(a1); and t1, t0, t1; or t1, t1, t0; sw t1, 0(a2); lw t0, 4(a0); sw t0, 4(a2)"
+    kernel = write_kernel(tmp_path, body, reference="reference = lambda x: x")
+    outcome = command("rewrite", kernel, "--build", build, "-n", "5k", "-o", tmp_path / "out", "--json")
+    replaced = {c["instruction"]: c["replacement"] for c in outcome.json["changes"]}
+    assert outcome.code == 0
+    assert leaklab.check(tmp_path / "out", build, traces=5000).proof == "proved"
+    assert "and t1, t0, t1" in replaced
+    assert replaced["and t1, t0, t1"][0].startswith("sec.and") == (build != "flush")
 
 
-@pytest.mark.parametrize(
-    ("mode", "fetch"),
-    [
-        (("mode", "public", 1, 'value = "01"'), "lbu a3, 0(a3)"),
-        (("mode", "integer", None, "value = 1"), "nop"),
-    ],
-)
-def test_the_result_is_right_on_paths_that_were_not_tested(tmp_path, mode, fetch):
-    body = f"""addi sp, sp, -16; {fetch}; lw t3, 0(a0); lw t4, 4(a0); sw t3, 0(sp); sw t4, 4(sp)
-        beqz a3, 1f; lw t5, 0(sp); lw t6, 4(sp); j 2f
-        1: lw t6, 4(sp); lw t5, 0(sp)
-        2: sw t5, 0(a2); sw t6, 4(a2); addi sp, sp, 16"""
-    args = [("x", "secret", 4), ("r", "random", 4), ("y", "output", 4), mode]
-    result = harden(write_kernel(tmp_path, body, args=args), "ise-latency", tmp_path)
-    assert result.other_paths_untested
-    text = result.manifest.read_text()
-    result.manifest.write_text(text.replace('"01"', '"00"').replace("value = 1", "value = 0"))
-    outputs = leaklab.run(result.manifest, "ise-latency", inputs={"x": b"abcd"}).outputs
-    assert outputs == {"y": b"abcd"}
-
-
-def test_the_assembly_links_with_a_default_toolchain(tmp_path):
-    source = """unsigned constant[4] __attribute__((aligned(64))) = {0, 0x01010101};
-        static __attribute__((noinline)) void copy(volatile unsigned* x, volatile unsigned* y) {
-          unsigned first, second;
-          __asm__("lw %0, 0(%2); lw %1, 4(%2)" : "=&r"(first), "=r"(second) : "r"(x));
-          y[0] = first ^ constant[1];
-          y[1] = second;
-        }
-        void kernel(unsigned* x, unsigned* r, unsigned* y) { copy(x, y); }"""
-    result = harden(write_kernel(tmp_path, c=source), "flush", tmp_path)
-    assert "gp" in result.borrowed_registers
-    assert ".balign 64" in result.assembly.read_text()
-    link = [RISCV_GCC.find(), "-march=rv32im", "-mabi=ilp32", "-nostdlib", "-e", "kernel"]
-    subprocess.run([*link, "kernel.s", "-o", "a.elf"], cwd=result.manifest.parent, check=True)
-    result.manifest.write_text(
-        re.sub(r"sources = .*?]", 'elf = "a.elf"', result.manifest.read_text(), flags=re.S)
-    )
-    assert leaklab.run(result.manifest, inputs={"x": bytes(4)}).outputs == {"y": b"\1" * 4}
-    assert leaklab.check(result.manifest, traces=20_000).verdict == QUIET
+def test_there_is_no_plain_build_to_rewrite(tmp_path):
+    outcome = command("rewrite", EXAMPLE, "--build", "plain", "-o", tmp_path)
+    assert (outcome.code, "as written" in outcome.err) == (2, True)

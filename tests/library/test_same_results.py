@@ -1,12 +1,12 @@
 """A firmware gets from the library what it got from the sources, on every path."""
 
-import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 import leaklab
-from leaklab.kernels.rewrite.repairs import dependences
+from leaklab.kernels.rewrite.repairs.blocks import BlockWriter
 from support import firmware, libraries
 from support.firmware.ciphers import wrong_answers
 from support.kernels import PROTECTED_BUILDS, write_kernel
@@ -65,7 +65,7 @@ def generated(folder, seed):
     return manifest
 
 
-@pytest.mark.parametrize("seed", [case(seed, long=seed > 2) for seed in range(60)])
+@pytest.mark.parametrize("seed", [case(seed, long=seed != 1) for seed in range(60)])
 def test_generated_libraries(tmp_path, seed):
     build, write = PROTECTED_BUILDS[seed % 3], leaklab.rewrite if seed % 4 == 2 else leaklab.harden
     result = write(generated(tmp_path, seed), build, output=tmp_path / "out", traces=3000)
@@ -77,10 +77,16 @@ def test_generated_libraries(tmp_path, seed):
 
 
 def test_a_repair_that_is_wrong_off_the_tested_path_is_refused(tmp_path, monkeypatch):
-    """With a planted bug: the scratch register of the untested path is one that it needs."""
-    folder = shutil.copytree(CASES / "aligned-path", tmp_path / "in")
-    monkeypatch.setattr("leaklab.kernels.rewrite.repairs.blocks.dead_before", lambda *_: 0xFC00)
-    assert dependences.dead_before([], 0xFC00) & 0xFC00 == 0
+    """With a planted bug, which turns the stores of single bytes into stores of words."""
+    folder, write = CASES / "aligned-path", BlockWriter.write
+
+    def wrongly(self, block, *rest):
+        for place, step in enumerate(block.steps):
+            if step.instruction.mnemonic == "sb":
+                block.steps[place] = step.changed(replace(step.instruction, mnemonic="sw"))
+        return write(self, block, *rest)
+
+    monkeypatch.setattr(BlockWriter, "write", wrongly)
     with pytest.raises(leaklab.ToolError, match=r"k\(0x.*gives another result"):
         leaklab.harden(folder, output=tmp_path / "out", traces=5000)
     assert not (tmp_path / "out").exists()

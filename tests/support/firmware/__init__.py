@@ -6,6 +6,7 @@ from pathlib import Path
 
 import unicorn
 from elftools.elf.elffile import ELFFile
+from unicorn.riscv_const import UC_RISCV_REG_X0
 
 from hardware.rig.bench import bench_of
 from hardware.rig.memory_map import HALT, IMAGE_BASE, RESET_VECTOR
@@ -66,7 +67,8 @@ class Firmware:
         program = Program(elf.with_suffix(".bin"), bytes(image), elf)
         return Firmware(program, range(start, start + results["st_size"]))
 
-    def on_unicorn(self):
+    def on_unicorn(self, look=None):
+        """`look` gets each instruction's address and size, and can read registers and words."""
         machine = unicorn.Uc(unicorn.UC_ARCH_RISCV, unicorn.UC_MODE_RISCV32)
         machine.mem_map(IMAGE_BASE, 1 << 20)
         machine.mem_map(HALT, 4096)
@@ -78,6 +80,12 @@ class Firmware:
             machine.emu_stop()
 
         machine.hook_add(unicorn.UC_HOOK_MEM_WRITE, halt, begin=HALT, end=HALT + 3)
+        if look:
+            readers = (
+                lambda number: machine.reg_read(UC_RISCV_REG_X0 + number),
+                lambda address: int.from_bytes(machine.mem_read(address, 4), "little"),
+            )
+            machine.hook_add(unicorn.UC_HOOK_CODE, lambda _, pc, size, __: look(pc, size, *readers))
         machine.emu_start(RESET_VECTOR, 0, count=50_000_000)
         assert status == [1]
         return bytes(machine.mem_read(self.results.start, len(self.results)))
