@@ -229,7 +229,7 @@ def compile_source(kernel: Kernel, source: str, target: Path) -> Path:
 def string_functions() -> Path:
     source = package_path("kernels", "target", "string.c")
     # GCC would otherwise turn each loop into a call to the function itself.
-    flags = [*_C, "-fno-tree-loop-distribute-patterns"]
+    flags = [*_C, "-fno-tree-loop-distribute-patterns", "-DLEAKLAB_HARNESS"]
 
     def build(entry: Path) -> None:
         assemble(source, entry / "string.o", *flags)

@@ -57,10 +57,15 @@ class Comparison:
         self, cases: Sequence[Kernel], exported: Mapping[str, Signature | None]
     ) -> Call | None:
         """`cases` include other lengths. Arguments that no manifest describes are guessed."""
+        words = {name: _result_words(signature) for name, signature in exported.items()}
         for calls in (
-            *(_variations(case, exported.get(case.entry)) for case in cases),
+            *(_variations(case, words.get(case.entry, 0)) for case in cases),
             *(_guesses(name, signature) for name, signature in exported.items()),
-            *(self._round_trip(case, cases) for case in cases if case.decrypts),
+            *(
+                self._round_trip(case, cases, words.get(case.entry, 0))
+                for case in cases
+                if case.decrypts
+            ),
         ):
             steps = 0
             for count, call in enumerate(calls):
@@ -149,7 +154,9 @@ class Comparison:
         on_stack = all(STACK.start <= value <= STACK_TOP for value in (before, after))
         return on_stack or (before in spans[0] and after in spans[1])
 
-    def _round_trip(self, decryption: Kernel, cases: Sequence[Kernel]) -> Iterator[Call]:
+    def _round_trip(
+        self, decryption: Kernel, cases: Sequence[Kernel], words: int
+    ) -> Iterator[Call]:
         """A message that is accepted: encryption as written makes it."""
         sizes = {argument.name: argument.size for argument in decryption.arguments}
         for encryption in cases:
@@ -160,7 +167,7 @@ class Comparison:
                 or any(own[n] != sizes[n] for n in ("ad", "message"))
             ):
                 continue
-            sealing = next(_variations(encryption, None))
+            sealing = next(_variations(encryption, 0))
             if (machine := self._run(0, sealing)[0]) is None:
                 return
             start, size, sealed = (
@@ -173,7 +180,7 @@ class Comparison:
                 sealed[offset % size] ^= (
                     word >> 8 * (offset % 4) & 0xFF if isinstance(word, int) else 0
                 )
-            opening = next(_variations(decryption, None))
+            opening = next(_variations(decryption, words))
             same = {
                 at: data for at, data in sealing.contents.items() if at in sealing.arguments[:3]
             }
@@ -189,7 +196,7 @@ def _result_words(signature: Signature | None) -> int:
     return 2 if signature is None or signature.result_words is None else signature.result_words
 
 
-def _variations(case: Kernel, signature: Signature | None) -> Iterator[Call]:
+def _variations(case: Kernel, words: int) -> Iterator[Call]:
     """The case itself, then with other alignments, public values and integers."""
     for seed in range(_MOST_CALLS):
         rng, arguments, contents = random.Random(f"{case.name} {seed}" if seed else 0), [], {}
@@ -211,7 +218,6 @@ def _variations(case: Kernel, signature: Signature | None) -> Iterator[Call]:
                 contents[arguments[-1]] = (
                     rng.choice(values) if seed else argument.held or values[-1]
                 )
-        words = _result_words(signature)
         yield Call(case.entry, tuple(arguments), contents, seed, words, case.max_cycles)
 
 

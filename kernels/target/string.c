@@ -25,5 +25,7 @@ __attribute__((weak)) int memcmp(const void* left, const void* right, size_t siz
   return 0;
 }
 
+#ifdef LEAKLAB_HARNESS
 // Hardened code that needs mask seeds calls this. In a test, the harness has set them.
 __attribute__((weak)) void leaklab_set_seeds(void) {}
+#endif

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from leaklab._results.diagnostics import UNMASKED_VALUE, Leak
+from leaklab._results.diagnostics import UNDECIDED, UNMASKED_VALUE, Leak
 from leaklab.core.configs import Core
 from leaklab.kernels.image import Image
 from leaklab.kernels.places import places_of
@@ -63,7 +63,7 @@ def findings_of(
     for leak in leaks:
         hazard = _BY_GROUP.get(Group(leak.group)) if leak.group else None
         hazard = hazard or hazards.get(leak.signal)
-        step = linked.steps.get(leak.pc)
+        step, is_certain = linked.steps.get(leak.pc), leak.kind != UNDECIDED
         if hazard is Hazard.WIRES and leak.earlier:
             before = linked.steps.get(leak.earlier.pc)
             pair = [s for s in (before, step) if s and str(s.instruction) != str(NOP)]
@@ -72,9 +72,9 @@ def findings_of(
             if culprits := [linked.steps[pc] for pc in pcs if pc in alone and pc in linked.steps]:
                 yield from (Finding(hazard, found.origin, found.origin, True) for found in culprits)
             elif pair:
-                yield Finding(hazard, pair[-1].origin, pair[0].origin, is_alone)
+                yield Finding(hazard, pair[-1].origin, pair[0].origin, is_alone, is_certain)
         elif hazard and step:
-            yield Finding(hazard, step.origin)
+            yield Finding(hazard, step.origin, is_certain=is_certain)
 
 
 def as_written(leaks: Iterable[Leak], linked: Linked, written: Image) -> tuple[Leak, ...]:

@@ -35,7 +35,7 @@ DEFAULT_TRACES = {"sliced": 1_000_000, "verilator": 10_000}
 _BRIEF_TRACES = {"sliced": 10_000, "verilator": 2_000}
 _ALL_SITES, _MOST_COUNTED_NODES = 1_000_000, 100_000
 # Each new order has new neighbours to be judged, so it must save enough to be worth a round.
-_MOST_REORDERINGS, _WORTH_REORDERING = 4, 0.003
+_MOST_REORDERINGS, _WORTH_REORDERING = 4, 0.01
 
 _FLAWED = (
     "The masking itself is flawed: the kernel computes a value that depends on a secret. No "

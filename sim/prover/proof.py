@@ -77,7 +77,7 @@ class Proof:
     is_brief: bool = False
     """A leak is known already, so a full list of its causes is not worth much time."""
     counts: bool = True
-    """If not, what the rules leave stays undecided."""
+    """If not, the few probes that the quicker rules leave stay undecided."""
 
     @staticmethod
     def of(

@@ -19,6 +19,7 @@ from leaklab.sim.prover.rules import Rules, walk, walk_on_factors
 
 # A diagram that does not fit costs seconds, and its neighbours seldom fit either.
 _MAX_FAILURES = 4
+_FEW = 100
 _QUICK_COUNTS = 64
 _PAIRS_AT_ONCE = 20_000
 _MAX_UNDECIDED_PAIRS = 100_000
@@ -109,7 +110,9 @@ class Search:
         return (self._ideal_rules if ideal else self._rules).decide(seen, chosen)
 
     def _by_last_use(self, seen: Observations, chosen: Words, _: bool) -> _Findings:
-        if self._outcome.count(LEAK):
+        # Where it is needed it is needed for many, and it takes as long as the first ranking.
+        is_worth_it = self._counts or _FEW * len(chosen) > len(self._outcome.singles.verdicts)
+        if self._outcome.count(LEAK) or not is_worth_it:
             return ()
         return self._reordered_rules.decide(seen, chosen)
 

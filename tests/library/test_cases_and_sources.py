@@ -22,7 +22,12 @@ void kernel(const volatile word* x, const word* r, volatile word* y, int mode) {
 }
 void other(const volatile word* x, volatile word* y) { y[0] = x[1] OTHER; y[1] = x[0]; }
 """
-ARGS = [("x", "secret", 4), ("r", "random", 4), ("y", "output", 4), ("mode", "integer", None, "value = 0")]
+ARGS = [
+    ("x", "secret", 4),
+    ("r", "random", 4),
+    ("y", "output", 4),
+    ("mode", "integer", None, "value = 0"),
+]
 CASES = """cases = [
   { name = "inverted", inputs = { mode = 1 } },
   { entry = "other", args = [
@@ -108,8 +113,14 @@ def test_a_failed_run_withdraws_the_old_output(project):
     before = code.stat().st_mtime_ns
     assert command("harden", project, "-o", out, "-n", "10").code == 3
     assert "did not succeed" in command("check", out).err
-    done = subprocess.run([firmware.RISCV_GCC.find(), *firmware.TARGET, "-c", code], cwd=out, capture_output=True)
-    assert (done.returncode, b"out of date" in done.stderr, code.stat().st_mtime_ns) == (1, True, before)
+    done = subprocess.run(
+        [firmware.RISCV_GCC.find(), *firmware.TARGET, "-c", code], cwd=out, capture_output=True
+    )
+    assert (done.returncode, b"out of date" in done.stderr, code.stat().st_mtime_ns) == (
+        1,
+        True,
+        before,
+    )
     assert command("harden", project, "-o", out, "-n", "2000").code == 0
     assert command("check", out, "-n", "1000").code == 0
 

@@ -30,7 +30,9 @@ def everywhere(word):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_against_the_rtl(tmp_path, seed):
-    image = compile_kernel(find_kernel(write_kernel(tmp_path, random_program(seed, length=90), args=PROGRAM_ARGS)))
+    image = compile_kernel(
+        find_kernel(write_kernel(tmp_path, random_program(seed, length=90), args=PROGRAM_ARGS))
+    )
     inputs, model = example_inputs(image), find_model("datapath")
     timeline = circuit.execute(image, inputs).timeline
     names = [probe.name for probe in model.signals(BASE)]
@@ -41,7 +43,9 @@ def test_against_the_rtl(tmp_path, seed):
     ram[image.input_offsets] = list(inputs)
     program = Program(image)
     machine = program.machine([], lambda _: Word(0))
-    machine.memory = Memory(lambda at: Word(everywhere(ram.view(np.uint32)[(at - BASE.ram_base) // 4])))
+    machine.memory = Memory(
+        lambda at: Word(everywhere(ram.view(np.uint32)[(at - BASE.ram_base) // 4]))
+    )
     machine.registers[2:] = [int(probed[retired[0] - 1, names.index("sp") + n]) for n in range(30)]
     pc, compared = read_elf(image.elf).symbols["kernel"], 0
     for cycle in retired[:-1]:
@@ -51,12 +55,16 @@ def test_against_the_rtl(tmp_path, seed):
         wires = cycles_of(machine.last, BASE)[-1]
         ours = {"read port A": wires.port_a, "read port B": wires.port_b}
         is_split = not isinstance(machine.address, int) or machine.address % 4
-        if decoded.kind in (Kind.REGISTER, Kind.IMMEDIATE) or (decoded.kind is Kind.LOAD and not is_split):
+        if decoded.kind in (Kind.REGISTER, Kind.IMMEDIATE) or (
+            decoded.kind is Kind.LOAD and not is_split
+        ):
             ours |= {"ALU result": wires.result, "write-back bus": wires.write_back}
             ours["store data bus"] = wires.store_bus
         for name, value in ours.items():
             if isinstance(value, Sampled | StoreBus):
-                assert sum(int(bit & 1) << n for n, bit in enumerate(value.planes[:, 0])) == rtl[name], name
+                assert (
+                    sum(int(bit & 1) << n for n, bit in enumerate(value.planes[:, 0])) == rtl[name]
+                ), name
                 compared += 1
     assert compared > 200
 
@@ -82,7 +90,9 @@ def test_its_test_sees_a_biased_bit_and_nothing_in_masked_words():
     assert values.depends_on_secrets(Sampled(secret & word() & word() & 1, is_share=True).planes)
 
 
-@pytest.mark.parametrize("fence", ["fence", "fence rw, rw", "fence i, ow", "fence.tso", ".word 0x0100000f"])
+@pytest.mark.parametrize(
+    "fence", ["fence", "fence rw, rw", "fence i, ow", "fence.tso", ".word 0x0100000f"]
+)
 def test_every_fence_reassembles(tmp_path, fence):
     def word_of(text):
         (tmp_path / "fence.s").write_text(text + "\n")

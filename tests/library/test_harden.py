@@ -68,7 +68,9 @@ def test_shuffled_shares(tmp_path, build, seed):
     ],
 )
 def test_what_is_free_comes_before_anything_is_added(tmp_path, body, repair, more):
-    kernel = write_kernel(tmp_path, f"{BOTH_SHARES}; j 1f; 1: nop\n{body}\nj 2f; 2: {CLEAN_COPY}", model=None)
+    kernel = write_kernel(
+        tmp_path, f"{BOTH_SHARES}; j 1f; 1: nop\n{body}\nj 2f; 2: {CLEAN_COPY}", model=None
+    )
     result = harden(kernel, "flush", tmp_path)
     changes = [change for change in result.changes if change.source.endswith(":2")]
     assert repair in " ".join(reason for change in changes for reason in change.reasons)
@@ -77,7 +79,9 @@ def test_what_is_free_comes_before_anything_is_added(tmp_path, body, repair, mor
 
 @pytest.mark.parametrize("build", ["ise-area", "ise-latency"])
 def test_an_immediate_that_names_the_other_share_goes_to_a_register(tmp_path, build):
-    kernel = write_kernel(tmp_path, ROTATED_BY_A_SHARE.replace("sw s5", "j 1f; 1: sw s5"), model=None)
+    kernel = write_kernel(
+        tmp_path, ROTATED_BY_A_SHARE.replace("sw s5", "j 1f; 1: sw s5"), model=None
+    )
     leaks = leaklab.prove(kernel).leaks
     assert any(leak.signal == "store data bus" and leak.kind == "unmasked-value" for leak in leaks)
     result = harden(kernel, build, tmp_path)
@@ -104,7 +108,11 @@ def test_a_dummy_division_parts_two_divisions(tmp_path):
     ids=["products", "misaligned", "no free register"],
 )
 def test_other_places_in_which_shares_meet(tmp_path, body):
-    result = harden(write_kernel(tmp_path, f"{BOTH_SHARES}; {body}\n{CLEAN_COPY}", model=None), "flush", tmp_path)
+    result = harden(
+        write_kernel(tmp_path, f"{BOTH_SHARES}; {body}\n{CLEAN_COPY}", model=None),
+        "flush",
+        tmp_path,
+    )
     assert result.proof.verdict == "proved"
 
 
@@ -139,7 +147,9 @@ def test_the_judge_finds_what_the_emulator_cannot(tmp_path, monkeypatch):
         return attempt(self, linked)
 
     monkeypatch.setattr(Rounds, "_attempt", recorded)
-    monkeypatch.setattr("leaklab.kernels.rewrite.repairs.hazards.depends_on_secrets", lambda _: False)
+    monkeypatch.setattr(
+        "leaklab.kernels.rewrite.repairs.hazards.depends_on_secrets", lambda _: False
+    )
     result = harden(EXAMPLE, "flush", tmp_path)
     assert result.rounds > 1
     assert len(judged) == len(set(judged))
@@ -192,7 +202,9 @@ def test_code_that_the_compiler_moved_past_a_marker_stays_tested(tmp_path):
 def test_rewrite_protects_what_would_not_leak(tmp_path, build):
     body = "lw t0, 0(a0); lw t1, 0(a1); and t1, t0, t1; or t1, t1, t0; sw t1, 0(a2); lw t0, 4(a0); sw t0, 4(a2)"
     kernel = write_kernel(tmp_path, body, reference="reference = lambda x: x")
-    outcome = command("rewrite", kernel, "--build", build, "-n", "5k", "-o", tmp_path / "out", "--json")
+    outcome = command(
+        "rewrite", kernel, "--build", build, "-n", "5k", "-o", tmp_path / "out", "--json"
+    )
     replaced = {c["instruction"]: c["replacement"] for c in outcome.json["changes"]}
     assert outcome.code == 0
     assert leaklab.check(tmp_path / "out", build, traces=5000).proof == "proved"

@@ -83,7 +83,13 @@ def symbols_of(*objects):
                 elif binding != "STB_LOCAL":
                     section = elf.get_section(place).name if isinstance(place, int) else place
                     size = bool(symbol["st_size"]) if kind == "STT_FUNC" else symbol["st_size"]
-                    defined[symbol.name] = binding, kind, symbol["st_other"]["visibility"], section, size
+                    defined[symbol.name] = (
+                        binding,
+                        kind,
+                        symbol["st_other"]["visibility"],
+                        section,
+                        size,
+                    )
     return defined, {pair for pair in wanted if pair[0] and pair[0] not in defined}
 
 
@@ -97,7 +103,9 @@ def hardened(tmp_path_factory):
     options = (*firmware.TARGET, "-O2", "-ffreestanding", "-ffunction-sections", "-c")
     libc = firmware.package_path("kernels", "target", "libc")
     firmware.gcc(*options, f"-I{libc}", "kernel.c", "second.c", cwd=folder)
-    subprocess.run([firmware.gcc("-print-prog-name=ar"), "rcs", "lib.a", "second.o"], cwd=folder, check=True)
+    subprocess.run(
+        [firmware.gcc("-print-prog-name=ar"), "rcs", "lib.a", "second.o"], cwd=folder, check=True
+    )
     manifest.write_text(manifest.read_text().replace('"kernel.c"', '"kernel.c", "lib.a"'))
     result = leaklab.harden(manifest, output=folder / "out", traces=5000)
     firmware.gcc(*options, result.assembly, "-o", folder / "library.o")
@@ -110,7 +118,10 @@ def test_the_same_symbols_are_defined_and_the_same_left_open(hardened):
     # Only these two handle shares, so only they are copied in, under names of the library's own.
     copied = {("memcpy", "STB_GLOBAL"), ("copy_word", "STB_GLOBAL")}
     assert symbols_of(folder / "library.o") == (defined, wanted - copied)
-    assert copied | {("rand32", "STB_GLOBAL"), ("memset", "STB_GLOBAL"), ("optional", "STB_WEAK")} <= wanted
+    assert (
+        copied | {("rand32", "STB_GLOBAL"), ("memset", "STB_GLOBAL"), ("optional", "STB_WEAK")}
+        <= wanted
+    )
     assert "69069" not in result.assembly.read_text()
     assert [note for note in result.notes if "no guard" in note][0].startswith("sum ")
 
@@ -157,9 +168,13 @@ def test_a_debugger_can_unwind_from_every_instruction(hardened, tmp_path):
 
 
 def test_support_with_variables_of_its_own_that_handles_shares_is_refused(tmp_path):
-    source = "void keep(unsigned); void kernel(unsigned* x, unsigned* r, unsigned* y) { keep(*y = *x); }"
+    source = (
+        "void keep(unsigned); void kernel(unsigned* x, unsigned* r, unsigned* y) { keep(*y = *x); }"
+    )
     manifest = write_kernel(tmp_path, c=source, extra='support = ["support.c"]')
-    (tmp_path / "support.c").write_text("static volatile unsigned kept; void keep(unsigned a) { kept = a; }")
+    (tmp_path / "support.c").write_text(
+        "static volatile unsigned kept; void keep(unsigned a) { kept = a; }"
+    )
     with pytest.raises(leaklab.InputError, match=r"support.c handles shares.*Move it to 'sources'"):
         leaklab.harden(manifest, output=tmp_path / "out")
 
@@ -171,7 +186,9 @@ def test_code_that_needs_seeds_does_not_link_without_them(tmp_path):
     result = leaklab.harden(kernel, "ise-latency", output=tmp_path / "out", traces=5000)
     assert result.needs_seeds
     assert "leaklab_set_seeds(void)" in result.assembly.read_text().partition("\n\n")[0]
-    main = "void kernel(); uint32_t results[3]; int main(void) { kernel((int[]){1, 2}, 0, results); }"
+    main = (
+        "void kernel(); uint32_t results[3]; int main(void) { kernel((int[]){1, 2}, 0, results); }"
+    )
     with pytest.raises(AssertionError, match="undefined reference to `leaklab_set_seeds"):
         firmware.link(tmp_path / "without", main, result.assembly)
     main += 'void leaklab_set_seeds(void) { __asm__("csrw 0x801, sp"); results[2]++; }'

@@ -14,9 +14,9 @@ CASES = Path(__file__).with_name("cases")
 # Its shifts name s0, s1 and t3, and it has a frame, products and a function that no case calls.
 SOURCE = """
 static inline __attribute__((always_inline)) void work(const volatile unsigned* x, volatile unsigned* y) {
-  volatile unsigned t[2];
+  volatile unsigned t[2], two = 2;
   for (int i = 0; i < 2; i++) t[i] = x[i] << 8 ^ x[i] >> 9 ^ x[i] >> 28;
-  for (int i = 0; i < 2; i++) y[i] = t[i] * t[i];
+  for (int i = 0; i < 2; i++) y[i] = t[i] * two;
 }
 void kernel(const unsigned* x, const unsigned* r, unsigned* y) { work(x, y); }
 void spare(const unsigned* x, const unsigned* r, unsigned* y) { work(x, y); __asm__("nop"); }
@@ -26,7 +26,9 @@ void spare(const unsigned* x, const unsigned* r, unsigned* y) { work(x, y); __as
 @pytest.fixture(scope="module")
 def hardened(tmp_path_factory):
     folder = tmp_path_factory.mktemp("safe")
-    return leaklab.harden(write_kernel(folder, c=SOURCE, model=None), output=folder / "out", traces=5000)
+    return leaklab.harden(
+        write_kernel(folder, c=SOURCE, model=None), output=folder / "out", traces=5000
+    )
 
 
 def after_a_caller(folder, library, function, share):
@@ -42,7 +44,9 @@ def after_a_caller(folder, library, function, share):
     text = manifest.read_text().replace('"kernel.S"', '"kernel.S", "library.s"')
     manifest.write_text(text.replace('entry = "kernel"', 'entry = "caller"'))
     source = folder / "kernel.S"
-    source.write_text(source.read_text().replace(".globl kernel; kernel:", ".globl caller; caller:"))
+    source.write_text(
+        source.read_text().replace(".globl kernel; kernel:", ".globl caller; caller:")
+    )
     (folder / "library.s").write_text(library)
     return leaklab.prove(manifest).verdict
 
@@ -54,7 +58,12 @@ def test_it_is_quiet_after_any_caller(hardened, tmp_path, function, share):
 
 
 def test_without_its_guard_it_is_not(hardened, tmp_path):
-    assert after_a_caller(tmp_path, ".globl kernel.body\n" + hardened.assembly.read_text(), "kernel.body", 1) == "leak"
+    assert (
+        after_a_caller(
+            tmp_path, ".globl kernel.body\n" + hardened.assembly.read_text(), "kernel.body", 1
+        )
+        == "leak"
+    )
 
 
 def test_what_no_case_reached_is_listed(hardened):
@@ -84,14 +93,19 @@ def test_it_keeps_the_convention_and_leaves_no_share(hardened, tmp_path, functio
         assert (len(pointers), [after[n] for n in kept]) == (1, [before[n] for n in kept])
         return after
 
-    for code, is_same in ((hardened.assembly, True), (hardened.manifest.parents[1] / "kernel.c", False)):
+    for code, is_same in (
+        (hardened.assembly, True),
+        (hardened.manifest.parents[1] / "kernel.c", False),
+    ):
         assert (state("0x1234, 0x5678", code) == state("0xaaaa, 0xeee6", code)) is is_same
 
 
 def test_the_last_test_notices_a_guard_that_does_too_little(tmp_path, monkeypatch):
     enter = _Guard._enter
     monkeypatch.setattr(_Guard, "_enter", lambda self, _stale, words: enter(self, 0, words))
-    monkeypatch.setattr("leaklab.kernels.rewrite.repairs.repairer.Repairer.answer", lambda *_, **__: False)
+    monkeypatch.setattr(
+        "leaklab.kernels.rewrite.repairs.repairer.Repairer.answer", lambda *_, **__: False
+    )
     # The emulator is told that the caller leaves zeros, so only the second test can know better.
     monkeypatch.setattr("leaklab.kernels.rewrite.emulation.calls.Unknown", int)
     result = leaklab.harden(CASES / "called-twice", output=tmp_path, traces=5000)
@@ -112,5 +126,7 @@ def test_a_large_frame_is_wiped(tmp_path):
     source = """void kernel(const volatile unsigned* x, unsigned* r, unsigned* y) {
         volatile unsigned t[700];
         for (int i = 0; i < 2; i++) { t[699 * i] = x[i]; y[i] = t[699 * i]; __asm__("" : "+r"(i)); } }"""
-    result = leaklab.harden(write_kernel(tmp_path, c=source, model=None), output=tmp_path / "out", traces=1000)
+    result = leaklab.harden(
+        write_kernel(tmp_path, c=source, model=None), output=tmp_path / "out", traces=1000
+    )
     assert (result.proof.verdict, result.check.left_behind) == ("proved", ())

@@ -268,32 +268,6 @@ def test_bad_options(option, value, says):
     assert says in outcome.err
 
 
-@pytest.mark.parametrize(("build", "model"), [("ise-area", "overwrite"), ("flush", "datapath")])
-def test_harden_repairs_until_it_is_proved(tmp_path, build, model):
-    result = leaklab.harden(
-        MASKED_AND, build, output=tmp_path, judge="prover", model=model, traces=10_000
-    )
-    again = leaklab.prove(result.manifest, build, model=model)
-    assert (result.verdict, result.proof.verdict) == ("no-leak-detected", "proved")
-    assert (again.verdict, again.elf_sha256) == ("proved", result.proof.elf_sha256)
-    assert "Proof" in result.assembly.read_text()
-
-
-@pytest.mark.parametrize(
-    ("flaw", "code", "says"),
-    [
-        ("xor s2, t3, t4", 1, "masking itself is flawed"),
-        ("beqz t5, 1f; nop; 1:", 3, "no one circuit"),
-    ],
-)
-def test_harden_writes_nothing_that_is_not_proved(tmp_path, flaw, code, says):
-    kernel = write_kernel(tmp_path, f"{BOTH_SHARES}{flaw}\n{CLEAN_COPY}")
-    outcome = command("harden", kernel, "--judge", "prover", "-n", "2k", "-o", tmp_path / "out")
-    assert outcome.code == code
-    assert says in outcome.out
-    assert not (tmp_path / "out").exists()
-
-
 def test_compare_puts_the_proof_beside_the_test():
     text = render(leaklab.compare(MASKED_AND, traces=5_000))
     rows = [[*words[:2], words[-1]] for words in map(str.split, text.splitlines()) if words]

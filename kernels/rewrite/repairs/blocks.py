@@ -8,6 +8,7 @@ from leaklab.kernels.rewrite.emulation.values import Unknown
 from leaklab.kernels.rewrite.library.flow import Flow, is_call, is_return, members
 from leaklab.kernels.rewrite.library.frames import Frames
 from leaklab.kernels.rewrite.library.program import NOP, Block, Reason, Step, clear
+from leaklab.kernels.rewrite.repairs.caution import BLIND
 from leaklab.kernels.rewrite.repairs.dependences import dead_before
 from leaklab.kernels.rewrite.repairs.draft import Draft, Setting
 from leaklab.kernels.rewrite.repairs.hazards import ON_WIRES, Hazard, State, Wires, unknown_wires
@@ -52,7 +53,7 @@ class BlockWriter:
 
     def write(self, block: Block, setting: Setting, scheduler: Scheduler) -> Draft:
         frame = self._frame_at[block]
-        if self.is_untested(block):
+        if self.is_untested(block) or any(BLIND in step.suspect for step in block.steps):
             setting = replace(setting, public_loads=frozenset(self._steering.loads))
             states = [self._steering.state(block, frame)]
         else:

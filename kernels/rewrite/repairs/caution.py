@@ -9,7 +9,10 @@ from leaklab.kernels.rewrite.library.program import Library, Reason, Step
 from leaklab.kernels.rewrite.repairs import forms
 from leaklab.kernels.rewrite.repairs.hazards import Hazard
 
-_APART, _ISOLATED, _UNNAMED, _SWAPPED = range(4)
+_APART, _ISOLATED, _UNNAMED, _SWAPPED, _BLIND = range(5)
+
+BLIND = "blind"
+"""Among what a step is suspect of: its block is protected as if no case had run it."""
 
 
 class Finding(NamedTuple):
@@ -21,6 +24,8 @@ class Finding(NamedTuple):
     """For the wires: the instruction before it."""
     is_within_one: bool = False
     """The wires leak in one of the two by itself."""
+    is_certain: bool = False
+    """It is a leak, and not just undecided."""
 
 
 def suspect(library: Library, origins: Container[int], hazards: frozenset[Hazard]) -> None:
@@ -42,7 +47,9 @@ class Caution:
             finding[:3]: finding for finding in sorted(findings, key=lambda f: f[3])
         }.values():
             degree = max(self._degrees[finding[:3]], _UNNAMED if finding.is_within_one else _APART)
-            if degree > (_SWAPPED if finding.hazard is Hazard.WIRES else _APART):
+            if finding.hazard is not Hazard.WIRES and degree > _APART:
+                degree = max(degree, _BLIND)
+            if degree > (_BLIND if finding.is_certain else _SWAPPED):
                 continue
             self._degrees[finding[:3]] = degree + 1
             wanted.setdefault(finding.origin, []).append((finding, degree))
@@ -56,6 +63,8 @@ class Caution:
 
 
 def _raised(step: Step, finding: Finding, degree: int) -> Step:
+    if degree == _BLIND:  # it happens in a turn of a loop that the emulator does not look at
+        return replace(step, suspect=step.suspect | {BLIND})
     if finding.hazard is Hazard.WIRES and degree == _APART and finding.earlier is not None:
         return replace(step, not_after=step.not_after | {finding.earlier})
     hazard = {_UNNAMED: Hazard.NAMED, _SWAPPED: Hazard.OPERANDS}.get(degree, finding.hazard)

@@ -19,7 +19,7 @@ from leaklab.kernels.rewrite.library.windows import mark_moved
 from leaklab.kernels.rewrite.library.zero_words import add_zero_words
 from leaklab.kernels.rewrite.repairs import forms
 from leaklab.kernels.rewrite.repairs.blocks import BlockWriter
-from leaklab.kernels.rewrite.repairs.caution import Caution, Finding, suspect
+from leaklab.kernels.rewrite.repairs.caution import BLIND, Caution, Finding, suspect
 from leaklab.kernels.rewrite.repairs.draft import Setting
 from leaklab.kernels.rewrite.repairs.hazards import ON_WIRES, Detector, Hazard
 from leaklab.kernels.rewrite.repairs.interface import library_of, signatures_of
@@ -170,6 +170,8 @@ class Repairer:
                     self._untested |= writer.may_handle_shares(block, setting)
                 draft = writer.write(block, setting, scheduler)
                 block.steps = list(draft.steps)
+                if any(BLIND in step.suspect for step in block.steps):
+                    self._settled.add(block)
                 if word and draft.uses_zero_word:
                     word.is_used = True
         # A function that has not needed its word of zeros by now will seldom need it later.

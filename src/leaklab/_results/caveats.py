@@ -22,6 +22,7 @@ class CaveatKind(StrEnum):
     WIRES_ONLY = "wires-only"
     REGROUPED = "regrouped"
     DEFAULT_MODEL = "default-model"
+    CASES = "cases"
     CALLERS_DUTY = "callers-duty"
     SET_UP = "set-up"
     """About how stored traces were recorded or read."""

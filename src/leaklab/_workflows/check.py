@@ -9,9 +9,11 @@ from leaklab._outputs import report_file
 from leaklab._results.simulation import CheckResult
 from leaklab._workflows.reporting import Reporting, recorded
 from leaklab.kernels.builds import find_build
+from leaklab.kernels.kernel import Kernel
 from leaklab.kernels.selection import Inputs, KernelName, held_kernel
 from leaklab.reports.ci.files import CiFiles, case_of
 from leaklab.sim.checking.assessment import Assessment
+from leaklab.sim.checking.cases import with_cases
 from leaklab.sim.checking.examination import Examination
 from leaklab.sim.simulation import Simulation
 from leaklab.tvla.options import TTestOptions
@@ -105,6 +107,17 @@ def check(
     with connected(scheduler) as cluster:
         target = simulation.target(chosen)
         result = Examination(replace(assessment, cluster=cluster), prove).run(target)
+
+        def judge(case: Kernel) -> CheckResult:
+            nonlocal target, assessment
+            target, assessment = (
+                replace(simulation, kernel=case).target(chosen),
+                Assessment.of(case, options),
+            )
+            return Examination(replace(assessment, cluster=cluster), prove).run(target)
+
+        if not (inputs or cycles or specific):  # these are about one call
+            result = with_cases(result, loaded, judge)
     if waveform:
         from leaklab._workflows.waveform import save_waveform
 

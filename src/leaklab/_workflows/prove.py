@@ -7,9 +7,11 @@ from leaklab._options import Span, cycle_range
 from leaklab._results.proofs import ProofResult
 from leaklab.kernels.builds import find_build
 from leaklab.kernels.compiler import compile_kernel
+from leaklab.kernels.kernel import Kernel
 from leaklab.kernels.selection import Inputs, KernelName, held_kernel
 from leaklab.sim.building import build_image
 from leaklab.sim.causes.regrouping import regrouping_caveats
+from leaklab.sim.checking.cases import with_cases
 from leaklab.sim.models import find_model, model_for
 from leaklab.sim.prover.proof import DEFAULT_GIGABYTES, DEFAULT_SECONDS, Proof
 from leaklab.sim.sliced import SlicedEngine
@@ -52,16 +54,21 @@ def prove(
     """
     chosen, loaded = find_build(build), held_kernel(kernel, shares, inputs)
     leakage_model = find_model(model_for(loaded, model), weights)
-    proof = Proof.of(
-        loaded,
-        probe=probe,
-        order=order,
-        time_limit=time_limit,
-        memory_limit=memory_limit,
-        jobs=jobs,
-    )
     span = cycle_range(cycles)
-    image = build_image(compile_kernel(loaded), chosen, SlicedEngine.name).narrowed(span)
-    result = proof.run(image, chosen, leakage_model)
-    hints = regrouping_caveats(image, result.leaks, proof.guard)
-    return replace(result, caveats=(*result.caveats, *hints))
+
+    def judge(case: Kernel) -> ProofResult:
+        proof = Proof.of(
+            case,
+            probe=probe,
+            order=order,
+            time_limit=time_limit,
+            memory_limit=memory_limit,
+            jobs=jobs,
+        )
+        image = build_image(compile_kernel(case), chosen, SlicedEngine.name).narrowed(span)
+        result = proof.run(image, chosen, leakage_model)
+        hints = regrouping_caveats(image, result.leaks, proof.guard)
+        return replace(result, caveats=(*result.caveats, *hints))
+
+    # Held inputs and a range of cycles are about one call.
+    return judge(loaded) if inputs or span else with_cases(judge(loaded), loaded, judge)
