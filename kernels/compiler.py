@@ -12,7 +12,7 @@ from leaklab import _progress, _tools
 from leaklab._cache import cached, package_path
 from leaklab._errors import InputError, suggestion
 from leaklab._tools import RISCV_GCC
-from leaklab.core.configs import BASE, GPIO_ADDRESS, HALT_ADDRESS, RAM_BYTES, Core
+from leaklab.core.configs import BASE, RAM_BYTES, Core
 from leaklab.kernels.elf import read_elf
 from leaklab.kernels.image import Image
 from leaklab.kernels.kernel import Kernel
@@ -98,8 +98,8 @@ def assemble_harness(
     ] + [0] * 8
     macros = {
         "ENTRY": entry,
-        "GPIO": GPIO_ADDRESS,
-        "HALT": HALT_ADDRESS,
+        "GPIO": core.trigger_address,
+        "HALT": core.halt_address,
         "TRAP_RECORD": layout.trap_record.start,
         "GP": gp,
         "STACK_TOP": layout.stack.stop,
@@ -165,7 +165,6 @@ def _flags(kernel: Kernel) -> list[str]:
     return [
         *_TARGET,
         *_C,
-        "-gdwarf-4",  # given version 5, addr2line takes a header's lines for the source's
         f"-DLEAKLAB_SHARES={kernel.shares}",
         "-I.",
         f"-I{library / 'include'}",
@@ -174,6 +173,8 @@ def _flags(kernel: Kernel) -> list[str]:
         f"-fdebug-prefix-map={library}={LIBRARY_PREFIX}",
         f"-fdebug-prefix-map={kernel.folder.resolve()}={KERNEL_PREFIX}",
         *kernel.flags,
+        "-g",  # changes no code, and markers need it whatever the manifest says
+        "-gdwarf-4",  # given version 5, addr2line takes a header's lines for the source's
     ]
 
 

@@ -13,7 +13,8 @@ from leaklab.kernels.rewrite.library.linking import Linked
 from leaklab.kernels.rewrite.library.program import NOP
 from leaklab.kernels.rewrite.repairs.caution import Finding
 from leaklab.kernels.rewrite.repairs.hazards import ON_WIRES, Hazard
-from leaklab.sim.probes import Group, LeakageModel, Probe, Writer
+from leaklab.core.signals import Group, Probe, Writer
+from leaklab.sim.probes import LeakageModel, Measure
 from leaklab.sim.prover.observations import AFTER
 from leaklab.sim.prover.proof import Attempt
 from leaklab.sim.target import Target
@@ -36,7 +37,7 @@ def _hazard_of(probe: Probe) -> Hazard | None:
 
 def hazards_of(model: LeakageModel, core: Core) -> frozenset[Hazard]:
     """Those that the model can see."""
-    if model.counts_values:
+    if model.measure is Measure.VALUES:
         return frozenset()
     pairs = zip(model.probes(core), model.probe_weights(core), strict=True)
     found = frozenset(filter(None, (_hazard_of(probe) for probe, weight in pairs if weight)))

@@ -20,7 +20,7 @@ void kernel(const volatile word* x, const word* r, volatile word* y, int mode) {
     y[1] = x[1];
   }
 }
-void other(const volatile word* x, volatile word* y) { y[0] = x[1] OTHER; y[1] = x[0]; }
+void other(const volatile word* x, volatile word* y) { y[0] = x[1]; y[1] = x[0]; OTHER }
 """
 ARGS = [
     ("x", "secret", 4),
@@ -53,7 +53,7 @@ def test_cases_are_hardened_and_checked_together(tmp_path):
 
 @pytest.mark.parametrize("name", ["harden", "check", "prove"])
 def test_a_flaw_in_one_case_fails_them_all(tmp_path, name):
-    manifest = library(tmp_path, CASES, "^ x[0]")
+    manifest = library(tmp_path, CASES, "volatile word bare = x[0] ^ x[1];")
     options = ("-o", tmp_path / "out") if name == "harden" else ("--model", "values")
     outcome = command(name, manifest, *options, "--json")
     assert (outcome.code, outcome.json.get("check", outcome.json)["kernel"]) == (1, "test:2")

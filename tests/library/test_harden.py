@@ -130,9 +130,9 @@ def test_what_cannot_be_repaired_is_said(tmp_path, flaw, says):
 
 
 def test_a_leak_of_the_hardware_is_no_flaw_of_the_masking(tmp_path):
-    """The OR's result is masked, but the idle store bus shows one share rotated by the other."""
-    body = f"{BOTH_SHARES}; andi t3, t3, 3; slli t4, t4, 8\nor t5, t3, t4\n{CLEAN_COPY}"
-    result = harden(write_kernel(tmp_path, body), "flush", tmp_path, model="gates")
+    """Nothing is written, so each value is masked. The ALU still puts out the secret."""
+    body = f"{BOTH_SHARES}\nxor zero, t3, t4\n{CLEAN_COPY}"
+    result = harden(write_kernel(tmp_path, body, model=None), "flush", tmp_path)
     assert not result
     assert (result.verdict, result.manifest) == ("leak", None)
     assert "remain after every repair" in result.reason
