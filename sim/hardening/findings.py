@@ -7,13 +7,13 @@ import numpy as np
 
 from leaklab._results.diagnostics import UNDECIDED, UNMASKED_VALUE, Leak
 from leaklab.core.configs import Core
+from leaklab.core.signals import Group, Probe, Writer
 from leaklab.kernels.image import Image
 from leaklab.kernels.places import places_of
 from leaklab.kernels.rewrite.library.linking import Linked
 from leaklab.kernels.rewrite.library.program import NOP
 from leaklab.kernels.rewrite.repairs.caution import Finding
 from leaklab.kernels.rewrite.repairs.hazards import ON_WIRES, Hazard
-from leaklab.core.signals import Group, Probe, Writer
 from leaklab.sim.probes import LeakageModel, Measure
 from leaklab.sim.prover.observations import AFTER
 from leaklab.sim.prover.proof import Attempt

@@ -1,4 +1,4 @@
-"""The images on which a library is judged: each case, each outcome of a decryption, and two calls."""
+"""The images on which a library is judged: its cases, a tag right and wrong, and two calls."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace

@@ -127,7 +127,7 @@ class Search:
     def _by_operands(
         self, method: _Method, seen: Observations, chosen: Words, ideal: bool
     ) -> _Findings:
-        """Operands that leak together show nothing, since the probe sees only a function of them."""
+        """Operands that leak together show nothing: the probe sees only a function of them."""
         sets, owners, places = operands_of(self._real, self._stored, seen, chosen)
         findings = np.zeros((len(sets), 5), np.uint32)
         if len(sets):

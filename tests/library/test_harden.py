@@ -164,7 +164,8 @@ def test_without_the_prover_each_probe_is_tested_and_the_text_says_so(tmp_path):
 
 
 def test_code_with_a_random_path_is_protected_in_full(tmp_path):
-    body = f"lw t5, 0(a1); andi t5, t5, 1; beqz t5, 1f; nop; 1: {BOTH_SHARES}; sw t3, 0(a2); sw t4, 4(a2)"
+    body = f"""lw t5, 0(a1); andi t5, t5, 1; beqz t5, 1f; nop
+        1: {BOTH_SHARES}; sw t3, 0(a2); sw t4, 4(a2)"""
     result = harden(write_kernel(tmp_path, body, model=None), "flush", tmp_path, traces=1000)
     assert (result.verdict, result.check.engine, result.unreached) == (QUIET, "verilator", ())
 
@@ -200,7 +201,8 @@ def test_code_that_the_compiler_moved_past_a_marker_stays_tested(tmp_path):
 
 @pytest.mark.parametrize("build", PROTECTED_BUILDS)
 def test_rewrite_protects_what_would_not_leak(tmp_path, build):
-    body = "lw t0, 0(a0); lw t1, 0(a1); and t1, t0, t1; or t1, t1, t0; sw t1, 0(a2); lw t0, 4(a0); sw t0, 4(a2)"
+    body = """lw t0, 0(a0); lw t1, 0(a1); and t1, t0, t1; or t1, t1, t0; sw t1, 0(a2)
+        lw t0, 4(a0); sw t0, 4(a2)"""
     kernel = write_kernel(tmp_path, body, reference="reference = lambda x: x")
     outcome = command(
         "rewrite", kernel, "--build", build, "-n", "5k", "-o", tmp_path / "out", "--json"

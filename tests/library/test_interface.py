@@ -123,7 +123,7 @@ def test_the_same_symbols_are_defined_and_the_same_left_open(hardened):
         <= wanted
     )
     assert "69069" not in result.assembly.read_text()
-    assert [note for note in result.notes if "no guard" in note][0].startswith("sum ")
+    assert [note.split()[0] for note in result.notes if "no guard" in note] == ["sum"]
 
 
 @pytest.mark.parametrize("linker", ["ld", "lld"])

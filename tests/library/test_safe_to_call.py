@@ -13,7 +13,7 @@ from support.kernels import write_kernel
 CASES = Path(__file__).with_name("cases")
 # Its shifts name s0, s1 and t3, and it has a frame, products and a function that no case calls.
 SOURCE = """
-static inline __attribute__((always_inline)) void work(const volatile unsigned* x, volatile unsigned* y) {
+static inline __attribute__((always_inline)) void work(const unsigned* x, volatile unsigned* y) {
   volatile unsigned t[2], two = 2;
   for (int i = 0; i < 2; i++) t[i] = x[i] << 8 ^ x[i] >> 9 ^ x[i] >> 28;
   for (int i = 0; i < 2; i++) y[i] = t[i] * two;
@@ -125,7 +125,8 @@ def test_a_result_in_assembly_is_kept_unless_the_manifest_says_there_is_none(tmp
 def test_a_large_frame_is_wiped(tmp_path):
     source = """void kernel(const volatile unsigned* x, unsigned* r, unsigned* y) {
         volatile unsigned t[700];
-        for (int i = 0; i < 2; i++) { t[699 * i] = x[i]; y[i] = t[699 * i]; __asm__("" : "+r"(i)); } }"""
+        for (int i = 0; i < 2; i++) {
+          t[699 * i] = x[i]; y[i] = t[699 * i]; __asm__("" : "+r"(i)); } }"""
     result = leaklab.harden(
         write_kernel(tmp_path, c=source, model=None), output=tmp_path / "out", traces=1000
     )

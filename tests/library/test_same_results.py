@@ -94,8 +94,10 @@ def test_a_repair_that_is_wrong_off_the_tested_path_is_refused(tmp_path, monkeyp
 
 def test_devices_see_the_same_accesses_in_the_same_order(tmp_path):
     source = """#define PORT ((volatile unsigned*)0x50000000)
-        void kernel(volatile unsigned* x, unsigned* r, volatile unsigned* y) { y[0] = x[0]; y[1] = x[1]; }
-        void send(const unsigned* x) { PORT[0] = x[0]; PORT[0] = x[1]; PORT[2] = PORT[1] ^ PORT[3]; }"""
+        void kernel(volatile unsigned* x, unsigned* r, volatile unsigned* y) {
+          y[0] = x[0]; y[1] = x[1]; }
+        void send(const unsigned* x) {
+          PORT[0] = x[0]; PORT[0] = x[1]; PORT[2] = PORT[1] ^ PORT[3]; }"""
     result = leaklab.harden(
         write_kernel(tmp_path, c=source, model=None), output=tmp_path / "out", traces=5000
     )

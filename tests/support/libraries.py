@@ -46,7 +46,7 @@ def library(seed):
         shift = rng.randrange(1, 9)
         return rng.choice(
             ("p", "(uint32_t)mode", "setting", "counter", f"table[(p >> {shift}) & 3]",
-             f"constants[p % 5]", f"{rng.getrandbits(32)}u", f"{rng.randrange(64)}u")
+             "constants[p % 5]", f"{rng.getrandbits(32)}u", f"{rng.randrange(64)}u")
         )  # fmt: skip
 
     def value(depth=2):
@@ -54,7 +54,8 @@ def library(seed):
             return rng.choice(("a", "b", "c", f"t[{rng.randrange(WORDS)}]", "t[p & 3]"))
         left, bits = value(depth - 1), rng.randrange(1, 32)
         return rng.choice(
-            (f"({left} ^ {value(depth - 1)})", f"({left} ^ {value(depth - 1)})", f"({left} & {public()})",
+            (f"({left} ^ {value(depth - 1)})", f"({left} ^ {value(depth - 1)})",
+             f"({left} & {public()})",
              f"({left} << {bits})", f"({left} >> {bits})", f"(uint32_t)((int32_t){left} >> {bits})",
              f"({left} ^ {public()})", f"turn({left}, {bits})", f"steps[p & 1]({left})")
         )  # fmt: skip
@@ -75,7 +76,8 @@ def library(seed):
             return rng.choice(simple)
         cases = " ".join(f"case {n}: {statement(0)} break;" for n in range(6))
         return rng.choice(
-            (f"if ({public()} & {1 << rng.randrange(3)}) {{ {statements(2, depth - 1)} }} else {{ {statement(0)} }}",
+            (f"if ({public()} & {1 << rng.randrange(3)}) {{ {statements(2, depth - 1)} }}"
+             f" else {{ {statement(0)} }}",
              f"for (int i = mode & 3; i-- > 0;) {{ {statements(2, depth - 1)} }}",
              f"switch (mode) {{ {cases} }}")
         )  # fmt: skip
@@ -88,7 +90,9 @@ uint32_t outside(uint32_t);
 uint32_t counter, table[4] = {{{", ".join(str(rng.getrandbits(31)) for _ in range(4))}}};
 static const uint32_t constants[5] = {{3, 0xf0f0f0f0, 77, 0x12345678, 1 << 31}};
 static volatile uint32_t scratch[2];
-__attribute__((noinline)) static uint32_t turn(uint32_t v, int n) {{ return v << n | v >> (32 - n); }}
+__attribute__((noinline)) static uint32_t turn(uint32_t v, int n) {{
+  return v << n | v >> (32 - n);
+}}
 static uint32_t left(uint32_t v) {{ return v ^ v << 3; }}
 static uint32_t right(uint32_t v) {{ return v ^ v >> 5; }}
 static uint32_t (*volatile steps[2])(uint32_t) = {{left, right}};

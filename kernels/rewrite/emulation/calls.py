@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from leaklab.core.configs import SEED_CSRS
 from leaklab.kernels.image import Image
@@ -130,17 +132,16 @@ def _word_of(argument: Argument, number: int, offset: int) -> Word:
 
 
 def _byte_of_share(argument: Argument, number: int, share: int, place: int) -> Words:
-    if share:
-        return _random(CALLS, number, share, place) & np.uint32(0xFF)
-    # Share 0 makes up the value. Arithmetic shares borrow from the bytes below in their word.
-    rest = np.zeros(CALLS, np.int64)
-    for byte in range(place - place % (argument.word_bytes or 1), place + 1):
-        secrets = _random(CLASSES, number, 0, byte) & np.uint32(0xFF)
-        secrets[:2] = 0, 0xFF
-        if argument.held is not None:
-            secrets[:] = argument.held[byte]
-        rest = (rest >> 8) + by_class(secrets)
-        for other in range(1, argument.shares):
-            mask = _byte_of_share(argument, number, other, byte)
-            rest = rest - mask if argument.word_bytes else rest ^ mask
-    return (rest & 0xFF).astype(np.uint32)
+    width = argument.word_bytes or 1
+    start, word = place - place % width, np.dtype(f"<u{width}")
+
+    def uniform(count: int, name: int) -> NDArray[Any]:
+        return np.random.PCG64((number, name, start)).random_raw(count).astype(word)
+
+    masks = [argument.sharing.draw(uniform(CALLS, other)) for other in range(1, argument.shares)]
+    secrets = uniform(CLASSES, 0)
+    secrets[:2] = 0, np.iinfo(word).max
+    if argument.held is not None:
+        secrets[:] = int.from_bytes(argument.held[start : start + width], "little")
+    value = masks[share - 1] if share else argument.sharing.split(by_class(secrets), masks)
+    return np.asarray(value >> 8 * (place - start) & 0xFF, np.uint32)

@@ -128,7 +128,7 @@ class Machine:
         size, place = _SIZES[decoded.name[1]], _common(address)
         wanted, shift = (1 << 8 * size) - 1, apply(lambda at, _: 8 * (at & 3), place, 0)
         if isinstance(place, int):
-            parts = []
+            parts: list[Value] = []
             for word, mask in _words(place, wanted):
                 held = self.memory[word]
                 if parts:

@@ -94,4 +94,4 @@ def depends_on_secrets(planes: Words) -> bool:
 def _sums(columns: int) -> NDArray[np.float32]:
     """Gives how far each class's count lies from the mean, and then that mean."""
     members = np.repeat(np.eye(CLASSES, CLASSES + 1), columns // CLASSES, axis=0)
-    return (members + np.append(np.full(CLASSES, -1), 1) / CLASSES).astype(np.float32)
+    return np.asarray(members + np.append(np.full(CLASSES, -1), 1) / CLASSES, np.float32)

@@ -122,7 +122,7 @@ class Flow:
             for block in self.blocks
             if block.transfer and block.transfer.instruction.rd not in (ZERO, RA)
         }
-        landings = {}
+        landings: dict[Block, list[Block]] = {}
         for section in self._library.sections:
             blocks = [item for item in section.items if isinstance(item, Block)]
             inner = [block for block in blocks if block in self.address_taken - functions]

@@ -8,6 +8,7 @@ from leaklab.kernels.rewrite.library.program import (
     Block,
     Library,
     Reason,
+    Step,
     add_immediate,
     clear,
     load,
@@ -34,7 +35,7 @@ def hide_saved_registers(library: Library, flow: Flow, sensitive: Mapping[int, i
         if not hidden or signature is None or signature.stack_words != 0:
             continue
         size = -(-4 * len(hidden) // QUIET_STEP) * QUIET_STEP
-        before, after = [call.adding(add_immediate(SP, SP, -size), _HIDE)], []
+        before, after = [call.adding(add_immediate(SP, SP, -size), _HIDE)], list[Step]()
         for place, register in enumerate(hidden):
             before += map(call.adding, (store(register, 4 * place, SP), clear(register)))
             after += map(call.adding, (load(register, 4 * place, SP), store(ZERO, 4 * place, SP)))

@@ -84,7 +84,7 @@ def _soil(layout: Layout) -> Iterator[str]:
 
 
 def _share_words(layout: Layout) -> list[int]:
-    """Each word's shares come in turn, the last one first, since code mostly starts with share 0."""
+    """Each word's shares in turn, the last one first, since code mostly starts with share 0."""
     secrets = [b for b in layout.arguments if b.argument.role == "secret" and b.argument.shares > 1]
     words = [
         buffer.address + share * buffer.argument.size + offset & ~3

@@ -60,15 +60,18 @@ def rehearse(linked: Linked, flow: Flow, kernels: Iterable[Kernel]) -> Rehearsal
                 result.edges.add(edge)
                 if turns[edge] in _SAMPLED_TURNS:
                     _offer(candidates[block], block, rank, machine, result.program, decoded.pc)
-                    passed = flow.following.get(edge[0]) if edge[0] else None
-                    if passed and rank < 3 and _has_branched(machine, decoded.pc):
-                        if len(result.skipped[passed]) < _MOST_STATES:
-                            result.skipped[passed].append(_snapshot(machine, result.program))
+                    if edge[0] and rank < 3 and _has_branched(machine, decoded.pc):
+                        _note_skipped(result, flow.following.get(edge[0]), machine)
         except UndefinedError:
             continue  # what it did not reach gets the full protection
     for block, found in candidates.items():
         result.states[block] = [state for _, state in found]
     return result
+
+
+def _note_skipped(result: Rehearsal, block: Block | None, machine: Machine) -> None:
+    if block and len(result.skipped[block]) < _MOST_STATES:
+        result.skipped[block].append(_snapshot(machine, result.program))
 
 
 def _note_stale(machine: Machine, linked: Linked, result: Rehearsal) -> None:

@@ -7,6 +7,7 @@ from leaklab import _progress
 from leaklab._errors import InputError
 from leaklab.kernels.isa import Kind
 from leaklab.kernels.kernel import Kernel
+from leaklab.kernels.rewrite.emulation.machine import Decoded
 from leaklab.kernels.rewrite.library.flow import Flow
 from leaklab.kernels.rewrite.library.frames import Frames
 from leaklab.kernels.rewrite.library.guards import Guarded, Observed, with_guards
@@ -147,7 +148,7 @@ class Repairer:
         linked = Assembled(guarded.library, outer, self._original, self._folder).whole()
         rehearsal = rehearse(linked, outer, self._calls if with_others else self._cases)
         rehearsal.edges = self._edges = self._edges | rehearsal.edges
-        addresses = {
+        addresses: dict[tuple[str | None, str | None], Decoded] = {
             (step.instruction.symbol, step.label): rehearsal.program.at(pc)
             for pc, step in linked.steps.items()
             if step.instruction.symbol
@@ -161,7 +162,7 @@ class Repairer:
         for block in flow.blocks:
             if block.steps and block not in self._settled:
                 word = words.get(block)
-                setting = Setting(self._detector, addresses, word and word.offset)
+                setting = Setting(self._detector, addresses, word.offset if word else None)
                 scheduler = Scheduler(
                     flow.live_out[block], may_move=may_move, may_rename=may_rename
                 )

@@ -61,7 +61,7 @@ class HardenResult(Qualified):
     leaks: tuple[Leak, ...] = ()
     """What could not be repaired."""
     check: CheckResult
-    """The last test of the kernel itself, on a seed that no repair has seen, or that which failed."""
+    """The kernel's own last test, on a seed that no repair has seen, or the test that failed."""
     proof: ProofResult | None
     """That test's, if the prover was the judge."""
     tested: tuple[Tested, ...] = ()

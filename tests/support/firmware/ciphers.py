@@ -66,7 +66,7 @@ def wrong_answers(name, build, assembly, folder, linker="ld"):
             *data,
             f"uint8_t __attribute__((aligned(4))) results[{size + 3 & ~3}];",
             "volatile unsigned used;  /* within reach of gp */",
-            "static void keep(const uint8_t* from, int n) { while (n--) results[used++] = *from++; }",
+            "static void keep(const uint8_t* p, int n) { while (n--) results[used++] = *p++; }",
             "int main(void) {",
             *code,
             "}",

@@ -128,9 +128,9 @@ class Output:
         for table in (content, *content.get("cases", ())):
             if "reference" in table:
                 table["reference"] = f"{back('.')}/{table['reference']}"
-        if answers := content.get("aead", {}).get("known_answers"):
-            if (self._kernel.folder / answers).exists():
-                content["aead"]["known_answers"] = back(answers)
+        answers = content.get("aead", {}).get("known_answers")
+        if answers and (self._kernel.folder / answers).exists():
+            content["aead"]["known_answers"] = back(answers)
         if not content.get("support"):
             for key in ("include_dirs", "defines", "cflags"):
                 content.pop(key, None)
