@@ -1,32 +1,64 @@
-"""What `harden` costs on aes128, confirmed at ten million traces. Prints Markdown."""
+"""What `harden` costs on each masked cipher, and whether its output works in a firmware.
 
+The firmware is compiled apart, addresses its data through gp, and runs on the RTL under interrupts.
+Prints Markdown, and fails at the first wrong answer.
+"""
+
+import argparse
+import sys
 import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+from measuring import print_table
 
 import leaklab
+from support.ciphers import CIPHERS
+from support.firmware.ciphers import wrong_answers
 
-TRACES = 10_000_000
-CASES = (
-    ("flush", "overwrite"),
-    ("ise-area", "overwrite"),
-    ("ise-latency", "overwrite"),
-    ("ise-latency", "datapath"),
-)
+MASKED = ["aes128", "aes128-table", "gimli", *(name for name in CIPHERS if CIPHERS[name].shares > 1)]
+JOBS = ["aes128@ise-latency", "aes128@ise-area", *(f"{name}@flush" for name in MASKED)]
+
+
+def rows(jobs: list[str], keep: Path, traces: str | None) -> Iterator[list[object]]:
+    for job in jobs:
+        name, _, build = job.partition("@")
+        start = time.process_time()
+        result = leaklab.harden(name, build, output=keep / job, traces=traces, jobs=1)
+        seconds = time.process_time() - start
+        assert result.assembly, f"{job}: {result.reason}"
+        wrong, calls, interrupts = wrong_answers(name, build, result.assembly, keep / job / "firmware")
+        assert not wrong, f"{job}: {wrong} wrong answers"
+        open_probes = max(trial.probe_test.probes if trial.probe_test else 0 for trial in result.tested)
+        once = [trial for trial in result.tested if trial.cycles_before]
+        yield [
+            f"`{name}`",
+            f"`{build}`",
+            f"{open_probes:,} probes only tested" if open_probes else "proved",
+            f"{result.cycles:,} ({result.cycles / result.cycles_before - 1:+.1%})",
+            f"{once[-1].cycles / (once[-1].cycles_before or 1) - 1:+.1%}" if once[1:] else "",
+            f"{result.code_bytes:,} ({result.code_bytes / result.code_bytes_before - 1:+.0%})",
+            result.rounds,
+            f"{seconds:.0f}",
+            f"{calls}, {interrupts:,}",
+        ]
 
 
 def main() -> None:
-    print("| Build | Model | Verdict | Max \\|t\\| | Threshold | Changes | Cycles | Code bytes |")
-    print("|---|---|---|--:|--:|--:|--:|--:|")
-    for build, model in CASES:
-        with tempfile.TemporaryDirectory() as folder, leaklab.show_progress():
-            result = leaklab.harden("aes128", build, output=folder, traces=TRACES, model=model)
-        cycles = result.cycles / result.cycles_before - 1
-        size = result.code_bytes / result.code_bytes_before - 1
-        print(
-            f"| `{build}` | `{model}` | {result.verdict} | {result.check.max_t:.2f} | "
-            f"{result.check.threshold:.2f} | {len(result.changes)} | "
-            f"{result.cycles:,} ({cycles:+.1%}) | {result.code_bytes:,} ({size:+.1%}) |",
-            flush=True,
-        )
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("jobs", nargs="*", default=JOBS, metavar="KERNEL@BUILD")
+    parser.add_argument("--keep", type=Path, help="a folder for the libraries")
+    parser.add_argument("--traces", help="of the last tests")
+    options = parser.parse_args()
+    headings = ("Kernel", "Build", "Verdict", "Cycles", "Decrypting", "Code bytes", "Rounds")
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = options.keep or Path(scratch)
+        folder.mkdir(exist_ok=True)
+        found = rows(options.jobs, folder, options.traces)
+        print_table((*headings, "CPU s", "Calls, interrupts"), found, 3)
 
 
 if __name__ == "__main__":

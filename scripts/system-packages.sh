@@ -36,6 +36,8 @@ python_has 'import os, sysconfig; os.stat(sysconfig.get_path("include") + "/Pyth
 if [ "${2:-}" = --browser ]; then
   have_any "${LEAKLAB_CHROMIUM:-}" chromium chromium-browser google-chrome ||
     lacks chromium "Chromium or Chrome, to test the HTML report"
+  have_any ld.lld || lacks lld "lld, to test that hardened code links with it"
+  have_any cmake || lacks cmake "CMake, to test the manual's project"
 fi
 
 if [ -n "$packages" ]; then
