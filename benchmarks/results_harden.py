@@ -19,7 +19,12 @@ import leaklab
 from support.ciphers import CIPHERS
 from support.firmware.ciphers import wrong_answers
 
-MASKED = ["aes128", "aes128-table", "gimli", *(name for name in CIPHERS if CIPHERS[name].shares > 1)]
+MASKED = [
+    "aes128",
+    "aes128-table",
+    "gimli",
+    *(name for name in CIPHERS if CIPHERS[name].shares > 1),
+]
 JOBS = ["aes128@ise-latency", "aes128@ise-area", *(f"{name}@flush" for name in MASKED)]
 
 
@@ -30,9 +35,13 @@ def rows(jobs: list[str], keep: Path, traces: str | None) -> Iterator[list[objec
         result = leaklab.harden(name, build, output=keep / job, traces=traces, jobs=1)
         seconds = time.process_time() - start
         assert result.assembly, f"{job}: {result.reason}"
-        wrong, calls, interrupts = wrong_answers(name, build, result.assembly, keep / job / "firmware")
+        wrong, calls, interrupts = wrong_answers(
+            name, build, result.assembly, keep / job / "firmware"
+        )
         assert not wrong, f"{job}: {wrong} wrong answers"
-        open_probes = max(trial.probe_test.probes if trial.probe_test else 0 for trial in result.tested)
+        open_probes = max(
+            trial.probe_test.probes if trial.probe_test else 0 for trial in result.tested
+        )
         once = [trial for trial in result.tested if trial.cycles_before]
         yield [
             f"`{name}`",

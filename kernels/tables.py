@@ -12,7 +12,7 @@ MAX_CYCLES = 20_000_000
 DECRYPT_SUFFIX = "-decrypt"
 
 _MAX_AEAD_BYTES = 0xFFFF  # aead.h passes each length in 16 bits
-_GADGETS_TO_COMPARE = 6  # five ANDs in masked_is_zero, and the refresh in masked_unmask
+GADGETS_TO_COMPARE = 6  # five ANDs in masked_is_zero, and the refresh in masked_unmask
 
 _Symbol = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 _Shares = Annotated[int, Field(ge=1, le=32)]
@@ -130,7 +130,7 @@ def _aead_arguments(aead: AeadTable, decrypts: bool) -> list[ArgumentTable]:
             min_bytes=tag,
             max_bytes=_MAX_AEAD_BYTES + tag,
         )
-        words = f"({aead.random_words}) + pairs * {tag // 4 - 1 + _GADGETS_TO_COMPARE}"
+        words = f"({aead.random_words}) + pairs * {tag // 4 - 1 + GADGETS_TO_COMPARE}"
         outputs = [
             ArgumentTable(name="message", role="output", bytes=f"ciphertext - {tag}"),
             ArgumentTable(name="valid", role="output", bytes=1, shares=1),

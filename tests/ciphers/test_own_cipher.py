@@ -92,5 +92,5 @@ def test_a_build_protects_an_accepted_message(toy, build):
 def test_harden_protects_an_accepted_message_that_it_never_saw(toy, tmp_path, build, model):
     output = tmp_path / "hardened"
     result = leaklab.harden(f"{toy}-decrypt", build, model=model, output=output, traces=5000)
-    again = leaklab.check(output, build, model=model, **ACCEPTED)
+    again = leaklab.check(f"{output}-decrypt", build, model=model, **ACCEPTED)
     assert (result.verdict, again.verdict) == ("no-leak-detected", "no-leak-detected")

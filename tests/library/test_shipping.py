@@ -11,7 +11,6 @@ import pytest
 import leaklab
 from support import firmware
 from support.kernels import ROOT
-from support.tiers import case
 
 MAIN = """#include <stdint.h>
 void masked_and(const uint32_t*, const uint32_t*, const uint32_t*, uint32_t*);
@@ -25,20 +24,30 @@ SCRIPT = f"-T{firmware.FOLDER / 'firmware.ld'}"
 
 def run(*command, cwd):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    done = subprocess.run(command, cwd=cwd, env=os.environ | {"PATH": path}, capture_output=True, text=True)
+    done = subprocess.run(
+        command, cwd=cwd, env=os.environ | {"PATH": path}, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
 
 @pytest.mark.parametrize("tool", ["make", "cmake"])
 def test_a_project(tmp_path, tool):
-    (text,) = re.findall(rf"```{tool}\n(.*?)```", (ROOT / "docs/shipping.md").read_text("utf-8"), re.S)
+    (text,) = re.findall(
+        rf"```{tool}\n(.*?)```", (ROOT / "docs/shipping.md").read_text("utf-8"), re.S
+    )
     leaklab.new(tmp_path / "my-and")
     (tmp_path / "main.c").write_text(MAIN)
     gcc = firmware.RISCV_GCC.find()
     if tool == "make":
         (tmp_path / "Makefile").write_text(text)
-        build = ["make", f"CC={gcc}", f"FIRMWARE={' '.join(SOURCES)}", f"LDFLAGS={SCRIPT}", "HARDEN_FLAGS=-n2k"]
+        build = [
+            "make",
+            f"CC={gcc}",
+            f"FIRMWARE={' '.join(SOURCES)}",
+            f"LDFLAGS={SCRIPT}",
+            "HARDEN_FLAGS=-n2k",
+        ]
     else:
         (tmp_path / "CMakeLists.txt").write_text(text)
         settings = {
@@ -49,7 +58,13 @@ def test_a_project(tmp_path, tool):
             "LDFLAGS": SCRIPT,
             "HARDEN_FLAGS": "-n2k",
         }
-        run("cmake", "-GNinja", ".", *(f"-D{key}={value}" for key, value in settings.items()), cwd=tmp_path)
+        run(
+            "cmake",
+            "-GNinja",
+            ".",
+            *(f"-D{key}={value}" for key, value in settings.items()),
+            cwd=tmp_path,
+        )
         build = ["cmake", "--build", "."]
     assert "flush: proved" in run(*build, cwd=tmp_path)
     results = firmware.Firmware.of(tmp_path / "firmware.elf").on_unicorn()

@@ -60,6 +60,8 @@ class Observed:
     stack_bytes: int = 0
     misaligned_loads: bool = False
     needs_seeds: bool = False
+    may_use_any_register: bool = False
+    """Repairs are still to come, and the final guard will clear whichever they take."""
 
 
 @dataclass
@@ -93,7 +95,7 @@ def with_guards(library: Library, flow: Flow, observed: Observed) -> Guarded:
         sections[library.section_of(entry)].items += guard.blocks
         result.guards |= set(guard.blocks)
         new.definitions = [symbol for symbol in new.definitions if symbol not in names]
-        new.definitions += _renamed(names, guard.blocks)
+        new.definitions += _renamed(names, guard.blocks, {s.name for s in new.definitions})
     return result
 
 
@@ -106,11 +108,12 @@ def _is_called(flow: Flow, entry: Block) -> bool:
     return any(leaves) or any(block.transfer and is_return(block.transfer) for block in blocks)
 
 
-def _renamed(names: list[Definition], guard: list[Block]) -> Iterator[Definition]:
+def _renamed(names: list[Definition], guard: list[Block], taken: set[str]) -> Iterator[Definition]:
     first = names[0]
-    yield Definition(
-        f"{first.name}.body", first.label, objects.LOCAL, objects.FUNCTION, 0, first.end
-    )
+    body = f"{first.name}.body"
+    while body in taken:  # the sources have been hardened before
+        body += "_"
+    yield Definition(body, first.label, objects.LOCAL, objects.FUNCTION, 0, first.end)
     start, end = guard[0].labels[0], guard[-1].labels[0]
     for symbol in names:
         yield replace(symbol, label=start, end=end, type=objects.FUNCTION)
@@ -147,7 +150,8 @@ class _Guard:
 
         passed = live_before(entry.steps, flow.live_out[entry]) & set_of(ARGUMENTS)
         scratch = set_of((*ARGUMENTS, *TEMPORARIES))
-        self._enter((written | named) & scratch & ~passed, arguments)
+        stale = EVERY_REGISTER if observed.may_use_any_register else written | named
+        self._enter(stale & scratch & ~passed, arguments)
         self._transfer(Instruction("jal", Kind.JUMP, RA), entry.labels[0], None)
         self._leave(written & ~flow.results(entry) & (scratch | set_of(saved)))
         self.blocks.append(Block([f"{label}_end"], []))

@@ -27,7 +27,7 @@ def hide_saved_registers(library: Library, flow: Flow, sensitive: Mapping[int, i
             written |= writes(step.instruction)
     for block in flow.blocks:
         call = block.transfer
-        if not (call and is_call(call) and flow.leaves(block) and block in flow.following):
+        if not (call and is_call(call) and flow.leaves(block) and flow.successors[block]):
             continue
         signature = flow.outside_signature(block)
         hidden = members(sensitive.get(call.origin, written) & set_of(SAVED))

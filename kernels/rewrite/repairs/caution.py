@@ -46,8 +46,11 @@ class Caution:
         for finding in {
             finding[:3]: finding for finding in sorted(findings, key=lambda f: f[3])
         }.values():
-            degree = max(self._degrees[finding[:3]], _UNNAMED if finding.is_within_one else _APART)
-            if finding.hazard is not Hazard.WIRES and degree > _APART:
+            is_wire = finding.hazard is Hazard.WIRES
+            # What the emulator has missed once, it would miss again between other neighbours.
+            least = _ISOLATED if is_wire and finding.is_certain else _APART
+            degree = max(self._degrees[finding[:3]], _UNNAMED if finding.is_within_one else least)
+            if not is_wire and degree > _APART:
                 degree = max(degree, _BLIND)
             if degree > (_BLIND if finding.is_certain else _SWAPPED):
                 continue

@@ -1,6 +1,7 @@
 """Takes a kernel's sources to a library in which the emulator sees no shares meet."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from leaklab import _progress
@@ -61,7 +62,7 @@ class Repairer:
         hide_saved_registers(self.library, self.flow(), wider.held_at_calls)
         self._zero_words = add_zero_words(self.library, self.flow())
         self._settled, self._untested, self._caution = set[Block](), set[int](), Caution()
-        suspect(self.library, wider.after_verdicts, _EVERYWHERE)
+        suspect(self.library, wider.on_tags, _EVERYWHERE)
 
     def flow(self) -> Flow:
         return Flow(self.library, self.signatures)
@@ -144,7 +145,9 @@ class Repairer:
             )
 
     def _pass(self, *, may_move: bool, may_rename: bool, with_others: bool) -> None:
-        guarded, outer = self.guarded()
+        observed = replace(self._observed, may_use_any_register=True)
+        guarded = with_guards(self.library, self.flow(), observed)
+        outer = Flow(guarded.library, self.signatures)
         linked = Assembled(guarded.library, outer, self._original, self._folder).whole()
         rehearsal = rehearse(linked, outer, self._calls if with_others else self._cases)
         rehearsal.edges = self._edges = self._edges | rehearsal.edges

@@ -1,6 +1,6 @@
 """What the cases do in the code as written."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
@@ -16,6 +16,7 @@ from leaklab.kernels.rewrite.emulation.values import Sampled
 from leaklab.kernels.rewrite.library.flow import ARGUMENTS, SAVED, set_of
 from leaklab.kernels.rewrite.library.objects import InputSection, Owner
 from leaklab.kernels.rewrite.library.original import Original
+from leaklab.kernels.tables import GADGETS_TO_COMPARE
 
 
 @dataclass
@@ -39,7 +40,9 @@ class Survey:
     """No branch depends on a share or a mask."""
     verdicts: set[int] = field(default_factory=set)
     """Where a decryption unmasks the bit that says whether the tag is right."""
-    after_verdicts: set[int] = field(default_factory=set)
+    on_tags: set[int] = field(default_factory=set)
+    """From the comparison of a tag on. Its values are nearly always zero, so no sample shows which
+    of them are shares of one."""
 
 
 def survey(original: Original, kernels: Iterable[Kernel]) -> Survey:
@@ -47,7 +50,8 @@ def survey(original: Original, kernels: Iterable[Kernel]) -> Survey:
     symbols = read_elf(original.image.elf).symbols
     for kernel in kernels:
         machine = shared_call(program, kernel)
-        since_draw: list[Executed] = []
+        # What ran after each of the last draws of randomness, with which a tag is compared.
+        since_draws = deque([list[tuple[int, bool]]()], _draws_to_compare(kernel))
         before, seeds, chain = machine.first_half, machine.csrs, _Chain(original)
         try:
             for decoded in program.run(machine, symbols[kernel.entry], kernel.max_cycles):
@@ -58,9 +62,12 @@ def survey(original: Original, kernels: Iterable[Kernel]) -> Survey:
                     found.uses_callers_seeds |= machine.csrs[csr] is seeds[csr]
                 if machine.last:
                     _note(found, machine, machine.last)
-                    since_draw.append(machine.last)
-                    if not kernel.decrypts or _is_draw(machine.last):
-                        since_draw.clear()
+                    if kernel.decrypts and _is_draw(machine.last):
+                        since_draws.append([])
+                    if kernel.decrypts:
+                        since_draws[-1].append(
+                            (machine.last.decoded.pc, _unmasks_zero(machine.last))
+                        )
         except UndefinedError:
             found.has_one_path = False
         if machine.last:
@@ -68,7 +75,8 @@ def survey(original: Original, kernels: Iterable[Kernel]) -> Survey:
         found.misaligned_loads |= machine.first_half is not before
         if any(isinstance(machine.registers[name], Sampled) for name in ARGUMENTS[:2]):
             found.returned_shares.add(kernel.entry)
-        _find_verdict(found, since_draw)
+        found.verdicts |= set([pc for pc, unmasks in since_draws[-1] if unmasks][:1])
+        found.on_tags |= {pc for run in since_draws for pc, _ in run}
     return found
 
 
@@ -116,11 +124,14 @@ def _is_draw(executed: Executed) -> bool:
     )
 
 
-def _find_verdict(found: Survey, since_draw: list[Executed]) -> None:
-    """A decryption's last random word refreshes that bit, and no key here accepts the message."""
-    for place, (decoded, a, b, _, written) in enumerate(since_draw):
-        joins = decoded.name == "xor" and isinstance(a, Sampled) and isinstance(b, Sampled)
-        if joins and isinstance(written, Sampled) and written.common_value() == 0:
-            found.verdicts.add(decoded.pc)
-            found.after_verdicts |= {later.decoded.pc for later in since_draw[place:]}
-            return
+def _draws_to_compare(kernel: Kernel) -> int:
+    sizes = {argument.name: argument.size for argument in kernel.arguments}
+    tag = sizes["ciphertext"] - sizes["message"] if kernel.decrypts else 0
+    return max(1, kernel.shares * (kernel.shares - 1) // 2 * (tag // 4 - 1 + GADGETS_TO_COMPARE))
+
+
+def _unmasks_zero(executed: Executed) -> bool:
+    """No key here accepts the message."""
+    decoded, a, b, _, written = executed
+    joins = decoded.name == "xor" and isinstance(a, Sampled) and isinstance(b, Sampled)
+    return joins and isinstance(written, Sampled) and written.common_value() == 0
