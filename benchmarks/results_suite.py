@@ -1,4 +1,4 @@
-"""Every cipher on every build, under two models, as built and after `harden`. Prints Markdown."""
+"""Every cipher on every build, under two models. Prints Markdown."""
 
 import argparse
 import json
@@ -24,14 +24,11 @@ class Cells:
     def __init__(self, folder: Path, run: list[str], jobs: int | None) -> None:
         self._folder, self._run, self._jobs = folder, run, jobs
 
-    def get(self, command: Callable[..., Any], kernel: str, build: str, model: str) -> Document:
+    def get(self, kernel: str, build: str, model: str) -> Document:
         """Empty where it has not been run."""
-        column = f"{command.__name__}-{model}"
-        file = self._folder / f"{kernel}.{build}.{column}.json"
-        if not file.exists() and column in self._run:
-            with tempfile.TemporaryDirectory() as scratch:
-                options = {"output": scratch} if command is leaklab.harden else {}
-                result = command(kernel, build, model=model, jobs=self._jobs, **options)
+        file = self._folder / f"{kernel}.{build}.check-{model}.json"
+        if not file.exists() and model in self._run:
+            result = leaklab.check(kernel, build, model=model, jobs=self._jobs)
             file.write_text(json.dumps(result.to_json()))
         return json.loads(file.read_text()) if file.exists() else {}
 
@@ -42,24 +39,12 @@ def as_built(check: Document) -> str:
     return check.get("verdict", "not run").replace("no-leak-detected", "quiet")
 
 
-def hardened(result: Document) -> str:
-    if result.get("verdict") == "no-leak-detected":
-        return f"quiet, {result['cycles'] / result['cycles_before'] - 1:+z.1%}"
-    return result.get("verdict", "not run")
-
-
 def rows(cells: Cells, kernels: list[str]) -> Iterator[list[str]]:
     for kernel in kernels:
         bits = 8 * sum(one.size for one in find_kernel(kernel).arguments if one.role == "random")
         for build in BUILDS:
-            verdicts = []
-            for model in MODELS:
-                verdicts.append(as_built(cells.get(leaklab.check, kernel, build, model)))
-                if build == "plain":  # it has the core of flush, and so the same repairs
-                    verdicts.append("")
-                else:
-                    verdicts.append(hardened(cells.get(leaklab.harden, kernel, build, model)))
-            check = cells.get(leaklab.check, kernel, build, MODELS[0])
+            verdicts = [as_built(cells.get(kernel, build, model)) for model in MODELS]
+            check = cells.get(kernel, build, MODELS[0])
             costs = [f"{check[key]:,}" if check else "" for key in ("cycles", "code_bytes")]
             first = build == "plain"
             yield [f"`{kernel}`" * first, f"`{build}`", *verdicts, *costs, f"{bits:,}" * first]
@@ -67,19 +52,18 @@ def rows(cells: Cells, kernels: list[str]) -> Iterator[list[str]]:
 
 def main() -> None:
     aeads = [one.name for one in built_in_kernels() if one.aead and not one.decrypts]
-    columns = [f"{command}-{model}" for model in MODELS for command in ("check", "harden")]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kernels", nargs="*", default=["aes128", "aes128-table", "gimli", *aeads])
     parser.add_argument("--keep", type=Path, help="a folder that keeps the cells for another run")
-    parser.add_argument("--run", nargs="*", choices=columns, default=columns, help="only these")
+    parser.add_argument("--run", nargs="*", choices=MODELS, default=MODELS, help="only these")
     parser.add_argument("--jobs", type=int)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.keep or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
-        verdicts = (title for model in MODELS for title in (f"`{model}`", "hardened"))
+        verdicts = (f"`{model}`" for model in MODELS)
         headings = ("Kernel", "Build", *verdicts, "Cycles", "Code bytes", "Random bits")
-        print_table(headings, rows(Cells(folder, options.run, options.jobs), options.kernels), 6)
+        print_table(headings, rows(Cells(folder, options.run, options.jobs), options.kernels), 4)
 
 
 if __name__ == "__main__":

@@ -30,6 +30,8 @@ class Step:
     """The signals on which its values are kept from every share, related or not."""
     not_after: frozenset[int] = frozenset()
     """The instructions as written that it must not directly follow."""
+    follows_nop: bool = False
+    """Whatever the emulator has seen on the wires."""
 
     def adding(self, instruction: Instruction, reason: Reason | None = None) -> "Step":
         """A new step that serves this one."""

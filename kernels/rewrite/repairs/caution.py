@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
-from leaklab.kernels.rewrite.library.program import Library, Reason, Step
+from leaklab.kernels.rewrite.library.program import NOP, Library, Reason, Step
 from leaklab.kernels.rewrite.repairs import forms
 from leaklab.kernels.rewrite.repairs.hazards import Hazard
 
@@ -70,6 +70,8 @@ def _raised(step: Step, finding: Finding, degree: int) -> Step:
         return replace(step, suspect=step.suspect | {BLIND})
     if finding.hazard is Hazard.WIRES and degree == _APART and finding.earlier is not None:
         return replace(step, not_after=step.not_after | {finding.earlier})
+    if degree == _ISOLATED and step.instruction != NOP:
+        return replace(step, follows_nop=True)
     hazard = {_UNNAMED: Hazard.NAMED, _SWAPPED: Hazard.OPERANDS}.get(degree, finding.hazard)
     other = forms.swapped(step.instruction)
     if hazard is Hazard.OPERANDS and hazard not in step.suspect and other:

@@ -20,7 +20,7 @@ from leaklab.kernels.rewrite.emulation.values import (
     depends_on_secrets,
     planes_of,
 )
-from leaklab.kernels.rewrite.library.program import Step
+from leaklab.kernels.rewrite.library.program import NOP, Step
 from leaklab.kernels.rewrite.library.scrubs import DIVISIONS
 
 
@@ -148,6 +148,9 @@ class Detector:
         cycles, suspect = cycles_of(machine.last, self.core), step.suspect
         if state.machine.last and state.machine.last.decoded.origin in step.not_after:
             suspect |= {Hazard.WIRES}
+        last = state.machine.last
+        if step.follows_nop and not (last and str(last.decoded.instruction) == str(NOP)):
+            found.setdefault(Hazard.WIRES, None)
         pairs = _replaced(state.machine, machine, decoded, self.core)
         pairs += [(Hazard.WIRES, *pair) for pair in zip(state.wires, cycles[0], strict=True)]
         if len(cycles) > 1 and decoded.kind is not Kind.LOAD:
