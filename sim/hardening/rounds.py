@@ -116,6 +116,7 @@ class Rounds:
         self._settings, self._folder = settings, folder
         self._seeds = itertools.count(settings.test.seed + 1)
         self._reorderings, self._sound = 0, set[str]()
+        self._known: dict[str, tuple[bytes, tuple[Attempt, list[Finding]]]] = {}
         self.count = 0
 
     def run(self) -> Passed | Failure:
@@ -135,7 +136,12 @@ class Rounds:
             links = [(trial, trial.link(library, verdicts, self._folder)) for trial in chosen]
             attempts, findings, share = {}, list[Finding](), 0.0
             for trial, linked in links if self._settings.proves else ():
-                attempt, found = self._attempt(linked)
+                # A repair for another case may have left this one's code as it was.
+                code, known = self._known.get(trial.name, (None, None))
+                attempt, found = (
+                    known if known and code == linked.image.memory else self._attempt(linked)
+                )
+                self._known[trial.name] = linked.image.memory, (attempt, found)
                 result, attempts[trial.name] = attempt.result, attempt
                 if failure := self._flaw(trial, linked, result.leaks):
                     return failure
@@ -174,9 +180,8 @@ class Rounds:
         # What is undecided is repaired like a leak, since what is apart is easier to prove.
         alone = set() if result.leaks else undecided_values(attempt, target)
         findings = list(findings_of(result.leaks or result.undecided, linked, model, alone))
-        # The question is large, and only what is left open needs it.
-        is_open = result.probes_undecided or result.assumes_ideal_masks
-        return attempt if is_open else replace(attempt, question=None), findings
+        # The question is large, and only the test of an assumption needs it.
+        return attempt if result.assumes_ideal_masks else replace(attempt, question=None), findings
 
     def _examine(
         self, trial: Trial, linked: Linked, attempt: Attempt | None, passed: Passed
@@ -184,8 +189,9 @@ class Rounds:
         """Each test has a seed of its own, so none has inputs that a repair was made for."""
         target, settings = self._target(linked.image), self._settings
         full = trace_count(settings.test.traces) or DEFAULT_TRACES[target.engine.name]
+        result = attempt.result if attempt else None
         is_settled = (
-            attempt is not None and attempt.undecided is not None and attempt.question is None
+            result is not None and result.verdict == "proved" and not result.assumes_ideal_masks
         )
         is_brief = (is_settled and trial is not self._trials[0]) or bool(
             attempt and attempt.result.leaks
