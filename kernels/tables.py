@@ -12,7 +12,7 @@ MAX_CYCLES = 20_000_000
 DECRYPT_SUFFIX = "-decrypt"
 
 _MAX_AEAD_BYTES = 0xFFFF  # aead.h passes each length in 16 bits
-_GADGETS_TO_COMPARE = 6  # five ANDs in masked_is_zero, and the refresh in masked_unmask
+GADGETS_TO_COMPARE = 6  # five ANDs in masked_is_zero, and the refresh in masked_unmask
 
 _Symbol = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 _Shares = Annotated[int, Field(ge=1, le=32)]
@@ -44,10 +44,25 @@ class AeadTable(Table):
     known_answers: str | None = None
 
 
+class CaseTable(Table):
+    name: Annotated[str, Field(pattern=r"^[\w-]+$")] | None = None
+    entry: _Symbol | None = None
+    args: Annotated[list[ArgumentTable], Field(max_length=8)] | None = None
+    reference: str | None = None
+    inputs: dict[str, str | int] = Field(default_factory=dict)
+
+
+class MadeFromTable(Table):
+    manifest: str
+    sha256: dict[str, str]
+    withdrawn: bool = False
+
+
 class ManifestTable(Table):
     name: Annotated[str, Field(min_length=1, max_length=200)]
     description: str = ""
     sources: list[str] = Field(default_factory=list)
+    support: list[str] = Field(default_factory=list)
     include_dirs: list[str] = Field(default_factory=list)
     defines: dict[_Symbol, str | int | bool] = Field(default_factory=dict)
     cflags: list[str] = Field(default_factory=list)
@@ -65,6 +80,9 @@ class ManifestTable(Table):
     stack_bytes: Annotated[int, Field(ge=16, le=1 << 19)] = 4096
     aead: AeadTable | None = None
     args: Annotated[list[ArgumentTable], Field(max_length=8)] = Field(default_factory=list)
+    cases: Annotated[list[CaseTable], Field(max_length=100)] = Field(default_factory=list)
+    return_bytes: dict[_Symbol, Literal[0, 1, 2, 4, 8]] = Field(default_factory=dict)
+    made_from: MadeFromTable | None = None
 
 
 def read_manifest(path: Path, *, decrypts: bool = False) -> ManifestTable:
@@ -78,6 +96,11 @@ def read_manifest(path: Path, *, decrypts: bool = False) -> ManifestTable:
         if table.aead and table.args:
             raise ValueError("an [aead] table gives the arguments. Remove it, or the [[args]].")
     return _one_direction(table, table.aead, decrypts) if table.aead else table
+
+
+def read_written(path: Path) -> dict[str, Any]:
+    """The keys that the file has, and no others."""
+    return read_table(path, ManifestTable).model_dump(exclude_unset=True)
 
 
 def _one_direction(table: ManifestTable, aead: AeadTable, decrypts: bool) -> ManifestTable:
@@ -107,7 +130,7 @@ def _aead_arguments(aead: AeadTable, decrypts: bool) -> list[ArgumentTable]:
             min_bytes=tag,
             max_bytes=_MAX_AEAD_BYTES + tag,
         )
-        words = f"({aead.random_words}) + pairs * {tag // 4 - 1 + _GADGETS_TO_COMPARE}"
+        words = f"({aead.random_words}) + pairs * {tag // 4 - 1 + GADGETS_TO_COMPARE}"
         outputs = [
             ArgumentTable(name="message", role="output", bytes=f"ciphertext - {tag}"),
             ArgumentTable(name="valid", role="output", bytes=1, shares=1),

@@ -1,6 +1,6 @@
 """Tries the methods in turn, from the cheapest, on whatever is still undecided."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
@@ -13,11 +13,13 @@ from leaklab.sim.prover.decisions import LEAK, PROVED, UNDECIDED, Decisions, Dis
 from leaklab.sim.prover.diagrams import Diagrams, TooLargeError
 from leaklab.sim.prover.limits import OUT_OF_WORK, LimitError, Limits, reason_for
 from leaklab.sim.prover.observations import Observations
+from leaklab.sim.prover.operands import operands_of
 from leaklab.sim.prover.problem import Problem
 from leaklab.sim.prover.rules import Rules, walk, walk_on_factors
 
 # A diagram that does not fit costs seconds, and its neighbours seldom fit either.
 _MAX_FAILURES = 4
+_FEW = 100
 _QUICK_COUNTS = 64
 _PAIRS_AT_ONCE = 20_000
 _MAX_UNDECIDED_PAIRS = 100_000
@@ -30,6 +32,7 @@ _TOO_LARGE = (
 )
 
 _Findings = Iterable[tuple[Words, Words]]
+_Method = Callable[[Observations, Words, bool], _Findings]
 
 
 @dataclass
@@ -57,9 +60,11 @@ class Search:
         self._diagrams: dict[tuple[bool, bool], Diagrams] = {}
         self._failures = 0
 
-    def run(self, observations: Observations, order: int, *, is_brief: bool = False) -> Outcome:
+    def run(
+        self, observations: Observations, order: int, *, is_brief: bool = False, counts: bool = True
+    ) -> Outcome:
         """If it `is_brief`, the first method to find a leak is the last."""
-        self._is_brief = is_brief
+        self._is_brief, self._counts = is_brief, counts
         observations = observations.cancelled(self._real.nodes)
         outcome = self._outcome = Outcome(Decisions(self._real, observations))
         try:
@@ -93,7 +98,10 @@ class Search:
                 self._record(method(decisions.observations, chosen, ideal), decisions, ideal)
             if self._is_brief and self._outcome.count(LEAK):
                 return
-        if len(decisions.having(UNDECIDED)):
+            if len(chosen := decisions.having(UNDECIDED)) and not self._outcome.count(LEAK):
+                found = self._by_operands(method, decisions.observations, chosen, ideal)
+                self._record(found, decisions, ideal)
+        if self._counts and len(decisions.having(UNDECIDED)):
             self._count(decisions)
 
     def _by_ranks(self, seen: Observations, chosen: Words, ideal: bool) -> _Findings:
@@ -102,7 +110,9 @@ class Search:
         return (self._ideal_rules if ideal else self._rules).decide(seen, chosen)
 
     def _by_last_use(self, seen: Observations, chosen: Words, _: bool) -> _Findings:
-        if self._outcome.count(LEAK):
+        # Where it is needed it is needed for many, and it takes as long as the first ranking.
+        is_worth_it = self._counts or _FEW * len(chosen) > len(self._outcome.singles.verdicts)
+        if self._outcome.count(LEAK) or not is_worth_it:
             return ()
         return self._reordered_rules.decide(seen, chosen)
 
@@ -113,6 +123,18 @@ class Search:
             yield numbers, findings
             left.append(numbers[findings[:, 0] == UNDECIDED])
         yield from walk_on_factors(problem, self._stored, self._limits, seen, np.concatenate(left))
+
+    def _by_operands(
+        self, method: _Method, seen: Observations, chosen: Words, ideal: bool
+    ) -> _Findings:
+        """Operands that leak together show nothing: the probe sees only a function of them."""
+        sets, owners, places = operands_of(self._real, self._stored, seen, chosen)
+        findings = np.zeros((len(sets), 5), np.uint32)
+        if len(sets):
+            for numbers, found in method(sets, np.arange(len(sets), dtype=np.uint32), ideal):
+                findings[numbers] = found
+        is_safe = findings[places, 0] == PROVED
+        yield owners[is_safe], findings[places[is_safe]]
 
     def _record(self, found: _Findings, decisions: Decisions, ideal: bool) -> None:
         for numbers, findings in found:

@@ -1,1 +1,1 @@
-"""The repairs that `harden` chooses, and the files that it writes."""
+"""What `harden` and `rewrite` share: the job, and the files that it writes."""

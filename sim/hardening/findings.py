@@ -1,0 +1,91 @@
+"""Between a judge's leaks, which name probes and addresses, and the repairs' own terms."""
+
+from collections.abc import Container, Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from leaklab._results.diagnostics import UNDECIDED, UNMASKED_VALUE, Leak
+from leaklab.core.configs import Core
+from leaklab.core.signals import Group, Probe, Writer
+from leaklab.kernels.image import Image
+from leaklab.kernels.places import places_of
+from leaklab.kernels.rewrite.library.linking import Linked
+from leaklab.kernels.rewrite.library.program import NOP
+from leaklab.kernels.rewrite.repairs.caution import Finding
+from leaklab.kernels.rewrite.repairs.hazards import ON_WIRES, Hazard
+from leaklab.sim.probes import LeakageModel, Measure
+from leaklab.sim.prover.observations import AFTER
+from leaklab.sim.prover.proof import Attempt
+from leaklab.sim.target import Target
+
+_BY_GROUP = {Group.REGISTERS: Hazard.REGISTER, Group.MEMORY: Hazard.MEMORY}
+_BY_NAME = {"misaligned load register": Hazard.MISALIGNED}
+_BY_NAME |= dict.fromkeys(("dividend", "divisor", "quotient"), Hazard.DIVIDER)
+_BY_WRITER = {
+    Writer.LOAD: Hazard.READ_BUFFER,
+    Writer.STORE: Hazard.WRITE_BUFFER,
+    Writer.ACCESS: Hazard.ADDRESS,
+    Writer.PRODUCT: Hazard.MULTIPLIER,
+    Writer.EVERY_CYCLE: Hazard.WIRES,
+}
+
+
+def _hazard_of(probe: Probe) -> Hazard | None:
+    return _BY_GROUP.get(probe.group) or _BY_NAME.get(probe.name) or _BY_WRITER.get(probe.writer)
+
+
+def hazards_of(model: LeakageModel, core: Core) -> frozenset[Hazard]:
+    """Those that the model can see."""
+    if model.measure is Measure.VALUES:
+        return frozenset()
+    pairs = zip(model.probes(core), model.probe_weights(core), strict=True)
+    found = frozenset(filter(None, (_hazard_of(probe) for probe, weight in pairs if weight)))
+    return found | ON_WIRES if Hazard.WIRES in found else found
+
+
+def undecided_values(attempt: Attempt, target: Target) -> set[int]:
+    """The instructions in which a wire's value is undecided, and not just its flips."""
+    if attempt.question is None or attempt.undecided is None:
+        return set()
+    sightings, pcs = attempt.question.sightings, target.window.pc
+    is_wire = np.array(
+        [probe.writer is Writer.EVERY_CYCLE for probe in target.model.probes(target.image.core)]
+    )
+    is_open = attempt.undecided[sightings.seen[:, AFTER]] & is_wire[sightings.probes]
+    return set(pcs.take(sightings.cycles[is_open] + 1, mode="clip").tolist())
+
+
+def findings_of(
+    leaks: Iterable[Leak], linked: Linked, model: LeakageModel, alone: Container[int] = ()
+) -> Iterator[Finding]:
+    """In the instructions that are `alone`, the fault is known to lie in no pair."""
+    hazards = {probe.name: _hazard_of(probe) for probe in model.probes(linked.image.core)}
+    for leak in leaks:
+        hazard = _BY_GROUP.get(Group(leak.group)) if leak.group else None
+        hazard = hazard or hazards.get(leak.signal)
+        step, is_certain = linked.steps.get(leak.pc), leak.kind != UNDECIDED
+        if hazard is Hazard.WIRES and leak.earlier:
+            before = linked.steps.get(leak.earlier.pc)
+            pair = [s for s in (before, step) if s and str(s.instruction) != str(NOP)]
+            is_alone = leak.kind == UNMASKED_VALUE or before is step or len(pair) < 2
+            pcs = (leak.earlier.pc, leak.pc)
+            if culprits := [linked.steps[pc] for pc in pcs if pc in alone and pc in linked.steps]:
+                yield from (Finding(hazard, found.origin, found.origin, True) for found in culprits)
+            elif pair:
+                yield Finding(hazard, pair[-1].origin, pair[0].origin, is_alone, is_certain)
+        elif hazard and step:
+            yield Finding(hazard, step.origin, is_certain=is_certain)
+
+
+def as_written(leaks: Iterable[Leak], linked: Linked, written: Image) -> tuple[Leak, ...]:
+    """With the user's own lines."""
+    places = places_of(written, {step.origin for step in linked.steps.values()})
+
+    def translated(leak: Leak) -> Leak:
+        earlier, step = leak.earlier, linked.steps.get(leak.pc)
+        if earlier and earlier.pc in linked.steps:
+            earlier = places[linked.steps[earlier.pc].origin]
+        return replace(leak, **(vars(places[step.origin]) if step else {}), earlier=earlier)
+
+    return tuple(map(translated, leaks))
