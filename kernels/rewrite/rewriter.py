@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from leaklab._errors import InputError
-from leaklab.core.configs import Core
+from leaklab.core.configs import Bus, Core, Registers
 from leaklab.kernels.compiler import assemble, link
 from leaklab.kernels.elf import ORIGINS_SECTION
 from leaklab.kernels.image import Image
@@ -113,7 +113,9 @@ class Rewriter:
         twin = instruction
         if instruction.mnemonic == "addi" and instruction.immediate == 0:
             twin = replace(instruction, mnemonic="ori")  # mv has no sec.* form of its own
-        may_be_secure = self._core.extended and pc not in self._protections.ordinary
+        may_be_secure = (
+            self._core.registers is not Registers.PLAIN and pc not in self._protections.ordinary
+        )
         if may_be_secure and twin.mnemonic in HAS_SECURE_TWIN and not twin.symbol:
             return [replace(twin, mnemonic=f"sec.{twin.mnemonic}")]
         # In place, an XOR flips just the bits of its other operand.
@@ -123,7 +125,7 @@ class Rewriter:
 
     def _clear_destination(self, instruction: Instruction) -> list[Instruction]:
         rd = instruction.rd
-        if self._core.has_seeds or rd == ZERO:  # every write there goes to a cleared register
+        if self._core.registers is Registers.RENAMED or rd == ZERO:
             return [instruction]
         if rd not in _sources(instruction):
             return [_clear(rd), instruction]
@@ -136,14 +138,18 @@ class Rewriter:
         clears_register = pc in wanted.registers and (
             access.rd != access.rs1 or pc in wanted.sensitive_addresses
         )
-        if self._core.has_seeds:
-            steps = self._secure_access(pc, access) if pc in wanted.seeds else [access]
+        if self._core.bus is Bus.MASKED:
+            if pc in wanted.seeds:
+                steps = self._secure_access(pc, access)
+            else:
+                steps = self._clear_destination(access) if clears_register else [access]
             return [self._flush(access)] * (pc in wanted.accesses) + steps
         if pc not in wanted.accesses:
             return self._clear_destination(access) if clears_register else [access]
-        # On the area core sec.lw costs four cycles, and clearing just the read buffer two.
+        # On a scrubbed bus sec.lw costs four cycles, and clearing just the read buffer two.
         flush_is_better = access.kind is Kind.LOAD and pc in wanted.repeated and not clears_register
-        if self._core.extended and access.mnemonic in HAS_SECURE_TWIN and not flush_is_better:
+        scrubs = self._core.bus is Bus.SCRUBBED and access.mnemonic in HAS_SECURE_TWIN
+        if scrubs and not flush_is_better:
             return self._secure_access(pc, access)
         if access.kind is Kind.STORE or not clears_register:
             return [self._flush(access), access]

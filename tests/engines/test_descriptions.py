@@ -7,11 +7,14 @@ import numpy as np
 import pytest
 
 import leaklab
-from leaklab.core.configs import BASE, CORES, Ibex
+from leaklab.core.configs import AREA, BASE, CORES, Bus, Ibex
 from leaklab.core.signals import Group, Probe
 from leaklab.kernels.builds import BUILDS, Build
+from leaklab.kernels.catalogue import find_kernel
+from leaklab.kernels.compiler import compile_kernel
 from leaklab.kernels.extensions import EXTENSIONS, Encoding, Extension, Form
 from leaklab.kernels.sharing import SHARINGS, Sharing
+from leaklab.sim.building import build_image
 from leaklab.sim.hardware import netlist_key
 from leaklab.sim.models import MODELS
 from leaklab.sim.probes import LeakageModel, Measure
@@ -47,6 +50,16 @@ def test_a_core_runs_and_is_exported(tmp_path):
     assert [leak.signal for leak in result.leaks] == ["t3"]
     readme = leaklab.export_rtl(toy, tmp_path / "rtl").folder / "README.md"
     assert "The toy core: base by another name" in readme.read_text()
+
+
+@pytest.mark.parametrize("bus", [Bus.PLAIN, Bus.SCRUBBED])
+def test_the_rewriter_uses_secure_accesses_only_where_the_bus_has_them(bus):
+    toy = BUILDS[add_core(replace(AREA, name="toy", bus=bus))]
+    image = build_image(compile_kernel(find_kernel(MASKED_AND)), toy, "sliced")
+    code = range(image.layout.free, image.layout.origin + len(image.memory) - 3, 2)
+    used = {image.instruction(pc).mnemonic for pc in code}
+    assert "sec.and" in used
+    assert ("sec.sw" in used) == (bus is Bus.SCRUBBED)
 
 
 class Nameless(Ibex):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from leaklab.core.configs import Core
+from leaklab.core.configs import Bus, Core, Registers
 from leaklab.kernels.isa import SP, ZERO, Instruction, Kind
 from leaklab.kernels.rewrite.emulation.arithmetic import REGISTER_FORMS
 from leaklab.kernels.rewrite.library.assembly import COMMUTATIVE
@@ -25,13 +25,15 @@ def swapped(instruction: Instruction) -> Instruction | None:
 
 
 def twin(instruction: Instruction, core: Core) -> Instruction | None:
-    """A sec.* form that can stand in for it alone. On the latency core, an access cannot."""
+    """A sec.* form that can stand in for it alone. On a masked bus, an access cannot."""
     if instruction.mnemonic == "addi" and not instruction.immediate:
         instruction = replace(instruction, mnemonic="ori")  # mv has no sec.* form of its own
-    if not core.extended or instruction.mnemonic not in HAS_SECURE_TWIN or instruction.symbol:
+    if instruction.mnemonic not in HAS_SECURE_TWIN or instruction.symbol:
         return None
-    is_access = instruction.kind in (Kind.LOAD, Kind.STORE)
-    if is_access and (core.has_seeds or instruction.immediate not in _SECURE_OFFSETS):
+    if instruction.kind in (Kind.LOAD, Kind.STORE):
+        if core.bus is not Bus.SCRUBBED or instruction.immediate not in _SECURE_OFFSETS:
+            return None
+    elif core.registers is Registers.PLAIN:
         return None
     return replace(instruction, mnemonic=f"sec.{instruction.mnemonic}")
 

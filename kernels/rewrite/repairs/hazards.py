@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from leaklab.core.configs import Core
+from leaklab.core.configs import Bus, Core, Registers
 from leaklab.kernels.isa import ZERO, Kind
 from leaklab.kernels.rewrite.emulation.machine import Decoded, Executed, Machine
 from leaklab.kernels.rewrite.emulation.values import (
@@ -108,8 +108,8 @@ def cycles_of(executed: Executed, core: Core) -> list[Wires]:
     if kind is Kind.LOAD:
         return [Wires(a, b, result, 0, bus), Wires(a, b, result, written, bus)]
     cycle = Wires(a, b, result, written, bus)
-    if instruction.secure and kind is not Kind.STORE and not core.has_seeds:
-        # The area core then runs a lui with the same bits, while the destination is cleared.
+    if instruction.secure and kind is not Kind.STORE and core.registers is Registers.CLEARED:
+        # The core then runs a lui with the same bits, while the destination is cleared.
         a, b = (
             0 if port == instruction.rd else v
             for port, v in zip(decoded.ports, (a, b), strict=True)
@@ -201,26 +201,27 @@ def _replaced(
     old: Machine, new: Machine, decoded: Decoded, core: Core
 ) -> list[tuple[Hazard, Signal, Signal]]:
     instruction, kind = decoded.instruction, decoded.kind
-    is_scrubbed = instruction.secure and not core.has_seeds
+    is_scrubbed = instruction.secure and core.bus is Bus.SCRUBBED
+    is_cleared = core.registers is Registers.RENAMED or (
+        instruction.secure and core.registers is Registers.CLEARED
+    )
     pairs: list[tuple[Hazard, Signal, Signal]] = [
         (Hazard.DIVIDER, old.quotient, new.quotient),
         (Hazard.MULTIPLIER, old.product, new.product),
         (Hazard.MISALIGNED, old.first_half, new.first_half),
         (Hazard.ADDRESS, old.address, new.address),
     ]
-    if is_scrubbed:
-        return pairs
-    if kind is Kind.LOAD:
+    if kind is Kind.LOAD and not is_scrubbed:
         is_split = new.first_half is not old.first_half
         pairs.append(
             (Hazard.READ_BUFFER, old.read_buffer, new.first_half if is_split else new.read_buffer)
         )
-    elif kind is Kind.STORE:
+    elif kind is Kind.STORE and not is_scrubbed:
         pairs.append((Hazard.WRITE_BUFFER, old.write_buffer, new.write_buffer))
         pairs += [(Hazard.MEMORY, before, after) for before, after in new.overwritten]
     # In place, an XOR flips just the bits of its other operand.
     flips_operand = decoded.name == "xor" and instruction.rd in (instruction.rs1, instruction.rs2)
-    if instruction.rd != ZERO and not (core.has_seeds or flips_operand):
+    if instruction.rd != ZERO and not (is_cleared or flips_operand):
         pairs.append(
             (Hazard.REGISTER, old.registers[instruction.rd], new.registers[instruction.rd])
         )
