@@ -19,6 +19,8 @@ class Trial:
     is_twice: bool = False
     is_repeat: bool = False
     """Another trial runs nearly the same, so this one can wait until that has passed."""
+    soils: bool = False
+    """The caller leaves shares everywhere. An entry in `support` has no guard against that."""
 
     @property
     def name(self) -> str:
@@ -32,14 +34,16 @@ class Trial:
             kernel = replace(kernel, reference=None)
         if self.is_twice:
             kernel = called_twice(kernel, keeps_state=bool(library.link(kernel).image.writable))
-            caller.append(assemble_caller(self.kernel.entry, kernel, folder))
+            caller.append(assemble_caller(self.kernel.entry, kernel, folder, soils=self.soils))
         linked = library.link(replace(kernel, name=self.name), *caller)
         if self.accepts is None:
             return linked
         return replace(linked, image=_with_verdict(linked, verdicts, self.accepts, folder))
 
 
-def trials_of(cases: Sequence[Kernel], *, knows_verdict: bool) -> Iterator[Trial]:
+def trials_of(
+    cases: Sequence[Kernel], exported: Collection[str], *, knows_verdict: bool
+) -> Iterator[Trial]:
     entries = set()
     for case in cases:
         accepts = True if case.decrypts and knows_verdict else None
@@ -48,7 +52,7 @@ def trials_of(cases: Sequence[Kernel], *, knows_verdict: bool) -> Iterator[Trial
         yield Trial(case, accepts)
         if case.entry not in entries:
             entries.add(case.entry)
-            yield Trial(case, accepts, is_twice=True, is_repeat=True)
+            yield Trial(case, accepts, is_twice=True, is_repeat=True, soils=case.entry in exported)
 
 
 def _with_verdict(linked: Linked, verdicts: Collection[int], accepts: bool, folder: Path) -> Image:

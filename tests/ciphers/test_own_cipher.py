@@ -9,6 +9,7 @@ import leaklab
 from leaklab.kernels import catalogue
 from support import ciphers
 from support.kernels import ROOT
+from support.tiers import case
 
 # Its tag is zero under every key, so a test can take the path of an accepted message.
 SOURCE = """
@@ -88,7 +89,10 @@ def test_a_build_protects_an_accepted_message(toy, build):
     assert "not tested on an accepted message" in result.notes[-1]
 
 
-@pytest.mark.parametrize(("build", "model"), [("flush", "overwrite"), ("ise-latency", "datapath")])
+@pytest.mark.parametrize(
+    ("build", "model"),
+    [case("flush", "overwrite", long=True), case("ise-latency", "datapath", long=False)],
+)
 def test_harden_protects_an_accepted_message_that_it_never_saw(toy, tmp_path, build, model):
     output = tmp_path / "hardened"
     result = leaklab.harden(f"{toy}-decrypt", build, model=model, output=output, traces=5000)

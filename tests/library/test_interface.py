@@ -194,3 +194,17 @@ def test_code_that_needs_seeds_does_not_link_without_them(tmp_path):
     main += 'void leaklab_set_seeds(void) { __asm__("csrw 0x801, sp"); results[2]++; }'
     results, _ = firmware.link(tmp_path / "with", main, result.assembly).on_rtl("ise-latency")
     assert results[::4] == bytes([1, 2, 1])
+
+
+@pytest.mark.parametrize("before", ["", "y[0] = x[0]; y[0] = x[1];"], ids=["quiet", "leaking"])
+def test_an_entry_that_only_the_test_needs_stays_outside(tmp_path, before):
+    source = "void copy(volatile unsigned* x, volatile unsigned* y) { y[0] = x[0]; y[1] = x[1]; }"
+    manifest = write_kernel(tmp_path, c=source, extra='support = ["glue.c"]', model=None)
+    (tmp_path / "glue.c").write_text(f"""void copy(volatile unsigned*, volatile unsigned*);
+        void kernel(volatile unsigned* x, unsigned* r, volatile unsigned* y) {{
+          {before} copy(x, y); copy(x, y); __asm__(""); }}""")
+    result = leaklab.harden(manifest, output=tmp_path / "out", traces=2000)
+    if before:
+        assert "not part of the output" in result.reason
+    else:
+        assert (result.exported, result.proof.verdict) == (("copy",), "proved")

@@ -35,9 +35,11 @@ def called_twice(kernel: Kernel, *, keeps_state: bool) -> Kernel:
     )
 
 
-def assemble_caller(entry: str, twice: Kernel, folder: Path) -> Path:
+def assemble_caller(entry: str, twice: Kernel, folder: Path, *, soils: bool) -> Path:
     layout, source = lay_out(twice), folder / "caller.s"
-    lines = [f"addi sp, sp, -{_FRAME}", "sw zero, 0(sp)", "sw ra, 4(sp)", *_soil(layout)]
+    lines = [f"addi sp, sp, -{_FRAME}", "sw zero, 0(sp)", "sw ra, 4(sp)"]
+    if soils:
+        lines += _soil(layout)
     for turn in range(2):
         for register, buffer in zip(ARGUMENTS, layout.arguments, strict=False):
             argument = buffer.argument

@@ -111,7 +111,8 @@ class Output:
         content |= {"model": result.check.model, "stack_bytes": tested.stack_bytes}
         if result.needs_seeds:
             content["caller_sets_seeds"] = True
-        if "max_cycles" in content or 2 * result.cycles > self._kernel.max_cycles:
+        longest = max(trial.cycles for trial in result.tested if trial.cycles_before)
+        if "max_cycles" in content or 2 * longest > self._kernel.max_cycles:
             slowdown = max(
                 -(-2 * t.cycles // t.cycles_before) for t in result.tested if t.cycles_before
             )

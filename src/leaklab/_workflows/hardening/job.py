@@ -93,7 +93,9 @@ class _Job:
         repairer.repair()
         self._compare()
         roomy = [_with_room(kernel) for kernel in self._kernels]
-        trials = list(trials_of(roomy, knows_verdict=bool(repairer.seen.verdicts)))
+        trials = list(
+            trials_of(roomy, repairer.exported(), knows_verdict=bool(repairer.seen.verdicts))
+        )
         code = repairer.code()
         rounds = Rounds(repairer, trials, self._original.image, self._settings, self._scratch)
         outcome = rounds.run()
