@@ -83,7 +83,7 @@ def with_hypotheses(
 
 
 @dataclass(frozen=True)
-class Standing:
+class Correlations:
     """Where an attack stood after some traces. The arrays are (parts, models, guesses)."""
 
     traces: int
@@ -121,7 +121,7 @@ class Attack:
         *,
         course: bool,
         curves: Curves | None = None,
-    ) -> list[list[Standing]]:
+    ) -> list[list[Correlations]]:
         """Attacks each run of traces on its own. With `course`, also at some points on the way.
 
         `curves`, from `new_curves`, takes the first run's correlations.
@@ -152,7 +152,7 @@ class Attack:
                         curves.add(planned_pass.samples, correlator.strengths())
                     del correlator  # before the next one's sums are made
         return [
-            [Standing(n, p.correlations, *np.divmod(p.columns, span)) for n, p in kept.items()]
+            [Correlations(n, p.correlations, *np.divmod(p.columns, span)) for n, p in kept.items()]
             for kept in best
         ]
 

@@ -10,7 +10,7 @@ from leaklab._results.analysis import CpaResult, KeyPart, Ranking
 from leaklab._results.details import CorrelationCurves
 from leaklab.analysis.arrays import Doubles
 from leaklab.analysis.columns import Cropper
-from leaklab.analysis.cpa import Attack, Standing
+from leaklab.analysis.cpa import Attack, Correlations
 from leaklab.analysis.curves import Curves
 from leaklab.analysis.stored import TraceOrigin
 from leaklab.analysis.targets.base import Values
@@ -89,7 +89,7 @@ class KeyRecovery:
             curves=_of_the_best(curves, scores) if curves else None,
         )
 
-    def _right_and_best_other(self, standings: list[Standing]) -> Doubles | None:
+    def _right_and_best_other(self, standings: list[Correlations]) -> Doubles | None:
         if not self.known_key:
             return None
         scores = np.array([standing.scores for standing in standings])
@@ -97,7 +97,7 @@ class KeyRecovery:
         is_right = np.arange(scores.shape[2]) == right[:, None]
         return np.stack([(scores * chosen).max(axis=2) for chosen in (is_right, ~is_right)], axis=2)
 
-    def _parts(self, last: Standing) -> tuple[KeyPart, ...]:
+    def _parts(self, last: Correlations) -> tuple[KeyPart, ...]:
         target, noise = self.attack.target, self.attack.noise_level(last.traces)
         ranks = last.ranks(target.guesses_of(self.known_key)) if self.known_key else None
         parts = []
@@ -118,7 +118,7 @@ class KeyRecovery:
             )
         return tuple(parts)
 
-    def _rankings(self, attacks: list[list[Standing]]) -> tuple[Ranking, ...]:
+    def _rankings(self, attacks: list[list[Correlations]]) -> tuple[Ranking, ...]:
         if not self.known_key:
             return ()
         target, rankings = self.attack.target, []

@@ -30,7 +30,7 @@ from leaklab.analysis.snr import measure_snr
 from leaklab.analysis.sources import cropped
 from leaklab.analysis.targets import choose_target
 from leaklab.tvla.battery import Battery
-from leaklab.tvla.campaign import measure
+from leaklab.tvla.measurement import measure
 
 THREADS = available_cpus()
 # The tools take turns, so that all meet the same load. A slow one gets a single turn.

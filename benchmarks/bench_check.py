@@ -16,9 +16,11 @@ _CHECK = (sys.executable, "-m", "leaklab", "check")
 _T_TEST = """
 import sys
 from leaklab.sim.checking.assessment import Assessment
-from leaklab.kernels import builds, catalogue, compiler
+from leaklab.kernels import builds
+from leaklab.kernels.compile import compiler
+from leaklab.kernels.manifest import catalogue
 from leaklab.sim import models, target
-from leaklab.tvla.campaign import measure
+from leaklab.tvla.measurement import measure
 from leaklab.tvla.options import TTestOptions
 name, build, model, traces, controls = sys.argv[1:]
 kernel, build = catalogue.find_kernel(name), builds.find_build(build)

@@ -11,9 +11,9 @@ from unicorn_baseline import UnicornSimulator
 
 from leaklab import _native
 from leaklab.kernels.builds import BUILDS, find_build
-from leaklab.kernels.catalogue import find_kernel
-from leaklab.kernels.compiler import compile_kernel
-from leaklab.kernels.reference import load_reference
+from leaklab.kernels.compile.compiler import compile_kernel
+from leaklab.kernels.manifest.catalogue import find_kernel
+from leaklab.kernels.manifest.reference import load_reference
 from leaklab.sim import circuit
 from leaklab.sim.designs import design_for
 from leaklab.sim.models import find_model
@@ -21,7 +21,7 @@ from leaklab.sim.sliced import SlicedEngine
 from leaklab.sim.source import known_bytes
 from leaklab.sim.target import Target, prepare
 from leaklab.tvla.battery import Battery
-from leaklab.tvla.campaign import measure
+from leaklab.tvla.measurement import measure
 from leaklab.tvla.outputs import OutputAudit
 
 # The two sides of a ratio take turns, so that both meet the same load on a shared machine.

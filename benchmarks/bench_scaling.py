@@ -37,8 +37,8 @@ def time_one(name: str, shares: int) -> None:
     from bench_engines import test_rate
 
     from leaklab.kernels.builds import PLAIN
-    from leaklab.kernels.catalogue import find_kernel
-    from leaklab.kernels.compiler import compile_kernel
+    from leaklab.kernels.compile.compiler import compile_kernel
+    from leaklab.kernels.manifest.catalogue import find_kernel
     from leaklab.sim.models import find_model
     from leaklab.sim.target import target_of
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from measuring import print_table
 
 import leaklab
-from leaklab.kernels.catalogue import built_in_kernels
+from leaklab.kernels.manifest.catalogue import built_in_kernels
 
 BUILDS = ("ise-latency", "ise-area")
 # The part of a call that holds the loading of the inputs and the whole first round.

@@ -6,7 +6,7 @@ from typing import Any
 
 import leaklab
 from leaklab.kernels.builds import BUILDS
-from leaklab.kernels.catalogue import built_in_manifests
+from leaklab.kernels.manifest.catalogue import built_in_manifests
 from leaklab.reports import wording
 
 Rows = Iterator[tuple[str, ...]]

@@ -21,10 +21,10 @@ import leaklab
 from leaklab._batch import available_cpus, map_in_order
 from leaklab.kernels.aead_reference import blocks, xor
 from leaklab.kernels.builds import BUILDS
-from leaklab.kernels.catalogue import find_kernel
-from leaklab.kernels.compiler import compile_kernel
-from leaklab.kernels.image import Image
-from leaklab.kernels.kernel import Argument, Kernel
+from leaklab.kernels.compile.compiler import compile_kernel
+from leaklab.kernels.compile.image import Image
+from leaklab.kernels.manifest.catalogue import find_kernel
+from leaklab.kernels.manifest.kernel import Argument, Kernel
 from leaklab.sim import verilator
 from leaklab.sim.building import build_image
 from support.ciphers import CIPHERS, KNOWN_ANSWERS, Vector, kernel_name, known_answers

@@ -10,8 +10,8 @@ import numpy as np
 
 import leaklab
 from leaklab.kernels.builds import BUILDS
-from leaklab.kernels.catalogue import find_kernel
-from leaklab.kernels.compiler import compile_kernel
+from leaklab.kernels.compile.compiler import compile_kernel
+from leaklab.kernels.manifest.catalogue import find_kernel
 from leaklab.reports import wording
 from leaklab.sim.designs import design_for
 from leaklab.sim.models import MODELS

@@ -13,8 +13,8 @@ from measuring import peak_megabytes
 
 from leaklab._cache import package_path
 from leaklab.kernels.builds import find_build
-from leaklab.kernels.compiler import compile_kernel
-from leaklab.kernels.selection import held_kernel
+from leaklab.kernels.compile.compiler import compile_kernel
+from leaklab.kernels.manifest.selection import held_kernel
 from leaklab.sim.building import build_image
 from leaklab.sim.models import find_model
 from leaklab.sim.prover.proof import Proof

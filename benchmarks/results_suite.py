@@ -11,7 +11,7 @@ from measuring import print_table
 
 import leaklab
 from leaklab.kernels.builds import BUILDS
-from leaklab.kernels.catalogue import built_in_kernels, find_kernel
+from leaklab.kernels.manifest.catalogue import built_in_kernels, find_kernel
 
 MODELS = ("overwrite", "datapath")
 

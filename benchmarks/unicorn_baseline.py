@@ -10,8 +10,8 @@ from unicorn import riscv_const
 
 from leaklab._random import derive_key
 from leaklab.core.configs import RAM_BYTES
-from leaklab.kernels.image import Image
-from leaklab.kernels.reference import load_reference
+from leaklab.kernels.compile.image import Image
+from leaklab.kernels.manifest.reference import load_reference
 from leaklab.sim.building import outputs_of
 from leaklab.sim.engine import Execution
 from leaklab.sim.source import share_one

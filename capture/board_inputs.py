@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from leaklab._batch import TraceBatch, split
 from leaklab._random import BLOCK, derive_key, from_planes, lanes_of, random_bytes
 from leaklab.capture.jobs import Bytes, Job
-from leaklab.kernels.layout import Layout
-from leaklab.kernels.reference import Reference
+from leaklab.kernels.compile.layout import Layout
+from leaklab.kernels.manifest.reference import Reference
 from leaklab.sim.source import recombine, share
 from leaklab.tvla.design import FixedVersusRandom
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from leaklab._cache import code_digest, package_path
 from leaklab.core.configs import Core
 from leaklab.core.sources import StagedSources
-from leaklab.kernels.compiler import assemble, link_program
-from leaklab.kernels.elf import read_elf
+from leaklab.kernels.compile.compiler import assemble, link_program
+from leaklab.kernels.compile.elf import read_elf
 
 TOP = "leaklab_fpga"
 

@@ -11,7 +11,7 @@ from leaklab._results.boards import CaptureControl
 from leaklab.capture.boards import VIRTUAL
 from leaklab.capture.rig import Rig
 from leaklab.capture.window import Window
-from leaklab.kernels.kernel import Kernel
+from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.tvla.design import FixedVersusRandom
 
 
@@ -68,7 +68,7 @@ def set_up_of(rig: Rig, design: FixedVersusRandom, name: str, masked: bool) -> d
         "clock": rig.clock_hz / 1e6,
         "gain": rig.setup.gain,
         "samples_per_cycle": rig.setup.samples_per_cycle,
-        "cycles": rig.wish.cycles and list(rig.wish.cycles),
+        "cycles": rig.request.cycles and list(rig.request.cycles),
         "delay": rig.setup.delay,
         "batch": rig.setup.batch,
     }

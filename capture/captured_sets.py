@@ -10,10 +10,10 @@ from leaklab._files import TraceSet
 from leaklab._results.boards import CrosscheckResult
 from leaklab.capture.capture_record import CaptureRecord
 from leaklab.capture.window import Window
-from leaklab.kernels.image import Image
-from leaklab.kernels.places import places_of
+from leaklab.kernels.compile.image import Image
+from leaklab.kernels.compile.places import places_of
 from leaklab.sim.checking.assessment import Assessment
-from leaklab.tvla.campaign import Measurement, measure
+from leaklab.tvla.measurement import Measurement, measure
 
 
 def window_of(stored: TraceSet) -> Window:

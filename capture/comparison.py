@@ -26,15 +26,15 @@ from leaklab.capture.rig import VIRTUAL_NOISE, Rig, kernel_rig
 from leaklab.capture.sample_map import SampleMap, side_by_side
 from leaklab.capture.setup import checked_setup
 from leaklab.kernels.builds import BUILDS, PLAIN
-from leaklab.kernels.compiler import compile_kernel
-from leaklab.kernels.kernel import Kernel
+from leaklab.kernels.compile.compiler import compile_kernel
+from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.sim.checking.assessment import Assessment
 from leaklab.sim.probes import LeakageModel
 from leaklab.sim.target import prepare
 from leaklab.tvla import summary
-from leaklab.tvla.campaign import Measurement
 from leaklab.tvla.controls import in_brief, judged
 from leaklab.tvla.judge import Evidence, Judgement, judge, judge_control, judge_trial
+from leaklab.tvla.measurement import Measurement
 
 _MASKS_OFF_TRACES = 10_000
 
@@ -82,7 +82,7 @@ class _Comparison:
             for name, build in BUILDS.items()
         }
         # If any build is too long for the scope, that shows before hours are spent on the others.
-        longest_first = sorted(rigs, key=lambda name: -(rigs[name].wish.simulated_cycles or 0))
+        longest_first = sorted(rigs, key=lambda name: -(rigs[name].request.simulated_cycles or 0))
         captures = {name: self._capture(rigs[name], folder, name, traces) for name in longest_first}
         unmasked = self._capture(
             rigs[PLAIN.name], folder, MASKS_OFF, min(traces, _MASKS_OFF_TRACES)

@@ -16,8 +16,8 @@ from leaklab._toml import Table, about, read_table
 from leaklab.capture.jobs import Job, Response
 from leaklab.capture.link import PROTOCOLS, Command, Link
 from leaklab.capture.scope import Scope
-from leaklab.kernels.catalogue import find_kernel
-from leaklab.kernels.kernel import Argument, Kernel, parse_hex
+from leaklab.kernels.manifest.catalogue import find_kernel
+from leaklab.kernels.manifest.kernel import Argument, Kernel, parse_hex
 
 # As NewAE builds its firmware.
 _BAUDS = {"2.1": 230_400, "1.1": 38_400}

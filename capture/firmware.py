@@ -16,10 +16,10 @@ from leaklab.capture.board_rtl import render
 from leaklab.capture.boards import OURS, System
 from leaklab.capture.link import PROTOCOLS
 from leaklab.core.configs import GPIO_ADDRESS, RAM_BASE
-from leaklab.kernels.compiler import assemble, assemble_harness, link_program
-from leaklab.kernels.elf import Section, read_elf
-from leaklab.kernels.image import Image
-from leaklab.kernels.layout import Buffer, Layout, lay_out
+from leaklab.kernels.compile.compiler import assemble, assemble_harness, link_program
+from leaklab.kernels.compile.elf import Section, read_elf
+from leaklab.kernels.compile.image import Image
+from leaklab.kernels.compile.layout import Buffer, Layout, lay_out
 
 MOST_JOB_TRACES = 256
 

@@ -17,8 +17,8 @@ from leaklab.capture.firmware import Firmware, whole_words
 from leaklab.capture.jobs import Job, Response
 from leaklab.capture.link import Link
 from leaklab.capture.scope import Scope
-from leaklab.kernels.image import Image
-from leaklab.kernels.layout import Buffer
+from leaklab.kernels.compile.image import Image
+from leaklab.kernels.compile.layout import Buffer
 
 _HEADER = struct.Struct("<IQHH16s")
 _OFFSET_BYTES = 3

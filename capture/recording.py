@@ -24,7 +24,7 @@ from leaklab.capture.capture_record import (
 )
 from leaklab.capture.rig import Rig
 from leaklab.capture.running_test import masks_off_control, max_t_so_far
-from leaklab.kernels.reference import load_reference
+from leaklab.kernels.manifest.reference import load_reference
 from leaklab.sim.coverage import of_held_secrets
 from leaklab.tvla.design import FixedVersusRandom
 
@@ -110,9 +110,9 @@ class Recording:
         pilots = [pilot.job(numbers) for numbers in split(range(calibration.PILOT_TRACES), 1)]
         with _progress.task("Starting the target and measuring the kernel"):
             if record:
-                calibration.restore_window(bench, pilots, rig.wish, record.window)
+                calibration.restore_window(bench, pilots, rig.request, record.window)
             else:
-                window, cautions = calibration.choose_window(bench, pilots, rig.wish)
+                window, cautions = calibration.choose_window(bench, pilots, rig.request)
                 if (gain := rig.setup.gain) is None:
                     gain = calibration.choose_gain(bench, pilots, window)
                 record = CaptureRecord(

@@ -24,10 +24,10 @@ from leaklab.capture.virtual.machine import Machine
 from leaklab.capture.virtual.scope import Analogue, VirtualScope
 from leaklab.core.configs import BASE, Core
 from leaklab.kernels.builds import Build
-from leaklab.kernels.compiler import compile_kernel
-from leaklab.kernels.image import Image
-from leaklab.kernels.kernel import Kernel
-from leaklab.kernels.layout import Layout, lay_out
+from leaklab.kernels.compile.compiler import compile_kernel
+from leaklab.kernels.compile.image import Image
+from leaklab.kernels.compile.layout import Layout, lay_out
+from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.sim.building import build_image, execute
 from leaklab.sim.models import datapath
 from leaklab.sim.probes import LeakageModel
@@ -48,7 +48,7 @@ class Rig:
     kernel: Kernel
     layout: Layout
     driver: Driver
-    wish: WindowRequest
+    request: WindowRequest
     clock_hz: float
     identity: dict[str, Any]
     """What the traces come from. A set is resumed only if none of it has changed."""

@@ -13,10 +13,10 @@ from leaklab._random import BLOCK
 from leaklab._results.boards import BOARD_ONLY, BOTH, MODEL_ONLY, CrosscheckResult, Finding
 from leaklab._results.simulation import CheckResult
 from leaklab.capture.window import TAIL_SAMPLES, Window
-from leaklab.kernels.places import places_of
+from leaklab.kernels.compile.places import places_of
 from leaklab.sim.checking.assessment import Assessment
 from leaklab.sim.target import Target
-from leaklab.tvla.campaign import Measurement
+from leaklab.tvla.measurement import Measurement
 
 _POOR_FIT = 0.25
 

@@ -11,9 +11,9 @@ from leaklab._cache import cached, code_digest
 from leaklab._errors import ToolError
 from leaklab._tools import RISCV_GCC
 from leaklab.kernels.builds import PLAIN, Build
-from leaklab.kernels.compiler import compile_kernel
-from leaklab.kernels.image import Image
-from leaklab.kernels.profile import profile
+from leaklab.kernels.compile.compiler import compile_kernel
+from leaklab.kernels.compile.image import Image
+from leaklab.kernels.execution.taint import profile
 from leaklab.kernels.rewrite.lifter import LiftedKernel
 from leaklab.kernels.rewrite.protections import protect_everything
 from leaklab.kernels.rewrite.rewriter import Rewriter, runs_as_written

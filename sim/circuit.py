@@ -14,9 +14,9 @@ from leaklab._cache import cached, code_digest
 from leaklab._errors import InputError
 from leaklab._random import BLOCK, PLANE_BYTES, from_planes
 from leaklab.core.timeline import Timeline
-from leaklab.kernels.faults import require_clean_return, stray_reader, stray_writer
-from leaklab.kernels.image import Image
-from leaklab.kernels.layout import ram_offsets
+from leaklab.kernels.compile.image import Image
+from leaklab.kernels.compile.layout import ram_offsets
+from leaklab.kernels.execution.faults import require_clean_return, stray_reader, stray_writer
 from leaklab.sim.engine import Execution
 from leaklab.sim.hardware import load_netlist, probed_key
 from leaklab.sim.models import overwrite

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from leaklab._results.caveats import Caveat, CaveatKind
 from leaklab.kernels.builds import PLAIN, Build
-from leaklab.kernels.image import Image
-from leaklab.kernels.kernel import Kernel
-from leaklab.kernels.profile import Profile
-from leaklab.kernels.unreached import unreached
+from leaklab.kernels.compile.image import Image
+from leaklab.kernels.execution.taint import TaintRecord
+from leaklab.kernels.execution.unreached import unreached
+from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.sim.target import Target
 
 NO_REFERENCE = Caveat(
@@ -71,11 +71,11 @@ def _run_outside_the_markers(target: Target) -> frozenset[int]:
     return target.image.moved & outside
 
 
-def unreached_lines(image: Image, profiles: Sequence[Profile]) -> tuple[str, ...]:
+def unreached_lines(image: Image, profiles: Sequence[TaintRecord]) -> tuple[str, ...]:
     return _lines(image, frozenset(unreached(image, profiles)))
 
 
-def left_behind(profiles: Sequence[Profile]) -> tuple[str, ...]:
+def left_behind(profiles: Sequence[TaintRecord]) -> tuple[str, ...]:
     """By the path that leaves the most."""
     return max((profile.left_behind for profile in profiles), key=len, default=())
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from leaklab._errors import InputError, unknown_name
 from leaklab._options import seed_number, whole_number
-from leaklab.kernels.kernel import Kernel
+from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.sim.source import example_value
 from leaklab.tvla.design import FixedVersusRandom
 from leaklab.tvla.options import DESIGNS

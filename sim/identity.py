@@ -7,7 +7,7 @@ from leaklab.core.configs import AREA, BASE, LATENCY, RAM_BASE, Core
 from leaklab.core.ibex.sources import IBEX_REVISION
 from leaklab.core.signals import Group
 from leaklab.core.yosys import yosys_version
-from leaklab.kernels.image import Image
+from leaklab.kernels.compile.image import Image
 from leaklab.kernels.sharing import ARITHMETIC, BOOLEAN
 from leaklab.sim.hardware import probed_key
 from leaklab.sim.probes import LeakageModel

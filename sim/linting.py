@@ -4,13 +4,13 @@ from leaklab._errors import InputError
 from leaklab._results.diagnostics import LintFinding, LintResult
 from leaklab.core.configs import AREA, LATENCY
 from leaklab.core.timeline import Timeline
-from leaklab.kernels import lint as rules
-from leaklab.kernels.compiler import compile_kernel
-from leaklab.kernels.image import Image
-from leaklab.kernels.isa import Kind
-from leaklab.kernels.kernel import Kernel
-from leaklab.kernels.places import places_of
-from leaklab.kernels.profile import profile
+from leaklab.kernels.compile.compiler import compile_kernel
+from leaklab.kernels.compile.image import Image
+from leaklab.kernels.compile.places import places_of
+from leaklab.kernels.execution import lint as rules
+from leaklab.kernels.execution.taint import profile
+from leaklab.kernels.isa.instructions import Kind
+from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.sim.building import execute
 from leaklab.sim.source import example_inputs
 from leaklab.sim.target import Target

@@ -10,8 +10,8 @@ from leaklab.analysis.cpa import Attack
 from leaklab.analysis.intermediates import require_value, values_of
 from leaklab.analysis.key_recovery import KeyRecovery
 from leaklab.analysis.targets import base, choose_target
-from leaklab.kernels.compiler import compile_kernel
-from leaklab.kernels.kernel import Kernel
+from leaklab.kernels.compile.compiler import compile_kernel
+from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.sim.checking.assessment import Assessment
 from leaklab.sim.designs import design_for
 from leaklab.sim.engine import Tap

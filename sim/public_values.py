@@ -7,8 +7,8 @@ from typing import Generic, TypeVar
 from leaklab._errors import InputError
 from leaklab._random import derive_key, random_bytes
 from leaklab._results.caveats import Caveat, CaveatKind
-from leaklab.kernels.image import Image
-from leaklab.kernels.kernel import Argument
+from leaklab.kernels.compile.image import Image
+from leaklab.kernels.manifest.kernel import Argument
 from leaklab.sim.source import example_value
 
 Values = Mapping[str, bytes]

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from leaklab._options import Span, cycle_range
 from leaklab.kernels.builds import Build
-from leaklab.kernels.compiler import compile_kernel
-from leaklab.kernels.kernel import Kernel
+from leaklab.kernels.compile.compiler import compile_kernel
+from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.sim.models import find_model, model_for
 from leaklab.sim.probes import LeakageModel
 from leaklab.sim.target import Target, prepare, require_engine

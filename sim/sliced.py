@@ -10,7 +10,7 @@ from leaklab import _native
 from leaklab._errors import InputError
 from leaklab._random import BLOCK, PLANE_BYTES, from_planes
 from leaklab.core.timeline import Timeline
-from leaklab.kernels.image import Image
+from leaklab.kernels.compile.image import Image
 from leaklab.sim.circuit import Circuit, Words
 from leaklab.sim.engine import ALL_PROBES, TOO_HEAVY, Count, Tap, Traces
 from leaklab.sim.probes import LeakageModel

@@ -19,9 +19,9 @@ from leaklab._random import (
     random_planes,
     to_planes,
 )
-from leaklab.kernels.image import Image
-from leaklab.kernels.kernel import Argument
-from leaklab.kernels.layout import Layout
+from leaklab.kernels.compile.image import Image
+from leaklab.kernels.compile.layout import Layout
+from leaklab.kernels.manifest.kernel import Argument
 from leaklab.sim.engine import Engine, StreamingEngine
 
 Values = Mapping[str, NDArray[np.uint8]]

@@ -13,12 +13,12 @@ from leaklab._errors import unknown_name
 from leaklab._random import derive_key
 from leaklab.core.timeline import Timeline, ranges_of
 from leaklab.kernels.builds import Build
-from leaklab.kernels.image import Image
-from leaklab.kernels.isa import Kind
-from leaklab.kernels.kernel import Argument
-from leaklab.kernels.moved_code import moved_out
-from leaklab.kernels.pointers import require_reads_within_buffers
-from leaklab.kernels.profile import Profile, profile
+from leaklab.kernels.compile.image import Image
+from leaklab.kernels.execution.moved_code import moved_out
+from leaklab.kernels.execution.pointers import require_reads_within_buffers
+from leaklab.kernels.execution.taint import TaintRecord, profile
+from leaklab.kernels.isa.instructions import Kind
+from leaklab.kernels.manifest.kernel import Argument
 from leaklab.sim import verilator
 from leaklab.sim.building import build_image
 from leaklab.sim.circuit import Circuit, specialise
@@ -71,7 +71,7 @@ class Target:
         return self.image.tested_cycles(self.window)
 
     @cached_property
-    def profile(self) -> Profile:
+    def profile(self) -> TaintRecord:
         return profile(self.image, self.timeline)
 
     @property
@@ -84,7 +84,7 @@ class Target:
         """The free public inputs that need a target of their own for each value."""
         return [free for free in free_publics(self.image) if free not in self.symbolic]
 
-    def executions(self) -> list[tuple[Timeline, Profile]]:
+    def executions(self) -> list[tuple[Timeline, TaintRecord]]:
         """The example, and traces so far that took other paths."""
         others = (*self.engine.divergences.values(), *self.engine.paths.values())
         profiled = [(timeline, profile(self.image, timeline)) for timeline in others]

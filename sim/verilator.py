@@ -16,9 +16,9 @@ from leaklab._random import BLOCK, from_planes
 from leaklab.core.configs import Core
 from leaklab.core.signals import Group
 from leaklab.core.timeline import Timeline
-from leaklab.kernels.faults import require_clean_return
-from leaklab.kernels.image import Image
-from leaklab.kernels.layout import ram_offsets
+from leaklab.kernels.compile.image import Image
+from leaklab.kernels.compile.layout import ram_offsets
+from leaklab.kernels.execution.faults import require_clean_return
 from leaklab.sim.engine import ALL_PROBES, MAX_SAMPLE, TOO_HEAVY, Count, Execution, Tap, Traces
 from leaklab.sim.hardware import verilated
 from leaklab.sim.models import overwrite

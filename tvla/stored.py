@@ -19,9 +19,9 @@ from leaklab.analysis.columns import selected
 from leaklab.analysis.sources import Interleaved, Mapped
 from leaklab.tvla import summary
 from leaklab.tvla.battery import Battery
-from leaklab.tvla.campaign import Measurement
 from leaklab.tvla.classes import FixedValue, in_step
 from leaklab.tvla.judge import Evidence, judge
+from leaklab.tvla.measurement import Measurement
 from leaklab.tvla.specific import Specific
 
 _RANGES_LISTED = 1000

@@ -8,7 +8,7 @@ from leaklab._results.base import Verdict
 from leaklab._results.caveats import Caveat, CaveatKind
 from leaklab._results.statistics import Checkpoint, StatisticSummary
 from leaklab.tvla.battery import BIVARIATE, CHI_SQUARED, Battery
-from leaklab.tvla.campaign import Measurement
+from leaklab.tvla.measurement import Measurement
 
 
 def statistics(measured: Measurement, first: int = 0) -> dict[str, StatisticSummary]:

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
-from leaklab.kernels.elf import read_elf
-from leaklab.kernels.isa import GP, SP, TP
-from leaklab.kernels.kernel import Kernel
+from leaklab.kernels.compile.elf import read_elf
+from leaklab.kernels.isa.instructions import GP, SP, TP
+from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.kernels.rewrite.emulation.calls import STACK, STACK_TOP, Program, buffer_address
 from leaklab.kernels.rewrite.emulation.machine import Machine
 from leaklab.kernels.rewrite.emulation.memory import UndefinedError, Word

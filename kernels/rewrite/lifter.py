@@ -14,9 +14,9 @@ from typing import Any
 from elftools.elf.elffile import ELFFile
 
 from leaklab._errors import InputError
-from leaklab.kernels.elf import Symbol, symbols_of
-from leaklab.kernels.image import KERNEL_SECTIONS, Image
-from leaklab.kernels.isa import Instruction, Kind
+from leaklab.kernels.compile.elf import Symbol, symbols_of
+from leaklab.kernels.compile.image import KERNEL_SECTIONS, Image
+from leaklab.kernels.isa.instructions import Instruction, Kind
 
 # From the RISC-V ELF psABI.
 _WORD, _ADD_WORD, _SUBTRACT_WORD = 1, 35, 39

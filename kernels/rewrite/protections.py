@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from leaklab.core.configs import Core
-from leaklab.kernels.isa import SP, Instruction
-from leaklab.kernels.layout import Layout
-from leaklab.kernels.profile import Profile
+from leaklab.kernels.compile.layout import Layout
+from leaklab.kernels.execution.taint import TaintRecord
+from leaklab.kernels.isa.instructions import SP, Instruction
 from leaklab.kernels.rewrite.seeds import plan_seeds
 
 HAS_SECURE_TWIN = frozenset(
@@ -45,14 +45,14 @@ def maskable(code: Mapping[int, Instruction]) -> Callable[[int], bool]:
     return lambda pc: pc in code and code[pc].mnemonic in HAS_SECURE_TWIN
 
 
-def sensitive_addresses(code: Mapping[int, Instruction], profile: Profile) -> set[int]:
+def sensitive_addresses(code: Mapping[int, Instruction], profile: TaintRecord) -> set[int]:
     if profile.fixed_path:
         return profile.sensitive_addresses
     return {pc for pc, one in code.items() if one.rs1 != SP}
 
 
 def protect_everything(
-    code: Mapping[int, Instruction], profile: Profile, layout: Layout, core: Core
+    code: Mapping[int, Instruction], profile: TaintRecord, layout: Layout, core: Core
 ) -> Protections:
     """Every instruction that moves a share or mask, whether or not it would leak."""
     sensitive = profile.sensitive

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from leaklab._errors import InputError
 from leaklab.core.configs import Bus, Core, Registers
-from leaklab.kernels.compiler import assemble, link
-from leaklab.kernels.elf import ORIGINS_SECTION
-from leaklab.kernels.image import Image
-from leaklab.kernels.isa import GP, REGISTER_NAMES, TP, ZERO, Instruction, Kind
+from leaklab.kernels.compile.compiler import assemble, link
+from leaklab.kernels.compile.elf import ORIGINS_SECTION
+from leaklab.kernels.compile.image import Image
+from leaklab.kernels.isa.instructions import GP, REGISTER_NAMES, TP, ZERO, Instruction, Kind
 from leaklab.kernels.rewrite.lifter import LiftedKernel, auipc_label
 from leaklab.kernels.rewrite.protections import HAS_SECURE_TWIN, Protections
 

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from leaklab.core.configs import SEED_CSRS
-from leaklab.kernels.layout import Layout
-from leaklab.kernels.profile import Profile, lanes_of
+from leaklab.kernels.compile.layout import Layout
+from leaklab.kernels.execution.taint import TaintRecord, lanes_of
 
 _HOST = -1
 """Stands among the instructions for the host, which reads and writes unmasked."""
@@ -34,7 +34,7 @@ class _Content(NamedTuple):
 
 
 def plan_seeds(
-    profile: Profile, layout: Layout, can_mask: Callable[[int], bool], wanted: Container[int]
+    profile: TaintRecord, layout: Layout, can_mask: Callable[[int], bool], wanted: Container[int]
 ) -> SeedPlan:
     """Masks the webs of the `wanted` instructions, where it can. Needs `same_accesses`."""
     web_of = _find_webs(profile, layout, can_mask)
@@ -60,7 +60,9 @@ def plan_seeds(
     return SeedPlan({pc: colours[web] for pc, web in web_of.items() if web in colours}, flushed)
 
 
-def _find_webs(profile: Profile, layout: Layout, can_mask: Callable[[int], bool]) -> dict[int, int]:
+def _find_webs(
+    profile: TaintRecord, layout: Layout, can_mask: Callable[[int], bool]
+) -> dict[int, int]:
     """Maps each load and store, and the host, to one member of its web."""
     parent = {pc: pc for pc in (_HOST, *(access.pc for access in profile.accesses))}
 
@@ -90,7 +92,7 @@ def _find_webs(profile: Profile, layout: Layout, can_mask: Callable[[int], bool]
     return {pc: root(pc) for pc in parent}
 
 
-def _meetings(profile: Profile, layout: Layout) -> Iterator[tuple[int, _Content, _Content]]:
+def _meetings(profile: TaintRecord, layout: Layout) -> Iterator[tuple[int, _Content, _Content]]:
     """Each time that an instruction replaces one share or mask by another."""
     memory: dict[int, _Content | None] = {
         address: _Content(_HOST, address & ~3, 0)

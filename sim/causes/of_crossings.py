@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leaklab._results.diagnostics import HIGHER_ORDER, TIMING, Leak
-from leaklab.kernels.places import places_of
+from leaklab.kernels.compile.places import places_of
 from leaklab.sim.causes.origins import Origins, Suspect
 from leaklab.sim.engine import Count, Tap
 from leaklab.sim.target import Target
 from leaklab.tvla.battery import BIVARIATE
-from leaklab.tvla.campaign import Measurement
 from leaklab.tvla.confirmation import Crossings
+from leaklab.tvla.measurement import Measurement
 
 
 class RootCauses:

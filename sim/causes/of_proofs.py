@@ -7,22 +7,22 @@ import numpy as np
 from leaklab._results import diagnostics
 from leaklab._results.diagnostics import Leak
 from leaklab._results.proofs import ProvedLeak, Witness
-from leaklab.sim.causes.of_sightings import SightingCauses
+from leaklab.sim.causes.of_sightings import ProbeEventCauses
 from leaklab.sim.causes.origins import Suspect
 from leaklab.sim.prover.decisions import LEAK, UNDECIDED, Distinction
 from leaklab.sim.prover.observations import FLIP
-from leaklab.sim.prover.question import Question
+from leaklab.sim.prover.question import ProofGoal
 from leaklab.sim.prover.search import Outcome
 from leaklab.sim.target import Target
 
 
 class ProofFindings:
     def __init__(
-        self, target: Target, question: Question, outcome: Outcome, most_sites: int
+        self, target: Target, question: ProofGoal, outcome: Outcome, most_sites: int
     ) -> None:
         self._target, self._outcome, self._most_sites = target, outcome, most_sites
         self._problem, self._sightings = question.real, question.sightings
-        self._causes = SightingCauses(target, question.sightings, most_sites)
+        self._causes = ProbeEventCauses(target, question.sightings, most_sites)
         self._origins, self._samples = self._causes.origins, self._causes.samples
         self._probe_names = [probe.name for probe in target.model.probes(target.image.core)]
 

@@ -6,14 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leaklab.sim.causes.origins import Origins, Suspect
-from leaklab.sim.prover.observations import AFTER, BEFORE, FLIP, Sightings
+from leaklab.sim.prover.observations import AFTER, BEFORE, FLIP, ProbeEvents
 from leaklab.sim.target import Target
 
 Rows = NDArray[np.intp]
 
 
-class SightingCauses:
-    def __init__(self, target: Target, sightings: Sightings, most_sites: int) -> None:
+class ProbeEventCauses:
+    def __init__(self, target: Target, sightings: ProbeEvents, most_sites: int) -> None:
         self.origins, self._sightings, self._most_sites = Origins(target), sightings, most_sites
         samples = np.searchsorted(target.tested, np.arange(len(target.window)))
         self.samples = samples[sightings.cycles]

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from leaklab._results.diagnostics import BUS_TRANSITION, OVERWRITE, UNMASKED_VALUE, Leak
 from leaklab.core.signals import MEMORY_WORD, Group, Probe, Writer
-from leaklab.kernels.isa import REGISTER_NAMES
-from leaklab.kernels.places import places_of
+from leaklab.kernels.compile.places import places_of
+from leaklab.kernels.isa.instructions import REGISTER_NAMES
 from leaklab.sim.probes import Measure
 from leaklab.sim.target import Target
 

@@ -9,8 +9,8 @@ from leaklab._results.diagnostics import UNMASKED_VALUE, Leak
 from leaklab._results.proofs import ProofVerdict
 from leaklab.core.signals import Group
 from leaklab.kernels.builds import PLAIN
-from leaklab.kernels.compiler import compile_kernel
-from leaklab.kernels.image import Image
+from leaklab.kernels.compile.compiler import compile_kernel
+from leaklab.kernels.compile.image import Image
 from leaklab.sim.checking.assessment import Assessment
 from leaklab.sim.models import values
 from leaklab.sim.prover.proof import Proof

@@ -14,8 +14,8 @@ from leaklab._results.diagnostics import Leak
 from leaklab._results.simulation import CheckResult
 from leaklab._results.statistics import MASKS_OFF
 from leaklab.analysis.sources import Mapped
-from leaklab.kernels.kernel import Kernel
-from leaklab.kernels.reference import Reference, load_reference, reference_text
+from leaklab.kernels.manifest.kernel import Kernel
+from leaklab.kernels.manifest.reference import Reference, load_reference, reference_text
 from leaklab.sim.causes.of_crossings import RootCauses, with_statistics
 from leaklab.sim.checking import check_result
 from leaklab.sim.checking.check_result import TraceTest
@@ -24,11 +24,11 @@ from leaklab.sim.engine import Engine, Tap
 from leaklab.sim.sliced import SlicedEngine
 from leaklab.sim.target import DEFAULT_TRACES, Target
 from leaklab.tvla.battery import Battery, Statistic
-from leaklab.tvla.campaign import Measurement, measure
 from leaklab.tvla.checkpoints import Checkpoints
 from leaklab.tvla.confirmation import CONFIRMING_LENGTHS, Crossings, confirm
 from leaklab.tvla.controls import BRIEF_TRACES, designs_of
 from leaklab.tvla.design import FixedVersusRandom
+from leaklab.tvla.measurement import Measurement, measure
 from leaklab.tvla.options import DESIGNS, TTestOptions
 from leaklab.tvla.outputs import OutputAudit
 from leaklab.tvla.specific import Specific

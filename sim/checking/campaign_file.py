@@ -12,8 +12,8 @@ from leaklab._errors import InputError
 from leaklab._results.base import Verdict
 from leaklab._toml import Table, read_table
 from leaklab.kernels.builds import Build, find_build
-from leaklab.kernels.catalogue import named_in
-from leaklab.kernels.selection import held_kernel
+from leaklab.kernels.manifest.catalogue import named_in
+from leaklab.kernels.manifest.selection import held_kernel
 from leaklab.sim.checking.assessment import Assessment
 from leaklab.sim.checking.examination import Examination
 from leaklab.sim.simulation import Simulation

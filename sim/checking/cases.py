@@ -7,8 +7,8 @@ from typing import TypeVar
 from leaklab._results.caveats import Caveat, CaveatKind
 from leaklab._results.proofs import ProofResult
 from leaklab._results.simulation import CheckResult
-from leaklab.kernels.cases import listed_cases
-from leaklab.kernels.kernel import Kernel
+from leaklab.kernels.manifest.cases import listed_cases
+from leaklab.kernels.manifest.kernel import Kernel
 
 _Judged = TypeVar("_Judged", CheckResult, ProofResult)
 

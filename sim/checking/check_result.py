@@ -13,8 +13,8 @@ from leaklab._results.simulation import CheckResult, ProbeTest
 from leaklab.core import sizes
 from leaklab.core.configs import BASE
 from leaklab.core.signals import Group
-from leaklab.kernels.places import code_map
-from leaklab.kernels.profile import Profile
+from leaklab.kernels.compile.places import code_map
+from leaklab.kernels.execution.taint import TaintRecord
 from leaklab.sim import coverage
 from leaklab.sim.causes.of_crossings import timing_leaks
 from leaklab.sim.linting import findings_in
@@ -22,10 +22,10 @@ from leaklab.sim.target import Target
 from leaklab.tvla import summary
 from leaklab.tvla.battery import BIVARIATE, Battery
 from leaklab.tvla.bit_tests import BitTest
-from leaklab.tvla.campaign import Measurement
 from leaklab.tvla.controls import in_brief, judged
 from leaklab.tvla.design import FixedVersusRandom
 from leaklab.tvla.judge import Evidence, Trial, judge, judge_control, judge_trial, worst
+from leaklab.tvla.measurement import Measurement
 
 # The statistics in which a proof of each order leaves nothing to find.
 _RULED_OUT = {1: {"order-1"}, 2: {"order-1", "order-2", BIVARIATE}}
@@ -75,7 +75,7 @@ class ProbeFindings:
     untestable: str | None = None
     leaks: Sequence[Leak] = ()
     """Also those of timing on other paths."""
-    profiles: Sequence[Profile] = ()
+    profiles: Sequence[TaintRecord] = ()
     """Of the executions at other values."""
     caveats: Sequence[Caveat] = ()
 

@@ -9,7 +9,7 @@ import numpy as np
 from leaklab._results.diagnostics import Leak
 from leaklab._results.proofs import ProofResult
 from leaklab._results.simulation import CheckResult
-from leaklab.kernels.profile import Profile
+from leaklab.kernels.execution.taint import TaintRecord
 from leaklab.sim.causes.of_crossings import timing_leaks
 from leaklab.sim.causes.regrouping import regrouping_caveats
 from leaklab.sim.checking import check_result
@@ -35,7 +35,7 @@ class _Gathered:
     proofs: list[ProofResult] = field(default_factory=list)
     tests: list[BitTest] = field(default_factory=list)
     leaks: list[Leak] = field(default_factory=list)
-    profiles: list[Profile] = field(default_factory=list)
+    profiles: list[TaintRecord] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

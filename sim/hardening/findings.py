@@ -8,8 +8,8 @@ import numpy as np
 from leaklab._results.diagnostics import UNDECIDED, UNMASKED_VALUE, Leak
 from leaklab.core.configs import Core
 from leaklab.core.signals import Group, Probe, Writer
-from leaklab.kernels.image import Image
-from leaklab.kernels.places import places_of
+from leaklab.kernels.compile.image import Image
+from leaklab.kernels.compile.places import places_of
 from leaklab.kernels.rewrite.library.linking import Linked
 from leaklab.kernels.rewrite.library.program import NOP
 from leaklab.kernels.rewrite.repairs.caution import Finding

@@ -11,9 +11,9 @@ from leaklab._results.base import Verdict
 from leaklab._results.diagnostics import TIMING, UNMASKED_VALUE, Leak
 from leaklab._results.simulation import CheckResult
 from leaklab.kernels.builds import Build, find_build
-from leaklab.kernels.compiler import compile_kernel
-from leaklab.kernels.image import Image
-from leaklab.kernels.kernel import Kernel
+from leaklab.kernels.compile.compiler import compile_kernel
+from leaklab.kernels.compile.image import Image
+from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.kernels.rewrite.library.linking import Linked
 from leaklab.kernels.rewrite.repairs.caution import Finding
 from leaklab.kernels.rewrite.repairs.repairer import Repairer

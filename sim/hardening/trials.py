@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from leaklab.kernels.compiler import kept
-from leaklab.kernels.image import Image
-from leaklab.kernels.kernel import Kernel
+from leaklab.kernels.compile.compiler import kept
+from leaklab.kernels.compile.image import Image
+from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.kernels.rewrite.library.linking import Assembled, Linked
 from leaklab.kernels.rewrite.library.second_call import assemble_caller, called_twice
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from leaklab._errors import InputError, unknown_name
 from leaklab._registry import Registry
-from leaklab.kernels.kernel import Kernel
+from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.sim.models import datapath, gates, overwrite, values
 from leaklab.sim.probes import LeakageModel
 

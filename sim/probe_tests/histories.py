@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leaklab.core.timeline import Timeline
-from leaklab.kernels.image import Image
-from leaklab.kernels.isa import Instruction, Kind
-from leaklab.kernels.profile import Tracker, steps_of
+from leaklab.kernels.compile.image import Image
+from leaklab.kernels.execution.taint import Tracker, steps_of
+from leaklab.kernels.isa.instructions import Instruction, Kind
 
 
 def histories(image: Image, timeline: Timeline) -> NDArray[np.uint64]:

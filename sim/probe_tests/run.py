@@ -11,7 +11,7 @@ from leaklab._results.diagnostics import Leak
 from leaklab.sim.probe_tests.aligned import AlignedProbes
 from leaklab.sim.probe_tests.sliced import SlicedProbes
 from leaklab.sim.prover.limits import Limits
-from leaklab.sim.prover.question import Question, ask
+from leaklab.sim.prover.question import ProofGoal, ask
 from leaklab.sim.public_values import spelt, values_to_try
 from leaklab.sim.source import example_value
 from leaklab.sim.target import Target
@@ -35,7 +35,7 @@ class ProbeTester:
         target: Target,
         traces: int,
         targets: int,
-        question: Question | None = None,
+        question: ProofGoal | None = None,
         chosen: NDArray[np.intp] | None = None,
     ) -> tuple[list[BitTest], Sequence[Leak]]:
         """It ends at the first leak. So many `targets` share one false-alarm rate.

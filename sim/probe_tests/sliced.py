@@ -10,8 +10,8 @@ from leaklab import _native, _progress
 from leaklab._batch import map_in_order, split
 from leaklab._random import BLOCK, PLANE_BYTES
 from leaklab._results.diagnostics import Leak
-from leaklab.sim.causes.of_sightings import SightingCauses
-from leaklab.sim.prover.question import Question
+from leaklab.sim.causes.of_sightings import ProbeEventCauses
+from leaklab.sim.prover.question import ProofGoal
 from leaklab.sim.source import share
 from leaklab.sim.target import Target
 from leaklab.tvla.bit_tests import BitStatistics, BitTest, Classes, pooled_t
@@ -22,7 +22,7 @@ _MOST_BLOCKS = 32
 
 class SlicedProbes:
     def __init__(
-        self, target: Target, question: Question, chosen: NDArray[np.intp], jobs: int
+        self, target: Target, question: ProofGoal, chosen: NDArray[np.intp], jobs: int
     ) -> None:
         """`chosen` are some of the question's observations, each of which is one bit."""
         assert target.circuit is not None
@@ -77,7 +77,7 @@ class SlicedProbes:
         sightings = self._question.sightings
         strength = np.zeros(len(sightings.observations))
         np.maximum.at(strength, test.leaking[:, 0].astype(np.intp), np.abs(test.t))
-        causes = SightingCauses(self._target, sightings, most_sites)
+        causes = ProbeEventCauses(self._target, sightings, most_sites)
         suspects = (
             suspect._replace(t=float(strength[sightings.seen[row, column]]))
             for suspect, row, column in causes.of_leaks(strength > 0)

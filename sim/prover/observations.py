@@ -48,7 +48,7 @@ class Observations:
 
 
 @dataclass(frozen=True)
-class Sightings:
+class ProbeEvents:
     """Where each observation is made. The same one may be made in many cycles and signals."""
 
     observations: Observations
@@ -96,7 +96,7 @@ class Activity:
         return replace(self, flips=self.flips[chosen], cycles=self.cycles[chosen])
 
 
-def bit_by_bit(activity: Activity) -> Sightings:
+def bit_by_bit(activity: Activity) -> ProbeEvents:
     tested = activity.is_tested()
     still, opened = _still_values(activity.only(~tested & (not activity.is_fleeting)))
     flips = np.concatenate([still, activity.flips[tested]])
@@ -120,7 +120,7 @@ def bit_by_bit(activity: Activity) -> Sightings:
     bits = (2 * np.column_stack([keys & 0xFFFFFFFF, keys >> 32])).astype(np.uint32)
     observations = Observations(bits, np.arange(len(keys) + 1, dtype=np.uint32))
     cycles = np.append(opened, activity.cycles[tested])
-    return Sightings(observations, cycles, flips[:, 2], seen, signs)
+    return ProbeEvents(observations, cycles, flips[:, 2], seen, signs)
 
 
 def _still_values(untested: Activity) -> tuple[Words, NDArray[np.int32]]:

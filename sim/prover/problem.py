@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leaklab._random import derive_key, random_bytes
-from leaklab.kernels.kernel import Argument
+from leaklab.kernels.manifest.kernel import Argument
 from leaklab.sim.circuit import Words
 
 CONSTANT, INPUT, AND, XOR, SHARE = range(5)

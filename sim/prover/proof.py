@@ -13,16 +13,16 @@ from leaklab._options import positive_number, whole_number
 from leaklab._results.caveats import Caveat, CaveatKind
 from leaklab._results.proofs import ProofResult, ProofVerdict
 from leaklab.kernels.builds import Build
-from leaklab.kernels.image import Image
-from leaklab.kernels.kernel import Kernel
-from leaklab.kernels.profile import Profile
+from leaklab.kernels.compile.image import Image
+from leaklab.kernels.execution.taint import TaintRecord
+from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.sim import coverage
 from leaklab.sim.causes.of_proofs import ProofFindings
 from leaklab.sim.checking.assessment import Assessment
 from leaklab.sim.probes import LeakageModel
 from leaklab.sim.prover.decisions import LEAK, PROVED, UNDECIDED
 from leaklab.sim.prover.limits import LimitError, Limits, reason_for
-from leaklab.sim.prover.question import Question, ask, book_circuit
+from leaklab.sim.prover.question import ProofGoal, ask, book_circuit
 from leaklab.sim.prover.search import Search
 from leaklab.sim.public_values import Values, Variants, spelt
 from leaklab.sim.target import Target, sliced_target
@@ -60,7 +60,7 @@ class Attempt:
     """The search on one circuit."""
 
     result: ProofResult
-    question: Question | None = None
+    question: ProofGoal | None = None
     """None if the search could not start."""
     undecided: NDArray[np.bool_] | None = None
     """For each of its observations, like the next."""
@@ -220,7 +220,7 @@ def found_at(result: ProofResult, values: Values) -> ProofResult:
 def joined(
     target: Target,
     results: Sequence[ProofResult],
-    profiles: Sequence[Profile],
+    profiles: Sequence[TaintRecord],
     caveats: Iterable[Caveat],
 ) -> ProofResult:
     """From the results at several values of the public inputs. The first is the target's."""

@@ -8,12 +8,12 @@ import numpy as np
 
 from leaklab.core.signals import NETS, Writer
 from leaklab.core.timeline import Timeline
-from leaklab.kernels.image import Image
+from leaklab.kernels.compile.image import Image
 from leaklab.sim.circuit import Words
 from leaklab.sim.probes import Measure
 from leaklab.sim.prover.ideal_masks import seed_probes, with_ideal_masks
 from leaklab.sim.prover.limits import Limits
-from leaklab.sim.prover.observations import Activity, Sightings, bit_by_bit
+from leaklab.sim.prover.observations import Activity, ProbeEvents, bit_by_bit
 from leaklab.sim.prover.problem import INPUT, Problem, Role, pose
 from leaklab.sim.prover.words import Memory, word_by_word
 from leaklab.sim.target import Target
@@ -22,13 +22,13 @@ _BYTES_PER_NODE_OR_FLIP = 150
 
 
 @dataclass(frozen=True)
-class Question:
+class ProofGoal:
     real: Problem
     ideal: Callable[[], Problem | None]
     """The same with ideal masks, if that is a fair assumption. It takes time to find out."""
     stored: Words
     """The literals that reach a flip-flop or memory."""
-    sightings: Sightings
+    sightings: ProbeEvents
 
 
 def book_circuit(limits: Limits, nodes_and_flips: int) -> None:
@@ -36,7 +36,7 @@ def book_circuit(limits: Limits, nodes_and_flips: int) -> None:
     limits.hold("circuit", _BYTES_PER_NODE_OR_FLIP * nodes_and_flips)
 
 
-def ask(target: Target, limits: Limits, *, words: bool = False, order: int = 1) -> Question:
+def ask(target: Target, limits: Limits, *, words: bool = False, order: int = 1) -> ProofGoal:
     """Of a target that has a circuit. Probe groups of weight 0 are left out."""
     image, model, circuit = target.image, target.model, target.circuit
     assert circuit is not None
@@ -73,14 +73,14 @@ def ask(target: Target, limits: Limits, *, words: bool = False, order: int = 1) 
     is_wire = np.array([probe.group.is_combinational for probe in probes])
     stored = flips[~is_wire[flips[:, 2]], 1]
     if not words:
-        return Question(real, ideal, stored, bit_by_bit(activity))
+        return ProofGoal(real, ideal, stored, bit_by_bit(activity))
     window = Timeline(circuit.timeline, 0).window()
     loose = [number for number, probe in enumerate(probes) if probe is NETS]
     memory = (
         Memory(window.word_address, _inputs_in_memory(real, image)) if fixed_addresses else None
     )
     sightings = word_by_word(activity, memory, loose, limits)
-    return Question(real, ideal, stored, sightings)
+    return ProofGoal(real, ideal, stored, sightings)
 
 
 def _seeds_in_place(problem: Problem, input_bytes: int, probes: list[int]) -> Words:

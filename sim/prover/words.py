@@ -13,7 +13,7 @@ from leaklab.sim.prover.observations import (
     Activity,
     Bits,
     Observations,
-    Sightings,
+    ProbeEvents,
     bit_by_bit,
 )
 
@@ -27,7 +27,7 @@ class Memory(NamedTuple):
 
 def word_by_word(
     activity: Activity, memory: Memory | None, loose: list[int], limits: Limits
-) -> Sightings:
+) -> ProbeEvents:
     """The `loose` probes are no words, and stay bit by bit.
 
     Without `memory`, as when addresses vary, a memory word is only the bits that a store changes.
@@ -42,7 +42,7 @@ def word_by_word(
         np.append(first.bounds, first.bounds[-1] + second.bounds[1:-1]),
     )
     renumbered = np.where(bits.seen, bits.seen + len(first) - 1, 0)
-    return Sightings(
+    return ProbeEvents(
         joined,
         np.append(table[:, 0], bits.cycles).astype(np.int32),
         np.append(table[:, 1], bits.probes).astype(np.uint32),

@@ -11,8 +11,8 @@ from scipy import stats
 
 from leaklab import _native
 from leaklab._random import derive_key, from_planes, to_planes
-from leaklab.kernels.catalogue import find_kernel
-from leaklab.kernels.layout import lay_out
+from leaklab.kernels.compile.layout import lay_out
+from leaklab.kernels.manifest.catalogue import find_kernel
 from leaklab.sim.source import share
 from leaklab.tvla.design import FixedVersusRandom
 

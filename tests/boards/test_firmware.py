@@ -18,7 +18,7 @@ from leaklab.capture.failures import AttemptError
 from leaklab.capture.link import crc8
 from leaklab.core.signals import Group
 from leaklab.kernels.builds import find_build
-from leaklab.kernels.selection import held_kernel
+from leaklab.kernels.manifest.selection import held_kernel
 from leaklab.sim.designs import design_for
 from leaklab.sim.models import find_model, overwrite
 from support import cli

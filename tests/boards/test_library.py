@@ -15,8 +15,8 @@ from leaklab.capture.link import PROTOCOLS
 from leaklab.capture.scope import MODELS, Scope
 from leaklab.capture.virtual.uart import VirtualUart
 from leaklab.core.configs import BASE, CORES
-from leaklab.kernels.catalogue import find_kernel
-from leaklab.kernels.compiler import compile_kernel
+from leaklab.kernels.compile.compiler import compile_kernel
+from leaklab.kernels.manifest.catalogue import find_kernel
 from leaklab.sim.models import overwrite
 from support import cli
 from support.boards import CAPTURE, contents, exactly, plug_in, provenance, quiet_scope

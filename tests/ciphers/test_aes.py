@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import leaklab
-from leaklab.kernels.catalogue import find_kernel
-from leaklab.kernels.reference import load_reference
+from leaklab.kernels.manifest.catalogue import find_kernel
+from leaklab.kernels.manifest.reference import load_reference
 from support.cli import leaklab as command
 from support.kernels import BUILDS, PROTECTED_BUILDS
 

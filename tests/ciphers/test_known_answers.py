@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import leaklab
-from leaklab.kernels.catalogue import find_kernel
-from leaklab.kernels.reference import reference_function
+from leaklab.kernels.manifest.catalogue import find_kernel
+from leaklab.kernels.manifest.reference import reference_function
 from support.ciphers import (
     CIPHERS,
     Vector,

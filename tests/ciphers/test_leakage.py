@@ -3,7 +3,7 @@
 import pytest
 
 import leaklab
-from leaklab.kernels.catalogue import find_kernel
+from leaklab.kernels.manifest.catalogue import find_kernel
 
 KEY = {"key": bytes(16)}
 

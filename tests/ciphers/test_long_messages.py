@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from leaklab.kernels.reference import reference_function
+from leaklab.kernels.manifest.reference import reference_function
 from support.ciphers import CIPHERS, run_on_host
 
 # The tags' last eight bytes, as computed by Rhys Weatherley's lwc-finalists library.

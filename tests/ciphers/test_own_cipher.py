@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 import leaklab
-from leaklab.kernels import catalogue
+from leaklab.kernels.manifest import catalogue
 from support import ciphers
 from support.kernels import ROOT
 from support.tiers import case

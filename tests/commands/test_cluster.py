@@ -13,7 +13,7 @@ from distributed import Client, LocalCluster
 import leaklab
 from leaklab import _cluster
 from leaklab._files import open_set
-from leaklab.tvla.course import Course
+from leaklab.tvla.running_sums import RunningSums
 from support.kernels import MASKED_AND
 
 
@@ -74,14 +74,14 @@ def test_results_equal_those_of_one_process(scheduler, workers, tmp_path, monkey
         assert_equal(there, leaklab.ttest("a.npy", **options))
 
     options = {"build": "flush", "traces": 3_000_000}
-    here, take = leaklab.check(MASKED_AND, **options), Course.take
+    here, take = leaklab.check(MASKED_AND, **options), RunningSums.take
 
     def take_and_kill(course, summed):
         if summed.part.start >= 100_000:
             workers[0].kill()
         take(course, summed)
 
-    monkeypatch.setattr(Course, "take", take_and_kill)
+    monkeypatch.setattr(RunningSums, "take", take_and_kill)
     assert_equal(leaklab.check(MASKED_AND, scheduler=scheduler, **options), here)
     assert workers[0].wait() < 0
 

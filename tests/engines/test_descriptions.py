@@ -10,9 +10,9 @@ import leaklab
 from leaklab.core.configs import AREA, BASE, CORES, Bus, Ibex
 from leaklab.core.signals import Group, Probe
 from leaklab.kernels.builds import BUILDS, Build
-from leaklab.kernels.catalogue import find_kernel
-from leaklab.kernels.compiler import compile_kernel
-from leaklab.kernels.extensions import EXTENSIONS, Encoding, Extension, Form
+from leaklab.kernels.compile.compiler import compile_kernel
+from leaklab.kernels.isa.extensions import EXTENSIONS, Encoding, Extension, Form
+from leaklab.kernels.manifest.catalogue import find_kernel
 from leaklab.kernels.sharing import SHARINGS, Sharing
 from leaklab.sim.building import build_image
 from leaklab.sim.hardware import netlist_key

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from leaklab.core.configs import BASE, LATENCY
-from leaklab.kernels.catalogue import find_kernel
-from leaklab.kernels.compiler import compile_kernel
+from leaklab.kernels.compile.compiler import compile_kernel
+from leaklab.kernels.manifest.catalogue import find_kernel
 from leaklab.sim.identity import identity_of
 from leaklab.sim.models import find_model
 from leaklab.sim.probes import Measure

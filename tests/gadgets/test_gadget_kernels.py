@@ -3,7 +3,7 @@
 import pytest
 
 import leaklab
-from leaklab.kernels.catalogue import built_in_manifests, find_kernel
+from leaklab.kernels.manifest.catalogue import built_in_manifests, find_kernel
 from support.gadgets import Gadget
 from support.tiers import in_turns
 

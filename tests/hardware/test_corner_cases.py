@@ -10,7 +10,7 @@ from hardware.rig.latency import example
 from hardware.rig.memory_map import FAULTY
 from hardware.rig.programs import STACK_TOP, assemble
 from leaklab.core.configs import AREA, BASE, LATENCY
-from leaklab.kernels.extensions import SEC
+from leaklab.kernels.isa.extensions import SEC
 
 A0, A1, A2, A3 = range(10, 14)
 DATA = 0x0030_0000

@@ -8,9 +8,9 @@ import pytest
 
 import leaklab
 from leaklab._tools import RISCV_GCC
-from leaklab.kernels.compiler import assemble
-from leaklab.kernels.extensions import SEC
-from leaklab.kernels.isa import Kind, decode
+from leaklab.kernels.compile.compiler import assemble
+from leaklab.kernels.isa.extensions import SEC
+from leaklab.kernels.isa.instructions import Kind, decode
 from support.kernels import write_kernel
 
 A, B = 0x89ABCDEF, 0x7654F00D

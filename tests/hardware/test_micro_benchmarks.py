@@ -7,7 +7,7 @@ import pytest
 import leaklab
 from hardware.rig.generator import SECURE
 from leaklab._cache import package_path
-from leaklab.kernels.catalogue import built_in_manifests
+from leaklab.kernels.manifest.catalogue import built_in_manifests
 from support.kernels import target_of, write_kernel
 
 MICRO = package_path("kernels", "micro")

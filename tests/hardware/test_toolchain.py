@@ -13,8 +13,8 @@ from hardware.rig.programs import assemble
 from leaklab import _tools
 from leaklab._tools import RISCV_GCC
 from leaklab.core.configs import AREA, LATENCY
-from leaklab.kernels import isa
-from leaklab.kernels.extensions import SEC
+from leaklab.kernels.isa import instructions as isa
+from leaklab.kernels.isa.extensions import SEC
 
 STRICT = ("-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Werror")
 

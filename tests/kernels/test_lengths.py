@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import leaklab
-from leaklab.kernels.catalogue import find_kernel
-from leaklab.kernels.expressions import evaluate
-from leaklab.kernels.selection import held_kernel
+from leaklab.kernels.manifest.catalogue import find_kernel
+from leaklab.kernels.manifest.expressions import evaluate
+from leaklab.kernels.manifest.selection import held_kernel
 from support.cli import leaklab as command
 from support.kernels import write_kernel
 

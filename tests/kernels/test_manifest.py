@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import leaklab
-from leaklab.kernels.catalogue import built_in_kernels, built_in_manifests
-from leaklab.kernels.manifest import load_manifest
+from leaklab.kernels.manifest.catalogue import built_in_kernels, built_in_manifests
+from leaklab.kernels.manifest.loader import load_manifest
 from support.kernels import CLEAN_COPY, EXAMPLE, write_kernel
 
 TEXT = EXAMPLE.read_text()

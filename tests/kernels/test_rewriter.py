@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import leaklab
-from leaklab.kernels.isa import Kind
+from leaklab.kernels.isa.instructions import Kind
 from support.kernels import BUILDS, PROTECTED_BUILDS, source_of, target_of, write_kernel
 from support.programs import PROGRAM_ARGS, share_shuffle
 

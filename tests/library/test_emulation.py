@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from leaklab.core.configs import BASE
-from leaklab.kernels.catalogue import find_kernel
-from leaklab.kernels.compiler import compile_kernel
-from leaklab.kernels.elf import read_elf
-from leaklab.kernels.isa import Kind, decode
+from leaklab.kernels.compile.compiler import compile_kernel
+from leaklab.kernels.compile.elf import read_elf
+from leaklab.kernels.isa.instructions import Kind, decode
+from leaklab.kernels.manifest.catalogue import find_kernel
 from leaklab.kernels.rewrite.emulation import values
 from leaklab.kernels.rewrite.emulation.arithmetic import OPERATIONS, apply
 from leaklab.kernels.rewrite.emulation.calls import Program

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import leaklab
-from leaklab.kernels.isa import REGISTER_NAMES
+from leaklab.kernels.isa.instructions import REGISTER_NAMES
 from leaklab.kernels.rewrite.library.guards import _Guard
 from support import firmware
 from support.kernels import write_kernel

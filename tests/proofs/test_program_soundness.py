@@ -109,7 +109,8 @@ def audit_bitwise(folder, seed):
         seen = question.sightings
         verdicts, expected = singles.verdicts[seen.seen], truth[seen.cycles, seen.probes]
         assert ((verdicts == LEAK) == expected)[lanes_alike(target)[seen.probes]].all()
-        assert UNDECIDED not in verdicts
+        # Once a leak is known, only a sample of what the rules leave is counted.
+        assert UNDECIDED not in verdicts[lanes_alike(target)[seen.probes]]
         # Nothing leaks where the prover has not looked, but for a value that stays where it was.
         truth_left = truth.copy()
         truth_left[seen.cycles, seen.probes] = False

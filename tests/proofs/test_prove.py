@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import leaklab
-from leaklab.kernels.catalogue import built_in_manifests
+from leaklab.kernels.manifest.catalogue import built_in_manifests
 from leaklab.reports.terminal import render
 from leaklab.sim.prover.decisions import PROVED, Decisions
 from leaklab.sim.prover.limits import LimitError, Limits

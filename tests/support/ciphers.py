@@ -7,10 +7,10 @@ from itertools import product
 from typing import NamedTuple
 
 from leaklab.kernels.aead_reference import blocks, xor
-from leaklab.kernels.catalogue import built_in_kernels, find_kernel
-from leaklab.kernels.manifest import kernel_from
-from leaklab.kernels.reference import reference_function
-from leaklab.kernels.tables import read_manifest
+from leaklab.kernels.manifest.catalogue import built_in_kernels, find_kernel
+from leaklab.kernels.manifest.loader import kernel_from
+from leaklab.kernels.manifest.reference import reference_function
+from leaklab.kernels.manifest.tables import read_manifest
 from support.gadgets import host_library
 from support.kernels import ROOT
 

@@ -6,7 +6,7 @@ from functools import reduce
 
 import numpy as np
 
-from leaklab.kernels.kernel import Argument
+from leaklab.kernels.manifest.kernel import Argument
 from leaklab.kernels.sharing import ARITHMETIC
 from support.enumeration import AND, INPUT, XOR, Enumeration
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from leaklab.kernels.builds import find_build
-from leaklab.kernels.catalogue import find_kernel
-from leaklab.kernels.compiler import compile_kernel
+from leaklab.kernels.compile.compiler import compile_kernel
+from leaklab.kernels.manifest.catalogue import find_kernel
 from leaklab.sim.designs import design_for
 from leaklab.sim.models import find_model
 from leaklab.sim.target import prepare

@@ -3,7 +3,7 @@
 import pytest
 
 import leaklab
-from leaklab.kernels.catalogue import find_kernel
+from leaklab.kernels.manifest.catalogue import find_kernel
 from support.kernels import CLEAN_COPY, DEFAULT_ARGS, write_kernel
 
 SHARES = "lw t3, 0(a0); lbu t5, 0(a3); lw t4, 4(a0); lw zero, 0(a1)\n"

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leaklab.core.configs import SEED_CSRS
-from leaklab.kernels.image import Image
-from leaklab.kernels.isa import GP, RA, SP, TP, ZERO, Kind
-from leaklab.kernels.kernel import Argument, Kernel
+from leaklab.kernels.compile.image import Image
+from leaklab.kernels.isa.instructions import GP, RA, SP, TP, ZERO, Kind
+from leaklab.kernels.manifest.kernel import Argument, Kernel
 from leaklab.kernels.rewrite.emulation.machine import Decoded, Machine, definite
 from leaklab.kernels.rewrite.emulation.memory import UNDEFINED, Memory, UndefinedError, Word
 from leaklab.kernels.rewrite.emulation.values import (

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from leaklab.core.configs import SEED_CSRS
-from leaklab.kernels.isa import ZERO, Instruction, Kind
+from leaklab.kernels.isa.instructions import ZERO, Instruction, Kind
 from leaklab.kernels.rewrite.emulation.arithmetic import OPERATIONS, REGISTER_FORMS, apply
 from leaklab.kernels.rewrite.emulation.memory import Memory, UndefinedError, select
 from leaklab.kernels.rewrite.emulation.values import WORD, Sampled, Unknown, Value

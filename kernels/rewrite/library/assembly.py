@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 
 from leaklab._cache import package_path
-from leaklab.kernels.isa import RA, REGISTER_NAMES, SP, ZERO, Instruction, Kind
+from leaklab.kernels.isa.instructions import RA, REGISTER_NAMES, SP, ZERO, Instruction, Kind
 from leaklab.kernels.rewrite.library import objects
 from leaklab.kernels.rewrite.library.flow import Flow
 from leaklab.kernels.rewrite.library.frames import FRAME_POINTER, Frame, Frames

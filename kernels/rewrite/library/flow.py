@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import pairwise
 
-from leaklab.kernels.isa import GP, RA, SP, TP, ZERO, Instruction, Kind
+from leaklab.kernels.isa.instructions import GP, RA, SP, TP, ZERO, Instruction, Kind
 from leaklab.kernels.rewrite.library import objects
 from leaklab.kernels.rewrite.library.program import Block, Library, Step
 from leaklab.kernels.rewrite.library.signatures import ARGUMENT_REGISTERS, Signature

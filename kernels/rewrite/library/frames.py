@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
-from leaklab.kernels.isa import RA, SP, ZERO, Instruction, Kind
+from leaklab.kernels.isa.instructions import RA, SP, ZERO, Instruction, Kind
 from leaklab.kernels.rewrite.library.flow import (
     ARGUMENTS,
     SAVED,

@@ -8,7 +8,7 @@ of 32 where they can be, since their low bits name a register that read port B t
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from leaklab.kernels.isa import RA, SP, ZERO, Instruction, Kind
+from leaklab.kernels.isa.instructions import RA, SP, ZERO, Instruction, Kind
 from leaklab.kernels.rewrite.library import objects
 from leaklab.kernels.rewrite.library.flow import (
     ARGUMENTS,

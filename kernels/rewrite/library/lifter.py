@@ -6,7 +6,7 @@ from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
 
 from leaklab._errors import InputError
-from leaklab.kernels.isa import Instruction, Kind, decode
+from leaklab.kernels.isa.instructions import Instruction, Kind, decode
 from leaklab.kernels.rewrite.library import objects
 from leaklab.kernels.rewrite.library.objects import InputSection, ObjectFile, Owner, Relocation
 from leaklab.kernels.rewrite.library.original import Original

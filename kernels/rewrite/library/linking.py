@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from leaklab.kernels.compiler import assemble, kept, link
-from leaklab.kernels.elf import read_elf
-from leaklab.kernels.image import Image
-from leaklab.kernels.kernel import Kernel
-from leaklab.kernels.layout import lay_out
+from leaklab.kernels.compile.compiler import assemble, kept, link
+from leaklab.kernels.compile.elf import read_elf
+from leaklab.kernels.compile.image import Image
+from leaklab.kernels.compile.layout import lay_out
+from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.kernels.rewrite.library.assembly import assembly_of
 from leaklab.kernels.rewrite.library.flow import Flow
 from leaklab.kernels.rewrite.library.original import Original

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from leaklab.core.configs import Core
-from leaklab.kernels.compiler import compile_source, link, string_functions
-from leaklab.kernels.image import Image
-from leaklab.kernels.kernel import Kernel
-from leaklab.kernels.layout import lay_out
+from leaklab.kernels.compile.compiler import compile_source, link, string_functions
+from leaklab.kernels.compile.image import Image
+from leaklab.kernels.compile.layout import lay_out
+from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.kernels.rewrite.library.objects import (
     GLOBAL,
     InputSection,

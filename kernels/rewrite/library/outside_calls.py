@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from leaklab.kernels.isa import SP, ZERO
+from leaklab.kernels.isa.instructions import SP, ZERO
 from leaklab.kernels.rewrite.library.flow import SAVED, Flow, is_call, members, set_of, writes
 from leaklab.kernels.rewrite.library.program import (
     Block,

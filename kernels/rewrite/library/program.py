@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from leaklab.kernels.isa import ZERO, Instruction, Kind
+from leaklab.kernels.isa.instructions import ZERO, Instruction, Kind
 
 TRANSFERS = (Kind.BRANCH, Kind.JUMP, Kind.JUMP_REGISTER)
 

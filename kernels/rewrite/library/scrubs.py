@@ -1,6 +1,6 @@
 """Instructions that put something public where the core keeps a value, and what its ports read."""
 
-from leaklab.kernels.isa import SP, ZERO, Instruction, Kind
+from leaklab.kernels.isa.instructions import SP, ZERO, Instruction, Kind
 from leaklab.kernels.rewrite.library.program import add_immediate, load, store
 
 DIVISIONS = ("div", "divu", "rem", "remu")

@@ -5,10 +5,10 @@ from dataclasses import replace
 from itertools import cycle
 from pathlib import Path
 
-from leaklab.kernels.compiler import assemble
-from leaklab.kernels.isa import REGISTER_NAMES
-from leaklab.kernels.kernel import Kernel
-from leaklab.kernels.layout import Layout, lay_out
+from leaklab.kernels.compile.compiler import assemble
+from leaklab.kernels.compile.layout import Layout, lay_out
+from leaklab.kernels.isa.instructions import REGISTER_NAMES
+from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.kernels.rewrite.library.flow import ARGUMENTS, SAVED, TEMPORARIES
 
 _ENTRY = "leaklab_twice"

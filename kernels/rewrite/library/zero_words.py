@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from leaklab.kernels.isa import SP, ZERO, Kind
+from leaklab.kernels.isa.instructions import SP, ZERO, Kind
 from leaklab.kernels.rewrite.library.flow import Flow, is_call
 from leaklab.kernels.rewrite.library.frames import Frames
 from leaklab.kernels.rewrite.library.program import (

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from leaklab.kernels.isa import RA, Kind
+from leaklab.kernels.isa.instructions import RA, Kind
 from leaklab.kernels.rewrite.emulation.values import Unknown
 from leaklab.kernels.rewrite.library.flow import Flow, is_call, is_return, members
 from leaklab.kernels.rewrite.library.frames import Frames

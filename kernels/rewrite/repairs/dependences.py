@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from leaklab.kernels.isa import SP, Instruction, Kind
+from leaklab.kernels.isa.instructions import SP, Instruction, Kind
 from leaklab.kernels.rewrite.library.flow import RESERVED, reads, writes
 from leaklab.kernels.rewrite.library.program import Reason, Step
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from leaklab.core.configs import Bus, Core, Registers
-from leaklab.kernels.isa import SP, ZERO, Instruction, Kind
+from leaklab.kernels.isa.instructions import SP, ZERO, Instruction, Kind
 from leaklab.kernels.rewrite.emulation.machine import Decoded
 from leaklab.kernels.rewrite.emulation.memory import UndefinedError
 from leaklab.kernels.rewrite.emulation.values import Unknown

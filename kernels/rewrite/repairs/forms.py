@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from leaklab.core.configs import Bus, Core, Registers
-from leaklab.kernels.isa import SP, ZERO, Instruction, Kind
+from leaklab.kernels.isa.instructions import SP, ZERO, Instruction, Kind
 from leaklab.kernels.rewrite.emulation.arithmetic import REGISTER_FORMS
 from leaklab.kernels.rewrite.library.assembly import COMMUTATIVE
 from leaklab.kernels.rewrite.library.program import add_immediate, load, move, store

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from leaklab.core.configs import Bus, Core, Registers
-from leaklab.kernels.isa import ZERO, Kind
+from leaklab.kernels.isa.instructions import ZERO, Kind
 from leaklab.kernels.rewrite.emulation.machine import Decoded, Executed, Machine
 from leaklab.kernels.rewrite.emulation.values import (
     COLUMNS,

@@ -4,7 +4,7 @@ from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
 
 from leaklab._errors import InputError, suggestion
-from leaklab.kernels.kernel import Kernel
+from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.kernels.rewrite.library.lifter import lift
 from leaklab.kernels.rewrite.library.objects import InputSection, Owner
 from leaklab.kernels.rewrite.library.original import Original

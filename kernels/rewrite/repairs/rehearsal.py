@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from leaklab.kernels.isa import Kind
-from leaklab.kernels.kernel import Kernel
+from leaklab.kernels.isa.instructions import Kind
+from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.kernels.rewrite.emulation.calls import Program, shared_call
 from leaklab.kernels.rewrite.emulation.machine import Machine
 from leaklab.kernels.rewrite.emulation.memory import UndefinedError

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from leaklab import _progress
 from leaklab._errors import InputError
-from leaklab.kernels.isa import Kind
-from leaklab.kernels.kernel import Kernel
+from leaklab.kernels.isa.instructions import Kind
+from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.kernels.rewrite.emulation.machine import Decoded
 from leaklab.kernels.rewrite.library.flow import Flow
 from leaklab.kernels.rewrite.library.frames import Frames

@@ -7,7 +7,7 @@ instruction moves up. Only then is anything added.
 from collections.abc import Iterator, Sequence
 from itertools import islice, takewhile
 
-from leaklab.kernels.isa import RA, Kind
+from leaklab.kernels.isa.instructions import RA, Kind
 from leaklab.kernels.rewrite.library.flow import (
     ARGUMENTS,
     SAVED,

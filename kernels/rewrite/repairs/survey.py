@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from leaklab.core.configs import SEED_CSRS
-from leaklab.kernels.elf import read_elf
-from leaklab.kernels.isa import RA, SP, Kind
-from leaklab.kernels.kernel import Kernel
+from leaklab.kernels.compile.elf import read_elf
+from leaklab.kernels.isa.instructions import RA, SP, Kind
+from leaklab.kernels.manifest.kernel import Kernel
+from leaklab.kernels.manifest.tables import GADGETS_TO_COMPARE
 from leaklab.kernels.rewrite.emulation.calls import STACK_TOP, Program, shared_call
 from leaklab.kernels.rewrite.emulation.machine import Executed, Machine
 from leaklab.kernels.rewrite.emulation.memory import UndefinedError
@@ -16,7 +17,6 @@ from leaklab.kernels.rewrite.emulation.values import Sampled
 from leaklab.kernels.rewrite.library.flow import ARGUMENTS, SAVED, set_of
 from leaklab.kernels.rewrite.library.objects import InputSection, Owner
 from leaklab.kernels.rewrite.library.original import Original
-from leaklab.kernels.tables import GADGETS_TO_COMPARE
 
 
 @dataclass

@@ -1,6 +1,6 @@
 """The state that is assumed where no case went: whatever is not plainly public is any share."""
 
-from leaklab.kernels.isa import ZERO, Kind
+from leaklab.kernels.isa.instructions import ZERO, Kind
 from leaklab.kernels.rewrite.emulation.machine import Machine
 from leaklab.kernels.rewrite.emulation.memory import UNDEFINED, Memory
 from leaklab.kernels.rewrite.emulation.values import Unknown, Value

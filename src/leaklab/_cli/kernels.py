@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
+import leaklab
 from leaklab._cli import options
-from leaklab._cli.options import count_option, option
-from leaklab._cli.session import LEAK, NO_ANSWER, SUCCESS, by_verdict, call
+from leaklab._cli.options import count_option, named_inputs, named_weights, option
+from leaklab._cli.session import LEAK, NO_ANSWER, SUCCESS, by_verdict, finish
 
 _LastTest = Annotated[
     int | None, count_option("Traces in the last test.", "1M, or 10k on Verilator")
@@ -19,7 +20,7 @@ def new(
     as_json: options.Json = False,
 ) -> None:
     """Start a kernel from an example, with a test and a CI workflow."""
-    call("new", locals())
+    finish(lambda: leaklab.new(name), as_json)
 
 
 def run(
@@ -38,8 +39,17 @@ def run(
 
     Exits with 3 if the manifest's reference gives other outputs.
     """
-    call(
-        "run", locals(), lambda result: NO_ANSWER if result.matches_reference is False else SUCCESS
+    finish(
+        lambda: leaklab.run(
+            kernel,
+            build=build,
+            inputs=named_inputs(inputs),
+            shares=shares,
+            seed=seed,
+            engine=engine,
+        ),
+        as_json,
+        lambda result: NO_ANSWER if result.matches_reference is False else SUCCESS,
     )
 
 
@@ -66,7 +76,25 @@ def harden(
     Exits with 1 if the masking itself is flawed or a leak cannot be repaired, and with 3 if a test
     is invalid.
     """
-    call("harden", locals(), by_verdict)
+    finish(
+        lambda: leaklab.harden(
+            kernel,
+            output=output,
+            build=build,
+            judge=judge,
+            traces=traces,
+            shares=shares,
+            inputs=named_inputs(inputs),
+            fixed_inputs=fixed_inputs,
+            seed=seed,
+            model=model,
+            weights=named_weights(weights),
+            engine=engine,
+            jobs=jobs,
+        ),
+        as_json,
+        by_verdict,
+    )
 
 
 def rewrite(
@@ -87,7 +115,23 @@ def rewrite(
 
     The exit codes are those of harden.
     """
-    call("rewrite", locals(), by_verdict)
+    finish(
+        lambda: leaklab.rewrite(
+            kernel,
+            output=output,
+            build=build,
+            traces=traces,
+            shares=shares,
+            inputs=named_inputs(inputs),
+            fixed_inputs=fixed_inputs,
+            seed=seed,
+            model=model,
+            engine=engine,
+            jobs=jobs,
+        ),
+        as_json,
+        by_verdict,
+    )
 
 
 def lint(
@@ -101,4 +145,8 @@ def lint(
 
     Exits with 1 if it finds any. It is no leakage test: for that, use check.
     """
-    call("lint", locals(), lambda result: LEAK if result.findings else SUCCESS)
+    finish(
+        lambda: leaklab.lint(kernel, shares=shares, inputs=named_inputs(inputs), engine=engine),
+        as_json,
+        lambda result: LEAK if result.findings else SUCCESS,
+    )

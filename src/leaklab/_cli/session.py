@@ -4,20 +4,16 @@ import json
 import os
 import sys
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import redirect_stdout, suppress
 from itertools import pairwise
 from typing import Any, NoReturn, Protocol, TypeVar
 
-import leaklab
-from leaklab._cli.options import named_inputs, named_weights
 from leaklab._command_line import ARGUMENTS
 from leaklab._errors import LeaklabError
 from leaklab._progress import show_progress
 
 SUCCESS, LEAK, NO_ANSWER, INTERRUPTED = 0, 1, 3, 130
-
-_LISTS = {"inputs": named_inputs, "weights": named_weights}
 
 
 class _Result(Protocol):
@@ -30,23 +26,6 @@ _R = TypeVar("_R", bound=_Result)
 def by_verdict(result: Any) -> int:
     codes = {"no-leak-detected": SUCCESS, "proved": SUCCESS, "leak": LEAK}
     return codes.get(result.verdict, NO_ANSWER)
-
-
-def call(
-    function: str, given: Mapping[str, Any], exit_code: Callable[[Any], int] = lambda _: SUCCESS
-) -> NoReturn:
-    """Runs `leaklab.FUNCTION` on a command's `locals()`, which bear the names of its parameters."""
-    arguments = dict(given)
-    as_json = arguments.pop("as_json")
-    arguments |= arguments.pop("test", {})
-
-    def work() -> Any:
-        parsed = {
-            name: parse(arguments[name]) for name, parse in _LISTS.items() if name in arguments
-        }
-        return getattr(leaklab, function)(**arguments | parsed)
-
-    finish(work, as_json, exit_code)
 
 
 def finish(

@@ -15,7 +15,7 @@ from leaklab.capture.boards import SIMPLESERIAL, VIRTUAL
 from leaklab.capture.recording import Recording
 from leaklab.capture.setup import checked_setup
 from leaklab.kernels.builds import PLAIN, find_build
-from leaklab.kernels.selection import Inputs, KernelName, held_kernel
+from leaklab.kernels.manifest.selection import Inputs, KernelName, held_kernel
 from leaklab.sim.designs import design_for, design_named
 from leaklab.sim.models import find_model
 

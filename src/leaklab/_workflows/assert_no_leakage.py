@@ -4,7 +4,7 @@ from typing import Any
 
 from leaklab._results.simulation import CheckResult
 from leaklab._workflows.check import check
-from leaklab.kernels.selection import KernelName
+from leaklab.kernels.manifest.selection import KernelName
 from leaklab.reports.terminal.simulation import check_text
 from leaklab.reports.terminal.verdicts import verdict_line
 

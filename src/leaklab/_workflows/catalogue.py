@@ -2,7 +2,7 @@
 
 from leaklab._results.installation import Catalogue, KernelInfo
 from leaklab.kernels.builds import BUILDS
-from leaklab.kernels.catalogue import built_in_kernels
+from leaklab.kernels.manifest.catalogue import built_in_kernels
 from leaklab.sim.models import MODELS
 from leaklab.sim.target import ENGINES
 

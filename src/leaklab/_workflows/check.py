@@ -9,8 +9,8 @@ from leaklab._outputs import report_file
 from leaklab._results.simulation import CheckResult
 from leaklab._workflows.reporting import Reporting, recorded
 from leaklab.kernels.builds import find_build
-from leaklab.kernels.kernel import Kernel
-from leaklab.kernels.selection import Inputs, KernelName, held_kernel
+from leaklab.kernels.manifest.kernel import Kernel
+from leaklab.kernels.manifest.selection import Inputs, KernelName, held_kernel
 from leaklab.reports.ci.files import CiFiles, case_of
 from leaklab.sim.checking.assessment import Assessment
 from leaklab.sim.checking.cases import with_cases

@@ -10,7 +10,7 @@ from leaklab._errors import InputError
 from leaklab._options import FileName, Span
 from leaklab._results.simulation import CompareResult
 from leaklab._workflows.reporting import Reporting, recorded
-from leaklab.kernels.selection import Inputs, KernelName, held_kernel
+from leaklab.kernels.manifest.selection import Inputs, KernelName, held_kernel
 from leaklab.reports.ci.files import CiFiles, case_of
 from leaklab.sim.checking.assessment import Assessment
 from leaklab.sim.checking.comparison import beside_the_default, compare_simulated

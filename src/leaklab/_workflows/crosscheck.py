@@ -14,8 +14,8 @@ from leaklab._results.statistics import MASKS_OFF
 from leaklab.capture.captured_sets import measure_set, window_of, write_map
 from leaklab.capture.sample_map import SampleMap, side_by_side
 from leaklab.kernels.builds import find_build
-from leaklab.kernels.compiler import compile_kernel
-from leaklab.kernels.selection import KernelName, held_kernel
+from leaklab.kernels.compile.compiler import compile_kernel
+from leaklab.kernels.manifest.selection import KernelName, held_kernel
 from leaklab.sim.checking.assessment import Assessment
 from leaklab.sim.models import find_model
 from leaklab.sim.target import prepare, require_engine

@@ -8,8 +8,8 @@ from leaklab.capture import rig
 from leaklab.capture.boards import DEMO_SYSTEM, OURS
 from leaklab.capture.firmware import build_firmware
 from leaklab.kernels.builds import find_build
-from leaklab.kernels.compiler import compile_kernel
-from leaklab.kernels.selection import Inputs, KernelName, held_kernel
+from leaklab.kernels.compile.compiler import compile_kernel
+from leaklab.kernels.manifest.selection import Inputs, KernelName, held_kernel
 from leaklab.sim.building import build_image
 
 

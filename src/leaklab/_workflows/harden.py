@@ -6,8 +6,9 @@ from pathlib import Path
 
 from leaklab._errors import unknown_name
 from leaklab._results.repair import HardenResult
-from leaklab._workflows.hardening.job import write_library
-from leaklab.kernels.selection import Inputs, KernelName, held_kernel
+from leaklab.kernels.manifest.selection import Inputs, KernelName, held_kernel
+from leaklab.reports.wording import trials_described
+from leaklab.sim.hardening.job import write_library
 from leaklab.sim.hardening.rounds import Settings
 from leaklab.tvla.options import TTestOptions
 
@@ -43,4 +44,6 @@ def harden(
     loaded = held_kernel(kernel, shares, inputs)
     test = TTestOptions(traces=traces, fixed_inputs=fixed_inputs, seed=seed, jobs=jobs)
     settings = Settings.of(loaded, build, model, weights, engine, test, proves=judge == "prover")
-    return write_library(loaded, inputs or {}, settings, Path(output), in_full=False)
+    return write_library(
+        loaded, inputs or {}, settings, Path(output), trials_described, in_full=False
+    )

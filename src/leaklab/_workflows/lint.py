@@ -1,7 +1,7 @@
 """`leaklab lint`."""
 
 from leaklab._results.diagnostics import LintResult
-from leaklab.kernels.selection import Inputs, KernelName, held_kernel
+from leaklab.kernels.manifest.selection import Inputs, KernelName, held_kernel
 from leaklab.sim.linting import lint_kernel
 from leaklab.sim.target import require_engine
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 from leaklab._options import Span, cycle_range
 from leaklab._results.proofs import ProofResult
 from leaklab.kernels.builds import find_build
-from leaklab.kernels.compiler import compile_kernel
-from leaklab.kernels.kernel import Kernel
-from leaklab.kernels.selection import Inputs, KernelName, held_kernel
+from leaklab.kernels.compile.compiler import compile_kernel
+from leaklab.kernels.manifest.kernel import Kernel
+from leaklab.kernels.manifest.selection import Inputs, KernelName, held_kernel
 from leaklab.sim.building import build_image
 from leaklab.sim.causes.regrouping import regrouping_caveats
 from leaklab.sim.checking.cases import with_cases

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from leaklab._errors import InputError
 from leaklab._results.repair import HardenResult
-from leaklab._workflows.hardening.job import write_library
 from leaklab.kernels.builds import PLAIN
-from leaklab.kernels.selection import Inputs, KernelName, held_kernel
+from leaklab.kernels.manifest.selection import Inputs, KernelName, held_kernel
+from leaklab.reports.wording import trials_described
+from leaklab.sim.hardening.job import write_library
 from leaklab.sim.hardening.rounds import Settings
 from leaklab.tvla.options import TTestOptions
 
@@ -36,4 +37,6 @@ def rewrite(
     loaded = held_kernel(kernel, shares, inputs)
     test = TTestOptions(traces=traces, fixed_inputs=fixed_inputs, seed=seed, jobs=jobs)
     settings = Settings.of(loaded, build, model, None, engine, test)
-    return write_library(loaded, inputs or {}, settings, Path(output), in_full=True)
+    return write_library(
+        loaded, inputs or {}, settings, Path(output), trials_described, in_full=True
+    )

@@ -5,11 +5,11 @@ from leaklab._options import seed_number
 from leaklab._random import derive_key
 from leaklab._results.simulation import RunResult
 from leaklab.kernels.builds import find_build
-from leaklab.kernels.catalogue import find_kernel
-from leaklab.kernels.compiler import compile_kernel
-from leaklab.kernels.kernel import Argument, Kernel
-from leaklab.kernels.reference import load_reference
-from leaklab.kernels.selection import Inputs, KernelName
+from leaklab.kernels.compile.compiler import compile_kernel
+from leaklab.kernels.manifest.catalogue import find_kernel
+from leaklab.kernels.manifest.kernel import Argument, Kernel
+from leaklab.kernels.manifest.reference import load_reference
+from leaklab.kernels.manifest.selection import Inputs, KernelName
 from leaklab.sim.building import build_image, execute, outputs_of
 from leaklab.sim.source import share_one
 from leaklab.sim.target import require_engine

@@ -18,8 +18,8 @@ from leaklab._results.simulation import SimulateResult
 from leaklab._tools import RISCV_GCC
 from leaklab.core.ibex.sources import IBEX_REVISION
 from leaklab.kernels.builds import find_build
-from leaklab.kernels.reference import load_reference
-from leaklab.kernels.selection import Inputs, KernelName, held_kernel
+from leaklab.kernels.manifest.reference import load_reference
+from leaklab.kernels.manifest.selection import Inputs, KernelName, held_kernel
 from leaklab.sim import coverage
 from leaklab.sim.designs import design_for, design_named, with_publics_pinned
 from leaklab.sim.simulation import Simulation

@@ -14,7 +14,7 @@ from leaklab.analysis.moments import Moments
 from leaklab.analysis.scared_backend import ScaredSums
 from leaklab.analysis.sources import cropped
 from leaklab.tvla.battery import Battery
-from leaklab.tvla.campaign import measure
+from leaklab.tvla.measurement import measure
 from leaklab.tvla.options import battery_of
 from leaklab.tvla.stored import one_set, result_of, two_sets
 

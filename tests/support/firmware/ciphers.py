@@ -4,8 +4,8 @@ import random
 from functools import reduce
 
 from leaklab.kernels.aead_reference import xor
-from leaklab.kernels.catalogue import find_kernel
-from leaklab.kernels.reference import load_reference
+from leaklab.kernels.manifest.catalogue import find_kernel
+from leaklab.kernels.manifest.reference import load_reference
 from support import ciphers, firmware
 
 # Of the message and the associated data. The manifests test none of these pairs.

@@ -5,7 +5,7 @@ from enum import Enum, auto
 from functools import cache
 
 from leaklab.core import registers
-from leaklab.kernels.extensions import EXTENSIONS, RV32IM, SEC, Encoding, Form
+from leaklab.kernels.isa.extensions import EXTENSIONS, RV32IM, SEC, Encoding, Form
 
 REGISTER_NAMES = registers.REGISTER_NAMES
 ZERO, RA, SP, GP, TP = range(5)

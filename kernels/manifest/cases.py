@@ -6,9 +6,9 @@ from pathlib import Path
 
 from leaklab._errors import InputError
 from leaklab._toml import about
-from leaklab.kernels.kernel import Kernel
-from leaklab.kernels.manifest import kernel_from
-from leaklab.kernels.tables import CaseTable, ManifestTable, read_manifest
+from leaklab.kernels.manifest.kernel import Kernel
+from leaklab.kernels.manifest.loader import kernel_from
+from leaklab.kernels.manifest.tables import CaseTable, ManifestTable, read_manifest
 
 # Around the ends of words and of common blocks, where code takes other paths.
 _TELLING_LENGTHS = (21, 0, 8, 32, 1, 14)

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
-from leaklab.kernels.image import Image
-from leaklab.kernels.isa import RA, REGISTER_NAMES, SP, ZERO, Instruction, Kind
-from leaklab.kernels.profile import Profile
+from leaklab.kernels.compile.image import Image
+from leaklab.kernels.execution.taint import TaintRecord
+from leaklab.kernels.isa.instructions import RA, REGISTER_NAMES, SP, ZERO, Instruction, Kind
 
 _ALL_REGISTERS = (1 << len(REGISTER_NAMES)) - 1 & ~(1 << ZERO | 1 << SP)
 _ARGUMENTS = sum(1 << REGISTER_NAMES.index(f"a{number}") for number in range(8))
 
 
-def unreached(image: Image, profiles: Sequence[Profile]) -> set[int]:
+def unreached(image: Image, profiles: Sequence[TaintRecord]) -> set[int]:
     """Follows the shares from each jump that ran into the code that did not.
 
     Addresses are not known there, so every load may bring a share.

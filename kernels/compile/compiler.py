@@ -13,11 +13,11 @@ from leaklab._cache import cached, package_path
 from leaklab._errors import InputError, suggestion
 from leaklab._tools import RISCV_GCC
 from leaklab.core.configs import BASE, RAM_BYTES, Core
-from leaklab.kernels.elf import read_elf
-from leaklab.kernels.image import Image
-from leaklab.kernels.kernel import Kernel
-from leaklab.kernels.layout import Layout, lay_out
-from leaklab.kernels.source_lines import KERNEL_PREFIX, LIBRARY_PREFIX
+from leaklab.kernels.compile.elf import read_elf
+from leaklab.kernels.compile.image import Image
+from leaklab.kernels.compile.layout import Layout, lay_out
+from leaklab.kernels.compile.source_lines import KERNEL_PREFIX, LIBRARY_PREFIX
+from leaklab.kernels.manifest.kernel import Kernel
 
 # Without relaxation, nothing is addressed through gp, which the rewriter uses.
 _TARGET = ("-march=rv32imc_zicsr_zifencei", "-mabi=ilp32", "-mno-relax", "-fno-pic")

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from os import PathLike
 
 from leaklab._errors import InputError
-from leaklab.kernels.catalogue import find_kernel
-from leaklab.kernels.kernel import Kernel
+from leaklab.kernels.manifest.catalogue import find_kernel
+from leaklab.kernels.manifest.kernel import Kernel
 
 KernelName = str | PathLike[str]
 Inputs = Mapping[str, bytes | str]

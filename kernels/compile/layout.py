@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from leaklab._errors import InputError
 from leaklab.core.configs import RAM_BASE, RAM_BYTES, SEED_CSRS
-from leaklab.kernels.kernel import Argument, Kernel
+from leaklab.kernels.manifest.kernel import Argument, Kernel
 
 _TRAP_RECORD_OFFSET = 0x1F0  # after the harness's code
 

@@ -1,10 +1,10 @@
 """Follows each argument's pointer, to find a read that jumps from its buffer into another."""
 
 from leaklab.core.timeline import Timeline
-from leaklab.kernels.faults import stray_read, whole_words
-from leaklab.kernels.image import Image
-from leaklab.kernels.isa import REGISTER_NAMES, ZERO, Instruction, Kind
-from leaklab.kernels.profile import Transfer, steps_of
+from leaklab.kernels.compile.image import Image
+from leaklab.kernels.execution.faults import stray_read, whole_words
+from leaklab.kernels.execution.taint import Transfer, steps_of
+from leaklab.kernels.isa.instructions import REGISTER_NAMES, ZERO, Instruction, Kind
 
 _FIRST_ARGUMENT = REGISTER_NAMES.index("a0")
 _WEIGHT_BITS = 64

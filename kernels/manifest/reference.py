@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from leaklab._errors import InputError
-from leaklab.kernels.kernel import Kernel
+from leaklab.kernels.manifest.kernel import Kernel
 
 Reference = Callable[[Mapping[str, bytes]], dict[str, bytes]]
 

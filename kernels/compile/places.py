@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from leaklab._results.details import CodeMap
 from leaklab._results.diagnostics import Place
-from leaklab.kernels.catalogue import is_built_in
-from leaklab.kernels.image import Image
+from leaklab.kernels.compile.image import Image
+from leaklab.kernels.manifest.catalogue import is_built_in
 
 _MAX_SOURCE_BYTES = 1 << 26
 _MAX_LINE = 200

@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 from leaklab._errors import InputError, suggestion
 from leaklab.core.configs import RAM_BYTES, Core
 from leaklab.core.timeline import Timeline
-from leaklab.kernels.elf import Program, read_elf
-from leaklab.kernels.isa import RA, ZERO, Instruction, Kind, decode
-from leaklab.kernels.kernel import Kernel
-from leaklab.kernels.layout import Layout, ram_offsets
-from leaklab.kernels.source_lines import Frame, source_lines
+from leaklab.kernels.compile.elf import Program, read_elf
+from leaklab.kernels.compile.layout import Layout, ram_offsets
+from leaklab.kernels.compile.source_lines import Frame, source_lines
+from leaklab.kernels.isa.instructions import RA, ZERO, Instruction, Kind, decode
+from leaklab.kernels.manifest.kernel import Kernel
 
 KERNEL_SECTIONS = (".data", ".bss", ".rodata", ".text")
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from leaklab._toml import Table, about, read_table
-from leaklab.kernels.kernel import Role
+from leaklab.kernels.manifest.kernel import Role
 
 MAX_CYCLES = 20_000_000
 DECRYPT_SUFFIX = "-decrypt"

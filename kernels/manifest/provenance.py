@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from leaklab.kernels.tables import MadeFromTable
+from leaklab.kernels.manifest.tables import MadeFromTable
 
 
 def relative_to(folder: Path, path: Path) -> str:

@@ -17,7 +17,7 @@ class Look(NamedTuple):
     threshold: float
 
 
-class Course:
+class RunningSums:
     """Takes the parts in order. Traces from `middle` on form the classic rule's second half."""
 
     def __init__(self, work: Work, middle: int) -> None:

@@ -17,10 +17,10 @@ from leaklab.analysis.histograms import Bins
 from leaklab.analysis.sums import Sums
 from leaklab.tvla.battery import MAX_BYTES, Battery, Statistic
 from leaklab.tvla.checkpoints import CheckpointFile, Checkpoints, Resumable, Saver
-from leaklab.tvla.course import Course, Look
 from leaklab.tvla.higher_order import pair_count
 from leaklab.tvla.judge import Trial
 from leaklab.tvla.outputs import OutputAudit
+from leaklab.tvla.running_sums import Look, RunningSums
 from leaklab.tvla.work import Summed, Work
 
 _PILOT_TRACES = 256
@@ -109,7 +109,7 @@ def measure(
     stops, middle = _look_points(traces, few=bool(chosen.window or bins)), traces // 2
     if not keep_course:
         stops, middle = [traces], 0
-    course = Course(work, middle)
+    course = RunningSums(work, middle)
     plan = (repr((chosen, classes, stops, stop_early, work.part_size)), example.tobytes())
     file = _resume(checkpoints, plan, course, audit)
     if course.next_trace:
@@ -153,7 +153,7 @@ def measure(
 def _resume(
     checkpoints: Checkpoints | None,
     plan: tuple[str, bytes],
-    course: Course,
+    course: RunningSums,
     audit: OutputAudit | None,
 ) -> CheckpointFile | None:
     """Brings the course and the audit to where an earlier run of the same plan left them."""

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 from elftools.elf.elffile import ELFFile
 
-from leaklab.kernels.image import Image
-from leaklab.kernels.source_lines import Frame
+from leaklab.kernels.compile.image import Image
+from leaklab.kernels.compile.source_lines import Frame
 
 _SECTION = ".leaklab.markers"
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from leaklab._cache import package_path
 from leaklab._errors import InputError, suggestion
-from leaklab.kernels.kernel import Kernel
-from leaklab.kernels.manifest import SOURCE_SUFFIXES, load_manifest
-from leaklab.kernels.tables import DECRYPT_SUFFIX
+from leaklab.kernels.manifest.kernel import Kernel
+from leaklab.kernels.manifest.loader import SOURCE_SUFFIXES, load_manifest
+from leaklab.kernels.manifest.tables import DECRYPT_SUFFIX
 
 _MANIFEST = "kernel.toml"
 # Parsing every manifest would slow every command, and let one broken manifest stop them all.

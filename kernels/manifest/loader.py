@@ -6,11 +6,11 @@ from pathlib import Path
 
 from leaklab._errors import InputError
 from leaklab._toml import about
-from leaklab.kernels.expressions import evaluate
-from leaklab.kernels.kernel import Aead, Argument, Kernel, parse_hex
-from leaklab.kernels.provenance import require_current
+from leaklab.kernels.manifest.expressions import evaluate
+from leaklab.kernels.manifest.kernel import Aead, Argument, Kernel, parse_hex
+from leaklab.kernels.manifest.provenance import require_current
+from leaklab.kernels.manifest.tables import MAX_CYCLES, ArgumentTable, ManifestTable, read_manifest
 from leaklab.kernels.sharing import SHARINGS, Sharing
-from leaklab.kernels.tables import MAX_CYCLES, ArgumentTable, ManifestTable, read_manifest
 
 SOURCE_SUFFIXES = (".c", ".S", ".s", ".o", ".a")
 

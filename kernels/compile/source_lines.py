@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from leaklab import _tools
 from leaklab._tools import RISCV_GCC
-from leaklab.kernels.catalogue import is_built_in
-from leaklab.kernels.kernel import Kernel
+from leaklab.kernels.manifest.catalogue import is_built_in
+from leaklab.kernels.manifest.kernel import Kernel
 
 # What the compiler writes in place of folders, so that an ELF's hash is the same on any machine.
 KERNEL_PREFIX = "/kernel"

@@ -4,7 +4,7 @@ import os
 import re
 import textwrap
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,29 +15,32 @@ from leaklab._errors import InputError, ToolError
 from leaklab._outputs import require_folder
 from leaklab._results.diagnostics import Place
 from leaklab._results.repair import Change, HardenResult
-from leaklab.kernels import provenance
-from leaklab.kernels.cases import Case
-from leaklab.kernels.compiler import compile_kernel, files_read
-from leaklab.kernels.image import Image
-from leaklab.kernels.kernel import Kernel
-from leaklab.kernels.manifest import load_manifest
+from leaklab.kernels.compile.compiler import compile_kernel, files_read
+from leaklab.kernels.compile.image import Image
+from leaklab.kernels.manifest import provenance
+from leaklab.kernels.manifest.cases import Case
+from leaklab.kernels.manifest.kernel import Kernel
+from leaklab.kernels.manifest.loader import load_manifest
+from leaklab.kernels.manifest.tables import MAX_CYCLES, MadeFromTable, read_written
 from leaklab.kernels.rewrite.library.assembly import assembly_of, text_of
 from leaklab.kernels.rewrite.library.flow import Flow
 from leaklab.kernels.rewrite.library.guards import Guarded
 from leaklab.kernels.rewrite.library.program import Library, Reason, Step
-from leaklab.kernels.tables import MAX_CYCLES, MadeFromTable, read_written
-from leaklab.reports import wording
 
 _SIGNATURE = "# Written by leaklab harden, which replaces it on its next run."
 _MANIFEST, _ASSEMBLY = "kernel.toml", "kernel.s"
 _WITHDRAWN = '  .error "out of date: a later leaklab harden did not succeed. Run it again."'
 _PATH_FLAGS = re.compile(r"(-I|-isystem|-iquote|-include)([^/].*)")
 
+Describe = Callable[[HardenResult], list[str]]
+"""What was proved and what only tested, in the reports' words."""
+
 
 class Output:
     """Only the files of an earlier run are ever replaced."""
 
-    def __init__(self, kernel: Kernel, folder: Path) -> None:
+    def __init__(self, kernel: Kernel, folder: Path, describe: Describe) -> None:
+        self.describe = describe
         self._kernel, self._folder = kernel, folder
         self._manifest, self._assembly = folder / _MANIFEST, folder / _ASSEMBLY
         require_folder(folder)
@@ -213,7 +216,11 @@ def _comment(text: str) -> str:
 
 
 def assembly(
-    result: HardenResult, guarded: Guarded, flow: Flow, places: Mapping[int, Place]
+    result: HardenResult,
+    guarded: Guarded,
+    flow: Flow,
+    places: Mapping[int, Place],
+    describe: Describe,
 ) -> str:
     of_guards = {step for block in guarded.guards for step in block.steps}
     last_source = ""
@@ -232,7 +239,7 @@ def assembly(
     paragraphs = [
         f"{check.kernel}, repaired for the {check.core} core under the {check.model} model. Link "
         "it in place of all of the manifest's sources.",
-        *wording.trials_described(result),
+        *describe(result),
         *result.notes,
     ]
     header = [

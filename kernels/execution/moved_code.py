@@ -5,11 +5,11 @@ from itertools import pairwise
 
 from leaklab._errors import InputError
 from leaklab.core.timeline import Timeline
-from leaklab.kernels.image import Image
-from leaklab.kernels.isa import RA, SP, Instruction, Kind
-from leaklab.kernels.marked_lines import Line, MarkedLines, markers_in_c
-from leaklab.kernels.source_lines import Frame, inlined_frames
-from leaklab.kernels.unreached import code_of
+from leaklab.kernels.compile.image import Image
+from leaklab.kernels.compile.marked_lines import Line, MarkedLines, markers_in_c
+from leaklab.kernels.compile.source_lines import Frame, inlined_frames
+from leaklab.kernels.execution.unreached import code_of
+from leaklab.kernels.isa.instructions import RA, SP, Instruction, Kind
 
 
 def moved_out(

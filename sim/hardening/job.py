@@ -11,19 +11,19 @@ from leaklab._errors import InputError, ToolError
 from leaklab._results.base import Verdict
 from leaklab._results.caveats import Caveat, CaveatKind
 from leaklab._results.repair import HardenResult, Tested
-from leaklab._workflows.hardening import files
-from leaklab.kernels.cases import Case, cases_of
-from leaklab.kernels.compiler import compile_kernel
-from leaklab.kernels.kernel import Kernel
-from leaklab.kernels.moved_code import moved_out
-from leaklab.kernels.places import places_of
-from leaklab.kernels.profile import profile
+from leaklab.kernels.compile.compiler import compile_kernel
+from leaklab.kernels.compile.places import places_of
+from leaklab.kernels.execution.moved_code import moved_out
+from leaklab.kernels.execution.taint import profile
+from leaklab.kernels.manifest.cases import Case, cases_of
+from leaklab.kernels.manifest.kernel import Kernel
+from leaklab.kernels.manifest.selection import Inputs
 from leaklab.kernels.rewrite.equivalence import Comparison
 from leaklab.kernels.rewrite.library.guards import SET_SEEDS, Guarded
 from leaklab.kernels.rewrite.library.original import Original
 from leaklab.kernels.rewrite.repairs.repairer import Repairer
-from leaklab.kernels.selection import Inputs
 from leaklab.sim.building import execute
+from leaklab.sim.hardening import files
 from leaklab.sim.hardening.findings import hazards_of
 from leaklab.sim.hardening.rounds import Failure, Passed, Rounds, Settings
 from leaklab.sim.hardening.trials import Trial, trials_of
@@ -38,12 +38,18 @@ _OF_TRIALS = (CaveatKind.AS_WRITTEN, CaveatKind.ONLY_REJECTIONS)
 
 
 def write_library(
-    kernel: Kernel, inputs: Inputs, settings: Settings, folder: Path, *, in_full: bool
+    kernel: Kernel,
+    inputs: Inputs,
+    settings: Settings,
+    folder: Path,
+    describe: files.Describe,
+    *,
+    in_full: bool,
 ) -> HardenResult:
     """`in_full` protects each instruction that moves a share, and not just those that leak."""
     if kernel.elf:
         raise InputError(f"{kernel.name} is a prebuilt ELF, which cannot be changed. Give sources.")
-    output = files.Output(kernel, folder)
+    output = files.Output(kernel, folder, describe)
     cases = cases_of(kernel, inputs)
     output.withdraw()
     with tempfile.TemporaryDirectory() as scratch:
@@ -166,7 +172,7 @@ class _Job:
         )
         assert result.verdict is Verdict.NO_LEAK_DETECTED
         tested = repairer.assemble().link(trials[0].kernel).image
-        text = files.assembly(result, guarded, flow, places)
+        text = files.assembly(result, guarded, flow, places, self._output.describe)
         return self._output.write(result, text, self._cases[0], self._made_from, tested)
 
     def _caveats(self, passed: Passed, guarded: Guarded) -> Iterator[Caveat]:

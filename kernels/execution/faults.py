@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from leaklab._errors import InputError
 from leaklab.core.configs import RAM_BYTES
 from leaklab.core.timeline import Timeline
-from leaklab.kernels.image import Image, Location
-from leaklab.kernels.layout import Buffer, ram_offsets
+from leaklab.kernels.compile.image import Image, Location
+from leaklab.kernels.compile.layout import Buffer, ram_offsets
 
 # By mcause. The value is mtval.
 _TRAPS = {

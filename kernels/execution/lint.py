@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from leaklab.core.configs import SEED_CSRS
 from leaklab.core.timeline import Timeline
-from leaklab.kernels.image import Image
-from leaklab.kernels.isa import ZERO, Instruction, Kind
-from leaklab.kernels.profile import Profile, lanes_of, steps_of
+from leaklab.kernels.compile.image import Image
+from leaklab.kernels.execution.taint import TaintRecord, lanes_of, steps_of
+from leaklab.kernels.isa.instructions import ZERO, Instruction, Kind
 
 
 class Finding(NamedTuple):
@@ -24,7 +24,7 @@ class _Stored(NamedTuple):
     """How often the seed had been written."""
 
 
-def lint(image: Image, timeline: Timeline, profile: Profile) -> list[Finding]:
+def lint(image: Image, timeline: Timeline, profile: TaintRecord) -> list[Finding]:
     """One finding for each rule and instruction, in the order in which they first occur."""
     findings: dict[tuple[str, int], Finding] = {}
     for finding in _Linter(image, profile).run(timeline):
@@ -33,7 +33,7 @@ def lint(image: Image, timeline: Timeline, profile: Profile) -> list[Finding]:
 
 
 class _Linter:
-    def __init__(self, image: Image, profile: Profile) -> None:
+    def __init__(self, image: Image, profile: TaintRecord) -> None:
         self._image, self._profile = image, profile
         self._masked: dict[int, _Stored] = {}
         self._generations = [0] * len(SEED_CSRS)

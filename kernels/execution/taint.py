@@ -10,9 +10,9 @@ import numpy as np
 
 from leaklab.core.configs import Bus
 from leaklab.core.timeline import Timeline
-from leaklab.kernels.image import Image
-from leaklab.kernels.isa import REGISTER_NAMES, SP, ZERO, Instruction, Kind
-from leaklab.kernels.kernel import Argument
+from leaklab.kernels.compile.image import Image
+from leaklab.kernels.isa.instructions import REGISTER_NAMES, SP, ZERO, Instruction, Kind
+from leaklab.kernels.manifest.kernel import Argument
 
 
 class Taint(IntFlag):
@@ -51,7 +51,7 @@ class Access(NamedTuple):
 
 
 @dataclass
-class Profile:
+class TaintRecord:
     executed: Counter[int] = field(default_factory=Counter)
     """How often each instruction ran."""
     sensitive: set[int] = field(default_factory=set)
@@ -104,7 +104,7 @@ def lanes_of(word: int, byte_enables: int) -> list[int]:
     return [word + lane for lane in range(4) if byte_enables >> lane & 1]
 
 
-def profile(image: Image, timeline: Timeline) -> Profile:
+def profile(image: Image, timeline: Timeline) -> TaintRecord:
     tracker = Tracker(image)
     for step in steps_of(image, timeline):
         tracker.step(*step)
@@ -120,7 +120,7 @@ def _taint_of(argument: Argument) -> int:
 
 class Tracker:
     def __init__(self, image: Image) -> None:
-        self.result = Profile()
+        self.result = TaintRecord()
         self._registers = [0] * 32
         self._csrs: dict[int, int] = {}
         self._memory = {

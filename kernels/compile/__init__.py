@@ -1,0 +1,1 @@
+"""From sources to an image in memory, and back from its addresses to their lines."""

@@ -1,0 +1,1 @@
+"""The instruction set, and a table for each extension."""

@@ -1,0 +1,1 @@
+"""What a manifest says: the kernel, its arguments, its cases and its reference."""

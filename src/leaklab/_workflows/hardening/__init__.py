@@ -1,1 +1,0 @@
-"""What `harden` and `rewrite` share: the job, and the files that it writes."""
