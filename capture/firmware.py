@@ -137,7 +137,7 @@ def build_firmware(image: Image, system: System, protocol: str) -> Firmware:
         repr((layout, image.core, image.kernel.entry)),
         RISCV_GCC.identity(),
         code_digest("capture", "firmware.py", "target/*", "templates/firmware.ld.j2"),
-        code_digest("kernels", "compiler.py", "target/harness.S"),
+        code_digest("kernels", "compile/compiler.py", "target/harness.S"),
     ]
     elf = cached("firmware", key, build) / "firmware.elf"
     linked = read_elf(elf)

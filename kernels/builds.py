@@ -1,9 +1,12 @@
-"""The four builds of a kernel."""
+"""A build is a core, with its instruction set, and a protection. These four are presets."""
 
 from dataclasses import dataclass
 
 from leaklab._errors import unknown_name
 from leaklab.core.configs import AREA, BASE, LATENCY, Core
+from leaklab.kernels.rewrite.protections.flush import Flush
+from leaklab.kernels.rewrite.protections.masked_memory import MaskedMemory
+from leaklab.kernels.rewrite.protections.twins import Twins
 
 
 @dataclass(frozen=True)
@@ -11,6 +14,8 @@ class Build:
     name: str
     core: Core
     description: str
+    protection: type[Flush] | None = None
+    """Without one, the code runs as written."""
 
 
 PLAIN = Build("plain", BASE, "as written, on unmodified Ibex")
@@ -18,9 +23,16 @@ BUILDS = {
     build.name: build
     for build in (
         PLAIN,
-        Build("flush", BASE, "ordinary instructions clear each destination and buffer first"),
-        Build("ise-area", AREA, "sec.* instructions, on the core that clears in hardware"),
-        Build("ise-latency", LATENCY, "sec.* instructions, on the core that renames and masks"),
+        Build(
+            "flush", BASE, "ordinary instructions clear each destination and buffer first", Flush
+        ),
+        Build("ise-area", AREA, "sec.* instructions, on the core that clears in hardware", Twins),
+        Build(
+            "ise-latency",
+            LATENCY,
+            "sec.* instructions, on the core that renames and masks",
+            MaskedMemory,
+        ),
     )
 }
 

@@ -1,5 +1,6 @@
 """Derives a build's image from the plain one, which it runs to see where the shares go."""
 
+import inspect
 import shutil
 import tempfile
 from pathlib import Path
@@ -14,13 +15,16 @@ from leaklab.kernels.builds import PLAIN, Build
 from leaklab.kernels.compile.compiler import compile_kernel
 from leaklab.kernels.compile.image import Image
 from leaklab.kernels.execution.taint import profile
-from leaklab.kernels.rewrite.lifter import LiftedKernel
-from leaklab.kernels.rewrite.protections import protect_everything
-from leaklab.kernels.rewrite.rewriter import Rewriter, runs_as_written
+from leaklab.kernels.rewrite.rewriter import rewrite, runs_as_written
 from leaklab.sim import circuit, verilator
 from leaklab.sim.engine import Execution
 from leaklab.sim.sliced import SlicedEngine
 from leaklab.sim.source import example_inputs, recombine
+
+_REWRITING = (
+    *(f"{folder}/*.py" for folder in ("compile", "execution", "isa", "manifest", "rewrite")),
+    *("*.py", "rewrite/protections/*.py", "include/*", "target/*.*"),
+)
 
 
 def execute(image: Image, engine: str, inputs: bytes) -> Execution:
@@ -38,7 +42,7 @@ def build_image(plain: Image, build: Build, engine: str) -> Image:
     """The engine only serves to run the plain build, and does not affect the result."""
     if build is PLAIN:
         return plain
-    if runs_as_written(plain):
+    if build.protection is None or runs_as_written(plain):
         return compile_kernel(plain.kernel, build.core)
 
     def image_of(elf: Path) -> Image:
@@ -48,9 +52,7 @@ def build_image(plain: Image, build: Build, engine: str) -> Image:
         seen = profile(plain, execute(plain, engine, example_inputs(plain)).timeline)
         step = f"Rewriting {plain.kernel.name} for {build.name}"
         with _progress.task(step), tempfile.TemporaryDirectory() as scratch:
-            lifted = LiftedKernel(plain, seen.executed)
-            protections = protect_everything(lifted.instructions, seen, plain.layout, build.core)
-            elf = Rewriter(lifted, protections, build.core).link(Path(scratch))
+            elf = rewrite(plain, seen, build, Path(scratch))
             image = image_of(Path(shutil.copy(elf, entry)))
         # With a reference, the campaign checks this and much more.
         if plain.kernel.reference is None:
@@ -63,9 +65,10 @@ def build_image(plain: Image, build: Build, engine: str) -> Image:
 
     key = [
         plain.sha256,
-        repr((plain.layout, plain.kernel.reference, plain.kernel.markers, build.core)),
+        repr((plain.layout, plain.kernel.reference, plain.kernel.markers, build)),
         RISCV_GCC.identity(),
-        code_digest("kernels", "*.py", "rewrite/*.py", "include/*", "target/*.*"),
+        code_digest("kernels", *_REWRITING),
+        inspect.getsource(build.protection),  # which may be from outside the package
     ]
     return image_of(cached("build", key, make) / "kernel.elf")
 

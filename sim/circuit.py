@@ -85,7 +85,7 @@ def specialise(
     key: list[str | bytes] = [
         probed_key(image.core, model.probes(image.core)),
         code_digest("sim", *_SOURCES),
-        code_digest("kernels", "faults.py", "isa.py", "extensions.py"),
+        code_digest("kernels", "execution/faults.py", "isa/*.py"),
         image.memory,
         example_inputs(image),
         repr((image.layout, image.writable, image.max_cycles, model.measure, weights, known)),

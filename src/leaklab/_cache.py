@@ -44,9 +44,9 @@ def digest(parts: Iterable[str | bytes]) -> str:
 def code_digest(package: str, *patterns: str) -> str:
     """The hash of our own files that make a product, so that new code never reads an old one."""
     folder = package_path(package)
-    return digest(
-        path.read_bytes() for pattern in patterns for path in sorted(folder.glob(pattern))
-    )
+    matches = [sorted(folder.glob(pattern)) for pattern in patterns]
+    assert all(matches), f"a file of {package} has moved: {patterns}"
+    return digest(path.read_bytes() for paths in matches for path in paths)
 
 
 def cached(kind: str, key: Iterable[str | bytes], build: Callable[[Path], None]) -> Path:

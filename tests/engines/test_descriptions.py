@@ -1,4 +1,4 @@
-"""A core, an extension, a sharing and a model are each added from outside the package."""
+"""A core, an extension, a protection, a sharing and a model are each added from outside."""
 
 from dataclasses import replace
 from unittest import mock
@@ -13,6 +13,8 @@ from leaklab.kernels.builds import BUILDS, Build
 from leaklab.kernels.compile.compiler import compile_kernel
 from leaklab.kernels.isa.extensions import EXTENSIONS, Encoding, Extension, Form
 from leaklab.kernels.manifest.catalogue import find_kernel
+from leaklab.kernels.rewrite.protections.flush import Flush
+from leaklab.kernels.rewrite.protections.twins import Twins
 from leaklab.kernels.sharing import SHARINGS, Sharing
 from leaklab.sim.building import build_image
 from leaklab.sim.hardware import netlist_key
@@ -39,7 +41,7 @@ def registries():
 
 
 def add_core(core):
-    BUILDS[core.name] = Build(core.name, CORES.add(core), core.description)
+    BUILDS[core.name] = Build(core.name, CORES.add(core), core.description, Twins)
     return core.name
 
 
@@ -60,6 +62,22 @@ def test_the_rewriter_uses_secure_accesses_only_where_the_bus_has_them(bus):
     used = {image.instruction(pc).mnemonic for pc in code}
     assert "sec.and" in used
     assert ("sec.sw" in used) == (bus is Bus.SCRUBBED)
+
+
+class RegistersOnly(Flush):
+    def access(self, pc, access):
+        return self.with_destination_cleared(access)
+
+
+def test_a_protection_decides_what_each_instruction_becomes(tmp_path):
+    BUILDS["toy"] = Build("toy", BASE, "clears registers, and no buffer", RegistersOnly)
+    kernel = write_kernel(tmp_path, f"lw t3, 0(a0); lw t3, 4(a0); {CLEAN_COPY}")
+    leaking = {
+        build: {leak.signal for leak in leaklab.check(kernel, build, traces=2000).leaks}
+        for build in ("plain", "toy", "flush")
+    }
+    assert (leaking["plain"] - leaking["toy"], leaking["flush"]) == ({"t3"}, set())
+    assert leaking["toy"]
 
 
 class Nameless(Ibex):

@@ -9,7 +9,7 @@ from leaklab.kernels.rewrite.emulation.arithmetic import REGISTER_FORMS
 from leaklab.kernels.rewrite.library.assembly import COMMUTATIVE
 from leaklab.kernels.rewrite.library.program import add_immediate, load, move, store
 from leaklab.kernels.rewrite.library.scrubs import in_a_frame
-from leaklab.kernels.rewrite.protections import HAS_SECURE_TWIN
+from leaklab.kernels.rewrite.protections.twins import HAS_SECURE_TWIN
 
 _SECURE_OFFSETS = range(1024)
 

@@ -1,0 +1,1 @@
+"""The ways to protect every instruction that moves a share: one class in each file."""
