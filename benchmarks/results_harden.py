@@ -39,10 +39,8 @@ def rows(jobs: list[str], keep: Path, traces: str | None) -> Iterator[list[objec
             name, build, result.assembly, keep / job / "firmware"
         )
         assert not wrong, f"{job}: {wrong} wrong answers"
-        open_probes = max(
-            trial.probe_test.probes if trial.probe_test else 0 for trial in result.tested
-        )
         once = [trial for trial in result.tested if trial.cycles_before]
+        open_probes = max(trial.probe_test.probes if trial.probe_test else 0 for trial in once)
         yield [
             f"`{name}`",
             f"`{build}`",

@@ -23,7 +23,9 @@ def _new(result: NewResult) -> str:
 @render.register
 def _harden(result: HardenResult) -> str:
     check, proof = result.check, result.proof
-    is_proved = result and all(trial.proof == "proved" for trial in result.tested)
+    is_proved = result and all(
+        trial.proof == "proved" for trial in result.tested if trial.cycles_before
+    )
     headline = (
         f"{check.kernel}, {check.build}: {coloured(check.proof if is_proved else result.verdict)}"
     )

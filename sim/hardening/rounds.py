@@ -139,7 +139,7 @@ class Rounds:
                 # A repair for another case may have left this one's code as it was.
                 code, known = self._known.get(trial.name, (None, None))
                 attempt, found = (
-                    known if known and code == linked.image.memory else self._attempt(linked)
+                    known if known and code == linked.image.memory else self._attempt(linked, trial)
                 )
                 self._known[trial.name] = linked.image.memory, (attempt, found)
                 result, attempts[trial.name] = attempt.result, attempt
@@ -169,7 +169,7 @@ class Rounds:
         test = replace(self._settings.test, traces=traces, seed=next(self._seeds) % 2**64)
         return replace(Assessment.of(image.kernel, test), most_sites=_ALL_SITES)
 
-    def _attempt(self, linked: Linked) -> tuple[Attempt, list[Finding]]:
+    def _attempt(self, linked: Linked, trial: Trial) -> tuple[Attempt, list[Finding]]:
         target, model = self._target(linked.image), self._settings.model
         # On a long kernel, counting takes longer than parting what the rules leave.
         counts = target.circuit is None or len(target.circuit.nodes) < _MOST_COUNTED_NODES
@@ -177,6 +177,10 @@ class Rounds:
         prover = Proof(guard, seconds=None, most_sites=_ALL_SITES, counts=counts)
         attempt = prover.attempt(target, prover.limits())
         result = attempt.result
+        # The same instructions have been judged in one call, so the prover has just lost its way
+        # in the longer circuit. Those probes are tested, and cost the code nothing.
+        if trial.is_twice and result.probes_undecided and not result.leaks:
+            return attempt, []
         # What is undecided is repaired like a leak, since what is apart is easier to prove.
         alone = set() if result.leaks else undecided_values(attempt, target)
         findings = list(findings_of(result.leaks or result.undecided, linked, model, alone))
@@ -197,7 +201,7 @@ class Rounds:
             attempt and attempt.result.leaks
         )
         traces = min(full, _BRIEF_TRACES[target.engine.name]) if is_brief else full
-        if attempt and attempt.result.probes_undecided and not attempt.result.leaks:
+        if result is not None and result.probes_undecided and not (result.leaks or trial.is_twice):
             attempt = None  # the whole search may yet decide them
         examination = Examination(
             self._assessment(linked.image, traces), settings.proves, first_attempt=attempt

@@ -6,6 +6,7 @@ import pytest
 
 import leaklab
 from leaklab.sim.hardening.rounds import Rounds
+from leaklab.sim.prover.search import Search
 from support.cli import leaklab as command
 from support.kernels import CLEAN_COPY, EXAMPLE, MASKED_AND, PROTECTED_BUILDS, write_kernel
 from support.programs import PROGRAM_ARGS, share_shuffle
@@ -142,9 +143,9 @@ def test_the_judge_finds_what_the_emulator_cannot(tmp_path, monkeypatch):
     """And code that has leaked is never judged again on another seed."""
     judged, attempt = [], Rounds._attempt
 
-    def recorded(self, linked):
+    def recorded(self, linked, trial):
         judged.append(linked.image.memory)
-        return attempt(self, linked)
+        return attempt(self, linked, trial)
 
     monkeypatch.setattr(Rounds, "_attempt", recorded)
     monkeypatch.setattr(
@@ -154,6 +155,19 @@ def test_the_judge_finds_what_the_emulator_cannot(tmp_path, monkeypatch):
     assert result.rounds > 1
     assert len(judged) == len(set(judged))
     assert leaklab.prove(result.manifest).verdict == "proved"
+
+
+def test_what_stays_undecided_in_two_calls_is_tested(tmp_path, monkeypatch):
+    settle, attempt = Search._settle, Rounds._attempt
+
+    def lost(self, linked, trial):
+        monkeypatch.setattr(Search, "_settle", (lambda *_: None) if trial.is_twice else settle)
+        return attempt(self, linked, trial)
+
+    monkeypatch.setattr(Rounds, "_attempt", lost)
+    once, twice = harden(EXAMPLE, "flush", tmp_path).tested
+    assert (once.proof, once.probe_test) == ("proved", None)
+    assert (twice.proof, twice.probe_test.verdict) == ("unknown", QUIET)
 
 
 def test_without_the_prover_each_probe_is_tested_and_the_text_says_so(tmp_path):
