@@ -5,6 +5,7 @@ import random
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import cast
 
 from leaklab.kernels.compile.elf import read_elf
 from leaklab.kernels.isa.instructions import GP, SP, TP
@@ -99,11 +100,15 @@ class Comparison:
             return Word(int.from_bytes(data, "little"))
 
         machine, steps = program.machine(call.arguments, buffers), 0
+        entry_sp = cast(int, machine.registers[SP])
         for register in SAVED:
             machine.registers[register] = _callers(register)
         try:
             for _ in program.run(machine, symbols[call.entry], call.most_steps):
                 steps += 1
+                sp = machine.registers[SP]
+                if not side and not (isinstance(sp, int) and STACK.start <= sp <= entry_sp):
+                    return None, steps  # as for an array of a guessed, negative length
         except UndefinedError:
             return None, steps
         return machine, steps

@@ -54,6 +54,10 @@ _STUCK = (
     "hardware combines two of them within one instruction. Keep those in other registers, or out "
     "of the registers at the same time."
 )
+_ON_THE_SECOND_CALL = (
+    "The first call is sound, but a second one holds a value that depends on a secret. Look at "
+    "what the code keeps from one call to the next."
+)
 
 
 @dataclass(frozen=True)
@@ -226,6 +230,8 @@ class Rounds:
         self._answer(list(findings_of(check.leaks, linked, self._settings.model)), 0.0)
         is_outside = check.leaks and not any(leak.pc in linked.steps for leak in check.leaks)
         reason = _IN_SUPPORT if is_outside else _STUCK
+        if trial.is_twice and any(leak.kind == UNMASKED_VALUE for leak in check.leaks):
+            reason = _ON_THE_SECOND_CALL
         return Failure(check, reason, as_written(check.leaks, linked, self._written))
 
     def _flaw(self, trial: Trial, linked: Linked, leaks: Sequence[Leak]) -> Failure | None:

@@ -49,10 +49,10 @@ class Frame:
         base = self.stack_offset(access.rs1) if is_access else None
         return None if base is None else base + access.immediate
 
-    def is_device(self, access: Instruction) -> bool:
-        """An address that is a plain number names no variable."""
-        known = self.registers.get(access.rs1)
-        return bool(known and known.base is Base.ZERO and not access.symbol)
+    def is_observed(self, store: Step) -> bool:
+        """A device or an interrupt may see it. An address that is a plain number is a device's."""
+        known, access = self.registers.get(store.instruction.rs1), store.instruction
+        return store.is_public or bool(known and known.base is Base.ZERO and not access.symbol)
 
     def after(self, step: Step) -> "Frame":
         instruction = step.instruction
@@ -113,6 +113,14 @@ def _signed(value: int) -> int:
     return (value + (1 << 31)) % (1 << 32) - (1 << 31)
 
 
+def _unsaved_writes(body: list[Block]) -> Iterator[Step]:
+    """A function that never returns need save nothing."""
+    steps = [step for block in body for step in block.steps]
+    saved = {step.instruction.rs2 for step in steps if step.instruction.kind is Kind.STORE}
+    if any(map(is_return, steps)):
+        yield from (step for step in steps if step.instruction.rd in set(SAVED) - saved)
+
+
 class Frames:
     def __init__(self, flow: Flow) -> None:
         self._flow = flow
@@ -146,6 +154,14 @@ class Frames:
                     yield step, "keeps data below sp, where an interrupt would destroy it"
                 if is_return(step) and top:
                     yield step, "returns with another sp than it was called with"
+        for entry in self._flow.entries:
+            signature = self._flow.signature(entry)
+            if entry in self._flow.exported and signature and signature.result_words is not None:
+                for step in _unsaved_writes(self._flow.bodies[entry]):
+                    yield (
+                        step,
+                        "leaves a saved register changed, as a global register variable does",
+                    )
 
     def used_words(self, entry: Block, callers: tuple[Block, ...] = ()) -> set[int] | None:
         """Where a call may put data on the stack, from sp at its entry. None if unbounded."""
@@ -188,7 +204,8 @@ class Frames:
                 escapes = instruction.rd != SP and pointer is not None and pointer >= 0
                 if escapes or frame.stack_offset(SP) is None:
                     return None
-            passes_them_on = flow.leaves(block) and not is_call(block.steps[-1])
+            is_tail_call = flow.jumps_anywhere(block) and not self.at_end(block).stack_offset(SP)
+            passes_them_on = is_tail_call or (flow.leaves(block) and not is_call(block.steps[-1]))
             outside = flow.outside_signature(block) if passes_them_on else None
             if passes_them_on and (outside is None or outside.stack_words != 0):
                 return None

@@ -92,7 +92,9 @@ def with_guards(library: Library, flow: Flow, observed: Observed) -> Guarded:
             result.unbounded.append(names[0].name)
             used = set(range(-observed.stack_bytes & ~3, 0, 4))
         guard = _Guard(flow, entry, f".Lguard{number}", arguments, used, observed)
-        sections[library.section_of(entry)].items += guard.blocks
+        home = library.section_of(entry)
+        guard.blocks[0].alignment = max(4, home.alignment)  # no function in it asks for more
+        sections[home].items += guard.blocks
         result.guards |= set(guard.blocks)
         new.definitions = [symbol for symbol in new.definitions if symbol not in names]
         new.definitions += _renamed(names, guard.blocks, {s.name for s in new.definitions})
@@ -146,7 +148,7 @@ class _Guard:
         self._zero = _rounded(4 * arguments)
         self._slots = {name: self._zero + 8 + 4 * place for place, name in enumerate(saved)}
         self._size = _rounded(self._zero + 8 + 4 * len(saved))
-        self.blocks = [Block([label], [], alignment=4)]
+        self.blocks = [Block([label], [])]
 
         passed = live_before(entry.steps, flow.live_out[entry]) & set_of(ARGUMENTS)
         scratch = set_of((*ARGUMENTS, *TEMPORARIES))

@@ -22,6 +22,7 @@ from leaklab.kernels.rewrite.library.program import (
 
 # From the RISC-V ELF psABI.
 _CALLS, _JUMPS, _HINTS = (18, 19), (16, 17, 44, 45), (0, 43, 51)
+_THREAD_LOCAL = (21, 22, 29, 30, 31, 32)
 _OPERATORS = {23: "pcrel_hi", 24: "pcrel_lo", 25: "pcrel_lo", 26: "hi", 27: "lo", 28: "lo"}
 _TERMS = {1: (4, "+"), 33: (1, "+"), 34: (2, "+"), 35: (4, "+"), 37: (1, "-"), 38: (2, "-")}
 _TERMS |= {39: (4, "-")}
@@ -199,6 +200,11 @@ class _Lifter:
             self._set_pair(section, offset, target)
         elif kind in _OPERATORS and offset in code:
             self._set_operand(section, offset, f"%{_OPERATORS[kind]}({target})")
+        elif kind in _THREAD_LOCAL:
+            raise InputError(
+                f"{section.file.name} uses thread-local data, which the lab's harness does not set "
+                "up. Pass a pointer to it, or make it an ordinary variable."
+            )
         else:
             raise self._cannot_move(section, offset, f"an address (relocation type {kind})")
 

@@ -32,6 +32,8 @@ class Step:
     """The instructions as written that it must not directly follow."""
     follows_nop: bool = False
     """Whatever the emulator has seen on the wires."""
+    is_public: bool = False
+    """A store to a named variable, through which no case has put a share."""
 
     def adding(self, instruction: Instruction, reason: Reason | None = None) -> "Step":
         """A new step that serves this one."""

@@ -109,8 +109,8 @@ class Draft:
                 return self.clearing(Hazard.READ_BUFFER)
             case Hazard.WRITE_BUFFER if self.frame.slot(instruction) is None:
                 return self.clearing(hazard)
-            # A device would act on a zero that is written to it.
-            case Hazard.MEMORY | Hazard.WRITE_BUFFER if not self.frame.is_device(instruction):
+            # A device or an interrupt would act on a zero that is written first.
+            case Hazard.MEMORY | Hazard.WRITE_BUFFER if not self.frame.is_observed(step):
                 name = instruction.mnemonic.removeprefix("sec.")
                 return [replace(instruction, mnemonic=name, rs2=ZERO, extra=0)]
             case Hazard.REGISTER if not reads(instruction) >> instruction.rd & 1:

@@ -1,6 +1,6 @@
 """Takes a kernel's sources to a library in which the emulator sees no shares meet."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from leaklab.kernels.rewrite.library.guards import Guarded, Observed, with_guard
 from leaklab.kernels.rewrite.library.linking import Assembled
 from leaklab.kernels.rewrite.library.original import Original
 from leaklab.kernels.rewrite.library.outside_calls import hide_saved_registers
-from leaklab.kernels.rewrite.library.program import Block, Reason
+from leaklab.kernels.rewrite.library.program import Block, Library, Reason, Step
 from leaklab.kernels.rewrite.library.signatures import Signature
 from leaklab.kernels.rewrite.library.windows import mark_moved
 from leaklab.kernels.rewrite.library.zero_words import add_zero_words
@@ -34,6 +34,17 @@ _IN_STORAGE = _EVERYWHERE - ON_WIRES
 _FREE_PASSES, _MOST_PASSES = 2, 8
 
 _FULL = Reason("moves a share or a mask")
+
+
+def _mark_public_stores(library: Library, sensitive: Container[int]) -> None:
+    def is_public(step: Step) -> bool:
+        store = step.instruction
+        return store.kind is Kind.STORE and bool(store.symbol) and step.origin not in sensitive
+
+    for block in library.blocks():
+        block.steps = [
+            replace(step, is_public=True) if is_public(step) else step for step in block.steps
+        ]
 
 
 class Repairer:
@@ -59,6 +70,7 @@ class Repairer:
         self.needs_seeds = original.core.has_seeds and wider.uses_callers_seeds
         self._observed = Observed(wider.stack_bytes, wider.misaligned_loads, self.needs_seeds)
         self._require_convention()
+        _mark_public_stores(self.library, wider.sensitive)
         hide_saved_registers(self.library, self.flow(), wider.held_at_calls)
         self._zero_words = add_zero_words(self.library, self.flow())
         self._settled, self._untested, self._caution = set[Block](), set[int](), Caution()
@@ -82,9 +94,7 @@ class Repairer:
             steps = []
             for step, frame in frames.of(block):
                 twin = forms.twin(step.instruction, core)
-                is_device = step.instruction.kind is Kind.STORE and frame.is_device(
-                    step.instruction
-                )
+                is_device = step.instruction.kind is Kind.STORE and frame.is_observed(step)
                 wanted = step.origin in self.seen.sensitive and not (step.reasons or is_device)
                 steps.append(step.changed(twin, _FULL) if twin and wanted else step)
             block.steps = steps

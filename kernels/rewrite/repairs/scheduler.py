@@ -152,7 +152,7 @@ class Scheduler:
         instruction = step.instruction
         twin = forms.twin(instruction, core)
         is_stored = found.keys() & {Hazard.REGISTER, Hazard.MEMORY, Hazard.WRITE_BUFFER}
-        if twin and is_stored and not (twin.kind is Kind.STORE and draft.frame.is_device(twin)):
+        if twin and is_stored and not (twin.kind is Kind.STORE and draft.frame.is_observed(step)):
             yield [step.changed(twin, reason)], rest
         yield [step], rest
         if not found.keys() & {Hazard.REGISTER, Hazard.NAMED, Hazard.OPERANDS}:
