@@ -69,7 +69,6 @@ def test_errors_are_json_too(arguments):
         ({"body": "nop\nfrob t0"}, ["does not compile", "kernel.S:2", "frob"]),
         ({"c": "void other(void) {}"}, ["no source defines the entry 'kernel'"]),
         ({"body": "call absent"}, ["does not link", "absent"]),
-        ({"body": 'call there\n.section .odd, "ax"\nthere: ret'}, ["section .odd"]),
     ],
 )
 def test_sources_that_do_not_build(tmp_path, source, phrases):

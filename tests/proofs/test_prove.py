@@ -204,7 +204,7 @@ def test_the_time_limit_stops_the_replay_of_words():
 
 @pytest.fixture
 def anything_is_proved(monkeypatch):
-    def prove_anything(search, observations, order, is_brief):
+    def prove_anything(search, observations, order, **_):
         decisions = Decisions(None, observations)
         decisions.verdicts[:] = PROVED
         return Outcome(decisions, all_pairs_seen=True)
