@@ -13,10 +13,12 @@ from leaklab.core.signals import Group
 from leaklab.sim.engine import Count, Tap
 from leaklab.sim.prover.decisions import LEAK, PROVED, UNDECIDED
 from leaklab.sim.prover.limits import Limits
+from leaklab.sim.prover.observations import MEMORY_PROBE
 from leaklab.sim.prover.question import ask
 from leaklab.sim.prover.search import Search
 from support.enumeration import Enumeration
 from support.kernels import target_of, write_kernel
+from support.tiers import case
 
 REGISTERS = ("t0", "t1", "t2", "a3", "a4", "a5")
 WORDS = (("x", "secret", 4), ("y", "secret", 4), ("r", "random", 12))
@@ -90,7 +92,14 @@ def audit_stretches(target, truth, words, rng):
     seen = question.sightings
     leaking = np.zeros(truth.shape[1], bool)
     leaking[seen.probes[(singles.verdicts[seen.seen] == LEAK).any(axis=1)]] = True
-    assert (leaking == truth[tested].any(axis=(0, 2)))[lanes_alike(target)].all()
+    expected = truth[tested].any(axis=(0, 2))
+    # A store that changes nothing is no event in memory. Its value shows in its register.
+    if expected[MEMORY_PROBE] and not leaking[MEMORY_PROBE]:
+        probes = target.model.probes(target.image.core)
+        assert not truth[tested, MEMORY_PROBE, 0].any()
+        assert any(probes[number].name in REGISTERS for number in np.flatnonzero(leaking))
+        expected[MEMORY_PROBE] = False
+    assert (leaking == expected)[lanes_alike(target)].all()
 
 
 def audit_bitwise(folder, seed):
@@ -124,7 +133,10 @@ def audit_bitwise(folder, seed):
     return total
 
 
-@pytest.mark.parametrize("seeds", [range(8), pytest.param(range(8, 1000), marks=pytest.mark.long)])
+@pytest.mark.parametrize(
+    "seeds",
+    [case(range(a, b), long=a > 0) for a, b in itertools.pairwise((0, 8, 304, 652, 1000))],
+)
 def test_bitwise_programs_against_the_rtl(tmp_path, seeds):
     total = sum((audit_bitwise(tmp_path / str(seed), seed) for seed in seeds), Counter())
     assert min(total[PROVED], total[LEAK]) > 200
