@@ -4,6 +4,7 @@ import pytest
 
 import leaklab
 from leaklab.kernels.manifest.catalogue import find_kernel
+from support.tiers import case
 
 KEY = {"key": bytes(16)}
 
@@ -13,7 +14,7 @@ KEY = {"key": bytes(16)}
     [
         ("tinyjambu", "plain", "leak"),
         ("tinyjambu", "ise-latency", "no-leak-detected"),
-        ("tinyjambu-decrypt", "ise-area", "no-leak-detected"),
+        case("tinyjambu-decrypt", "ise-area", "no-leak-detected", long=True),
     ],
 )
 def test_verdicts(kernel, build, verdict):

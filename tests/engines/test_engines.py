@@ -9,9 +9,10 @@ from support.cli import leaklab, leaklab_process
 from support.engines import assert_engines_agree, assert_same
 from support.kernels import BUILDS, MASKED_AND, source_of, target_of, write_kernel
 from support.programs import PROGRAM_ARGS, random_program
+from support.tiers import every
 
 
-@pytest.mark.parametrize("build", BUILDS)
+@pytest.mark.parametrize("build", every(2, BUILDS[::-1]))
 def test_aes(build):
     assert_engines_agree("aes128", build, range(500, 524))
 

@@ -5,7 +5,7 @@ import pytest
 import leaklab
 from leaklab.kernels.manifest.catalogue import built_in_manifests, find_kernel
 from support.gadgets import Gadget
-from support.tiers import in_turns
+from support.tiers import case, in_turns
 
 GADGETS = [name for name in built_in_manifests() if name.startswith("gadget-")]
 ISE_BUILDS = ("ise-area", "ise-latency")
@@ -27,7 +27,13 @@ def test_two_shares_are_quiet_only_with_the_extension(name, build):
     assert leaklab.prove(name, build, model="overwrite", probe="word").verdict == "proved"
 
 
-@pytest.mark.parametrize(("name", "build"), in_turns(GADGETS, ISE_BUILDS))
+@pytest.mark.parametrize(
+    ("name", "build"),
+    [
+        *in_turns([name for name in GADGETS if name != "gadget-b2a"], ISE_BUILDS),
+        *(case("gadget-b2a", build, long=True) for build in ISE_BUILDS),
+    ],
+)
 def test_the_third_share_stops_the_second_order_leak(name, build):
     options = {"order": 2, "window": 16, "traces": 5_000}
     assert verdict(name, build, shares=2, **options) == "leak"
