@@ -49,7 +49,7 @@ def seconds(command: Command) -> float:
 
 def row(title: str, check: Command, other: Command, turns: int, target: float) -> tuple[str, ...]:
     """The two take turns, after a short check that fills the cache."""
-    seconds((*check, "-n", "1"))
+    seconds((*check, "-n", "1000"))
     timed = ([seconds(check), seconds(other)] for _ in range(turns))
     ours, theirs = map(statistics.median, zip(*timed, strict=True))
     return title, f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs:.2f}", f"{target:g}"
