@@ -61,7 +61,11 @@ def build_image(plain: Image, build: Build, engine: str) -> Image:
                 outputs_of(one, execute(one, engine, inputs)) for one in (plain, image)
             )
             if before != after:
-                raise rewriting_changed_outputs(plain, build)
+                raise ToolError(
+                    f"Rewritten for {build.name}, {plain.kernel.name} computes something else than "
+                    "as written. The kernel must keep nothing below sp, read no counters, and "
+                    "reach code by labels and not by computed offsets."
+                )
 
     key = [
         plain.sha256,
@@ -71,11 +75,3 @@ def build_image(plain: Image, build: Build, engine: str) -> Image:
         inspect.getsource(build.protection),  # which may be from outside the package
     ]
     return image_of(cached("build", key, make) / "kernel.elf")
-
-
-def rewriting_changed_outputs(plain: Image, build: Build) -> ToolError:
-    return ToolError(
-        f"Rewritten for {build.name}, {plain.kernel.name} computes something else than as "
-        "written. The kernel must keep nothing below sp, read no counters, and reach code by "
-        "labels and not by computed offsets."
-    )

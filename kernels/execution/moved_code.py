@@ -9,7 +9,7 @@ from leaklab.kernels.compile.image import Image
 from leaklab.kernels.compile.marked_lines import Line, MarkedLines, markers_in_c
 from leaklab.kernels.compile.source_lines import Frame, inlined_frames
 from leaklab.kernels.execution.unreached import code_of
-from leaklab.kernels.isa.instructions import RA, SP, Instruction, Kind
+from leaklab.kernels.isa.instructions import SP, Instruction, Kind
 
 
 def moved_out(
@@ -34,7 +34,7 @@ def moved_out(
         for pc, origin in origins.items()
         if pc not in inside
         and _can_move(instruction := written.instruction(origin))
-        and (pc in handling or pc in elsewhere or _is_call(instruction))
+        and (pc in handling or pc in elsewhere or instruction.is_call)
     }
     unknown = [marker.line.file for marker in markers if not marked.knows(marker)]
     if unknown and not all(frames[origin] for origin in suspects):
@@ -50,18 +50,14 @@ def _calls(
     image: Image, window: Timeline, origins: Mapping[int, int], frames: Mapping[int, list[Frame]]
 ) -> Iterator[tuple[Line, str]]:
     for pc, target in set(pairwise(window.pc[window.retires].tolist())):
-        if pc in origins and target in origins and _is_call(image.instruction(pc)):
+        if pc in origins and target in origins and image.instruction(pc).is_call:
             caller, callee = frames[origins[pc]], frames[origins[target]]
             if caller and callee:
                 yield Line.of(caller[0]), callee[-1].function
-
-
-def _is_call(instruction: Instruction) -> bool:
-    return instruction.kind in (Kind.JUMP, Kind.JUMP_REGISTER) and instruction.rd == RA
 
 
 def _can_move(instruction: Instruction) -> bool:
     """A marker holds accesses in place, but for those to locals."""
     if instruction.kind in (Kind.LOAD, Kind.STORE):
         return instruction.rs1 == SP
-    return instruction.kind in (Kind.REGISTER, Kind.IMMEDIATE) or _is_call(instruction)
+    return instruction.kind in (Kind.REGISTER, Kind.IMMEDIATE) or instruction.is_call

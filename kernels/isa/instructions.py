@@ -47,6 +47,10 @@ class Instruction:
     def secure(self) -> bool:
         return self.mnemonic.startswith("sec.")
 
+    @property
+    def is_call(self) -> bool:
+        return self.kind in (Kind.JUMP, Kind.JUMP_REGISTER) and self.rd == RA
+
     def __str__(self) -> str:
         rd, rs1, rs2 = (REGISTER_NAMES[number] for number in (self.rd, self.rs1, self.rs2))
         decimal, hexadecimal = self.symbol or self.immediate, self.symbol or hex(self.immediate)

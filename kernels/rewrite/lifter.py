@@ -54,9 +54,6 @@ class LiftedKernel:
                     base = symbols[entry["r_info_sym"]].address
                     self._relocate(entry["r_offset"], entry["r_info_type"], base, entry["r_addend"])
 
-    def is_labelled(self, address: int) -> bool:
-        return address in self._labels or address in self._markers
-
     def _name_labels(self, symbols: list[Symbol]) -> None:
         entry = self.image.kernel.entry
         taken = set()

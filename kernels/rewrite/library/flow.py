@@ -41,7 +41,7 @@ def writes(instruction: Instruction) -> int:
 
 
 def is_call(step: Step) -> bool:
-    return step.instruction.kind in (Kind.JUMP, Kind.JUMP_REGISTER) and step.instruction.rd == RA
+    return step.instruction.is_call
 
 
 def is_return(step: Step) -> bool:
