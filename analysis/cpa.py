@@ -17,7 +17,7 @@ from leaklab.analysis.covariance import Covariance
 from leaklab.analysis.curves import Curves, Strengths
 from leaklab.analysis.intermediates import values_of
 from leaklab.analysis.label_sums import LabelSums, Peaks, stronger
-from leaklab.analysis.targets.base import Target
+from leaklab.analysis.targets.base import AttackTarget
 
 CHANCE_OF_NOISE = 0.01
 """How often noise alone may lift one of a part's guesses over the noise level."""
@@ -34,7 +34,7 @@ class Correlator(Protocol):
 
 
 class XorCorrelator:
-    def __init__(self, target: Target, width: int, jobs: int) -> None:
+    def __init__(self, target: AttackTarget, width: int, jobs: int) -> None:
         assert target.data and target.xor_tables is not None
         self._data, self._tables = target.data, target.xor_tables.astype(np.float64)
         self._sums = LabelSums(target.shape[0], width, jobs)
@@ -50,7 +50,7 @@ class XorCorrelator:
 
 
 class GeneralCorrelator:
-    def __init__(self, target: Target, width: int) -> None:
+    def __init__(self, target: AttackTarget, width: int) -> None:
         self._target = target
         self._covariance = Covariance(int(np.prod(target.shape)), width)
 
@@ -66,14 +66,14 @@ class GeneralCorrelator:
         return self._covariance.strengths(self._target.shape)
 
 
-def correlator_for(target: Target, width: int, jobs: int) -> Correlator:
+def correlator_for(target: AttackTarget, width: int, jobs: int) -> Correlator:
     if target.xor_tables is None:
         return GeneralCorrelator(target, width)
     return XorCorrelator(target, width, jobs)
 
 
 def with_hypotheses(
-    target: Target, batch: TraceBatch
+    target: AttackTarget, batch: TraceBatch
 ) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:
     """The batch in pieces: their samples, and their (traces, hypotheses)."""
     step = max(64, _HYPOTHESES_AT_ONCE // int(np.prod(target.shape)))
@@ -106,12 +106,12 @@ class Correlations:
 
 @dataclass(frozen=True)
 class Attack:
-    target: Target
+    target: AttackTarget
     samples: range
     window: int | None = None
     """If set, the attack is on the centred products of samples at most so far apart."""
     jobs: int = 1
-    make_correlator: Callable[[Target, int, int], Correlator] = correlator_for
+    make_correlator: Callable[[AttackTarget, int, int], Correlator] = correlator_for
 
     def run(
         self,

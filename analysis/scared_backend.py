@@ -16,7 +16,7 @@ from leaklab._errors import ToolError
 from leaklab.analysis.arrays import Doubles, grown, members
 from leaklab.analysis.cpa import with_hypotheses
 from leaklab.analysis.label_sums import Peaks
-from leaklab.analysis.targets.base import Target
+from leaklab.analysis.targets.base import AttackTarget
 
 
 def load_scared() -> ModuleType:
@@ -74,7 +74,7 @@ class ScaredSums:
 
 
 class ScaredCorrelator:
-    def __init__(self, target: Target, _width: int, _jobs: int) -> None:
+    def __init__(self, target: AttackTarget, _width: int, _jobs: int) -> None:
         self._target = target
         self._distinguisher = load_scared().CPADistinguisher(precision="float64")
         self._origin: Doubles | None = None

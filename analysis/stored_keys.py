@@ -8,7 +8,7 @@ from leaklab._errors import InputError
 from leaklab._files import TraceSet
 from leaklab.analysis import stored
 from leaklab.analysis.intermediates import require_value
-from leaklab.analysis.targets.base import Target
+from leaklab.analysis.targets.base import AttackTarget
 
 _ROWS_AT_ONCE = 1 << 14
 
@@ -23,7 +23,7 @@ def _varying_bytes(opened: TraceSet, name: str, count: int) -> NDArray[np.bool_]
     return varies
 
 
-def check_data(opened: TraceSet, target: Target, count: int) -> list[str]:
+def check_data(opened: TraceSet, target: AttackTarget, count: int) -> list[str]:
     if target.data is None:
         return []
     require_value(target.data, 16, stored.sizes_of(opened), target.name, str(opened.path))
@@ -38,7 +38,9 @@ def check_data(opened: TraceSet, target: Target, count: int) -> list[str]:
     return [note] if constant else []
 
 
-def known_key(opened: TraceSet, target: Target, count: int, given: bytes | None) -> bytes | None:
+def known_key(
+    opened: TraceSet, target: AttackTarget, count: int, given: bytes | None
+) -> bytes | None:
     """A user's own target need not guess the bytes of the set's key, or need them constant."""
     if given is not None and len(given) != target.key_bytes:
         raise InputError(

@@ -238,8 +238,8 @@ def speed() -> None:
     attacks = tests.first(ATTACK_TRACES)
     ttests = (our_ttest, scalib_ttest, scared_ttest)
     jobs = [
-        ("t-test, order 1", [partial(one, order=1) for one in ttests], tests, 50),
-        ("t-test, orders 1 to 3", [partial(one, order=3) for one in ttests], tests, 50),
+        ("t-test, order 1", [partial(ttest, order=1) for ttest in ttests], tests, 50),
+        ("t-test, orders 1 to 3", [partial(ttest, order=3) for ttest in ttests], tests, 50),
         ("CPA, 16 bytes", [our_cpa, scalib_cpa, scared_cpa], attacks, KEY),
         ("SNR, 16 variables", [our_snr, scalib_snr, scared_snr], attacks, range(100, 116)),
     ]
@@ -265,7 +265,7 @@ def write_large_set(path: Path) -> int:
     with _files.writing(path, {"origin": "simulated"}, overwrite=False) as writer:
         writer.append(batch)
     chunks = -(-LARGE_BYTES // batch.samples.nbytes)
-    for first in [one for one in path.glob("**/c/0*") if one.name == "0"]:
+    for first in [entry for entry in path.glob("**/c/0*") if entry.name == "0"]:
         for number in range(1, chunks):
             copy = first.with_name(str(number))
             if first.is_dir():

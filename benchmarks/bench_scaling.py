@@ -44,7 +44,7 @@ def time_one(name: str, shares: int) -> None:
 
     image, start = compile_kernel(find_kernel(name, shares)), time.perf_counter()
     target = target_of(image, PLAIN, find_model("overwrite"), "sliced", keep=False)
-    seconds, cycles = time.perf_counter() - start, len(target.window)
+    seconds, cycles = time.perf_counter() - start, len(target.triggered)
     print(cycles, seconds, test_rate(target, max(TRACE_CYCLES // cycles, 200_000)))
 
 

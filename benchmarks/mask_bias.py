@@ -45,7 +45,7 @@ class Biases:
     def suspects(self, count: int) -> Addresses:
         """The rows with the worst single bit, and those worst over all bits."""
         scores = np.abs(self.correlations).max(axis=1), np.square(self.correlations).sum(axis=1)
-        return self.addresses[np.unique([np.argsort(-one)[: count // 2] for one in scores])]
+        return self.addresses[np.unique([np.argsort(-score)[: count // 2] for score in scores])]
 
 
 class MaskModel:

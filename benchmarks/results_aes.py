@@ -10,8 +10,8 @@ def main() -> None:
     plain = result.builds["plain"]
     rows = [
         ("Build", *wording.COLUMNS),
-        *((f"`{name}`", *wording.row(one, plain)) for name, one in result.builds.items()),
-        *((name, *wording.row(one)[:4], "", "") for name, one in result.controls.items()),
+        *((f"`{name}`", *wording.row(check, plain)) for name, check in result.builds.items()),
+        *((name, *wording.row(control)[:4], "", "") for name, control in result.controls.items()),
     ]
     lines = ["| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |" for row in rows]
     print(lines[0], "|---|---|" + "--:|" * 5, *lines[1:], sep="\n")

@@ -29,8 +29,12 @@ def summary(result: leaklab.CheckResult) -> str:
 
 
 def ten_million() -> Iterator[tuple[str, ...]]:
-    aeads = (one for one in built_in_kernels() if one.aead and not one.decrypts and one.shares > 1)
-    for name in ("aes128", "gimli", *(one.name for one in aeads)):
+    aeads = (
+        kernel
+        for kernel in built_in_kernels()
+        if kernel.aead and not kernel.decrypts and kernel.shares > 1
+    )
+    for name in ("aes128", "gimli", *(kernel.name for kernel in aeads)):
         yield f"`{name}`", *(summary(check(name, build, traces=10**7)) for build in BUILDS)
 
 
@@ -41,7 +45,9 @@ def second_order() -> Iterator[tuple[str, ...]]:
                 cycles = int(part * check(name, build, shares=shares, traces=1000).cycles)
                 options = {"order": 2, "window": PAIR_WINDOW, "cycles": (0, cycles)}
                 result = check(name, build, shares=shares, traces=PAIR_TRACES, **options)
-                tests = (f"{result.statistics[one].max_t:,.2f}" for one in ("order-1", "bivariate"))
+                tests = (
+                    f"{result.statistics[test].max_t:,.2f}" for test in ("order-1", "bivariate")
+                )
                 cells = (f"{cycles:,}", *tests, f"{result.threshold:.2f}")
                 yield f"`{name}`, {shares} shares", f"`{build}`", result.verdict, *cells
 

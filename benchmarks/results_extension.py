@@ -18,10 +18,10 @@ import mask_bias
 
 import leaklab
 from hardware.rig.bench import bench_of
-from hardware.rig.campaign import required_cases, run_campaign
 from hardware.rig.generator import SECURE
 from hardware.rig.latency import measure_cycles
 from hardware.rig.masks import check_with_rounds, neighbours_kernel, rtl_masks
+from hardware.rig.random_programs import required_cases, run_programs
 from leaklab.core.configs import AREA, BASE, LATENCY
 from leaklab.core.fpga import core_utilisation
 
@@ -46,7 +46,7 @@ def print_table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
 
 def cycles(folder: Path) -> None:
     columns = [measure_cycles(core, core.extended, folder) for core in (BASE, LATENCY, AREA)]
-    rows = ([name, *(", ".join(map(str, one[name])) for one in columns)] for name in SECURE)
+    rows = ([name, *(", ".join(map(str, column[name])) for column in columns)] for name in SECURE)
     print_table(("Instruction", "base", "latency, sec.*", "area, sec.*"), rows)
 
 
@@ -57,13 +57,13 @@ def area(_: Path) -> None:
         (
             (
                 name,
-                f"{one.luts:,} ({one.lut_ratio:.2f}x)",
-                f"{one.published_lut_ratio:.2f}x",
-                f"{one.flip_flops:,} ({one.flip_flop_ratio:.2f}x)",
-                f"{one.published_flip_flop_ratio:.2f}x",
-                one.logic_depth,
+                f"{area.luts:,} ({area.lut_ratio:.2f}x)",
+                f"{area.published_lut_ratio:.2f}x",
+                f"{area.flip_flops:,} ({area.flip_flop_ratio:.2f}x)",
+                f"{area.published_flip_flop_ratio:.2f}x",
+                area.logic_depth,
             )
-            for name, one in cores.items()
+            for name, area in cores.items()
         ),
     )
     for name in ("area", "latency"):
@@ -75,7 +75,7 @@ def programs(folder: Path) -> None:
     rows = []
     for core in (AREA, LATENCY):
         print(f"Running random programs on {core.name} ...", file=sys.stderr)
-        reached, compared = run_campaign(bench_of(core), range(PROGRAMS), folder)
+        reached, compared = run_programs(bench_of(core), range(PROGRAMS), folder)
         required = required_cases(core)
         fewest = min(reached[case] for case in required)
         claim(fewest > 0, f"the coverage on {core.name}")
@@ -86,13 +86,17 @@ def programs(folder: Path) -> None:
 def micro(_: Path) -> None:
     builds = ("plain", "ise-area", "ise-latency")
     rows = []
-    for name in (one.name for one in leaklab.catalogue().kernels if one.name.startswith("micro-")):
+    for name in (
+        kernel.name for kernel in leaklab.catalogue().kernels if kernel.name.startswith("micro-")
+    ):
         results = [
             leaklab.check(name, build, model="overwrite", traces=MICRO_TRACES) for build in builds
         ]
-        verdicts = [one.verdict for one in results]
+        verdicts = [result.verdict for result in results]
         claim(verdicts == ["leak", "no-leak-detected", "no-leak-detected"], name)
-        rows.append((name, *(f"{one.max_t:,.1f} ({one.threshold:.1f})" for one in results)))
+        rows.append(
+            (name, *(f"{result.max_t:,.1f} ({result.threshold:.1f})" for result in results))
+        )
     print(f"Largest |t| (threshold) at {MICRO_TRACES:,} traces:\n")
     print_table(("Kernel", *builds), rows)
 
@@ -116,19 +120,22 @@ def bias(folder: Path) -> None:
         ),
         (3, "single masks"): model.biases(mask_bias.single_addresses(256), 3, 1 << 24),
     }
-    for (rounds, name), one in found.items():
-        claim((one.largest < one.largest_by_chance) == (rounds == 3), f"{rounds} rounds, {name}")
+    for (rounds, name), bias in found.items():
+        claim(
+            (bias.largest < bias.largest_by_chance) == (rounds == 3),
+            f"{rounds} rounds, {name}",
+        )
     print_table(
         ("Rounds", "Addresses", "How many", "Seeds", "Largest correlation", "Chance allows"),
         (
             (
                 *key,
-                f"{len(one.addresses):,}",
-                f"2^{one.seeds.bit_length() - 1}",
-                f"{one.largest:.5f}",
-                f"{one.largest_by_chance:.5f}",
+                f"{len(entry.addresses):,}",
+                f"2^{entry.seeds.bit_length() - 1}",
+                f"{entry.largest:.5f}",
+                f"{entry.largest_by_chance:.5f}",
             )
-            for key, one in found.items()
+            for key, entry in found.items()
         ),
     )
 
@@ -154,7 +161,7 @@ def rounds(folder: Path) -> None:
     print_table((*heading, "Traces to detection", "Detectable effect"), rows)
 
 
-SECTIONS = {one.__name__: one for one in (cycles, area, programs, micro, bias, rounds)}
+SECTIONS = {table.__name__: table for table in (cycles, area, programs, micro, bias, rounds)}
 
 
 def main() -> None:

@@ -34,8 +34,10 @@ LONGEST = 32
 
 def for_any_lengths(longest: Kernel) -> Kernel:
     arguments = (
-        Argument("lengths", "public", 2) if one.role == "integer" else replace(one, held=None)
-        for one in longest.arguments
+        Argument("lengths", "public", 2)
+        if argument.role == "integer"
+        else replace(argument, held=None)
+        for argument in longest.arguments
     )
     return replace(
         longest,

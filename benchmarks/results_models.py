@@ -42,7 +42,7 @@ def engines_agree() -> bool:
         for model in MODELS.values():
             targets = (prepare(plain, build, model, engine) for engine in ("sliced", "verilator"))
             if not np.array_equal(
-                *(one.source(design).batch(range(64)).samples for one in targets)
+                *(target.source(design).batch(range(64)).samples for target in targets)
             ):
                 return False
     return True

@@ -59,10 +59,13 @@ class Case(NamedTuple):
     message: int | None = None
 
     def __str__(self) -> str:
-        details = [f"`{self.model}`"] * (self.model != "overwrite")
-        details += ["words"] * (self.probe == "word")
-        details += ["3 shares, order 2"] * (self.order == 2)
-        details += [f"{self.message} bytes"] * bool(self.message)
+        details = [f"`{self.model}`"] if self.model != "overwrite" else []
+        if self.probe == "word":
+            details.append("words")
+        if self.order == 2:
+            details.append("3 shares, order 2")
+        if self.message:
+            details.append(f"{self.message} bytes")
         name = self.kernel if self.kernel == SBOX else f"`{self.kernel}`"
         return f"{', '.join([name, *details])} | `{self.build}`"
 
@@ -112,7 +115,7 @@ def row(case: Case, sbox: Path) -> str:
     share = 1000 * result.probes_proved // max(result.probes, 1) / 10
     cells = [
         str(case),
-        result.verdict + " (ideal masks)" * result.assumes_ideal_masks,
+        result.verdict + (" (ideal masks)" if result.assumes_ideal_masks else ""),
         f"{result.cycles or 0:,}",
         f"{result.probes:,}",
         f"{share:g}%",

@@ -41,17 +41,25 @@ def as_built(check: Document) -> str:
 
 def rows(cells: Cells, kernels: list[str]) -> Iterator[list[str]]:
     for kernel in kernels:
-        bits = 8 * sum(one.size for one in find_kernel(kernel).arguments if one.role == "random")
+        bits = 8 * sum(
+            argument.size for argument in find_kernel(kernel).arguments if argument.role == "random"
+        )
         for build in BUILDS:
             verdicts = [as_built(cells.get(kernel, build, model)) for model in MODELS]
             check = cells.get(kernel, build, MODELS[0])
             costs = [f"{check[key]:,}" if check else "" for key in ("cycles", "code_bytes")]
             first = build == "plain"
-            yield [f"`{kernel}`" * first, f"`{build}`", *verdicts, *costs, f"{bits:,}" * first]
+            yield [
+                f"`{kernel}`" if first else "",
+                f"`{build}`",
+                *verdicts,
+                *costs,
+                f"{bits:,}" if first else "",
+            ]
 
 
 def main() -> None:
-    aeads = [one.name for one in built_in_kernels() if one.aead and not one.decrypts]
+    aeads = [kernel.name for kernel in built_in_kernels() if kernel.aead and not kernel.decrypts]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kernels", nargs="*", default=["aes128", "aes128-table", "gimli", *aeads])
     parser.add_argument("--keep", type=Path, help="a folder that keeps the cells for another run")

@@ -34,7 +34,7 @@ class UnicornSimulator:
 
     def trace(self, number: int) -> np.ndarray:
         image, generator = self._image, np.random.default_rng(number)
-        values = {one.name: generator.bytes(one.size) for one in image.kernel.inputs}
+        values = {argument.name: generator.bytes(argument.size) for argument in image.kernel.inputs}
         inputs = share_one(image.layout, values, derive_key(number, "masks"))
         for buffer in image.layout.inputs:
             self._machine.mem_write(buffer.address, inputs[: len(buffer.addresses)])

@@ -14,7 +14,7 @@ from leaklab.capture import library
 from leaklab.capture.failures import REMEDIES, AttemptError, FailureKind
 from leaklab.capture.jobs import Bytes, Driver, Job, Response
 from leaklab.capture.scope import Acquisition, Scope
-from leaklab.capture.window import Window, tail_cycles
+from leaklab.capture.window import CaptureWindow, tail_cycles
 
 _T = TypeVar("_T")
 
@@ -65,12 +65,12 @@ class Bench:
         with library.usb_errors(LOST):
             self.scope.set_gain(decibels)
 
-    def acquire(self, job: Job, window: Window) -> tuple[Acquisition, Response]:
+    def acquire(self, job: Job, window: CaptureWindow) -> tuple[Acquisition, Response]:
         last = job.first + len(job) - 1
         what = f"Trace {last:,}" if len(job) == 1 else f"Traces {job.first:,} to {last:,}"
         return self._with_retries(f"{what} failed", lambda: self._attempt(job, window))
 
-    def capture(self, job: Job, window: Window) -> CapturedTraces:
+    def capture(self, job: Job, window: CaptureWindow) -> CapturedTraces:
         acquisition, response = self.acquire(job, window)
         samples, rate = acquisition.samples[:, window.columns], window.samples_per_cycle
         cycles = np.array([round(acquisition.trigger_samples / rate)])
@@ -84,7 +84,7 @@ class Bench:
         clipped = np.asarray((at_limit & ~ended).any(axis=1))
         return CapturedTraces(samples, response.outputs, clipped, window.cuts(cycles))
 
-    def _attempt(self, job: Job, window: Window) -> tuple[Acquisition, Response]:
+    def _attempt(self, job: Job, window: CaptureWindow) -> tuple[Acquisition, Response]:
         run = self.driver.load(self.link, job)
         self.link.require_silence()
         self.scope.arm(window.offset, window.span, len(job))

@@ -11,7 +11,7 @@ from leaklab._errors import InputError, LeaklabError
 from leaklab.capture.bench import Bench, TriggerTiming
 from leaklab.capture.jobs import Job
 from leaklab.capture.scope import stored_samples
-from leaklab.capture.window import TAIL_SAMPLES, Window, tail_cycles
+from leaklab.capture.window import TAIL_SAMPLES, CaptureWindow, tail_cycles
 from leaklab.core.timeline import ranges_of
 
 PILOT_TRACES = 16
@@ -39,7 +39,7 @@ class WindowRequest:
 
 def choose_window(
     bench: Bench, pilots: Sequence[Job], request: WindowRequest
-) -> tuple[Window, list[str]]:
+) -> tuple[CaptureWindow, list[str]]:
     """Also returns what must be said with any verdict on such traces."""
     model = bench.scope.model
     if not (rates := [rate for rate in request.rates if rate * bench.clock_hz <= model.fastest_hz]):
@@ -63,7 +63,7 @@ def choose_window(
 
 
 def restore_window(
-    bench: Bench, pilots: Sequence[Job], request: WindowRequest, window: Window
+    bench: Bench, pilots: Sequence[Job], request: WindowRequest, window: CaptureWindow
 ) -> None:
     longest, _ = _measure(bench, pilots, window.samples_per_cycle, request)
     # A device with random delays never repeats its longest run.
@@ -75,7 +75,7 @@ def restore_window(
         )
 
 
-def choose_gain(bench: Bench, pilots: Sequence[Job], window: Window) -> float:
+def choose_gain(bench: Bench, pilots: Sequence[Job], window: CaptureWindow) -> float:
     lowest, highest = bench.scope.model.gains
     middle, gain = 1 << bench.scope.model.bits - 1, _FIRST_GAIN
     for _ in range(_GAIN_STEPS):
@@ -97,7 +97,7 @@ def choose_gain(bench: Bench, pilots: Sequence[Job], window: Window) -> float:
     return gain
 
 
-def choose_batch(bench: Bench, window: Window, wanted: int | None) -> int:
+def choose_batch(bench: Bench, window: CaptureWindow, wanted: int | None) -> int:
     # Where the length varies, a short run's successor would trigger within its segment.
     segments = bench.scope.most_segments(window.span) if window.constant_time else 1
     most = min(segments, bench.driver.most_traces)
@@ -111,7 +111,7 @@ def _measure(
 ) -> tuple[int, bool]:
     """The longest run in cycles, and whether all took as long."""
     bench.start(rate)
-    acquisitions = [bench.acquire(job, Window(rate, 1, ((0, 1),))) for job in pilots]
+    acquisitions = [bench.acquire(job, CaptureWindow(rate, 1, ((0, 1),))) for job in pilots]
     high = np.array([acquisition.trigger_samples for acquisition, _ in acquisitions])
     counts = [
         response.counted_cycles
@@ -150,7 +150,7 @@ def _measure(
 
 def _window(
     longest: int, is_constant: bool, rate: int, request: WindowRequest
-) -> tuple[Window, list[str]]:
+) -> tuple[CaptureWindow, list[str]]:
     cautions, end = [], longest if is_constant else math.ceil(longest * _HEADROOM)
     cycles = np.arange(end)
     if not is_constant:
@@ -183,4 +183,4 @@ def _window(
         )
     if cycles[-1] == end - 1:
         cycles = np.append(cycles, end + np.arange(tail_cycles(rate)))
-    return Window(rate, longest, ranges_of(cycles), request.delay, is_constant), cautions
+    return CaptureWindow(rate, longest, ranges_of(cycles), request.delay, is_constant), cautions

@@ -10,7 +10,7 @@ from leaklab._files import GrowingSet
 from leaklab._results.boards import CaptureControl
 from leaklab.capture.boards import VIRTUAL
 from leaklab.capture.rig import Rig
-from leaklab.capture.window import Window
+from leaklab.capture.window import CaptureWindow
 from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.tvla.design import FixedVersusRandom
 
@@ -20,7 +20,7 @@ class CaptureRecord(pydantic.BaseModel):
 
     version: Literal[1] = 1
     planned_traces: int = 0
-    window: Window
+    window: CaptureWindow
     clock: float
     gain: float
     batch: int = 1

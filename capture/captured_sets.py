@@ -9,14 +9,14 @@ from leaklab._errors import InputError
 from leaklab._files import TraceSet
 from leaklab._results.boards import CrosscheckResult
 from leaklab.capture.capture_record import CaptureRecord
-from leaklab.capture.window import Window
+from leaklab.capture.window import CaptureWindow
 from leaklab.kernels.compile.image import Image
 from leaklab.kernels.compile.places import places_of
 from leaklab.sim.checking.assessment import Assessment
 from leaklab.tvla.measurement import Measurement, measure
 
 
-def window_of(stored: TraceSet) -> Window:
+def window_of(stored: TraceSet) -> CaptureWindow:
     record = CaptureRecord.of(stored.provenance)
     needed = {"kernel", "shares", "inputs", "design", "fixed_inputs", "seed", "masked", "build"}
     if record and needed <= stored.provenance.keys() and stored.has_classes:
@@ -31,7 +31,7 @@ def window_of(stored: TraceSet) -> Window:
 
 
 def measure_set(
-    source: TraceSource, traces: int, assessment: Assessment, window: Window
+    source: TraceSource, traces: int, assessment: Assessment, window: CaptureWindow
 ) -> Measurement:
     battery = assessment.battery
     return measure(

@@ -113,10 +113,10 @@ def kernel_rig(
 
     image = build_image(compile_kernel(kernel), build, "sliced")
     firmware = build_firmware(image, system, setup.protocol or system.protocol)
-    window = execute(image, "sliced", example_inputs(image)).timeline.window()
-    tested = image.tested_cycles(window)
+    triggered = execute(image, "sliced", example_inputs(image)).timeline.triggered()
+    tested = image.tested_cycles(triggered)
     request = WindowRequest(
-        rates, part, setup.delay, len(window), tested, must_match=system.has_boot_loader
+        rates, part, setup.delay, len(triggered), tested, must_match=system.has_boot_loader
     )
     identity: dict[str, Any] = {
         "build": build.name,

@@ -8,7 +8,7 @@ from leaklab._results.statistics import MASKS_OFF
 from leaklab.analysis.sums import ClassSums
 from leaklab.capture.bench import Bench
 from leaklab.capture.board_inputs import BoardInputs
-from leaklab.capture.window import Window
+from leaklab.capture.window import CaptureWindow
 from leaklab.tvla.welch import welch
 
 _FIRST_LOOK = 32
@@ -21,7 +21,7 @@ def max_t_so_far(sums: ClassSums, looks: int = 1) -> tuple[float, float] | None:
 
 
 def masks_off_control(
-    bench: Bench, window: Window, like: BoardInputs, batch: int, limit: int
+    bench: Bench, window: CaptureWindow, like: BoardInputs, batch: int, limit: int
 ) -> CaptureControl:
     """A probe that is not plugged in, or a window beside the kernel, would give a quiet set."""
     # Any one fixed input may happen to draw as much as the average one.

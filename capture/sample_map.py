@@ -12,7 +12,7 @@ from leaklab._files import TraceSet
 from leaklab._random import BLOCK
 from leaklab._results.boards import BOARD_ONLY, BOTH, MODEL_ONLY, CrosscheckResult, Finding
 from leaklab._results.simulation import CheckResult
-from leaklab.capture.window import TAIL_SAMPLES, Window
+from leaklab.capture.window import TAIL_SAMPLES, CaptureWindow
 from leaklab.kernels.compile.places import places_of
 from leaklab.sim.checking.assessment import Assessment
 from leaklab.sim.target import Target
@@ -25,7 +25,7 @@ _POOR_FIT = 0.25
 class SampleMap:
     """Where each of a set's samples lies in the kernel."""
 
-    window: Window
+    window: CaptureWindow
     target: Target
     delay: int
     fit: float
@@ -33,23 +33,27 @@ class SampleMap:
 
     @staticmethod
     def of(
-        traces: TraceSet, window: Window, target: Target, assessment: Assessment, delay: int | None
+        traces: TraceSet,
+        window: CaptureWindow,
+        target: Target,
+        assessment: Assessment,
+        delay: int | None,
     ) -> "SampleMap":
         """Without a `delay`, it takes the one at which the two mean traces agree best."""
         notes = []
         if not window.constant_time:
             notes.append("Cycles and lines hold only up to the first branch that depends on data.")
-        elif window.kernel_cycles != len(target.window):
+        elif window.kernel_cycles != len(target.triggered):
             raise LeaklabError(
                 f"The kernel took {window.kernel_cycles:,} cycles on the board, and takes "
-                f"{len(target.window):,} in a simulation, so samples cannot be mapped to lines. "
+                f"{len(target.triggered):,} in a simulation, so samples cannot be mapped to lines. "
                 "Capture with the lab's own bitstream."
             )
         measured = traces.samples_of(range(min(len(traces), BLOCK))).mean(axis=0)
         simulated = target.source(assessment.design).batch(
             range(min(target.engine.batch_size, BLOCK))
         )
-        modelled = np.full(len(target.window), np.nan)
+        modelled = np.full(len(target.triggered), np.nan)
         means = simulated.samples.mean(axis=0)[: len(target.tested)]
         modelled[target.tested[: len(means)]] = means
 
@@ -78,19 +82,22 @@ class SampleMap:
     def cycles(self) -> NDArray[np.intp]:
         """Each sample's. Those just outside the trigger count to the nearest cycle within it."""
         return (self._instants // self.window.samples_per_cycle).clip(
-            0, len(self.target.window) - 1
+            0, len(self.target.triggered) - 1
         )
 
     def by_cycle(self, t: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
         """For each cycle its t furthest from zero and that sample, or 0 and -1 if it has none."""
-        samples, order = np.full(len(self.target.window), -1), np.argsort(np.abs(t), kind="stable")
+        samples, order = (
+            np.full(len(self.target.triggered), -1),
+            np.argsort(np.abs(t), kind="stable"),
+        )
         np.maximum.at(samples, self.cycles[order], np.arange(len(order)))
         samples = np.where(samples < 0, -1, order[samples])
         return np.where(samples < 0, 0.0, t[samples]), samples
 
     def mean_by_cycle(self, mean: NDArray[np.float64]) -> NDArray[np.float64]:
         """It is 0 for a cycle that has no sample."""
-        counts = np.bincount(self.cycles, minlength=len(self.target.window))
+        counts = np.bincount(self.cycles, minlength=len(self.target.triggered))
         return np.bincount(self.cycles, mean, len(counts)) / np.maximum(counts, 1)
 
     def _explained(self, measured: NDArray[np.float64], modelled: NDArray[np.float64]) -> float:
@@ -120,7 +127,7 @@ def side_by_side(
         measured.statistic.strongest(),
     )
     board_t, samples = mapping.by_cycle(t)
-    model_t = np.zeros(len(target.window))
+    model_t = np.zeros(len(target.triggered))
     model_t[target.tested] = check.t[: len(target.tested)]
     on_board = np.abs(board_t) > threshold
     in_model = (np.abs(model_t) > check.threshold) & bool(check.leaking_samples)
@@ -129,7 +136,7 @@ def side_by_side(
         counts = np.convolve(leaking, np.ones(2 * tolerance + 1))
         return counts[tolerance : tolerance + len(leaking)] > 0
 
-    pcs, shared = target.window.pc, on_board & near(in_model)
+    pcs, shared = target.triggered.pc, on_board & near(in_model)
     groups = {
         BOTH: shared,
         BOARD_ONLY: on_board & ~shared,

@@ -12,7 +12,7 @@ TAIL_SAMPLES = 16
 
 
 @dataclass(frozen=True)
-class Window:
+class CaptureWindow:
     samples_per_cycle: int
     kernel_cycles: int
     """With the trigger high. If that varies, the most seen at first."""

@@ -60,7 +60,7 @@ class Timeline:
     def halted(self) -> bool:
         return bool(self[-1:]._flag("halted")[0])
 
-    def window(self) -> "Timeline":
+    def triggered(self) -> "Timeline":
         """The cycles with the trigger high."""
         return self[self.trigger]
 

@@ -10,24 +10,24 @@ from leaklab.reports.contents import Contents, Test
 from leaklab.reports.findings import INVALID, LEAK, LIMITED, NAMED, NEUTRAL, QUIET, names
 
 
-class Finding(NamedTuple):
+class Statement(NamedTuple):
     status: str
     text: str
     detail: str = ""
 
 
-def headline(contents: Contents) -> list[Finding]:
+def headline(contents: Contents) -> list[Statement]:
     cases = [test for test in contents.tests if test.expected]
     found = [*([_of_campaign(cases)] if cases else ()), *_of_tests(contents.tests)]
     builds = {test.check.build for test in contents.tests if test.check is not None}
     for label, attack in contents.attacks:
-        finding = _of_attack(label, attack)
+        statement = _of_attack(label, attack)
         # Beside its build's verdict, an attack that got nothing is no news.
-        found += [finding] if finding.status == LEAK or attack.source not in builds else []
+        found += [statement] if statement.status == LEAK or attack.source not in builds else []
     return found + list(map(_of_snr, contents.snrs))
 
 
-def _of_attack(label: str, attack: CpaResult) -> Finding:
+def _of_attack(label: str, attack: CpaResult) -> Statement:
     parts = len(attack.parts)
     clear = sum(part.above_noise for part in attack.parts)
     if attack.key_correct:
@@ -43,47 +43,47 @@ def _of_attack(label: str, attack: CpaResult) -> Finding:
         f"Its best guess is {attack.key.hex()}. {wording.attack_conclusion(attack)} "
         f"{clear} of {parts} parts correlate above noise."
     )
-    return Finding(status, f"CPA on {label} {outcome}.", detail)
+    return Statement(status, f"CPA on {label} {outcome}.", detail)
 
 
-def _of_snr(result: SnrResult) -> Finding:
+def _of_snr(result: SnrResult) -> Statement:
     above = sum(peak.snr > peak.threshold for peak in result.peaks)
     text = f"{above} of {len(result.peaks)} bytes of the {result.target} show above noise."
     traces = wording.traces_of(result.traces, wording.origin(result))
     detail = f"The largest SNR in {result.source} is {result.max_snr:.3g}, from {traces}."
-    return Finding(LEAK if above else NEUTRAL, text, detail)
+    return Statement(LEAK if above else NEUTRAL, text, detail)
 
 
 def _listed(texts: Sequence[str]) -> str:
     return "; ".join(texts[:NAMED]) + (" and more" if texts[NAMED:] else "")
 
 
-def _of_campaign(tests: Sequence[Test]) -> Finding:
+def _of_campaign(tests: Sequence[Test]) -> Statement:
     if surprises := [test.label for test in tests if test.is_surprise]:
         text = f"{len(surprises):,} of {len(tests):,} verdicts are not the expected one."
-        return Finding(LEAK, text, f"Unexpected: {_listed(surprises)}.")
-    return Finding(
+        return Statement(LEAK, text, f"Unexpected: {_listed(surprises)}.")
+    return Statement(
         NEUTRAL, f"Every verdict is the expected one, in {wording.counted(len(tests), 'test')}."
     )
 
 
-def _of_tests(tests: Sequence[Test]) -> Iterator[Finding]:
+def _of_tests(tests: Sequence[Test]) -> Iterator[Statement]:
     def having(status: str) -> list[Test]:
         return [test for test in tests if findings.status(test) == status]
 
     if leaking := [test for test in having(LEAK) if not test.found_only_by]:
-        yield Finding(
+        yield Statement(
             LEAK, f"{names(leaking)} leak{'s' if len(leaking) == 1 else ''}.", _where(leaking)
         )
     for finder in dict.fromkeys(filter(None, (test.found_only_by for test in tests))):
         missed = [test for test in tests if test.found_only_by == finder]
         starts = (f" Start at {leak.source}." for leak in missed[0].leaks[: len(missed) == 1])
         detail = f"The t-test did not.{''.join(starts)}"
-        yield Finding(LEAK, f"{finder.capitalize()} found a leak in {names(missed)}.", detail)
+        yield Statement(LEAK, f"{finder.capitalize()} found a leak in {names(missed)}.", detail)
     if invalid := having(INVALID):
         reasons = list(dict.fromkeys(test.result.reason or "" for test in invalid))
         text = f"No answer for {names(invalid)}: the test is invalid."
-        yield Finding(INVALID, text, " ".join(reasons[:2]))
+        yield Statement(INVALID, text, " ".join(reasons[:2]))
     if limited := having(LIMITED):
         reasons = list(dict.fromkeys(text for test in limited for text in findings.limits(test)))
         fits = findings.fit_a_sentence(limited)
@@ -92,7 +92,7 @@ def _of_tests(tests: Sequence[Test]) -> Iterator[Finding]:
             if fits
             else f"{names(limited)} are limited."
         )
-        yield Finding(LIMITED, text, f"No leak was detected, but: {_listed(reasons)}.")
+        yield Statement(LIMITED, text, f"No leak was detected, but: {_listed(reasons)}.")
     if quiet := having(QUIET):
         models = {wording.model_of(test.result) for test in quiet}
         under = f" under the {model} model" if len(models) == 1 and (model := models.pop()) else ""
@@ -101,16 +101,18 @@ def _of_tests(tests: Sequence[Test]) -> Iterator[Finding]:
             sentences.append(f"The prover could not decide {names(undecided)}.")
         if copies := [test for test in quiet if test.check is not None and test.check.rewritten]:
             sentences.append(f"For {names(copies)}, the lab has rewritten the code.")
-        yield Finding(QUIET, f"No leak was detected in {names(quiet)}{under}.", " ".join(sentences))
+        yield Statement(
+            QUIET, f"No leak was detected in {names(quiet)}{under}.", " ".join(sentences)
+        )
     yield from _under_default([*quiet, *limited])
 
 
-def _under_default(passed: Sequence[Test]) -> Iterator[Finding]:
+def _under_default(passed: Sequence[Test]) -> Iterator[Statement]:
     checks = {test: test.under_default for test in passed if test.under_default is not None}
     if leaking := [test for test, check in checks.items() if check.verdict is Verdict.LEAK]:
         verb = "leaks" if len(leaking) == 1 else "leak"
         model = checks[leaking[0]].model
-        yield Finding(
+        yield Statement(
             LEAK,
             f"Under {model}, the default of check, {names(leaking)} still {verb}.",
             "Such a build is not safe to ship until harden has repaired it.",

@@ -33,7 +33,7 @@ def t_value(t: float | None) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def listed(items: Sequence[str]) -> str:
@@ -70,8 +70,11 @@ def row(result: CheckResult, baseline: CheckResult | None = None) -> tuple[str, 
 def scope(order: int, window: int, statistics: Container[str], unit: str) -> str:
     """Which statistics a test ran."""
     parts = ["order 1" if order == 1 else f"orders 1 to {order}"]
-    parts += [f"pairs within {counted(window, unit)}"] * bool(window)
-    return ", ".join(parts + ["chi-squared"] * ("chi-squared" in statistics))
+    if window:
+        parts.append(f"pairs within {counted(window, unit)}")
+    if "chi-squared" in statistics:
+        parts.append("chi-squared")
+    return ", ".join(parts)
 
 
 def _classes(result: CheckResult) -> str:
@@ -83,8 +86,9 @@ def _classes(result: CheckResult) -> str:
 
 def _model(result: CheckResult) -> str:
     changes = [f"{group} x{weight}" for group, weight in result.weights.items()]
-    changes += [f"noise {result.noise:g}"] * bool(result.noise)
-    return f"{result.model} model" + f" ({', '.join(changes)})" * bool(changes)
+    if result.noise:
+        changes.append(f"noise {result.noise:g}")
+    return f"{result.model} model" + (f" ({', '.join(changes)})" if changes else "")
 
 
 def trials_described(result: HardenResult) -> list[str]:
@@ -122,25 +126,27 @@ def stamp(results: Sequence[Analysed]) -> str:
     def source(result: Analysed) -> str:
         if not isinstance(result, CheckResult):
             return f"{result.leakage_model} model" if result.leakage_model else ""
-        board = [f"{result.board} board"] * bool(result.board)
-        return ", ".join(board + [_model(result)] * result.simulated)
+        board = [f"{result.board} board"] if result.board else []
+        return ", ".join(board + ([_model(result)] if result.simulated else []))
 
     parts = []
     for kind in dict.fromkeys(map(origin, results)):
-        group = [one for one in results if origin(one) == kind]
-        counts = sorted({one.traces for one in group})
-        count = " to ".join(f"{one:,}" for one in dict.fromkeys((counts[0], counts[-1])))
+        group = [part for part in results if origin(part) == kind]
+        counts = sorted({part.traces for part in group})
+        count = " to ".join(f"{end:,}" for end in dict.fromkeys((counts[0], counts[-1])))
         sources = list(filter(None, dict.fromkeys(map(source, group))))
         name = "unknown origin" if kind == "unknown" else f"{kind} traces"
         parts.append(
-            ", ".join([f"{name} (n = {count})", *sources[:3], *["..."] * bool(sources[3:])])
+            ", ".join(
+                [f"{name} (n = {count})", *([*sources[:3], "..."] if sources[3:] else sources)]
+            )
         )
-    text = "mixed origins: " * (len(parts) > 1) + "; ".join(parts)
+    text = ("mixed origins: " if len(parts) > 1 else "") + "; ".join(parts)
     return text[:1].upper() + text[1:]
 
 
 def test_described(result: CheckResult, traces: int | None = None) -> str:
-    model = f"{_model(result)}, " * result.simulated
+    model = f"{_model(result)}, " if result.simulated else ""
     source = f"{result.board} board" if result.board else f"{result.engine} engine"
     return (
         f"{traces or result.traces:,} {origin(result)} traces, {model}"
@@ -160,25 +166,29 @@ def conclusion(result: CheckResult | TvlaResult) -> str:
             return f"{finder.capitalize()} found a leak that the t-test does not show."
         if not result.leaking_samples:
             return "Its timing depends on a share."
-        timing = " Its timing depends on a share." * any(one.kind == TIMING for one in result.leaks)
+        timing = (
+            " Its timing depends on a share."
+            if any(leak.kind == TIMING for leak in result.leaks)
+            else ""
+        )
         return f"{result.leaking_samples:,} of {result.samples:,} cycles leak.{timing}"
     if result.proof is ProofVerdict.PROVED and result.order == 1 and result.probe_test is None:
         return "It is proved: no value or flip of a probe depends on a secret."
-    one = "one tested" if result.samples < result.cycles else "one"
-    unit = f"ADC steps in any {one} sample" if result.board else f"bit flips in any {one} cycle"
+    which = "one tested" if result.samples < result.cycles else "one"
+    unit = f"ADC steps in any {which} sample" if result.board else f"bit flips in any {which} cycle"
     effect = f"{result.detectable_effect or 0:.{3 if result.board else 2}g}"
     return f"A mean difference of {effect} {unit} would probably have shown."
 
 
 def _tvla_conclusion(result: TvlaResult) -> str:
     if result.verdict is Verdict.NO_LEAK_DETECTED:
-        one = "one tested" if result.samples < (result.set_samples or 0) else "one"
+        which = "one tested" if result.samples < (result.set_samples or 0) else "one"
         return (
-            f"A mean difference of {result.detectable_effect or 0:.2g} in any {one} sample would "
+            f"A mean difference of {result.detectable_effect or 0:.2g} in any {which} sample would "
             "probably have shown."
         )
     places = [str(a) if b == a + 1 else f"{a}:{b}" for a, b in result.leaking_ranges]
-    shown = ", ".join(places[:_RANGES_SHOWN]) + " and more" * (len(places) > _RANGES_SHOWN)
+    shown = ", ".join(places[:_RANGES_SHOWN]) + (" and more" if len(places) > _RANGES_SHOWN else "")
     return f"{result.leaking_samples:,} of {result.samples:,} samples leak, at {shown}."
 
 
@@ -266,9 +276,10 @@ def attack_row(attack: CpaResult, test: CheckResult) -> tuple[str, ...]:
 
 
 def attacks_described(attacks: Iterable[CpaResult]) -> str:
-    one = next(iter(attacks))
+    attack = next(iter(attacks))
     return (
-        f"First-order CPA on {one.target}, {one.model} model, {traces_of(one.traces, one.origin)}. "
+        f"First-order CPA on {attack.target}, {attack.model} model, "
+        f"{traces_of(attack.traces, attack.origin)}. "
         "That one attack fails does not show that all would."
     )
 

@@ -14,7 +14,7 @@ from leaklab._tools import RISCV_GCC
 from leaklab.kernels.builds import PLAIN, Build
 from leaklab.kernels.compile.compiler import compile_kernel
 from leaklab.kernels.compile.image import Image
-from leaklab.kernels.execution.taint import profile
+from leaklab.kernels.execution.taint import track_taint
 from leaklab.kernels.rewrite.rewriter import rewrite, runs_as_written
 from leaklab.sim import circuit, verilator
 from leaklab.sim.engine import Execution
@@ -49,16 +49,16 @@ def build_image(plain: Image, build: Build, engine: str) -> Image:
         return Image(plain.kernel, plain.layout, build.core, elf, plain)
 
     def make(entry: Path) -> None:
-        seen = profile(plain, execute(plain, engine, example_inputs(plain)).timeline)
+        seen = track_taint(plain, execute(plain, engine, example_inputs(plain)).timeline)
         step = f"Rewriting {plain.kernel.name} for {build.name}"
         with _progress.task(step), tempfile.TemporaryDirectory() as scratch:
             elf = rewrite(plain, seen, build, Path(scratch))
             image = image_of(Path(shutil.copy(elf, entry)))
-        # With a reference, the campaign checks this and much more.
+        # With a reference, the t-test checks this and much more.
         if plain.kernel.reference is None:
             inputs = example_inputs(plain)
             before, after = (
-                outputs_of(one, execute(one, engine, inputs)) for one in (plain, image)
+                outputs_of(tested, execute(tested, engine, inputs)) for tested in (plain, image)
             )
             if before != after:
                 raise ToolError(

@@ -32,7 +32,9 @@ def of_build(image: Image, build: Build) -> Iterator[Caveat]:
 
 
 def of_held_secrets(kernel: Kernel) -> Iterator[Caveat]:
-    if held := [one.name for one in kernel.inputs if one.role == "secret" and one.held]:
+    if held := [
+        argument.name for argument in kernel.inputs if argument.role == "secret" and argument.held
+    ]:
         yield Caveat(
             kind=CaveatKind.HELD_INPUT,
             text=f"Every trace had the same value of the secret {' and '.join(held)}. Leakage of "
@@ -45,15 +47,15 @@ def of_target(target: Target) -> Iterator[Caveat]:
     yield from of_build(image, target.build)
     if target.fallback:
         yield Caveat(kind=CaveatKind.FALLBACK, text=target.fallback)
-    if len(target.tested) < len(target.window):
-        ends = target.window.pc[target.tested[[0, -1]]].tolist()
+    if len(target.tested) < len(target.triggered):
+        ends = target.triggered.pc[target.tested[[0, -1]]].tolist()
         places = image.locate(ends)
         start, stop = ("the harness" if pc in image.harness else places[pc].source for pc in ends)
         chosen = "between the markers" if image.cycles is None else "that --cycles chose"
         yield Caveat(
             kind=CaveatKind.NARROWED,
-            text=f"Only {len(target.tested):,} of {len(target.window):,} cycles were tested, for "
-            f"power and timing: those {chosen}, from {start} to {stop}.",
+            text=f"Only {len(target.tested):,} of {len(target.triggered):,} cycles were tested, "
+            f"for power and timing: those {chosen}, from {start} to {stop}.",
         )
     if image.moved and (lines := _lines(image, _run_outside_the_markers(target))):
         yield Caveat(
@@ -66,18 +68,20 @@ def of_target(target: Target) -> Iterator[Caveat]:
 def _run_outside_the_markers(target: Target) -> frozenset[int]:
     as_marked, outside = target.image.with_moved(()), set()
     for timeline, _ in target.executions():
-        window = timeline.window()
-        outside |= set(window.executed) - set(window.pc[as_marked.marked_cycles(window)].tolist())
+        triggered = timeline.triggered()
+        outside |= set(triggered.executed) - set(
+            triggered.pc[as_marked.marked_cycles(triggered)].tolist()
+        )
     return target.image.moved & outside
 
 
-def unreached_lines(image: Image, profiles: Sequence[TaintRecord]) -> tuple[str, ...]:
-    return _lines(image, frozenset(unreached(image, profiles)))
+def unreached_lines(image: Image, taints: Sequence[TaintRecord]) -> tuple[str, ...]:
+    return _lines(image, frozenset(unreached(image, taints)))
 
 
-def left_behind(profiles: Sequence[TaintRecord]) -> tuple[str, ...]:
+def left_behind(taints: Sequence[TaintRecord]) -> tuple[str, ...]:
     """By the path that leaves the most."""
-    return max((profile.left_behind for profile in profiles), key=len, default=())
+    return max((taint.left_behind for taint in taints), key=len, default=())
 
 
 def _lines(image: Image, pcs: frozenset[int]) -> tuple[str, ...]:

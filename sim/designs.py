@@ -14,8 +14,12 @@ _MAX_FIXED_INPUTS = 255
 
 def design_for(kernel: Kernel, seed: int, fixed_inputs: int, fewest: int = 1) -> FixedVersusRandom:
     design = FixedVersusRandom(
-        varied={one.name: one.size for one in kernel.inputs if one.held is None},
-        held={one.name: one.held for one in kernel.inputs if one.held is not None},
+        varied={
+            argument.name: argument.size for argument in kernel.inputs if argument.held is None
+        },
+        held={
+            argument.name: argument.held for argument in kernel.inputs if argument.held is not None
+        },
         seed=seed_number(seed),
         fixed_inputs=whole_number("--fixed-inputs", fixed_inputs, fewest, _MAX_FIXED_INPUTS),
     )
@@ -43,7 +47,11 @@ def with_publics_pinned(kernel: Kernel, design: FixedVersusRandom) -> FixedVersu
 
     It goes on varying where it is random in every class, and where nothing else varies.
     """
-    publics = [one for one in kernel.inputs if one.role == "public" and one.held is None]
+    publics = [
+        argument
+        for argument in kernel.inputs
+        if argument.role == "public" and argument.held is None
+    ]
     pinned = {public.name: example_value(public) for public in publics}
     varied = {name: size for name, size in design.varied.items() if name not in pinned}
     if not (design.constant_classes and design.fixed_inputs and any(varied.values())):

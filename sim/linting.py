@@ -8,7 +8,7 @@ from leaklab.kernels.compile.compiler import compile_kernel
 from leaklab.kernels.compile.image import Image
 from leaklab.kernels.compile.places import places_of
 from leaklab.kernels.execution import lint as rules
-from leaklab.kernels.execution.taint import profile
+from leaklab.kernels.execution.taint import track_taint
 from leaklab.kernels.isa.instructions import Kind
 from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.sim.building import execute
@@ -40,20 +40,25 @@ def findings_in(target: Target) -> tuple[LintFinding, ...]:
 
 
 def _lint_execution(image: Image, timeline: Timeline) -> LintResult:
-    seen = profile(image, timeline)
+    seen = track_taint(image, timeline)
     found = rules.lint(image, timeline, seen)
-    places = places_of(image, {pc for one in found for pc in (one.pc, one.earlier) if pc})
+    places = places_of(
+        image, {pc for violation in found for pc in (violation.pc, violation.earlier) if pc}
+    )
     executed = map(image.instruction, seen.executed)
     return LintResult(
         kernel=image.kernel.name,
-        secure_accesses=sum(one.secure and one.kind in (Kind.LOAD, Kind.STORE) for one in executed),
+        secure_accesses=sum(
+            instruction.secure and instruction.kind in (Kind.LOAD, Kind.STORE)
+            for instruction in executed
+        ),
         findings=tuple(
             LintFinding(
-                **vars(places[one.pc]),
-                rule=one.rule,
-                message=one.message,
-                earlier=places[one.earlier] if one.earlier else None,
+                **vars(places[violation.pc]),
+                rule=violation.rule,
+                message=violation.message,
+                earlier=places[violation.earlier] if violation.earlier else None,
             )
-            for one in found
+            for violation in found
         ),
     )

@@ -27,12 +27,16 @@ class LiveAttack:
     kernel: Kernel
     assessment: Assessment
     design: FixedVersusRandom
-    attacked: base.Target
+    attacked: base.AttackTarget
 
     @staticmethod
     def of(kernel: Kernel, assessment: Assessment, name: str | None) -> "LiveAttack":
         """The key is the one held with --input, or else drawn from the seed."""
-        by_name = (one for start, one in _TARGETS.items() if kernel.name.lower().startswith(start))
+        by_name = (
+            target_name
+            for start, target_name in _TARGETS.items()
+            if kernel.name.lower().startswith(start)
+        )
         name = name or next(by_name, None)
         if name is None or ":" in name:
             raise InputError(
@@ -41,13 +45,13 @@ class LiveAttack:
             )
         # Single bits also show in the weight of a byte, and sliced code shows nothing else.
         attacked, design = choose_target(name, "bits", {}), assessment.design
-        sizes = {one.name: one.size for one in (*kernel.inputs, *kernel.outputs)}
+        sizes = {argument.name: argument.size for argument in (*kernel.inputs, *kernel.outputs)}
         for needed in ("key", attacked.data or ""):
             require_value(needed, 16, sizes, name, kernel.name)
         # The attacker knows the data, so it varies even where the leakage test holds it.
         freed = (
-            replace(one, held=None) if one.name == attacked.data else one
-            for one in kernel.arguments
+            replace(argument, held=None) if argument.name == attacked.data else argument
+            for argument in kernel.arguments
         )
         kernel = replace(kernel, arguments=tuple(freed))
         key = design.held.get("key") or derive_key(design.seed, "attacked key")[:16]

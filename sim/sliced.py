@@ -32,7 +32,7 @@ class SlicedEngine:
         taps: list[Tap] | None = None,
     ) -> None:
         self._image, self._model, self._circuit = image, model, circuit
-        self._tested = image.tested_cycles(Timeline(circuit.timeline).window())
+        self._tested = image.tested_cycles(Timeline(circuit.timeline).triggered())
         self.divergences: dict[int, Timeline] = {}  # a circuit has one timeline
         self.paths: dict[int, Timeline] = {}
 

@@ -16,7 +16,7 @@ from leaklab.kernels.builds import Build
 from leaklab.kernels.compile.image import Image
 from leaklab.kernels.execution.moved_code import moved_out
 from leaklab.kernels.execution.pointers import require_reads_within_buffers
-from leaklab.kernels.execution.taint import TaintRecord, profile
+from leaklab.kernels.execution.taint import TaintRecord, track_taint
 from leaklab.kernels.isa.instructions import Kind
 from leaklab.kernels.manifest.kernel import Argument
 from leaklab.sim import verilator
@@ -61,18 +61,18 @@ class Target:
         return self.obstacle and _FALLBACK.format(self.obstacle)
 
     @cached_property
-    def window(self) -> Timeline:
+    def triggered(self) -> Timeline:
         """The cycles with the trigger high."""
-        return self.timeline.window()
+        return self.timeline.triggered()
 
     @cached_property
     def tested(self) -> NDArray[np.intp]:
-        """Each sample's cycle in `window`."""
-        return self.image.tested_cycles(self.window)
+        """Each sample's cycle in `triggered`."""
+        return self.image.tested_cycles(self.triggered)
 
     @cached_property
-    def profile(self) -> TaintRecord:
-        return profile(self.image, self.timeline)
+    def taint(self) -> TaintRecord:
+        return track_taint(self.image, self.timeline)
 
     @property
     def identity(self) -> tuple[str | bytes, ...]:
@@ -87,8 +87,8 @@ class Target:
     def executions(self) -> list[tuple[Timeline, TaintRecord]]:
         """The example, and traces so far that took other paths."""
         others = (*self.engine.divergences.values(), *self.engine.paths.values())
-        profiled = [(timeline, profile(self.image, timeline)) for timeline in others]
-        return [(self.timeline, self.profile), *profiled]
+        tracked = [(timeline, track_taint(self.image, timeline)) for timeline in others]
+        return [(self.timeline, self.taint), *tracked]
 
     def secret_timing(self) -> set[int]:
         """The instructions whose timing depends on a share, as far as the traces so far show."""
@@ -96,8 +96,10 @@ class Target:
             return set()
         parted, found = self.engine.divergences.keys(), set()
         for timeline, seen in self.executions():
-            window = timeline.window()
-            tested = set(window.pc[self.image.tested_cycles(window, may_end_early=True)].tolist())
+            triggered = timeline.triggered()
+            tested = set(
+                triggered.pc[self.image.tested_cycles(triggered, may_end_early=True)].tolist()
+            )
             found |= (seen.secret_timing | parted & seen.secret_addresses) & tested
         return found
 
@@ -108,10 +110,10 @@ class Target:
         """
         if not self.model.wires(self.image.core).any():
             return np.zeros(0, np.intp)
-        return np.flatnonzero(np.isin(self.tested, self.image.last_marked_cycles(self.window)))
+        return np.flatnonzero(np.isin(self.tested, self.image.last_marked_cycles(self.triggered)))
 
     def stretches(self) -> tuple[tuple[int, int], ...]:
-        """The runs of tested cycles in `window`, each as its start and stop."""
+        """The runs of tested cycles in `triggered`, each as its start and stop."""
         return ranges_of(self.tested)
 
     def source(self, design: FixedVersusRandom, *, masked: bool = True) -> SimulatedSource:
@@ -119,7 +121,7 @@ class Target:
         noise = Noise(sigma, derive_key(design.seed, design.run, "noise")) if sigma else None
         key = design.mask_key if masked else None
         # Randomness that steers cannot be zero, or rejection sampling would never end.
-        is_steered = not masked and self.circuit is None and not self.profile.fixed_path
+        is_steered = not masked and self.circuit is None and not self.taint.fixed_path
         set_bits = _example_randomness(self.image) if is_steered else None
         return SimulatedSource(self.engine, self.image.layout, design, key, noise, set_bits)
 
@@ -235,8 +237,10 @@ def _as_run(image: Image, timeline: Timeline) -> Image:
     if not image.has_markers:
         return image
     image = image.with_moved(())
-    seen = profile(image, timeline)
-    moved = moved_out(image, timeline.window(), seen.sensitive, has_other_paths=not seen.fixed_path)
+    seen = track_taint(image, timeline)
+    moved = moved_out(
+        image, timeline.triggered(), seen.sensitive, has_other_paths=not seen.fixed_path
+    )
     return image.with_moved(moved)
 
 

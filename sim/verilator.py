@@ -188,7 +188,7 @@ class VerilatorEngine:
         self._executed = example.executed
 
         self._taps = None if taps is None else np.array(taps).T
-        tested = image.tested_cycles(example.window())
+        tested = image.tested_cycles(example.triggered())
         self._tapped_cycles = tested[[min(tap.sample, len(tested) - 1) for tap in taps or ()]]
         self._splits = np.unique(self._tapped_cycles).astype(np.uint32)
         slowdown = _NETLIST_SLOWDOWN if Group.LOGIC in model.groups else 1
@@ -202,7 +202,7 @@ class VerilatorEngine:
         for inputs in from_planes(planes)[lanes]:
             if runner.run(inputs):
                 self._note_divergence(runner.timeline)
-                tested = self._image.tested_cycles(runner.timeline.window(), may_end_early=True)
+                tested = self._image.tested_cycles(runner.timeline.triggered(), may_end_early=True)
             rows.append(self._columns(runner.samples[tested], runner.split_counts))
             outputs.append(runner.outputs.copy())
         samples = np.zeros((len(rows), max(1, *map(len, rows))), np.uint16)

@@ -36,7 +36,7 @@ def test_a_wheel_built_from_the_sdist(tmp_path):
     assert all(kernel["manifest"].startswith(str(tmp_path)) for kernel in listed["kernels"])
     compare = ("compare", MASKED_AND, "-n", "3000", "--json")
     result = json.loads(python("-S", "-m", "leaklab", *compare, PYTHONPATH=path))
-    assert [one["verdict"] for one in result["builds"].values()].count("no-leak-detected") == 3
+    assert [check["verdict"] for check in result["builds"].values()].count("no-leak-detected") == 3
     assert (tmp_path / "leaklab-report/index.html").is_file()
 
     def shipped(package):

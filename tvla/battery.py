@@ -1,4 +1,4 @@
-"""The tests that one campaign runs side by side, under one threshold."""
+"""The tests that one measurement runs side by side, under one threshold."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -21,7 +21,7 @@ HIGHEST_ORDER = 4
 BIVARIATE, CHI_SQUARED = "bivariate", "chi-squared"
 
 MAX_BYTES = 1 << 30
-"""For one copy of a campaign's sums."""
+"""For one copy of a measurement's sums."""
 
 
 @dataclass(frozen=True)

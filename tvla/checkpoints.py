@@ -1,4 +1,4 @@
-"""Keeps a campaign's state in a file, from which a later run goes on."""
+"""Keeps a measurement's state in a file, from which a later run goes on."""
 
 import os
 import time

@@ -1,4 +1,4 @@
-"""What a campaign has gathered so far."""
+"""What a measurement has gathered so far."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple

@@ -1,4 +1,4 @@
-"""One stretch of a campaign's traces, summed. It may run on another thread or machine."""
+"""One stretch of a measurement's traces, summed. It may run on another thread or machine."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

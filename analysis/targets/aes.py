@@ -7,12 +7,12 @@ from numpy.typing import NDArray
 
 from leaklab.analysis import aes
 from leaklab.analysis.arrays import Doubles
-from leaklab.analysis.targets.base import Target, Values, byte_model
+from leaklab.analysis.targets.base import AttackTarget, Values, byte_model
 
 _GUESSES = np.arange(256, dtype=np.uint8)
 
 
-class _Aes(Target):
+class _Aes(AttackTarget):
     def hypotheses(self, values: Values) -> NDArray[Any]:
         assert self.data and self.xor_tables is not None
         by_label = self.xor_tables[:, _GUESSES[:, None] ^ _GUESSES].swapaxes(0, 1)

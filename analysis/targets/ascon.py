@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from leaklab._errors import unknown_name
 from leaklab.analysis.aes import Bytes
 from leaklab.analysis.arrays import Doubles
-from leaklab.analysis.targets.base import Target, Values
+from leaklab.analysis.targets.base import AttackTarget, Values
 
 # (word, bit, 3): the S-box outputs that the linear layer adds.
 _TAPS = (np.arange(64)[:, None] + np.array([[0, 19, 28], [0, 61, 39]])[:, None]) % 64
@@ -22,7 +22,7 @@ _GUESS_BITS = (np.arange(8, dtype=np.uint8) >> np.arange(3, dtype=np.uint8)[:, N
 _ROUND_CONSTANT = np.unpackbits(np.array([0xF0], np.uint8), count=64, bitorder="little")
 
 
-class Initialisation(Target):
+class Initialisation(AttackTarget):
     data: str = "nonce"
     shape = (128, 1, 8)
 

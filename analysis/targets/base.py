@@ -26,7 +26,7 @@ def byte_model(name: str, *of_weight: str) -> Bytes:
     return np.asarray(known[name])
 
 
-class Target(ABC):
+class AttackTarget(ABC):
     """A key is attacked in parts. Each part has some guesses, and each guess some models."""
 
     name: str

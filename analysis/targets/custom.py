@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from leaklab._errors import InputError
-from leaklab.analysis.targets.base import Target, Values, byte_model
+from leaklab.analysis.targets.base import AttackTarget, Values, byte_model
 
 TargetFunction = Callable[[Values, int], ArrayLike]
 
@@ -33,7 +33,7 @@ def load_function(text: str) -> TargetFunction:
     return function  # type: ignore[no-any-return]
 
 
-class Custom(Target):
+class Custom(AttackTarget):
     """The model `value` takes the function's numbers as they are. The others take bytes."""
 
     data = None

@@ -93,8 +93,8 @@ def assemble_harness(
     entry: str, layout: Layout, core: Core, gp: int, folder: Path, *flags: str
 ) -> Path:
     values = [
-        one.address if one.argument.integer is None else one.argument.integer
-        for one in layout.arguments
+        argument.address if argument.argument.integer is None else argument.argument.integer
+        for argument in layout.arguments
     ] + [0] * 8
     macros = {
         "ENTRY": entry,

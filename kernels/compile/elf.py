@@ -49,10 +49,14 @@ class Program:
         return dict(self.labels)
 
     def span(self, *, code_only: bool = False) -> range:
-        chosen = [one.addresses for one in self.sections.values() if one.is_code or not code_only]
+        chosen = [
+            section.addresses
+            for section in self.sections.values()
+            if section.is_code or not code_only
+        ]
         return range(
-            min((one.start for one in chosen), default=0),
-            max((one.stop for one in chosen), default=0),
+            min((symbol.start for symbol in chosen), default=0),
+            max((symbol.stop for symbol in chosen), default=0),
         )
 
 
@@ -89,7 +93,9 @@ def _read(elf: ELFFile, path: Path) -> Program:
     for section in elf.iter_sections():
         start, size, flags = section["sh_addr"], section["sh_size"], section["sh_flags"]
         if isinstance(section, SymbolTableSection):
-            labels += [(one.name, one.address) for one in symbols_of(section) if one.name]
+            labels += [
+                (symbol.name, symbol.address) for symbol in symbols_of(section) if symbol.name
+            ]
         elif section.name == ORIGINS_SECTION:
             origins = section.data()
         elif flags & SH_FLAGS.SHF_ALLOC and size:

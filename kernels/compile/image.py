@@ -22,7 +22,7 @@ from leaklab.kernels.manifest.kernel import Kernel
 
 KERNEL_SECTIONS = (".data", ".bss", ".rodata", ".text")
 
-# The labels of include/leaklab.h, and whether each opens the window.
+# The labels of include/leaklab.h, and whether each is a start marker.
 _MARKER_PREFIXES = {"leaklab_start_": True, "leaklab_stop_": False}
 _WORST_SLOWDOWN = 6
 # In assembly, addr2line takes any label for a function, also the assembler's and the linker's.
@@ -61,10 +61,12 @@ class Image:
         program = read_elf(elf)
         startup = (read_elf(harness) if harness else program).sections.pop(".harness")
         self.harness, self.text = startup.addresses, program.span(code_only=True)
-        self.writable = [one.addresses for one in program.sections.values() if one.is_writable]
+        self.writable = [
+            section.addresses for section in program.sections.values() if section.is_writable
+        ]
         self.sections = dict.fromkeys(KERNEL_SECTIONS, range(0))
         self.sections |= {name: section.addresses for name, section in program.sections.items()}
-        self.alignments = {name: one.alignment for name, one in program.sections.items()}
+        self.alignments = {name: section.alignment for name, section in program.sections.items()}
         self._require_room(prebuilt=harness is not None)
 
         memory = bytearray(max(layout.free, program.span().stop + 3 & ~3) - core.ram_base)
@@ -76,7 +78,9 @@ class Image:
         self.words = np.frombuffer(self.memory, np.uint32)
         self._origins: list[tuple[int, int]] = sorted(struct.iter_unpack("<II", program.origins))
         named = (pair for pair in program.labels if not pair[0].startswith(_NO_FUNCTION))
-        self._labels = sorted((at, name) for name, at in named if self.opens_window(name) is None)
+        self._labels = sorted(
+            (at, name) for name, at in named if self.is_start_marker(name) is None
+        )
         self.cycles: range | None = None
         self.moved: frozenset[int] = frozenset()
         """Instructions that the compiler took from between the markers. They are tested too."""
@@ -128,7 +132,7 @@ class Image:
                     f"{self.kernel.manifest}: the label '{symbol}' stands after a return or jump, "
                     "so it marks the next function. Put it before the last instruction."
                 )
-        found = ((address, self.opens_window(name)) for name, address in program.labels)
+        found = ((address, self.is_start_marker(name)) for name, address in program.labels)
         # Where both stand at one address, the start wins.
         return dict(sorted((address, opens) for address, opens in found if opens is not None))
 
@@ -138,22 +142,25 @@ class Image:
         before = ((self.instruction(address - size), size) for size in (2, 4))
         jumps = (Kind.JUMP, Kind.JUMP_REGISTER)
         return len(names) > 1 and any(
-            one.size == size and one.kind in jumps and one.rd == ZERO for one, size in before
+            address.size == size and address.kind in jumps and address.rd == ZERO
+            for address, size in before
         )
 
-    def opens_window(self, symbol: str) -> bool | None:
+    def is_start_marker(self, symbol: str) -> bool | None:
         """None for a symbol that is no marker."""
         for prefix, opens in _MARKER_PREFIXES.items():
             if symbol.startswith(prefix):
                 return opens
         return self.kernel.markers.get(symbol)
 
-    def tested_cycles(self, window: Timeline, *, may_end_early: bool = False) -> NDArray[np.intp]:
+    def tested_cycles(
+        self, triggered: Timeline, *, may_end_early: bool = False
+    ) -> NDArray[np.intp]:
         """Of the cycles with the trigger high, those between the kernel's markers.
 
         Where timing varies, a trace other than the example `may_end_early`, before `cycles` start.
         """
-        marked = self.marked_cycles(window)
+        marked = self.marked_cycles(triggered)
         if not len(marked) and not may_end_early:
             raise InputError(
                 f"{self.kernel.name} runs no instruction between its start and stop markers, so "
@@ -168,30 +175,30 @@ class Image:
             )
         return marked[self.cycles.start : self.cycles.stop]
 
-    def last_marked_cycles(self, window: Timeline) -> NDArray[np.intp]:
+    def last_marked_cycles(self, triggered: Timeline) -> NDArray[np.intp]:
         """Those that a stop marker follows."""
-        marked = self.marked_cycles(window)
-        return marked[np.diff(marked, append=len(window)) > 1]
+        marked = self.marked_cycles(triggered)
+        return marked[np.diff(marked, append=len(triggered)) > 1]
 
     @property
     def has_markers(self) -> bool:
         return bool(self._markers)
 
-    def marked_cycles(self, window: Timeline) -> NDArray[np.intp]:
+    def marked_cycles(self, triggered: Timeline) -> NDArray[np.intp]:
         if not self._markers:
-            return np.arange(len(window))
-        retired = np.flatnonzero(window.retires)
+            return np.arange(len(triggered))
+        retired = np.flatnonzero(triggered.retires)
         starts = np.concatenate([[0], retired[:-1] + 1])  # stalls count to the next instruction
-        tested = np.zeros(len(window), np.bool_)
+        tested = np.zeros(len(triggered), np.bool_)
         opened = None if any(self._markers.values()) else 0
-        for step in np.flatnonzero(np.isin(window.pc[retired], list(self._markers))):
-            if not self._markers[int(window.pc[retired[step]])]:
+        for step in np.flatnonzero(np.isin(triggered.pc[retired], list(self._markers))):
+            if not self._markers[int(triggered.pc[retired[step]])]:
                 tested[starts[step] if opened is None else opened : starts[step]] = True
                 opened = None
             elif opened is None:
                 opened = starts[step]
-        tested[len(window) if opened is None else opened :] = True
-        pcs = window.pc[retired]
+        tested[len(triggered) if opened is None else opened :] = True
+        pcs = triggered.pc[retired]
         for step in np.flatnonzero(np.isin(pcs, list(self.moved))):
             last, instruction = step, self.instruction(int(pcs[step]))
             if instruction.rd == RA:  # a call has moved, with all that it runs

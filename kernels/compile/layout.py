@@ -46,11 +46,14 @@ class Layout:
     @property
     def inputs(self) -> list[Buffer]:
         """What the host fills, in the order of a trace's input bytes. All builds get the same."""
-        return [*(one for one in self.arguments if one.argument.role != "output"), self.seeds]
+        return [
+            *(argument for argument in self.arguments if argument.argument.role != "output"),
+            self.seeds,
+        ]
 
     @property
     def outputs(self) -> list[Buffer]:
-        return [one for one in self.arguments if one.argument.is_output]
+        return [argument for argument in self.arguments if argument.argument.is_output]
 
     def name_of(self, address: int) -> str | None:
         for buffer in self.arguments:

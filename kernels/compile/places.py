@@ -63,13 +63,13 @@ def code_map(image: Image, pcs: NDArray[np.uint32]) -> CodeMap:
     distinct, steps = np.unique(pcs, return_inverse=True)
     found, sources = image.locate(distinct.tolist()).values(), _Sources(image)
     lines: dict[str, str] = {}
-    for source in dict.fromkeys(one.source for one in found):
+    for source in dict.fromkeys(location.source for location in found):
         lines |= sources.around(source, _NEIGHBOURS)
     return CodeMap(
         steps=steps.astype(np.int32),
-        pcs=tuple(one.pc for one in found),
-        instructions=tuple(str(one.instruction or "") for one in found),
-        sources=tuple(one.source for one in found),
-        functions=tuple(one.function for one in found),
+        pcs=tuple(location.pc for location in found),
+        instructions=tuple(str(location.instruction or "") for location in found),
+        sources=tuple(location.source for location in found),
+        functions=tuple(location.function for location in found),
         lines={source: _printable(text) for source, text in lines.items()},
     )

@@ -54,8 +54,8 @@ def source_lines(kernel: Kernel, elf: Path, addresses: list[int]) -> dict[int, F
     found = {}
     for address, chain in inlined_frames(elf, addresses).items():
         if chain:
-            own = [one for one in chain if not one.line.startswith(LIBRARY_PREFIX)]
-            called = [one for one in own if one.function != kernel.entry] or chain
+            own = [frame for frame in chain if not frame.line.startswith(LIBRARY_PREFIX)]
+            called = [frame for frame in own if frame.function != kernel.entry] or chain
             found[address] = Frame(shown((own or chain)[0].line), called[-1].function)
     return found
 

@@ -13,7 +13,7 @@ from leaklab.kernels.isa.instructions import SP, Instruction, Kind
 
 
 def moved_out(
-    image: Image, window: Timeline, handling: Set[int], *, has_other_paths: bool = False
+    image: Image, triggered: Timeline, handling: Set[int], *, has_other_paths: bool = False
 ) -> set[int]:
     """Those instructions whose lines stand between markers, but which never run there.
 
@@ -23,12 +23,12 @@ def moved_out(
     written = image.plain or image
     if not image.has_markers or not (markers := markers_in_c(written)):
         return set()
-    executed = {pc for pc in window.executed if pc in image.text}
+    executed = {pc for pc in triggered.executed if pc in image.text}
     elsewhere = set(code_of(image)) - executed if has_other_paths else set()
     origins = {pc: image.as_written(pc) for pc in executed | elsewhere}
     frames = inlined_frames(written.elf, sorted(set(origins.values())))
-    marked = MarkedLines(written.elf, markers, _calls(image, window, origins, frames))
-    inside = set(window.pc[image.marked_cycles(window)].tolist())
+    marked = MarkedLines(written.elf, markers, _calls(image, triggered, origins, frames))
+    inside = set(triggered.pc[image.marked_cycles(triggered)].tolist())
     suspects = {
         origin
         for pc, origin in origins.items()
@@ -47,9 +47,9 @@ def moved_out(
 
 
 def _calls(
-    image: Image, window: Timeline, origins: Mapping[int, int], frames: Mapping[int, list[Frame]]
+    image: Image, triggered: Timeline, origins: Mapping[int, int], frames: Mapping[int, list[Frame]]
 ) -> Iterator[tuple[Line, str]]:
-    for pc, target in set(pairwise(window.pc[window.retires].tolist())):
+    for pc, target in set(pairwise(triggered.pc[triggered.retires].tolist())):
         if pc in origins and target in origins and image.instruction(pc).is_call:
             caller, callee = frames[origins[pc]], frames[origins[target]]
             if caller and callee:

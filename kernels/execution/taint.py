@@ -104,7 +104,7 @@ def lanes_of(word: int, byte_enables: int) -> list[int]:
     return [word + lane for lane in range(4) if byte_enables >> lane & 1]
 
 
-def profile(image: Image, timeline: Timeline) -> TaintRecord:
+def track_taint(image: Image, timeline: Timeline) -> TaintRecord:
     tracker = Tracker(image)
     for step in steps_of(image, timeline):
         tracker.step(*step)

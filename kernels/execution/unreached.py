@@ -10,14 +10,14 @@ _ALL_REGISTERS = (1 << len(REGISTER_NAMES)) - 1 & ~(1 << ZERO | 1 << SP)
 _ARGUMENTS = sum(1 << REGISTER_NAMES.index(f"a{number}") for number in range(8))
 
 
-def unreached(image: Image, profiles: Sequence[TaintRecord]) -> set[int]:
+def unreached(image: Image, taints: Sequence[TaintRecord]) -> set[int]:
     """Follows the shares from each jump that ran into the code that did not.
 
     Addresses are not known there, so every load may bring a share.
     """
-    executed = {pc for profile in profiles for pc in profile.executed}
+    executed = {pc for taint in taints for pc in taint.executed}
     waiting = []
-    for pc, shares in (pair for profile in profiles for pair in profile.shares_at_jumps.items()):
+    for pc, shares in (pair for taint in taints for pair in taint.shares_at_jumps.items()):
         if pc in image.text:
             waiting += [(target, shares) for target in _successors(image, pc)]
     if any(_is_computed_jump(image, pc) for pc in executed if pc in image.text):

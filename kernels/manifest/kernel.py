@@ -77,7 +77,7 @@ class Kernel:
     rewrite: bool = True
     """If not, every build runs the code as written."""
     markers: Mapping[str, bool] = field(default_factory=dict)
-    """Symbols at which the tested window opens (true) or closes."""
+    """Symbols at which the tested cycles start (true) or stop."""
     caller_sets_seeds: bool = False
     aead: Aead | None = None
     model: str | None = None
@@ -91,7 +91,10 @@ class Kernel:
 
     @property
     def has_varying_secret(self) -> bool:
-        return any(one.role == "secret" and one.held is None and one.size for one in self.inputs)
+        return any(
+            argument.role == "secret" and argument.held is None and argument.size
+            for argument in self.inputs
+        )
 
     @property
     def folder(self) -> Path:
@@ -141,10 +144,10 @@ class Kernel:
     def holding(self, values: Mapping[str, bytes]) -> "Kernel":
         """The same kernel, with these inputs the same in every trace."""
         arguments = (
-            replace(one, held=values[one.name], has_value=True, is_free=False)
-            if one.name in values
-            else one
-            for one in self.arguments
+            replace(argument, held=values[argument.name], has_value=True, is_free=False)
+            if argument.name in values
+            else argument
+            for argument in self.arguments
         )
         return replace(self, arguments=tuple(arguments))
 

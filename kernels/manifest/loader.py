@@ -31,7 +31,9 @@ class _Numbers:
 
     def __init__(self, table: ManifestTable, shares: int, lengths: Mapping[str, int]) -> None:
         self.shares, self.lengths = shares, lengths
-        self._sizes = {one.name: one.bytes for one in table.args if one.bytes is not None}
+        self._sizes = {
+            argument.name: argument.bytes for argument in table.args if argument.bytes is not None
+        }
         self._known = {"shares": shares, "pairs": shares * (shares - 1) // 2}
         self._pending: set[str] = set()
 
@@ -96,8 +98,8 @@ def kernel_from(
     }
     markers = {table.start: True, table.stop: False}
     numbers = _Numbers(table, shares, lengths)
-    may_be_empty = any(one.max_bytes is not None for one in table.args)
-    arguments = tuple(_argument(one, numbers, may_be_empty) for one in table.args)
+    may_be_empty = any(argument.max_bytes is not None for argument in table.args)
+    arguments = tuple(_argument(argument, numbers, may_be_empty) for argument in table.args)
     max_cycles = numbers.of(table.max_cycles)
     if not 100 <= max_cycles <= MAX_CYCLES:
         raise ValueError(f"'max_cycles' is {max_cycles:,}. Give it from 100 to {MAX_CYCLES:,}.")

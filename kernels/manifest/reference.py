@@ -24,9 +24,9 @@ def load_reference(kernel: Kernel) -> Reference | None:
     function, subject = reference_function(kernel), _subject(kernel)
     named = inspect.signature(function).parameters if inspect.isfunction(function) else {}
     integers = {
-        one.name: one.integer
-        for one in kernel.arguments
-        if one.integer is not None and one.name in named
+        argument.name: argument.integer
+        for argument in kernel.arguments
+        if argument.integer is not None and argument.name in named
     }
     sizes = {output.name: output.size for output in kernel.outputs}
 

@@ -58,12 +58,12 @@ class LiftedKernel:
         entry = self.image.kernel.entry
         taken = set()
         ranked = sorted(
-            symbols, key=lambda one: (one.name != entry, not one.is_global, one.is_weak)
+            symbols, key=lambda symbol: (symbol.name != entry, not symbol.is_global, symbol.is_weak)
         )
         for symbol in ranked:
             name, address = symbol.name, symbol.address
             named = re.fullmatch(r"[A-Za-z_][\w.]*", name) and not symbol.is_absolute
-            if name != entry and self.image.opens_window(name) is not None:
+            if name != entry and self.image.is_start_marker(name) is not None:
                 # Several files may each have a marker of one name.
                 unique = f"{name}_{address:x}" if name in taken else name
                 self._markers.setdefault(address, []).append(unique)

@@ -65,7 +65,7 @@ def _lint(result: LintResult) -> str:
         f"{result.kernel}: {wording.counted(len(result.findings), 'finding')} in "
         f"{wording.counted(result.secure_accesses, 'executed sec.* load or store instruction')}"
     )
-    return "\n".join([*lines, *[""] * bool(lines), summary])
+    return "\n".join([*lines, "", summary] if lines else [summary])
 
 
 @render.register

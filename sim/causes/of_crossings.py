@@ -80,7 +80,7 @@ def with_statistics(leaks: list[Leak], measured: Measurement) -> list[Leak]:
 
 
 def timing_leaks(target: Target) -> list[Leak]:
-    tested_pcs = np.where(target.window.retires, target.window.pc, 0)[target.tested]
+    tested_pcs = np.where(target.triggered.retires, target.triggered.pc, 0)[target.tested]
     leaks = []
     for pc, place in places_of(target.image, sorted(target.secret_timing())).items():
         samples = np.flatnonzero(tested_pcs == pc)

@@ -7,22 +7,20 @@ import numpy as np
 from leaklab._results import diagnostics
 from leaklab._results.diagnostics import Leak
 from leaklab._results.proofs import ProvedLeak, Witness
-from leaklab.sim.causes.of_sightings import ProbeEventCauses
+from leaklab.sim.causes.of_events import ProbeEventCauses
 from leaklab.sim.causes.origins import Suspect
 from leaklab.sim.prover.decisions import LEAK, UNDECIDED, Distinction
+from leaklab.sim.prover.goal import ProofGoal
 from leaklab.sim.prover.observations import FLIP
-from leaklab.sim.prover.question import ProofGoal
 from leaklab.sim.prover.search import Outcome
 from leaklab.sim.target import Target
 
 
-class ProofFindings:
-    def __init__(
-        self, target: Target, question: ProofGoal, outcome: Outcome, most_sites: int
-    ) -> None:
+class ProofCauses:
+    def __init__(self, target: Target, goal: ProofGoal, outcome: Outcome, most_sites: int) -> None:
         self._target, self._outcome, self._most_sites = target, outcome, most_sites
-        self._problem, self._sightings = question.real, question.sightings
-        self._causes = ProbeEventCauses(target, question.sightings, most_sites)
+        self._problem, self._events = goal.real, goal.events
+        self._causes = ProbeEventCauses(target, goal.events, most_sites)
         self._origins, self._samples = self._causes.origins, self._causes.samples
         self._probe_names = [probe.name for probe in target.model.probes(target.image.core)]
 
@@ -40,17 +38,17 @@ class ProofFindings:
         is_open[0] = False
         suspects = [
             self._causes.suspect(rows[0], repeats)
-            for rows, repeats in self._causes.by_site(is_open[self._sightings.seen].any(axis=1))
+            for rows, repeats in self._causes.by_site(is_open[self._events.seen].any(axis=1))
         ]
         found = self._origins.leaks(suspects)
         return [replace(leak, kind=diagnostics.UNDECIDED) for leak, _ in found]
 
     def _single_leaks(self) -> list[ProvedLeak]:
-        singles, seen = self._outcome.singles, self._sightings.seen
+        singles, seen = self._outcome.singles, self._events.seen
         witnesses = {}
         for suspect, row, column in self._causes.of_leaks(singles.verdicts == LEAK):
             found = singles.distinction(int(seen[row, column]))
-            sign = int(self._sightings.signs[row, column])
+            sign = int(self._events.signs[row, column])
             witnesses[suspect] = self._witness("flip" if column == FLIP else "value", found, sign)
         return [
             ProvedLeak(**vars(leak), witness=witnesses[suspect])
@@ -60,7 +58,7 @@ class ProofFindings:
     def _pair_leaks(self) -> list[ProvedLeak]:
         if not self._outcome.pairs:
             return []
-        seen = self._sightings.seen
+        seen = self._events.seen
         first_row = np.full(len(self._outcome.singles.verdicts), len(seen))
         np.minimum.at(first_row, seen, np.arange(len(seen))[:, None])
         details: dict[Suspect, tuple[int, Witness]] = {}
@@ -79,7 +77,7 @@ class ProofFindings:
                 statistic="order-2",
                 paired_cycle=int(self._samples[earlier]),
             )
-            signal = self._probe_names[self._sightings.probes[earlier]]
+            signal = self._probe_names[self._events.probes[earlier]]
             leaks.append(ProvedLeak(**vars(paired), witness=witness, paired_signal=signal))
         return leaks
 

@@ -26,13 +26,13 @@ class Suspect(NamedTuple):
 
 class Origins:
     def __init__(self, target: Target) -> None:
-        self._target, self._window = target, target.window
+        self._target, self._triggered = target, target.triggered
 
     def sites(self, samples: NDArray[np.intp]) -> NDArray[np.int64]:
         """A row for each, which is the same for one step of one instruction in a loop."""
-        window = self._window
-        steps = window.retires + 2 * window.reads + 4 * window.writes
-        sites = np.column_stack([window.pc, np.roll(window.pc, -1), steps]).astype(np.int64)
+        triggered = self._triggered
+        steps = triggered.retires + 2 * triggered.reads + 4 * triggered.writes
+        sites = np.column_stack([triggered.pc, np.roll(triggered.pc, -1), steps]).astype(np.int64)
         return sites[self._cycles(samples)]
 
     def leaks(self, suspects: Iterable[Suspect]) -> list[tuple[Leak, Suspect]]:
@@ -68,8 +68,8 @@ class Origins:
     def _cause(self, suspect: Suspect) -> tuple[int, int | None, str]:
         cycle, probe = int(self._cycles(np.array(suspect.sample))), self._probes[suspect.probe]
         wire = probe.writer is Writer.EVERY_CYCLE
-        pc = int(self._window.pc[min(cycle + wire, len(self._window) - 1)])
-        earlier = int(self._window.pc[cycle]) if wire else self._last_writer(probe, cycle)
+        pc = int(self._triggered.pc[min(cycle + wire, len(self._triggered) - 1)])
+        earlier = int(self._triggered.pc[cycle]) if wire else self._last_writer(probe, cycle)
         if self._target.model.measure is Measure.VALUES:
             earlier = None
         return pc, earlier, self._signal(probe, cycle)
@@ -87,29 +87,29 @@ class Origins:
             instruction = self._target.image.instruction(pc)
             return instruction.rd, instruction.mnemonic.startswith(("mul", "div", "rem"))
 
-        return np.array([facts(pc) for pc in self._window.pc.tolist()], np.int64).T
+        return np.array([facts(pc) for pc in self._triggered.pc.tolist()], np.int64).T
 
     def _last_writer(self, probe: Probe, cycle: int) -> int | None:
-        window = self._window
+        triggered = self._triggered
         destinations, products = self._destinations_and_products
         if probe is MEMORY_WORD:
-            wrote = window.writes & (window.word_address == window.word_address[cycle])
+            wrote = triggered.writes & (triggered.word_address == triggered.word_address[cycle])
         elif probe.group is Group.REGISTERS:
-            wrote = window.retires & (destinations == destinations[cycle])
+            wrote = triggered.retires & (destinations == destinations[cycle])
         elif probe.writer is Writer.PRODUCT:
-            wrote = window.retires & (products == 1)
+            wrote = triggered.retires & (products == 1)
         elif probe.writer in (Writer.LOAD, Writer.STORE, Writer.ACCESS):
-            wrote = window.reads & (probe.writer is not Writer.STORE)
-            wrote |= window.writes & (probe.writer is not Writer.LOAD)
+            wrote = triggered.reads & (probe.writer is not Writer.STORE)
+            wrote |= triggered.writes & (probe.writer is not Writer.LOAD)
         else:
             return None
         earlier = np.flatnonzero(wrote[:cycle])
-        return int(window.pc[earlier[-1]]) if len(earlier) else None
+        return int(triggered.pc[earlier[-1]]) if len(earlier) else None
 
     def _signal(self, probe: Probe, cycle: int) -> str:
-        image, window = self._target.image, self._window
-        if probe is MEMORY_WORD and window.writes[cycle]:
-            address = int(window.word_address[cycle])
+        image, triggered = self._target.image, self._triggered
+        if probe is MEMORY_WORD and triggered.writes[cycle]:
+            address = int(triggered.word_address[cycle])
             return f"{probe.name} {image.layout.name_of(address) or hex(address)}"
         if probe.writer is Writer.RESULT:
             return REGISTER_NAMES[int(self._destinations_and_products[0, cycle])]

@@ -67,7 +67,7 @@ class TraceTest:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ProbeFindings:
+class ProbeEvidence:
     """What came of looking at single probes, at every value of the public inputs that was tried."""
 
     proof: ProofResult | None = None
@@ -75,7 +75,7 @@ class ProbeFindings:
     untestable: str | None = None
     leaks: Sequence[Leak] = ()
     """Also those of timing on other paths."""
-    profiles: Sequence[TaintRecord] = ()
+    taints: Sequence[TaintRecord] = ()
     """Of the executions at other values."""
     caveats: Sequence[Caveat] = ()
 
@@ -86,7 +86,7 @@ class ProbeFindings:
         return tuple(test.trial for test in self.tests)
 
 
-_NONE = ProbeFindings()
+_NONE = ProbeEvidence()
 
 
 def evidence_of(test: TraceTest, controls: Sequence[Mapping[str, CheckResult]]) -> Evidence:
@@ -102,7 +102,7 @@ def of(
     target: Target,
     test: TraceTest,
     controls: Mapping[str, CheckResult],
-    probes: ProbeFindings = _NONE,
+    probes: ProbeEvidence = _NONE,
     longer_controls: Mapping[str, CheckResult] = {},
 ) -> CheckResult:
     image, measured, proof = target.image, test.measured, probes.proof
@@ -120,7 +120,7 @@ def of(
         probe_tests=probes.trials,
     )
     verdict, reason = judge(evidence) if in_depth else judge_control(test.trial)
-    profiles = [*(seen for _, seen in target.executions()), *probes.profiles] if in_depth else []
+    taints = [*(seen for _, seen in target.executions()), *probes.taints] if in_depth else []
     return CheckResult(
         verdict=verdict,
         reason=reason,
@@ -130,8 +130,8 @@ def of(
         probes_proved=0 if proof is None else proof.probes_proved,
         assumptions=proof.assumptions if proof is not None and proof.probes_proved else (),
         probe_test=_summary(probes.tests) if probes.tests else None,
-        unreached=coverage.unreached_lines(image, profiles),
-        left_behind=coverage.left_behind(profiles),
+        unreached=coverage.unreached_lines(image, taints),
+        left_behind=coverage.left_behind(taints),
         traces=measured.traces,
         samples=measured.samples,
         max_t=measured.max_t,
@@ -149,7 +149,7 @@ def of(
         shares=image.kernel.shares,
         build=target.build.name,
         core=image.core.name,
-        cycles=len(target.window),
+        cycles=len(target.triggered),
         tested_cycles=target.stretches(),
         code_bytes=image.code_bytes,
         elf_sha256=image.sha256,
@@ -169,7 +169,7 @@ def of(
         t=statistic.strongest() if statistic else np.zeros(measured.samples),
         mean=measured.mean,
         pairs=statistic.pairs if statistic else None,
-        code=code_map(image, target.window.pc[target.tested]) if in_depth else None,
+        code=code_map(image, target.triggered.pc[target.tested]) if in_depth else None,
         platform=_platform(target) if in_depth else None,
         proof_result=proof,
     )

@@ -14,7 +14,7 @@ from leaklab.sim.causes.of_crossings import timing_leaks
 from leaklab.sim.causes.regrouping import regrouping_caveats
 from leaklab.sim.checking import check_result
 from leaklab.sim.checking.assessment import Assessment
-from leaklab.sim.checking.check_result import ProbeFindings, TraceTest
+from leaklab.sim.checking.check_result import ProbeEvidence, TraceTest
 from leaklab.sim.probe_tests.run import ProbeTester
 from leaklab.sim.prover import proof
 from leaklab.sim.prover.limits import Limits
@@ -35,7 +35,7 @@ class _Gathered:
     proofs: list[ProofResult] = field(default_factory=list)
     tests: list[BitTest] = field(default_factory=list)
     leaks: list[Leak] = field(default_factory=list)
-    profiles: list[TaintRecord] = field(default_factory=list)
+    taints: list[TaintRecord] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -52,9 +52,9 @@ class Examination:
         test = self.assessment.t_test(target)
         controls = self.assessment.brief_controls(target, test)
         if test.measured.has_wrong_output or (self.stops_at_a_leak and test.trial.found_leak):
-            probes = ProbeFindings()
+            probes = ProbeEvidence()
         elif not target.image.kernel.has_varying_secret:
-            probes = ProbeFindings(untestable=_NO_SECRET)
+            probes = ProbeEvidence(untestable=_NO_SECRET)
         else:
             probes = self._probes(target, test, [controls, longer_controls])
         return check_result.of(target, test, controls, probes, longer_controls)
@@ -73,7 +73,7 @@ class Examination:
 
     def _probes(
         self, target: Target, test: TraceTest, controls: list[Mapping[str, CheckResult]]
-    ) -> ProbeFindings:
+    ) -> ProbeEvidence:
         prover, found = self._prover(target, test), _Gathered()
         limits = prover.limits() if prover else None
         make = partial(target_of, build=target.build, model=target.model, engine=target.engine.name)
@@ -91,8 +91,8 @@ class Examination:
 
         caveats, result = list(variants.caveats()), None
         if prover:
-            profiles = [target.profile, *found.profiles]
-            result = proof.joined(target, found.proofs, profiles, caveats)
+            taints = [target.taint, *found.taints]
+            result = proof.joined(target, found.proofs, taints, caveats)
             evidence = replace(
                 check_result.evidence_of(test, controls),
                 probe_tests=tuple(bits.trial for bits in found.tests),
@@ -102,11 +102,11 @@ class Examination:
                 evidence = replace(evidence, t_test=replace(test.trial, crossed=False))
             result = proof.subject_to(result, judge(evidence))
         caveats += regrouping_caveats(target.image, [*test.leaks, *found.leaks], self.assessment)
-        return ProbeFindings(
+        return ProbeEvidence(
             proof=result,
             tests=found.tests,
             leaks=[_within(target, leak) for leak in found.leaks],
-            profiles=found.profiles,
+            taints=found.taints,
             caveats=caveats,
         )
 
@@ -133,7 +133,7 @@ class Examination:
             leaks += self._test_the_rest(found, target, attempt, targets)
         leaks += timing_leaks(target)
         if values is not None:
-            found.profiles += [seen for _, seen in target.executions()]
+            found.taints += [seen for _, seen in target.executions()]
             leaks = [_found_at(leak, values) for leak in leaks]
         found.leaks += leaks
 
@@ -141,11 +141,11 @@ class Examination:
         self, found: _Gathered, target: Target, attempt: Attempt | None, targets: int
     ) -> list[Leak]:
         assessment, design = self.assessment, self.assessment.design
-        traces, question, chosen = assessment.length(target), None, None
+        traces, goal, chosen = assessment.length(target), None, None
         if target.circuit is None and found.tests:
             traces //= targets
         if attempt and attempt.undecided is not None and attempt.assumed is not None:
-            question, chosen = attempt.question, np.flatnonzero(attempt.undecided | attempt.assumed)
+            goal, chosen = attempt.goal, np.flatnonzero(attempt.undecided | attempt.assumed)
             if not (chosen := chosen[chosen > 0]).size:
                 return []
             if attempt.assumed.any():
@@ -153,7 +153,7 @@ class Examination:
         tester = ProbeTester(
             design.seed, design.fixed_inputs, assessment.jobs, assessment.most_sites
         )
-        tests, leaks = tester.run(target, traces, targets, question, chosen)
+        tests, leaks = tester.run(target, traces, targets, goal, chosen)
         found.tests += tests
         return list(leaks)
 
@@ -165,7 +165,7 @@ def _found_at(leak: Leak, values: Values) -> Leak:
 
 def _within(target: Target, leak: Leak) -> Leak:
     """One from another path gets a cycle of this target's: of its instruction, if that runs."""
-    pcs = target.window.pc[target.tested]
+    pcs = target.triggered.pc[target.tested]
     if leak.pc in pcs[leak.cycle : leak.cycle + 2]:
         return leak
     own = np.flatnonzero(pcs == leak.pc)

@@ -93,7 +93,11 @@ class Output:
             _replace(self._assembly, text)
             _replace(self._manifest, _toml(content))
             # The verdict holds for these files only if they give the very code that was tested.
-            lengths = {one.name: one.size for one in tested.kernel.inputs if one.lengths}
+            lengths = {
+                argument.name: argument.size
+                for argument in tested.kernel.inputs
+                if argument.lengths
+            }
             written = load_manifest(self._manifest, None, lengths, decrypts=self._kernel.decrypts)
             rebuilt = compile_kernel(written, tested.core)
             if rebuilt.memory != tested.memory:

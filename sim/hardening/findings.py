@@ -12,7 +12,7 @@ from leaklab.kernels.compile.image import Image
 from leaklab.kernels.compile.places import places_of
 from leaklab.kernels.rewrite.library.linking import Linked
 from leaklab.kernels.rewrite.library.program import NOP
-from leaklab.kernels.rewrite.repairs.caution import Finding
+from leaklab.kernels.rewrite.repairs.caution import LeakSite
 from leaklab.kernels.rewrite.repairs.hazards import ON_WIRES, Hazard
 from leaklab.sim.probes import LeakageModel, Measure
 from leaklab.sim.prover.observations import AFTER
@@ -46,19 +46,19 @@ def hazards_of(model: LeakageModel, core: Core) -> frozenset[Hazard]:
 
 def undecided_values(attempt: Attempt, target: Target) -> set[int]:
     """The instructions in which a wire's value is undecided, and not just its flips."""
-    if attempt.question is None or attempt.undecided is None:
+    if attempt.goal is None or attempt.undecided is None:
         return set()
-    sightings, pcs = attempt.question.sightings, target.window.pc
+    events, pcs = attempt.goal.events, target.triggered.pc
     is_wire = np.array(
         [probe.writer is Writer.EVERY_CYCLE for probe in target.model.probes(target.image.core)]
     )
-    is_open = attempt.undecided[sightings.seen[:, AFTER]] & is_wire[sightings.probes]
-    return set(pcs.take(sightings.cycles[is_open] + 1, mode="clip").tolist())
+    is_open = attempt.undecided[events.seen[:, AFTER]] & is_wire[events.probes]
+    return set(pcs.take(events.cycles[is_open] + 1, mode="clip").tolist())
 
 
 def findings_of(
     leaks: Iterable[Leak], linked: Linked, model: LeakageModel, alone: Container[int] = ()
-) -> Iterator[Finding]:
+) -> Iterator[LeakSite]:
     """In the instructions that are `alone`, the fault is known to lie in no pair."""
     hazards = {probe.name: _hazard_of(probe) for probe in model.probes(linked.image.core)}
     for leak in leaks:
@@ -71,11 +71,13 @@ def findings_of(
             is_alone = leak.kind == UNMASKED_VALUE or before is step or len(pair) < 2
             pcs = (leak.earlier.pc, leak.pc)
             if culprits := [linked.steps[pc] for pc in pcs if pc in alone and pc in linked.steps]:
-                yield from (Finding(hazard, found.origin, found.origin, True) for found in culprits)
+                yield from (
+                    LeakSite(hazard, found.origin, found.origin, True) for found in culprits
+                )
             elif pair:
-                yield Finding(hazard, pair[-1].origin, pair[0].origin, is_alone, is_certain)
+                yield LeakSite(hazard, pair[-1].origin, pair[0].origin, is_alone, is_certain)
         elif hazard and step:
-            yield Finding(hazard, step.origin, is_certain=is_certain)
+            yield LeakSite(hazard, step.origin, is_certain=is_certain)
 
 
 def as_written(leaks: Iterable[Leak], linked: Linked, written: Image) -> tuple[Leak, ...]:

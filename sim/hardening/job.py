@@ -14,7 +14,7 @@ from leaklab._results.repair import HardenResult, Tested
 from leaklab.kernels.compile.compiler import compile_kernel
 from leaklab.kernels.compile.places import places_of
 from leaklab.kernels.execution.moved_code import moved_out
-from leaklab.kernels.execution.taint import profile
+from leaklab.kernels.execution.taint import track_taint
 from leaklab.kernels.manifest.cases import Case, cases_of
 from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.kernels.manifest.selection import Inputs
@@ -72,7 +72,7 @@ class _Job:
         # As written, each case must link and return. Its errors then name the user's own lines.
         images = [compile_kernel(kernel, core) for kernel in kernels]
         runs = [execute(image, settings.engine, example_inputs(image)) for image in images]
-        self._cycles_before = [len(run.timeline.window()) for run in runs]
+        self._cycles_before = [len(run.timeline.triggered()) for run in runs]
 
         self._original = Original(kernels[0], core, scratch)
         self._others = [
@@ -90,7 +90,7 @@ class _Job:
     def _moved(self) -> Iterator[int]:
         image = self._original.image
         timeline = execute(image, self._settings.engine, example_inputs(image)).timeline
-        yield from moved_out(image, timeline.window(), profile(image, timeline).sensitive)
+        yield from moved_out(image, timeline.triggered(), track_taint(image, timeline).sensitive)
 
     def run(self, *, in_full: bool) -> HardenResult:
         repairer = self._repairer

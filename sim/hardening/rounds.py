@@ -15,7 +15,7 @@ from leaklab.kernels.compile.compiler import compile_kernel
 from leaklab.kernels.compile.image import Image
 from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.kernels.rewrite.library.linking import Linked
-from leaklab.kernels.rewrite.repairs.caution import Finding
+from leaklab.kernels.rewrite.repairs.caution import LeakSite
 from leaklab.kernels.rewrite.repairs.repairer import Repairer
 from leaklab.sim.checking.assessment import Assessment
 from leaklab.sim.checking.examination import Examination
@@ -120,7 +120,7 @@ class Rounds:
         self._settings, self._folder = settings, folder
         self._seeds = itertools.count(settings.test.seed + 1)
         self._reorderings, self._sound = 0, set[str]()
-        self._known: dict[str, tuple[bytes, tuple[Attempt, list[Finding]]]] = {}
+        self._known: dict[str, tuple[bytes, tuple[Attempt, list[LeakSite]]]] = {}
         self.count = 0
 
     def run(self) -> Passed | Failure:
@@ -138,7 +138,7 @@ class Rounds:
         for repeats in (False, True):
             chosen = [trial for trial in self._trials if trial.is_repeat is repeats]
             links = [(trial, trial.link(library, verdicts, self._folder)) for trial in chosen]
-            attempts, findings, share = {}, list[Finding](), 0.0
+            attempts, findings, share = {}, list[LeakSite](), 0.0
             for trial, linked in links if self._settings.proves else ():
                 # A repair for another case may have left this one's code as it was.
                 code, known = self._known.get(trial.name, (None, None))
@@ -158,7 +158,7 @@ class Rounds:
                     return failure
         return passed
 
-    def _answer(self, findings: list[Finding], share: float) -> None:
+    def _answer(self, findings: list[LeakSite], share: float) -> None:
         """`share` is that of the cycles in which they were made."""
         may_move = share > _WORTH_REORDERING and self._reorderings < _MOST_REORDERINGS
         self._reorderings += may_move
@@ -173,7 +173,7 @@ class Rounds:
         test = replace(self._settings.test, traces=traces, seed=next(self._seeds) % 2**64)
         return replace(Assessment.of(image.kernel, test), most_sites=_ALL_SITES)
 
-    def _attempt(self, linked: Linked, trial: Trial) -> tuple[Attempt, list[Finding]]:
+    def _attempt(self, linked: Linked, trial: Trial) -> tuple[Attempt, list[LeakSite]]:
         target, model = self._target(linked.image), self._settings.model
         # On a long kernel, counting takes longer than parting what the rules leave.
         counts = target.circuit is None or len(target.circuit.nodes) < _MOST_COUNTED_NODES
@@ -188,8 +188,8 @@ class Rounds:
         # What is undecided is repaired like a leak, since what is apart is easier to prove.
         alone = set() if result.leaks else undecided_values(attempt, target)
         findings = list(findings_of(result.leaks or result.undecided, linked, model, alone))
-        # The question is large, and only the test of an assumption needs it.
-        return attempt if result.assumes_ideal_masks else replace(attempt, question=None), findings
+        # The goal is large, and only the test of an assumption needs it.
+        return attempt if result.assumes_ideal_masks else replace(attempt, goal=None), findings
 
     def _examine(
         self, trial: Trial, linked: Linked, attempt: Attempt | None, passed: Passed

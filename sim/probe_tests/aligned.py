@@ -43,13 +43,13 @@ class _Tested:
     """Which of one timeline's changes count, and under which names."""
 
     def __init__(self, target: Target, timeline: Timeline, anchors: Words) -> None:
-        image, window = target.image, timeline.window()
-        cycles = image.tested_cycles(window, may_end_early=True)
-        in_window = histories(image, timeline)[timeline.trigger[timeline.retires]]
-        steps = steps_in(window, anchors, in_window)
-        self.names = np.zeros(len(window), np.uint64)
+        image, triggered = target.image, timeline.triggered()
+        cycles = image.tested_cycles(triggered, may_end_early=True)
+        in_triggered = histories(image, timeline)[timeline.trigger[timeline.retires]]
+        steps = steps_in(triggered, anchors, in_triggered)
+        self.names = np.zeros(len(triggered), np.uint64)
         self.names[cycles] = steps.names[cycles]
-        self.last_marked = image.last_marked_cycles(window)
+        self.last_marked = image.last_marked_cycles(triggered)
         is_opening = np.diff(cycles, prepend=-1) > 1
         self.openings = cycles[is_opening & (target.model.measure is not Measure.VALUES)]
         self.resting_names = mixed(self.names[self.openings], 0)
@@ -75,7 +75,7 @@ class AlignedProbes:
         self._weights = target.model.probe_weights(target.image.core)
         self._wires = target.model.wires(target.image.core)
         pilot = self._run(classes, 0, range(_PILOT_TRACES))
-        self._anchors = anchors_of([timeline.window() for timeline, _ in pilot])
+        self._anchors = anchors_of([timeline.triggered() for timeline, _ in pilot])
         self._visits: dict[str, Visits] = {}
 
     def count(self, classes: Classes) -> BitStatistics:

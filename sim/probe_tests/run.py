@@ -10,8 +10,8 @@ from leaklab._random import BLOCK
 from leaklab._results.diagnostics import Leak
 from leaklab.sim.probe_tests.aligned import AlignedProbes
 from leaklab.sim.probe_tests.sliced import SlicedProbes
+from leaklab.sim.prover.goal import ProofGoal, goal_of
 from leaklab.sim.prover.limits import Limits
-from leaklab.sim.prover.question import ProofGoal, ask
 from leaklab.sim.public_values import spelt, values_to_try
 from leaklab.sim.source import example_value
 from leaklab.sim.target import Target
@@ -35,12 +35,12 @@ class ProbeTester:
         target: Target,
         traces: int,
         targets: int,
-        question: ProofGoal | None = None,
+        goal: ProofGoal | None = None,
         chosen: NDArray[np.intp] | None = None,
     ) -> tuple[list[BitTest], Sequence[Leak]]:
         """It ends at the first leak. So many `targets` share one false-alarm rate.
 
-        Of a circuit, only the `chosen` observations of a `question` may be tested.
+        Of a circuit, only the `chosen` observations of a `goal` may be tested.
         """
         publics = values_to_try(target.symbolic, self.seed)
         classes = self._classes(target, traces)
@@ -48,11 +48,9 @@ class ProbeTester:
         if target.circuit is None:
             probes = AlignedProbes(target, classes, self.jobs)
         else:
-            question = question or ask(target, Limits(np.inf, np.inf))
-            everything = np.arange(1, len(question.sightings.observations))
-            probes = SlicedProbes(
-                target, question, everything if chosen is None else chosen, self.jobs
-            )
+            goal = goal or goal_of(target, Limits(np.inf, np.inf))
+            everything = np.arange(1, len(goal.events.observations))
+            probes = SlicedProbes(target, goal, everything if chosen is None else chosen, self.jobs)
         tests = []
         for number, values in enumerate(publics):
             design = replace(classes.design, held={**classes.design.held, **values})

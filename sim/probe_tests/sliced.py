@@ -10,8 +10,8 @@ from leaklab import _native, _progress
 from leaklab._batch import map_in_order, split
 from leaklab._random import BLOCK, PLANE_BYTES
 from leaklab._results.diagnostics import Leak
-from leaklab.sim.causes.of_sightings import ProbeEventCauses
-from leaklab.sim.prover.question import ProofGoal
+from leaklab.sim.causes.of_events import ProbeEventCauses
+from leaklab.sim.prover.goal import ProofGoal
 from leaklab.sim.source import share
 from leaklab.sim.target import Target
 from leaklab.tvla.bit_tests import BitStatistics, BitTest, Classes, pooled_t
@@ -22,12 +22,12 @@ _MOST_BLOCKS = 32
 
 class SlicedProbes:
     def __init__(
-        self, target: Target, question: ProofGoal, chosen: NDArray[np.intp], jobs: int
+        self, target: Target, goal: ProofGoal, chosen: NDArray[np.intp], jobs: int
     ) -> None:
-        """`chosen` are some of the question's observations, each of which is one bit."""
+        """`chosen` are some of the goal's observations, each of which is one bit."""
         assert target.circuit is not None
-        self._target, self._question, self._jobs = target, question, jobs
-        bits = question.real.in_circuit(question.sightings.observations.bits[chosen])
+        self._target, self._goal, self._jobs = target, goal, jobs
+        bits = goal.real.in_circuit(goal.events.observations.bits[chosen])
         order = np.argsort(bits.max(axis=1), kind="stable")
         self._numbers = chosen[order].astype(np.uint64)
         self._counter = _native.BitCounter(target.circuit.nodes, bits[order])
@@ -74,12 +74,12 @@ class SlicedProbes:
         )
 
     def leaks(self, test: BitTest, _classes: Classes, most_sites: int) -> Sequence[Leak]:
-        sightings = self._question.sightings
-        strength = np.zeros(len(sightings.observations))
+        events = self._goal.events
+        strength = np.zeros(len(events.observations))
         np.maximum.at(strength, test.leaking[:, 0].astype(np.intp), np.abs(test.t))
-        causes = ProbeEventCauses(self._target, sightings, most_sites)
+        causes = ProbeEventCauses(self._target, events, most_sites)
         suspects = (
-            suspect._replace(t=float(strength[sightings.seen[row, column]]))
+            suspect._replace(t=float(strength[events.seen[row, column]]))
             for suspect, row, column in causes.of_leaks(strength > 0)
         )
         return [leak for leak, _ in causes.origins.leaks(suspects)]

@@ -10,7 +10,7 @@ from leaklab.core.timeline import Timeline
 
 
 class Steps(NamedTuple):
-    """A row for each cycle of a window."""
+    """A row for each triggered cycle."""
 
     names: NDArray[np.uint64]
     pcs: NDArray[np.uint32]
@@ -20,29 +20,33 @@ class Steps(NamedTuple):
     """Of its instruction's cycles."""
 
 
-def anchors_of(windows: Sequence[Timeline]) -> NDArray[np.uint32]:
+def anchors_of(timelines: Sequence[Timeline]) -> NDArray[np.uint32]:
     """The instructions that run equally often in each of these."""
-    counted = [np.unique(window.pc[window.retires], return_counts=True) for window in windows]
+    counted = [
+        np.unique(triggered.pc[triggered.retires], return_counts=True) for triggered in timelines
+    ]
     common = set.intersection(*({*zip(pcs, counts, strict=True)} for pcs, counts in counted))
     return np.array([pc for pc, _ in common], np.uint32)
 
 
-def steps_in(window: Timeline, anchors: NDArray[np.uint32], histories: NDArray[np.uint64]) -> Steps:
+def steps_in(
+    triggered: Timeline, anchors: NDArray[np.uint32], histories: NDArray[np.uint64]
+) -> Steps:
     """Occurrences count from the last anchor, so a delay shifts nothing beyond the next one.
 
     A stall counts to the instruction that waits, and cycles count back from its last. Unlike
     `histories` make unlike steps, so that common paths do not dilute what a rare one leaks.
     """
-    retired = np.flatnonzero(window.retires)
-    pcs = window.pc[retired]
+    retired = np.flatnonzero(triggered.retires)
+    pcs = triggered.pc[retired]
     is_anchor = np.isin(pcs, anchors, kind="table")
     last_anchor = np.maximum.accumulate(np.where(is_anchor, np.arange(len(pcs)), 0))
     places = mixed(mixed(pcs, _occurrences(pcs))[last_anchor], pcs)
     occurrences = _occurrences(places)
-    cycles = np.arange(len(window))
+    cycles = np.arange(len(triggered))
     owner = np.minimum(np.searchsorted(retired, cycles), len(retired) - 1)
     names = mixed(mixed(mixed(places, occurrences), histories)[owner], retired[owner] - cycles)
-    return Steps(names, pcs[owner], occurrences[owner] > 0, window.retires)
+    return Steps(names, pcs[owner], occurrences[owner] > 0, triggered.retires)
 
 
 def mixed(first: NDArray[Any], second: NDArray[Any] | int) -> NDArray[np.uint64]:

@@ -25,8 +25,8 @@ class Distinction:
 class Decisions:
     def __init__(self, problem: Problem, observations: Observations) -> None:
         self._problem, self.observations = problem, observations
-        self.findings: Words = np.zeros((len(observations), 5), np.uint32)
-        """Rows of the native `Finding`: verdict, trial, ones, ones, cases."""
+        self.rows: Words = np.zeros((len(observations), 5), np.uint32)
+        """Rows of the native `Decision`: verdict, trial, ones, ones, cases."""
         self.counted: dict[int, Distinction] = {}
         """The leaks that the decision diagrams found."""
         self.is_assumed = np.zeros(len(observations), np.bool_)
@@ -34,7 +34,7 @@ class Decisions:
 
     @property
     def verdicts(self) -> Words:
-        return self.findings[:, 0]
+        return self.rows[:, 0]
 
     def having(self, verdict: int) -> NDArray[np.uint32]:
         return np.flatnonzero(self.verdicts == verdict).astype(np.uint32)
@@ -42,7 +42,7 @@ class Decisions:
     def distinction(self, leak: int) -> Distinction:
         if leak in self.counted:
             return self.counted[leak]
-        _, trial, first, second, cases = self.findings[leak].tolist()
+        _, trial, first, second, cases = self.rows[leak].tolist()
         chances = Fraction(first, cases), Fraction(second, cases)
         is_bit = len(self.observations[leak]) == 1
         values = self._problem.trial(trial - trial % TRIALS_PER_GROUP), self._problem.trial(trial)

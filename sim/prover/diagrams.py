@@ -105,7 +105,7 @@ class Diagrams:
         is_small = len(functions) <= _MAX_PARITY_BITS
         sizes = range(1, len(functions) + 1 if is_small else 2)
         found = None
-        for chosen in (one for size in sizes for one in combinations(functions, size)):
+        for chosen in (subset for size in sizes for subset in combinations(functions, size)):
             if found := self._by_one_bit(reduce(xor, chosen), support):
                 break
         if not found and not is_small:
@@ -183,10 +183,10 @@ class Diagrams:
             self._limits.spend(_WORK_PER_GATE * len(left))
             quantified = self._manager.var(variable)
             left = {
-                one.apply_exists(BooleanOperator.AND, self._literal(variable, value), quantified): (
-                    values | value << number
-                )
-                for one, values in left.items()
+                remainder.apply_exists(
+                    BooleanOperator.AND, self._literal(variable, value), quantified
+                ): (values | value << number)
+                for remainder, values in left.items()
                 for value in (0, 1)
             }
             if len(left) > _MAX_COFACTORS:
@@ -202,7 +202,9 @@ class Diagrams:
         manager, (places, secrets, publics) = self._manager, support
         twins = [(2 * at, manager.var(2 * at + 1)) for at in places if 2 * at not in publics]
         second_run = BCDDFunction.make_substitution(twins)
-        agree = reduce(and_, (one.equiv(one.substitute(second_run)) for one in functions))
+        agree = reduce(
+            and_, (function.equiv(function.substitute(second_run)) for function in functions)
+        )
         same = (manager.var(variable).equiv(manager.var(variable + 1)) for variable in secrets)
         agree_on_same = agree & reduce(and_, same, manager.true())
 

@@ -17,12 +17,12 @@ from leaklab.kernels.compile.image import Image
 from leaklab.kernels.execution.taint import TaintRecord
 from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.sim import coverage
-from leaklab.sim.causes.of_proofs import ProofFindings
+from leaklab.sim.causes.of_proofs import ProofCauses
 from leaklab.sim.checking.assessment import Assessment
 from leaklab.sim.probes import LeakageModel
 from leaklab.sim.prover.decisions import LEAK, PROVED, UNDECIDED
+from leaklab.sim.prover.goal import ProofGoal, book_circuit, goal_of
 from leaklab.sim.prover.limits import LimitError, Limits, reason_for
-from leaklab.sim.prover.question import ProofGoal, ask, book_circuit
 from leaklab.sim.prover.search import Search
 from leaklab.sim.public_values import Values, Variants, spelt
 from leaklab.sim.target import Target, sliced_target
@@ -60,7 +60,7 @@ class Attempt:
     """The search on one circuit."""
 
     result: ProofResult
-    question: ProofGoal | None = None
+    goal: ProofGoal | None = None
     """None if the search could not start."""
     undecided: NDArray[np.bool_] | None = None
     """For each of its observations, like the next."""
@@ -112,7 +112,7 @@ class Proof:
         if isinstance(target, str):
             return self._nothing_known(image, build, model, target)
         attempt = self.attempt(target, limits)
-        results, profiles, is_cut = [attempt.result], [target.profile], attempt.reached_limit
+        results, taints, is_cut = [attempt.result], [target.taint], attempt.reached_limit
         del attempt
         variants = Variants(image, target.steering, 0, make)
         for values, other in variants if results[0].verdict is not ProofVerdict.LEAK else ():
@@ -120,10 +120,10 @@ class Proof:
                 results.append(self._nothing_known(image, build, model, other))
                 continue
             results.append(found_at(self.attempt(other, limits).result, values))
-            profiles.append(other.profile)
+            taints.append(other.taint)
             if results[-1].verdict is ProofVerdict.LEAK:
                 break
-        result = joined(target, results, profiles, variants.caveats())
+        result = joined(target, results, taints, variants.caveats())
         if result.verdict is ProofVerdict.LEAK or is_cut:
             return result
         traces = TRACES_IF_ASSUMED if result.assumes_ideal_masks else _GUARD_TRACES
@@ -142,35 +142,35 @@ class Proof:
         limits.begin(_WORK_PER_NODE * len(target.circuit.nodes))
         try:
             book_circuit(limits, target.circuit.size)
-            question = ask(target, limits, words=self.words, order=self.order)
-            search = Search(question.real, question.ideal(), question.stored, limits)
+            goal = goal_of(target, limits, words=self.words, order=self.order)
+            search = Search(goal.real, goal.ideal(), goal.stored, limits)
         except (LimitError, MemoryError) as error:
             return Attempt(unknown(reason_for(error)), reached_limit=True)
         outcome = search.run(
-            question.sightings.observations, self.order, is_brief=self.is_brief, counts=self.counts
+            goal.events.observations, self.order, is_brief=self.is_brief, counts=self.counts
         )
         del search
 
         is_complete = not outcome.count(UNDECIDED) and (self.order == 1 or outcome.all_pairs_seen)
         verdict = judge_search(leaks=bool(outcome.count(LEAK)), is_complete=is_complete)
-        findings = ProofFindings(target, question, outcome, self.most_sites)
+        causes = ProofCauses(target, goal, outcome, self.most_sites)
         verdicts = outcome.singles.verdicts
         result = replace(
             unknown(outcome.obstacle if verdict is ProofVerdict.UNKNOWN else None),
             verdict=verdict,
-            leaks=tuple(findings.leaks()),
-            undecided=tuple(findings.undecided()),
+            leaks=tuple(causes.leaks()),
+            undecided=tuple(causes.undecided()),
             assumptions=(*_ASSUMPTIONS, _IDEAL_MASKS) if outcome.assumed else _ASSUMPTIONS,
             assumes_ideal_masks=outcome.assumed,
             probes=len(verdicts) - 1,
             probes_proved=int((verdicts[1:] == PROVED).sum()),
             probes_leaking=int((verdicts[1:] == LEAK).sum()),
             probes_undecided=int((verdicts[1:] == UNDECIDED).sum()),
-            cycles=len(target.window),
+            cycles=len(target.triggered),
             tested_cycles=target.stretches(),
         )
         undecided, assumed = verdicts == UNDECIDED, outcome.singles.is_assumed
-        return Attempt(result, question, undecided, assumed, outcome.reached_limit)
+        return Attempt(result, goal, undecided, assumed, outcome.reached_limit)
 
     def _target(
         self, image: Image, build: Build, model: LeakageModel, limits: Limits
@@ -220,7 +220,7 @@ def found_at(result: ProofResult, values: Values) -> ProofResult:
 def joined(
     target: Target,
     results: Sequence[ProofResult],
-    profiles: Sequence[TaintRecord],
+    taints: Sequence[TaintRecord],
     caveats: Iterable[Caveat],
 ) -> ProofResult:
     """From the results at several values of the public inputs. The first is the target's."""
@@ -232,7 +232,9 @@ def joined(
         reason = _STEERED.format(count=len(results), names=names)
         worst = replace(worst, verdict=ProofVerdict.UNKNOWN, reason=reason)
     caveats = [*coverage.of_target(target), *caveats]
-    if held := [one.name for one in kernel.inputs if one.held and not one.is_free]:
+    if held := [
+        argument.name for argument in kernel.inputs if argument.held and not argument.is_free
+    ]:
         text = f"This covers one value of each input that is held: {', '.join(held)}."
         caveats.append(Caveat(kind=CaveatKind.HELD_INPUT, text=text))
     if kernel.reference is None:
@@ -246,8 +248,8 @@ def joined(
         probes_leaking=sum(result.probes_leaking for result in results),
         probes_undecided=sum(result.probes_undecided for result in results),
         caveats=tuple(caveats),
-        unreached=coverage.unreached_lines(target.image, profiles),
-        left_behind=coverage.left_behind(profiles),
+        unreached=coverage.unreached_lines(target.image, taints),
+        left_behind=coverage.left_behind(taints),
     )
 
 

@@ -34,14 +34,14 @@ class Rules:
         return self._prover.has_lost_track()
 
     def decide(self, seen: Observations, chosen: Words) -> Iterator[tuple[Words, Words]]:
-        """Some of the chosen observations at a time, and their findings."""
-        findings = np.zeros((len(chosen), 5), np.uint32)
+        """Some of the chosen observations at a time, and their decisions."""
+        decisions = np.zeros((len(chosen), 5), np.uint32)
         with _progress.task("Deciding probes", len(chosen)) as advance:
             while len(chosen):
                 self._check_limits()
-                done = self._prover.decide(seen.bits, seen.bounds, chosen, findings)
-                yield chosen[:done], findings[:done]
-                chosen, findings = chosen[done:], findings[done:]
+                done = self._prover.decide(seen.bits, seen.bounds, chosen, decisions)
+                yield chosen[:done], decisions[:done]
+                chosen, decisions = chosen[done:], decisions[done:]
                 advance(done)
 
     def unproved_pairs(self, seen: Observations, proved: Words) -> Iterator[tuple[int, int]]:
@@ -75,12 +75,12 @@ def walk(
     np.maximum.at(newest, owners, seen.bits.max(axis=1))
     chosen = chosen[np.argsort(newest[chosen], kind="stable")]
     walker = _native.Walk(problem.nodes, stored, problem.trials, seen.bits, seen.bounds, chosen)
-    findings, done = np.zeros((len(chosen), 5), np.uint32), 0
+    decisions, done = np.zeros((len(chosen), 5), np.uint32), 0
     with _progress.task("Following the state", len(chosen)) as advance:
         while done < len(chosen):
             limits.check_time()
-            before, done = done, walker.advance(findings)
-            yield chosen[before:done], findings[before:done]
+            before, done = done, walker.advance(decisions)
+            yield chosen[before:done], decisions[before:done]
             advance(done - before)
     limits.hold("walk", 0)
 
@@ -100,6 +100,6 @@ def walk_on_factors(
     if not len(words):
         return
     wider, numbers = Observations.of(map(factors, words)), np.arange(len(words), dtype=np.uint32)
-    for done, findings in walk(problem, stored, limits, wider, numbers):
-        proved = findings[:, 0] == PROVED
-        yield words[done[proved]], findings[proved]
+    for done, decisions in walk(problem, stored, limits, wider, numbers):
+        proved = decisions[:, 0] == PROVED
+        yield words[done[proved]], decisions[proved]

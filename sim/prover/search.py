@@ -90,7 +90,9 @@ class Search:
         return Rules(self._ideal or self._real, self._stored, self._limits, by_last_use=True)
 
     def _settle(self, decisions: Decisions) -> None:
-        by_ranks = [(self._by_ranks, False), *[(self._by_ranks, True)] * bool(self._ideal)]
+        by_ranks = [(self._by_ranks, False)]
+        if self._ideal:
+            by_ranks.append((self._by_ranks, True))
         by_walk = [(self._by_walk, ideal) for _, ideal in by_ranks]
         methods = by_walk + by_ranks if self._rules.has_lost_track else by_ranks + by_walk
         for method, ideal in [*methods, (self._by_last_use, bool(self._ideal))]:
@@ -119,9 +121,9 @@ class Search:
     def _by_walk(self, seen: Observations, chosen: Words, ideal: bool) -> _Findings:
         problem = self._ideal if ideal and self._ideal else self._real
         left = [chosen[:0]]
-        for numbers, findings in walk(problem, self._stored, self._limits, seen, chosen):
-            yield numbers, findings
-            left.append(numbers[findings[:, 0] == UNDECIDED])
+        for numbers, rows in walk(problem, self._stored, self._limits, seen, chosen):
+            yield numbers, rows
+            left.append(numbers[rows[:, 0] == UNDECIDED])
         yield from walk_on_factors(problem, self._stored, self._limits, seen, np.concatenate(left))
 
     def _by_operands(
@@ -129,22 +131,22 @@ class Search:
     ) -> _Findings:
         """Operands that leak together show nothing: the probe sees only a function of them."""
         sets, owners, places = operands_of(self._real, self._stored, seen, chosen)
-        findings = np.zeros((len(sets), 5), np.uint32)
+        rows = np.zeros((len(sets), 5), np.uint32)
         if len(sets):
             for numbers, found in method(sets, np.arange(len(sets), dtype=np.uint32), ideal):
-                findings[numbers] = found
-        is_safe = findings[places, 0] == PROVED
-        yield owners[is_safe], findings[places[is_safe]]
+                rows[numbers] = found
+        is_safe = rows[places, 0] == PROVED
+        yield owners[is_safe], rows[places[is_safe]]
 
     def _record(self, found: _Findings, decisions: Decisions, ideal: bool) -> None:
-        for numbers, findings in found:
+        for numbers, rows in found:
             if ideal:
-                proved = numbers[findings[:, 0] == PROVED]
+                proved = numbers[rows[:, 0] == PROVED]
                 decisions.verdicts[proved] = PROVED
                 decisions.is_assumed[proved] = True
                 self._outcome.assumed |= bool(len(proved))
             else:
-                decisions.findings[numbers] = findings
+                decisions.rows[numbers] = rows
 
     def _count(self, decisions: Decisions) -> None:
         undecided = decisions.having(UNDECIDED)

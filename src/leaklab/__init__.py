@@ -180,7 +180,7 @@ if not TYPE_CHECKING:
             return importlib.import_module("importlib.metadata").version("leaklab")
         if name not in __all__:
             function = {"capture": "acquire", "tvla": "ttest", "list": "catalogue"}.get(name)
-            hint = f". That command is the function leaklab.{function}" * bool(function)
+            hint = f". That command is the function leaklab.{function}" if function else ""
             raise AttributeError(f"module 'leaklab' has no attribute '{name}'{hint}")
         if name.islower():
             importlib.import_module("leaklab._vector_path").require_known()

@@ -22,7 +22,7 @@ class TraceBatch:
     """Consecutive traces, with what went into each and what came out.
 
     Attributes:
-        first: The number of the first trace in its campaign or set.
+        first: The number of the first trace in its measurement or set.
         samples: (traces, samples), in any memory order. Where the traces of a kernel differ in
             length, the shorter ones end in zeros, and batches may differ in width.
         classes: (traces,). 0 is the random class, and k is fixed input k.

@@ -201,8 +201,8 @@ class Prover:
     def translate(self) -> int:
         """Works through more nodes, and gives how many are done. All must be, before the rest."""
 
-    def decide(self, bits: _Words, bounds: _Words, chosen: _Words, findings: _Words) -> int:
-        """Fills the findings of the first chosen observations, and gives for how many."""
+    def decide(self, bits: _Words, bounds: _Words, chosen: _Words, decisions: _Words) -> int:
+        """Fills the decisions of the first chosen observations, and gives for how many."""
 
     def pair_up(self, bits: _Words, bounds: _Words, chosen: _Words, /) -> list[list[int]]:
         """For each of the first chosen: the earlier ones, of any call, unproved beside it."""
@@ -220,5 +220,5 @@ class Walk:
         chosen: _Words,
         /,
     ) -> None: ...
-    def advance(self, findings: _Words) -> int:
-        """Fills more of the chosen observations' findings, and gives how many are filled."""
+    def advance(self, decisions: _Words) -> int:
+        """Fills more of the chosen observations' decisions, and gives how many are filled."""

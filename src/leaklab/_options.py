@@ -61,7 +61,7 @@ def _ends(given: object) -> tuple[object, ...]:
     if not isinstance(given, range | slice):
         return tuple(given) if isinstance(given, Iterable) else (given,)
     ends = ("" if end is None else end for end in (given.start, given.stop))
-    return (*ends, *[given.step] * (given.step not in (1, None)))
+    return tuple(ends) if given.step in (1, None) else (*ends, given.step)
 
 
 def cycle_range(given: Span | None) -> range | None:

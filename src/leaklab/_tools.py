@@ -124,4 +124,6 @@ def run(command: Sequence[str | Path], purpose: str, cwd: Path | None = None) ->
 def complaint(done: subprocess.CompletedProcess[str]) -> str:
     """The start of what a failed command printed, where the first error is."""
     lines = (done.stderr.strip() or done.stdout.strip()).splitlines()
-    return "\n".join(lines[:_LINES_OF_OUTPUT] + ["..."] * (len(lines) > _LINES_OF_OUTPUT))
+    if len(lines) > _LINES_OF_OUTPUT:
+        lines[_LINES_OF_OUTPUT:] = ["..."]
+    return "\n".join(lines)

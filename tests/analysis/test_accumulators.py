@@ -152,5 +152,5 @@ def test_threads_change_no_bit_of_the_label_sums():
         sums = LabelSums(1, 600, jobs)
         sums.add(samples, labels)
         results.append((sums.snr(), *sums.xor_peaks(WEIGHTS[None] * 1.0)))
-    for one, other in zip(*results, strict=True):
-        np.testing.assert_array_equal(one, other)
+    for first, other in zip(*results, strict=True):
+        np.testing.assert_array_equal(first, other)

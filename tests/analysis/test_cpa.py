@@ -101,9 +101,9 @@ def test_ranks_and_guessing_entropy_against_two_passes(leaking, tmp_path):
         return (scores >= scores[range(16), KEY_BYTES][:, None]).sum(axis=1).mean()
 
     result = api.cpa(path, key=KEY.hex(), repeats=4, plot=tmp_path / "ranks.svg")
-    ranks = {one.traces: one.guessing_entropy for one in result.ranks}
+    ranks = {ranks.traces: ranks.guessing_entropy for ranks in result.ranks}
     assert ranks[50] == mean_rank(slice(50)) > ranks[800] == 1
-    repeated = {one.traces: one.guessing_entropy for one in result.repeated_ranks}
+    repeated = {ranks.traces: ranks.guessing_entropy for ranks in result.repeated_ranks}
     expected = np.mean([mean_rank(slice(n, n + 70)) for n in (0, 200, 400, 600)])
     assert repeated[70] == pytest.approx(expected, abs=0.05)  # a near tie may go either way
     assert api.cpa(path, traces=result.traces_to_disclosure).key == KEY
@@ -169,7 +169,9 @@ def test_ascon(leaking, target, order, iv, stored_as):
 
     nonces = random_bytes(2000)
     result = api.cpa(
-        leaking([weights(one) for one in nonces], **{stored_as: nonces}), target, key=KEY
+        leaking([weights(nonce) for nonce in nonces], **{stored_as: nonces}),
+        target,
+        key=KEY,
     )
     assert result.key == KEY
     assert result.ranks[-1].parts_found > 120 > result.ranks[0].parts_found

@@ -57,7 +57,7 @@ def test_inputs_follow_the_class():
     classes, values = DESIGN.draw(range(8))
     fixed = [DESIGN.fixed_input(number) for number in range(1, 5)]
     assert fixed[0] == {"key": bytes(16), "plaintext": bytes(16), "nonce": b"abc"}
-    assert len({one[name] for one in fixed[1:] for name in ("key", "plaintext")}) == 6
+    assert len({inputs[name] for inputs in fixed[1:] for name in ("key", "plaintext")}) == 6
     for number, inputs in enumerate(fixed, start=1):
         for name, value in inputs.items():
             assert {row.tobytes() for row in values[name][classes == number]} == {value}

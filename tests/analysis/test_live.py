@@ -22,7 +22,7 @@ def test_two_shares_pass_at_first_order_and_leak_in_pairs():
     found = outcome.json
     assert (outcome.code, found["order"], found["window"]) == (1, 2, 32)
     assert found["statistics"]["order-1"]["crossing_samples"] == 0
-    assert any(0 < one["cycle"] - (one["paired_cycle"] or 1e9) <= 32 for one in found["leaks"])
+    assert any(0 < leak["cycle"] - (leak["paired_cycle"] or 1e9) <= 32 for leak in found["leaks"])
 
 
 def test_three_shares_pass_at_second_order(tmp_path):

@@ -51,8 +51,8 @@ def test_an_offset_changes_no_attack(tmp_path, dtype, target):
     plaintexts = random_bytes(1000)
     samples = noisy(WEIGHTS[sbox_outputs(plaintexts)], 3).round()
     without, shifted = (
-        api.cpa(save_set(tmp_path / "x.zarr", one.astype(dtype), plaintext=plaintexts), target)
-        for one in (samples, samples + 30_000)
+        api.cpa(save_set(tmp_path / "x.zarr", shifted.astype(dtype), plaintext=plaintexts), target)
+        for shifted in (samples, samples + 30_000)
     )
     assert without.key == shifted.key == (KEY if target == "aes-sbox" else bytes(16))
     np.testing.assert_allclose(shifted.scores, without.scores, atol=1e-6)
@@ -140,8 +140,8 @@ def test_the_unit_of_the_samples_changes_nothing(tmp_path, scale):
         test = api.ttest(path, order=4, window=2, chi_squared=True)
         attacks = (api.cpa(path).scores, api.cpa(path, order=2, window=1).scores)
         results.append((test.t_by_statistic, api.snr(path).snr, *attacks))
-    for one, other in zip(*results, strict=True):
-        np.testing.assert_allclose(one, other, atol=1e-4)
+    for first, other in zip(*results, strict=True):
+        np.testing.assert_allclose(first, other, atol=1e-4)
 
 
 @pytest.mark.parametrize("classes", [[0] * 100, [1] * 100, [0] * 99 + [1], [0] * 50 + [2] * 50])

@@ -24,7 +24,9 @@ def test_the_snr_is_the_analysis_of_variance(tmp_path, monkeypatch):
     theirs = stats.f_oneway(*groups).statistic * 255 / (9000 - 256)
     np.testing.assert_allclose(result.snr[3], theirs, rtol=1e-4)
     assert result.peaks[3].snr == pytest.approx(2 / 4, rel=0.15)
-    signals = {byte: one.sample for byte, one in enumerate(result.peaks) if one.snr > one.threshold}
+    signals = {
+        byte: peak.sample for byte, peak in enumerate(result.peaks) if peak.snr > peak.threshold
+    }
     assert signals == {byte: byte for byte in range(2, 8)}
     assert (tmp_path / "snr.png").stat().st_size > 10_000
 

@@ -63,9 +63,11 @@ def test_chi_squared_against_scipy():
     t = chi_squared.chi_squared_test(table)[0]
     for sample in range(5):
         theirs = [stats.chi2_contingency(table[..., sample], lambda_=kind) for kind in (1, 0)]
-        assert values[sample] == pytest.approx(min(one.statistic for one in theirs))
+        assert values[sample] == pytest.approx(min(expected.statistic for expected in theirs))
         assert freedom[sample] == theirs[0].dof
-        assert 2 * stats.norm.sf(t[sample]) == pytest.approx(max(one.pvalue for one in theirs))
+        assert 2 * stats.norm.sf(t[sample]) == pytest.approx(
+            max(expected.pvalue for expected in theirs)
+        )
 
 
 def test_chi_squared_joins_sparse_bins():

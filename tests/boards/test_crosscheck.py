@@ -18,7 +18,7 @@ BUFFER_LINES, REGISTER_LINES = {7, 9, 22}, {16, 18, 20}
 
 
 def lines(findings):
-    return {int(one.source.rpartition(":")[2]) for one in findings}
+    return {int(finding.source.rpartition(":")[2]) for finding in findings}
 
 
 def captured(gadget, path, **options):
@@ -107,11 +107,11 @@ def test_compare_on_the_virtual_board(gadget, tmp_path):
     outcome = cli.leaklab(*arguments, "--json", "--sarif", tmp_path / "leaks.sarif")
     builds, controls = outcome.json["builds"], outcome.json["controls"]
     assert outcome.code == 0
-    assert [one["verdict"] for one in builds.values()] == ["leak", *["no-leak-detected"] * 3]
-    assert [one["verdict"] for one in controls.values()] == ["leak", "no-leak-detected"]
-    assert all(one["simulated"] and one["board"] == "virtual" for one in builds.values())
+    assert [build["verdict"] for build in builds.values()] == ["leak", *["no-leak-detected"] * 3]
+    assert [control["verdict"] for control in controls.values()] == ["leak", "no-leak-detected"]
+    assert all(build["simulated"] and build["board"] == "virtual" for build in builds.values())
     assert {
-        int(one["source"].rpartition(":")[2]) for one in builds["plain"]["leaks"]
+        int(build["source"].rpartition(":")[2]) for build in builds["plain"]["leaks"]
     } == BUFFER_LINES | REGISTER_LINES
     assert builds["flush"]["max_t"] == pytest.approx(leaklab.ttest(tmp_path / "flush.zarr").max_t)
     page = (tmp_path / "index.html").read_text()

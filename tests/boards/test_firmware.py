@@ -41,7 +41,7 @@ def chacha8(key, nonce, size):
                 x[p] = (x[p] + x[q]) % 2**32
                 x[r] = ((x[r] ^ x[p]) << bits | (x[r] ^ x[p]) >> 32 - bits) % 2**32
         stream += struct.pack(
-            "<16I", *((one + other) % 2**32 for one, other in zip(x, start, strict=True))
+            "<16I", *((word + other) % 2**32 for word, other in zip(x, start, strict=True))
         )
     return stream[:size]
 
@@ -76,7 +76,10 @@ class Board:
 def with_the_boards_randomness(job, image):
     rows = job.inputs.copy()
     random = np.concatenate(
-        [np.full(len(one.addresses), not one.argument.is_input) for one in image.layout.inputs]
+        [
+            np.full(len(buffer.addresses), not buffer.argument.is_input)
+            for buffer in image.layout.inputs
+        ]
     )
     for number, row in enumerate(rows, job.first):
         row[random] = np.frombuffer(chacha8(job.key, number, random.sum()), np.uint8)
@@ -91,7 +94,7 @@ def assert_flips_as_simulated(manifest, build, model="datapath"):
     job = board.inputs.job(range(5, 25))
     rows = np.resize(with_the_boards_randomness(job, target.image), (BLOCK, job.inputs.shape[1]))
     simulated = target.engine.simulate(to_planes(rows), slice(len(job)))
-    answer, flips = board.run(job, len(target.window))
+    answer, flips = board.run(job, len(target.triggered))
     assert np.array_equal(answer.outputs, simulated.outputs)
     assert simulated.samples.std(axis=0).max() > 1
     return flips - simulated.samples
@@ -113,7 +116,7 @@ def test_on_the_latency_core_the_seeds_are_fresh_and_only_the_renaming_differs(g
     job = board.inputs.job(range(20))
     rows = np.resize(with_the_boards_randomness(job, target.image), (BLOCK, job.inputs.shape[1]))
     simulated = target.engine.simulate(to_planes(rows), slice(len(job)))
-    difference = board.run(job, len(target.window))[1] - simulated.samples
+    difference = board.run(job, len(target.triggered))[1] - simulated.samples
     assert (difference == difference[0]).all()
 
 
@@ -145,7 +148,7 @@ def test_between_triggers_the_work_is_the_same_for_any_data(gadget):
     job = board.inputs.job(range(4))
     blank = replace(job, inputs=np.zeros_like(job.inputs), key=bytes(16))
     # Each row runs up to the next trigger.
-    first, second = (board.run(one, 5000)[1][:-1] for one in (job, blank))
+    first, second = (board.run(asked, 5000)[1][:-1] for asked in (job, blank))
     assert np.array_equal(first, second)
     assert first[:, 1000].all() or first[:, 990:1010].any(axis=1).all()
     assert not first[:, -100:].any()

@@ -134,7 +134,7 @@ def test_the_names_and_values_that_we_use_are_the_librarys():
 def test_the_virtual_uart_takes_what_the_real_one_does():
     real = modules["chipwhisperer.hardware.naeusb.serial"].USART
     for name in ("init", "write", "read", "inWaiting"):
-        ours, theirs = (inspect.signature(getattr(one, name)) for one in (VirtualUart, real))
+        ours, theirs = (inspect.signature(getattr(uart, name)) for uart in (VirtualUart, real))
         assert list(ours.parameters) == list(theirs.parameters)
 
 

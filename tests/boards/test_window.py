@@ -75,7 +75,7 @@ def test_a_window_is_that_part_of_the_whole_trace(gadget, tmp_path, path):
 @pytest.mark.parametrize(("delay", "warns"), [(16, False), (200, True)])
 def test_a_delay_that_skips_the_kernel_is_told(delay, warns, gadget, path):
     exactly(gadget, path, 2, setup={"delay": delay, "batch": 1})
-    assert any("may miss" in one for one in provenance(path)["cautions"]) == warns
+    assert any("may miss" in caution for caution in provenance(path)["cautions"]) == warns
 
 
 def test_only_the_cycles_between_markers_are_kept(tmp_path, path):

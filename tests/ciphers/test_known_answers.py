@@ -27,7 +27,9 @@ each_step = pytest.mark.parametrize("step", [7, case(1, long=True)])
 
 
 def references(name):
-    return [reference_function(find_kernel(kernel_name(name, one))) for one in (False, True)]
+    return [
+        reference_function(find_kernel(kernel_name(name, decrypts))) for decrypts in (False, True)
+    ]
 
 
 @each_step
@@ -71,7 +73,7 @@ def test_the_c_on_the_host(name, shares, step):
 def test_any_key_and_longer_inputs(name):
     """The known answers all have one key and one nonce, and at most 32 bytes."""
     encrypt, _ = references(name)
-    sizes = {one.name: one.size for one in CIPHERS[name].inputs}
+    sizes = {argument.name: argument.size for argument in CIPHERS[name].inputs}
 
     @settings(max_examples=8)
     @given(st.integers(0, 300), st.integers(0, 300), st.integers(0, 2**32))
@@ -105,6 +107,6 @@ def test_encryption_on_the_rtl(name, build):
 @pytest.mark.parametrize(("name", "build"), in_turns(CIPHERS, BUILDS))
 def test_decryption_takes_as_long_for_a_forged_tag(name, build):
     vector = references_answer(name, message=6, ad=0)
-    good, forged = (on_the_rtl(name, build, one, True) for one in (vector, vector.forged(0)))
+    good, forged = (on_the_rtl(name, build, case, True) for case in (vector, vector.forged(0)))
     assert (good.outputs, forged.outputs) == (vector.outputs(True), vector.rejection)
     assert good.cycles == forged.cycles

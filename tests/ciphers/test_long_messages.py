@@ -19,7 +19,10 @@ TAGS = {
 @pytest.mark.parametrize("name", TAGS)
 def test_a_long_message_matches_another_implementation(name):
     """Romulus first reduces its counter at block 56."""
-    lengths = {one.name: one.size for one in CIPHERS[name].inputs} | {"ad": 77, "message": 917}
+    lengths = {argument.name: argument.size for argument in CIPHERS[name].inputs} | {
+        "ad": 77,
+        "message": 917,
+    }
     inputs = {key: bytes(at % 251 for at in range(length)) for key, length in lengths.items()}
     ciphertext = reference_function(CIPHERS[name])(**inputs)
     assert ciphertext[-8:].hex() == TAGS[name]

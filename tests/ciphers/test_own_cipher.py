@@ -53,7 +53,7 @@ def toy(tmp_path):
 
 def test_a_folder_in_the_package_gives_both_directions(toy, tmp_path, monkeypatch):
     monkeypatch.setattr(catalogue, "package_path", lambda _: tmp_path)
-    assert [one.name for one in catalogue.built_in_kernels()] == ["toy", "toy-decrypt"]
+    assert [kernel.name for kernel in catalogue.built_in_kernels()] == ["toy", "toy-decrypt"]
 
 
 def test_its_known_answers_are_in_its_folder_or_else_the_references(toy, monkeypatch):

@@ -34,7 +34,7 @@ def test_clean_code_is_quiet(tmp_path):
     assert result.detectable_effect > 0
     assert result.constant_time
     assert result.traces_to_detection is None
-    assert {name: one.verdict for name, one in result.controls.items()} == {
+    assert {name: control.verdict for name, control in result.controls.items()} == {
         "masks-off": "leak",
         "random-vs-random": "no-leak-detected",
     }

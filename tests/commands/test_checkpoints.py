@@ -1,4 +1,4 @@
-"""A campaign that is stopped and resumed ends as an unbroken one does."""
+"""A measurement that is stopped and resumed ends as an unbroken one does."""
 
 import subprocess
 import sys
@@ -18,11 +18,11 @@ class Parts:
     def __init__(self, monkeypatch):
         self.traces, self.limit, real = 0, None, work.Work.__call__
 
-        def counted(one, part, stopped=bool):
+        def counted(work, part, stopped=bool):
             if self.limit is not None and self.traces >= self.limit:
                 raise KeyboardInterrupt
             self.traces += len(part)
-            return real(one, part, stopped)
+            return real(work, part, stopped)
 
         monkeypatch.setattr(work.Work, "__call__", counted)
 

@@ -103,7 +103,7 @@ def test_a_campaign_as_expected(project):
     outcome = campaign(CAMPAIGN, "--json", "--junit", "out.xml")
     checks = [case["check"] for case in outcome.json["cases"]]
     assert outcome.code == 0
-    assert [(one["build"], one["traces"]) for one in checks] == [
+    assert [(check["build"], check["traces"]) for check in checks] == [
         ("flush", 5000),
         ("ise-area", 5000),
         ("plain", 2000),

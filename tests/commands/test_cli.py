@@ -63,7 +63,10 @@ def test_compare_prints_a_table(tmp_path):
 def test_an_invalid_comparison_exits_with_3(tmp_path):
     outcome = leaklab("compare", MASKED_AND, "-n", "4", "-o", tmp_path / "index.html", "--json")
     assert outcome.code == 3
-    assert [one["verdict"] for one in outcome.json["builds"].values()] == ["leak", *["invalid"] * 3]
+    assert [check["verdict"] for check in outcome.json["builds"].values()] == [
+        "leak",
+        *["invalid"] * 3,
+    ]
     assert "invalid" in (tmp_path / "index.html").read_text()
 
 
@@ -106,7 +109,7 @@ def test_a_simulated_set_says_what_it_leaves_out(tmp_path):
 def test_results_name_the_tested_cycles():
     compared = api.compare(MASKED_AND, traces="2k", cycles=slice(4, 20))
     results = [*compared.builds.values(), *compared.proofs.values()]
-    assert [one.to_json()["tested_cycles"] for one in results] == [[[4, 20]]] * 8
+    assert [result.to_json()["tested_cycles"] for result in results] == [[[4, 20]]] * 8
 
 
 def test_too_few_traces_give_no_pass():
@@ -206,12 +209,16 @@ def test_ctrl_c_stops_cleanly():
 def test_a_command_has_the_parameters_and_defaults_of_its_function(name):
     renamed = {"tvla": "ttest", "capture": "acquire", "list": "catalogue"}
     function = getattr(api, renamed.get(name, name.replace("-", "_")))
-    theirs = {key: one.default for key, one in inspect.signature(function).parameters.items()}
+    theirs = {
+        key: parameter.default for key, parameter in inspect.signature(function).parameters.items()
+    }
     for key, group in (("read", api.ReadOptions), ("setup", api.BoardOptions)):
         if key in theirs:
             del theirs[key]
             theirs |= {field: None if it == {} else it for field, it in vars(group()).items()}
-    ours = {one.name: one for one in typer.main.get_command(app).commands[name].params}
+    ours = {
+        parameter.name: parameter for parameter in typer.main.get_command(app).commands[name].params
+    }
     assert ours.keys() - {"as_json", "second"} == theirs.keys()
     # From Python, a function writes nothing unless it is told where.
     for key in theirs.keys() - {"output"}:
@@ -219,7 +226,7 @@ def test_a_command_has_the_parameters_and_defaults_of_its_function(name):
         assert ours[key].required or ours[key].default == theirs[key], key
 
     shown = leaklab(name, "--help").out
-    flags = (flag for one in ours.values() for flag in one.opts if flag.startswith("-"))
+    flags = (flag for option in ours.values() for flag in option.opts if flag.startswith("-"))
     assert [flag for flag in flags if flag not in shown] == []
 
 

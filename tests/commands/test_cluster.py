@@ -45,9 +45,9 @@ def workers(scheduler, tmp_path):
     assert not (tmp_path / "no cache").exists()
 
 
-def assert_equal(one, other):
-    assert one == other
-    np.testing.assert_array_equal(one.t, other.t)
+def assert_equal(first, other):
+    assert first == other
+    np.testing.assert_array_equal(first.t, other.t)
 
 
 def test_results_equal_those_of_one_process(scheduler, workers, tmp_path, monkeypatch):

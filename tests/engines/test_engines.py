@@ -60,8 +60,8 @@ def test_batch_size_does_not_matter():
 
 def test_the_seed_matters():
     target = target_of(MASKED_AND)
-    one, other = (source_of(target, seed).batch(range(64)).samples for seed in (1, 2))
-    assert (one != other).any()
+    first, other = (source_of(target, seed).batch(range(64)).samples for seed in (1, 2))
+    assert (first != other).any()
 
 
 def test_vector_width_does_not_matter(tmp_path, vector_path):
@@ -104,7 +104,7 @@ def test_probes_add_up_to_the_sample():
     differences = []
     for engine in ("sliced", "verilator"):
         target = target_of(MASKED_AND, engine=engine)
-        store = int(np.flatnonzero(target.window.writes)[1])
+        store = int(np.flatnonzero(target.triggered.writes)[1])
         probes = target_of(MASKED_AND).engine.varying_probes(store)
         taps = [Tap(store), *(Tap(store, probe) for probe in probes)]
         samples = source_of(target, engine=target.engine.tapped(taps)).batch(range(64)).samples

@@ -95,7 +95,7 @@ def test_gates_can_be_quiet(tmp_path):
 
 def test_weights_are_linear_and_the_same_on_both_engines():
     groups = ("registers", "memory", "buffers", "pipeline")
-    alone = {one: samples_of(weights={g: int(g == one) for g in groups}) for one in groups}
+    alone = {group: samples_of(weights={g: int(g == group) for g in groups}) for group in groups}
     weights = {"registers": 3, "memory": 16, "buffers": 0}
     batch = assert_engines_agree(MASKED_AND, "plain", range(600), weights=weights)
     assert all(samples.any() for samples in alone.values())

@@ -66,7 +66,7 @@ def test_the_memory_word_is_counted_like_verilator(tmp_path):
     batches = []
     for engine in ("sliced", "verilator"):
         target = target_of(kernel, engine=engine)
-        store = int(np.flatnonzero(target.window.writes)[0])
+        store = int(np.flatnonzero(target.triggered.writes)[0])
         tapped = target.engine.tapped([Tap(store, 0, counted) for counted in Count])
         batches.append(source_of(target, engine=tapped).batch(range(200)))
     assert_same(*batches)

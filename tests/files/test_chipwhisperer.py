@@ -131,7 +131,7 @@ def test_public_projects_equal_their_arrays(name):
 def test_the_public_zip_gives_its_one_listed_segment():
     path = PUBLIC_TRACES / "ot-sca" / "aes_128_ecb_static.zip"
     with zipfile.ZipFile(path) as archive:
-        (name,) = (one for one in archive.namelist() if one.endswith("46.27_0traces.npy"))
+        (name,) = (member for member in archive.namelist() if member.endswith("46.27_0traces.npy"))
         expected = np.load(io.BytesIO(archive.read(name)))[:100]
     batch = read_all(path)
     assert (batch.samples.shape, batch.samples.dtype) == ((100, 1_200), np.uint16)

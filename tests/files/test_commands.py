@@ -191,7 +191,7 @@ for target in sys.argv[2:]:
 
 def test_running_out_of_room_keeps_the_old_set(tmp_path):
     source, old = write_set(tmp_path / "large.trs", random_batch(500, 1_000)), random_batch()
-    targets = [write_set(tmp_path / f"set.{one}", old) for one in (*WHOLE_FORMATS, "npy")]
+    targets = [write_set(tmp_path / f"set.{suffix}", old) for suffix in (*WHOLE_FORMATS, "npy")]
     messages = run_python(_CONVERT_WITHOUT_ROOM, source, *targets).splitlines()
     assert messages == [f"Cannot write {target}: File too large." for target in targets]
     assert sorted(tmp_path.iterdir()) == sorted([source, *targets])

@@ -103,7 +103,7 @@ def test_any_dialect_reads_alike(
         writer.writerow([*data, *(f"s{i}" for i in range(samples)), "class"])
         for row, values in enumerate(batch.samples.tolist()):
             numbers = (str(value).replace(".", "," if comma else ".") for value in values)
-            blocks = (bytes(one[row]).hex() for one in data.values())
+            blocks = (bytes(values[row]).hex() for values in data.values())
             writer.writerow([*blocks, *numbers, batch.classes[row]])
     assert_same(read_all(tmp_path / "set.csv"), batch)
 

@@ -61,10 +61,12 @@ def test_threads_read_an_archive_in_any_order(tmp_path, monkeypatch, save):
     parts = list(split(range(2_000), 37))
     np.random.default_rng(0).shuffle(order := np.arange(len(parts)))
     with _files.open_set(tmp_path / "set.npz") as traces, ThreadPoolExecutor(4) as pool:
-        for one in pool.map(traces.batch, [parts[index] for index in order]):
-            rows = slice(one.first, one.first + len(one))
-            np.testing.assert_array_equal(one.samples, batch.samples[rows])
-            np.testing.assert_array_equal(one.inputs["plaintext"], batch.inputs["plaintext"][rows])
+        for piece in pool.map(traces.batch, [parts[index] for index in order]):
+            rows = slice(piece.first, piece.first + len(piece))
+            np.testing.assert_array_equal(piece.samples, batch.samples[rows])
+            np.testing.assert_array_equal(
+                piece.inputs["plaintext"], batch.inputs["plaintext"][rows]
+            )
 
 
 def test_an_archives_arrays_are_found_by_their_usual_names(tmp_path):

@@ -185,12 +185,12 @@ def test_a_million_appends_cost_the_same_from_first_to_last(tmp_path, monkeypatc
         await real_set(self, key, value)
 
     monkeypatch.setattr(zarr.storage.LocalStore, "set", counting)
-    one, costs = TraceBatch(0, np.ones((1, 4), np.int16)), []
+    batch_of_one, costs = TraceBatch(0, np.ones((1, 4), np.int16)), []
     with _files.writing(tmp_path / "set.zarr", {}, overwrite=False) as writer:
         for _ in range(16):
             written.clear()
             for _ in range(1 << 16):
-                writer.append(one)
+                writer.append(batch_of_one)
             costs.append((len(written), sum(written), sys.getallocatedblocks()))
     files, sizes, blocks = zip(*costs[1:], strict=True)
     assert len(set(files)) == 1

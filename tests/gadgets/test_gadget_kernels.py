@@ -44,9 +44,10 @@ def test_the_third_share_stops_the_second_order_leak(name, build):
 @pytest.mark.parametrize("name", ["gadget-add-two", "gadget-a2b", "gadget-b2a"])
 def test_other_share_counts(name, shares):
     kernel = find_kernel(name, shares)
-    secrets = [one for one in kernel.arguments if one.role == "secret"]
+    secrets = [argument for argument in kernel.arguments if argument.role == "secret"]
     inputs = {
-        one.name: word * (one.size // 4) for one, word in zip(secrets, (WORD, LARGER), strict=False)
+        secret.name: word * (secret.size // 4)
+        for secret, word in zip(secrets, (WORD, LARGER), strict=False)
     }
     assert leaklab.run(name, "plain", inputs=inputs, shares=shares).matches_reference
 
@@ -65,5 +66,5 @@ def test_the_manifest_gives_the_randomness_that_the_gadget_takes(name, shares):
     on_host = {"add-two": "two_add", "a2b": "to_boolean", "b2a": "to_arithmetic"}
     short = name.removeprefix("gadget-")
     gadget = Gadget(on_host.get(short, short.replace("-", "_")), shares)
-    sizes = {one.name: one.size for one in find_kernel(name, shares).arguments}
+    sizes = {argument.name: argument.size for argument in find_kernel(name, shares).arguments}
     assert sizes["randomness"] == 4 * gadget.random_words

@@ -48,7 +48,8 @@ def test_each_row_is_its_own_configuration_beside_the_published_ratios(syntheses
     cores = leaklab("area", "--json").json["cores"]
     ratios = ("lut_ratio", "published_lut_ratio", "flip_flop_ratio", "published_flip_flop_ratio")
     rows = {
-        name: [one["luts"], *(round(one[key], 2) for key in ratios)] for name, one in cores.items()
+        name: [area["luts"], *(round(area[key], 2) for key in ratios)]
+        for name, area in cores.items()
     }
     assert rows == {
         "base": [1000, 1, 1, 1, 1],

@@ -95,7 +95,10 @@ def test_decoding_inverts_the_assembler(tmp_path):
         for _ in range(8000)
     ]
     decoded = [decode(word, 0) for word in words]
-    assert len({one.mnemonic for one in decoded if one.kind is not Kind.OTHER}) == 45 + 6 + 14
+    assert (
+        len({instruction.mnemonic for instruction in decoded if instruction.kind is not Kind.OTHER})
+        == 45 + 6 + 14
+    )
     binary = assembled(tmp_path, [".option norvc", *map(as_source, decoded)])
     assert binary == b"".join(word.to_bytes(4, "little") for word in words)
 
@@ -103,12 +106,14 @@ def test_decoding_inverts_the_assembler(tmp_path):
 def test_every_compressed_instruction_decodes_to_its_own_meaning(tmp_path):
     """The assembler compresses each again, or keeps it long, and it must decode alike."""
     decoded = [decode(half, 0) for half in range(1 << 16) if half & 3 != 3]
-    known = [one for one in decoded if one.kind is not Kind.OTHER]
+    known = [instruction for instruction in decoded if instruction.kind is not Kind.OTHER]
     assert len(known) > 28_000
     binary, offset, long = assembled(tmp_path, map(as_source, known)), 0, 0
-    for one in known:
+    for original in known:
         again = decode(int.from_bytes(binary[offset : offset + 4], "little"), 0)
-        is_move = one.mnemonic == "addi" and one.immediate == 0
-        assert str(again) == str(one) or (is_move and (again.rd, again.rs2) == (one.rd, one.rs1))
+        is_move = original.mnemonic == "addi" and original.immediate == 0
+        assert str(again) == str(original) or (
+            is_move and (again.rd, again.rs2) == (original.rd, original.rs1)
+        )
         offset, long = offset + again.size, long + (again.size == 4)
     assert long < len(known) // 4

@@ -25,7 +25,9 @@ def test_the_rtl_is_keccak_p():
     draw = random.Random(0).getrandbits
     cases = [(0, 0), (2**32 - 1, 2**32 - 1), *((draw(32), draw(32)) for _ in range(200))]
     cases += [pair for bit in range(32) for pair in ((1 << bit, 0), (0, 1 << bit))]
-    assert rtl_masks(cases) == [{one: mask(*case, one) for one in ROUNDS} for case in cases]
+    assert rtl_masks(cases) == [
+        {rounds: mask(*case, rounds) for rounds in ROUNDS} for case in cases
+    ]
 
 
 def test_ordinary_accesses_get_no_mask():

@@ -53,8 +53,10 @@ def test_its_secure_twin_does_not(name, build):
 
     # The credit must go to the sec.* instruction, and not to a flush that the rewriter added.
     target = target_of(f"micro-{name}", build)
-    places = target.image.locate(sorted(set(target.window.pc.tolist()) & set(target.image.text)))
-    marked = {str(one.instruction).split()[0] for one in places.values() if is_marked(one.source)}
+    places = target.image.locate(sorted(set(target.triggered.pc.tolist()) & set(target.image.text)))
+    marked = {
+        str(place.instruction).split()[0] for place in places.values() if is_marked(place.source)
+    }
     assert marked == {f"sec.{BENCHMARKS[name][0]}"}
 
 

@@ -3,10 +3,10 @@
 import pytest
 
 from hardware.rig.bench import MismatchError, bench_of
-from hardware.rig.campaign import conditions
 from hardware.rig.generator import random_program
 from hardware.rig.mutations import MUTATIONS
 from hardware.rig.programs import assemble
+from hardware.rig.random_programs import conditions
 from leaklab.core.configs import CORES
 
 # Slow buses, bus errors and interrupts.

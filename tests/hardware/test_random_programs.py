@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from hardware.rig.bench import bench_of
-from hardware.rig.campaign import required_cases, run_campaign
+from hardware.rig.random_programs import required_cases, run_programs
 from leaklab.core.configs import AREA, BASE, LATENCY, Bus, Registers
 from support.tiers import case
 
@@ -14,24 +14,24 @@ extended = pytest.mark.parametrize("core", [AREA, LATENCY], ids=lambda core: cor
 
 @extended
 def test_the_rtl_matches_the_model_in_every_required_case(core, tmp_path):
-    reached, _ = run_campaign(bench_of(core), range(80), tmp_path)
+    reached, _ = run_programs(bench_of(core), range(80), tmp_path)
     assert required_cases(core) - reached.keys() == set()
 
 
 def test_one_program_is_not_enough_for_the_coverage_check(tmp_path):
-    reached, _ = run_campaign(bench_of(AREA), [0], tmp_path)
+    reached, _ = run_programs(bench_of(AREA), [0], tmp_path)
     assert required_cases(AREA) - reached.keys()
 
 
 def test_the_model_matches_unmodified_ibex(tmp_path):
-    reached, compared = run_campaign(bench_of(BASE), range(11, 16), tmp_path)
+    reached, compared = run_programs(bench_of(BASE), range(11, 16), tmp_path)
     assert compared > 10_000
     assert not any(case[0] == "aliasing" for case in reached), "every sec.* traps"
 
 
 @extended
 def test_the_cores_with_class_1_alone_match_the_model(core, tmp_path):
-    reached, _ = run_campaign(bench_of(core, memory_ops=False), range(11, 16), tmp_path)
+    reached, _ = run_programs(bench_of(core, memory_ops=False), range(11, 16), tmp_path)
     ran = {case[1] for case in reached if case[0] == "aliasing"}
     assert ran == {"and", "or", "xor", "add", "sub", "sll", "srl"}
 
@@ -47,5 +47,5 @@ def test_the_cores_with_class_1_alone_match_the_model(core, tmp_path):
 )
 def test_any_register_file_goes_with_any_bus(registers, bus, tmp_path):
     core = replace(AREA, name="mixed", registers=registers, bus=bus)
-    reached, _ = run_campaign(bench_of(core), range(11, 16), tmp_path)
+    reached, _ = run_programs(bench_of(core), range(11, 16), tmp_path)
     assert {"xor", "lw", "sw"} <= {case[1] for case in reached if case[0] == "aliasing"}

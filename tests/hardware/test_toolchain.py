@@ -145,8 +145,8 @@ int mistakes(sec_word a, sec_word b, sec_word* memory) {
 def test_the_intrinsics_compute_what_c_does(core, source, level, software, tmp_path):
     seeds = f"-DSEEDS={int(core.has_seeds)}"
     assert gcc(software, tmp_path / source, EVERY_INTRINSIC, level, seeds, *STRICT).stderr == ""
-    secure = [one for one in map(decode, words_of(tmp_path)) if one.secure]
-    assert len({(one.name, one.rs2 is None) for one in secure}) == 14
+    secure = [instruction for instruction in map(decode, words_of(tmp_path)) if instruction.secure]
+    assert len({(instruction.name, instruction.rs2 is None) for instruction in secure}) == 14
 
     call = "li a0, 0x9e3779b9; li a1, 0x7f4a7c15; li a2, 0x300000; call mistakes; addi s1, a0, 100"
     program = assemble(tmp_path, call, tmp_path / "out.o")

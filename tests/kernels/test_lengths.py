@@ -134,7 +134,9 @@ def test_a_cipher_of_ones_own_decrypts(tmp_path):
 
 def test_a_test_of_a_cipher_varies_its_secrets():
     kernel = held_kernel("ascon128", None, {"message": "length:40", "ad": ""})
-    assert {one.name: one.size for one in kernel.inputs if one.held is None} == {
+    assert {
+        argument.name: argument.size for argument in kernel.inputs if argument.held is None
+    } == {
         "key": 16,
         "message": 40,
     }

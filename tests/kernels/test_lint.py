@@ -17,7 +17,10 @@ def findings(kernel):
     def line(place):
         return place and int(place.source.rpartition(":")[2])
 
-    return [(one.rule, line(one), line(one.earlier)) for one in leaklab.lint(kernel).findings]
+    return [
+        (finding.rule, line(finding), line(finding.earlier))
+        for finding in leaklab.lint(kernel).findings
+    ]
 
 
 @pytest.mark.parametrize(

@@ -87,7 +87,10 @@ def test_which_inputs_vary(tmp_path):
         ("d", "public", 2, "vary = true"),
         ("e", "secret", 2, 'value = "0102"'),
     ]
-    held = [one.held for one in load_manifest(write_kernel(tmp_path, "nop", args=args)).arguments]
+    held = [
+        argument.held
+        for argument in load_manifest(write_kernel(tmp_path, "nop", args=args)).arguments
+    ]
     assert [value is None for value in held] == [True, False, False, True, False]
     assert held[4] == b"\1\2"
 

@@ -12,8 +12,8 @@ COPY = "lw t0, 0(a0)\nsw t0, 0(a2)\nlw t0, 4(a0)\nsw t0, 4(a2)"
 
 
 def executed(target):
-    window = target.window
-    return [target.image.instruction(pc) for pc in window.pc[window.retires].tolist()]
+    triggered = target.triggered
+    return [target.image.instruction(pc) for pc in triggered.pc[triggered.retires].tolist()]
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -44,7 +44,10 @@ def test_rewriting_does_not_hide_an_unmasked_value(tmp_path, build):
 
 def test_only_instructions_on_shares_change(tmp_path):
     body = f"li t3, 5\nxor t4, t3, t3\nlw t1, 0(a0)\nand t5, t1, t3\nsra t6, t1, t3\n{COPY}"
-    code = [str(one) for one in executed(target_of(write_kernel(tmp_path, body), "ise-area"))]
+    code = [
+        str(instruction)
+        for instruction in executed(target_of(write_kernel(tmp_path, body), "ise-area"))
+    ]
     start = code.index("xor t4, t3, t3")
     assert code[start + 1 : start + 5] == [
         "sec.lw t1, a0, 0, 0",
@@ -62,11 +65,11 @@ def spills(count):
 
 def test_webs_that_overwrite_each_other_get_different_seeds(tmp_path):
     code = executed(target_of(write_kernel(tmp_path, spills(3)), "ise-latency"))
-    stores = [one.extra for one in code if one.mnemonic == "sec.sw"]
-    assert [one.extra for one in code if one.mnemonic == "sec.lw"] == stores
+    stores = [instruction.extra for instruction in code if instruction.mnemonic == "sec.sw"]
+    assert [instruction.extra for instruction in code if instruction.mnemonic == "sec.lw"] == stores
     assert len(stores) == 3
     assert stores[0] != stores[1] != stores[2]
-    assert not any(str(one) == "sw zero, 0(sp)" for one in code)
+    assert not any(str(instruction) == "sw zero, 0(sp)" for instruction in code)
 
 
 def test_a_web_that_overwrites_itself_is_flushed(tmp_path):
@@ -74,20 +77,25 @@ def test_a_web_that_overwrites_itself_is_flushed(tmp_path):
         1: lw t0, 0(t3); sw t0, 0(sp); lw t1, 0(sp); addi t3, t3, 4; bne t3, t4, 1b
         addi sp, sp, 16\n{COPY}"""
     kernel = write_kernel(tmp_path, body)
-    code = [str(one) for one in executed(target_of(kernel, "ise-latency"))]
+    code = [str(instruction) for instruction in executed(target_of(kernel, "ise-latency"))]
     assert code[code.index("sec.sw t0, sp, 0, 0") - 1] == "sw zero, 0(sp)"
     assert leaklab.check(kernel, "ise-latency", traces=20_000).verdict == "no-leak-detected"
 
 
 def test_five_webs_in_conflict_fall_back_to_a_flush(tmp_path):
     stores = "\n".join(f"web{i}: sw t0, 0(sp); lw t1, 0(sp); jr t6" for i in range(5))
-    order = [web for one in range(5) for other in range(one) for web in (one, other)]
+    order = [web for number in range(5) for other in range(number) for web in (number, other)]
     calls = [f"lw t0, {4 * (i % 2)}(a0); jal t6, web{web}" for i, web in enumerate(order)]
     body = "\n".join(["addi sp, sp, -16", *calls, "addi sp, sp, 16", COPY, "ret", stores])
     kernel = write_kernel(tmp_path, body)
     code = executed(target_of(kernel, "ise-latency"))
-    assert {one.extra for one in code if one.mnemonic == "sec.sw"} == {0, 1, 2, 3}
-    assert any(str(one) == "sw zero, 0(sp)" for one in code)
+    assert {instruction.extra for instruction in code if instruction.mnemonic == "sec.sw"} == {
+        0,
+        1,
+        2,
+        3,
+    }
+    assert any(str(instruction) == "sw zero, 0(sp)" for instruction in code)
     assert leaklab.check(kernel, "ise-latency", traces=20_000).verdict == "no-leak-detected"
 
 
@@ -161,7 +169,11 @@ def test_real_code_survives_rewriting(tmp_path, source):
 def test_far_offsets_go_through_a_scratch_register(tmp_path):
     body = f"addi t3, a0, 2000\nlw t1, -2000(t3)\nlw t1, -1996(t3)\n{COPY}"
     kernel = write_kernel(tmp_path, body)
-    loads = [one for one in executed(target_of(kernel, "ise-area")) if one.kind is Kind.LOAD]
+    loads = [
+        instruction
+        for instruction in executed(target_of(kernel, "ise-area"))
+        if instruction.kind is Kind.LOAD
+    ]
     assert str(loads[0]) == "sec.lw t1, tp, 0, 0"
     assert leaklab.check(kernel, "ise-area", traces=20_000).verdict == "no-leak-detected"
 

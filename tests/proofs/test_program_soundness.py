@@ -12,9 +12,9 @@ from leaklab._random import BLOCK, to_planes
 from leaklab.core.signals import Group
 from leaklab.sim.engine import Count, Tap
 from leaklab.sim.prover.decisions import LEAK, PROVED, UNDECIDED
+from leaklab.sim.prover.goal import goal_of
 from leaklab.sim.prover.limits import Limits
 from leaklab.sim.prover.observations import MEMORY_PROBE
-from leaklab.sim.prover.question import ask
 from leaklab.sim.prover.search import Search
 from support.enumeration import Enumeration
 from support.kernels import target_of, write_kernel
@@ -29,11 +29,9 @@ def search(target, words, tested=None):
         target = replace(target)
         vars(target)["tested"] = tested
     circuit, limits = target.circuit, Limits(600, 4)
-    question = ask(target, limits, words=words)
-    outcome = Search(question.real, None, question.stored, limits).run(
-        question.sightings.observations, 1
-    )
-    return circuit, question, outcome.singles
+    goal = goal_of(target, limits, words=words)
+    outcome = Search(goal.real, None, goal.stored, limits).run(goal.events.observations, 1)
+    return circuit, goal, outcome.singles
 
 
 def bitwise_program(rng, secure):
@@ -42,7 +40,7 @@ def bitwise_program(rng, secure):
     lines = ["addi sp, sp, -32; li t0, 0; li t1, 0"]  # the harness leaves unequal lanes there
     for _ in range(40):
         rd, rs1, rs2 = (rng.choice(REGISTERS) for _ in range(3))
-        prefix = "sec." * (secure and rng.random() < 0.6)
+        prefix = "sec." if secure and rng.random() < 0.6 else ""
         choices = [
             *[f"lw {rd}, {rng.choice(places)}"] * 3,
             f"sw {rs1}, {rng.choice(places[-2:])}",
@@ -67,9 +65,9 @@ def leaks_on_the_rtl(target):
     inputs[: len(cases), :28] = cases[np.argsort(secrets)].repeat(4, axis=1)
     probes = target.model.probes(target.image.core)
     # The others never hold data here, and each tap costs time.
-    busy = [i for i, one in enumerate(probes) if one.name in REGISTERS or " " in one.name]
+    busy = [i for i, probe in enumerate(probes) if probe.name in REGISTERS or " " in probe.name]
     busy = [i for i in busy if probes[i].group is not Group.PIPELINE]
-    taps = [Tap(*one) for one in itertools.product(range(len(target.tested)), busy, Count)]
+    taps = [Tap(*case) for case in itertools.product(range(len(target.tested)), busy, Count)]
     counts = target.engine.tapped(taps).simulate(to_planes(inputs), slice(0, len(cases))).samples
     by_secret = np.sort(counts.reshape(4, -1, len(target.tested), len(busy), len(Count)), axis=1)
     leaks = np.zeros((len(target.tested), len(probes), len(Count)), bool)
@@ -80,7 +78,7 @@ def leaks_on_the_rtl(target):
 def lanes_alike(target):
     """For each probe. The store data bus is rotated by the adder's low bits, even if idle."""
     return np.array(
-        [one.name != "store data bus" for one in target.model.probes(target.image.core)]
+        [probe.name != "store data bus" for probe in target.model.probes(target.image.core)]
     )
 
 
@@ -88,8 +86,8 @@ def audit_stretches(target, truth, words, rng):
     """A few short stretches leak in just the signals that do so on the RTL, at rest or not."""
     starts = rng.sample(range(len(truth) - 2), 3)
     tested = np.unique([start + step for start in starts for step in range(2)])
-    _, question, singles = search(target, words, tested)
-    seen = question.sightings
+    _, goal, singles = search(target, words, tested)
+    seen = goal.events
     leaking = np.zeros(truth.shape[1], bool)
     leaking[seen.probes[(singles.verdicts[seen.seen] == LEAK).any(axis=1)]] = True
     expected = truth[tested].any(axis=(0, 2))
@@ -114,8 +112,8 @@ def audit_bitwise(folder, seed):
     for words in (False, True):
         for _ in range(3):
             audit_stretches(target, truth, words, rng)
-        _, question, singles = search(target, words)
-        seen = question.sightings
+        _, goal, singles = search(target, words)
+        seen = goal.events
         verdicts, expected = singles.verdicts[seen.seen], truth[seen.cycles, seen.probes]
         assert ((verdicts == LEAK) == expected)[lanes_alike(target)[seen.probes]].all()
         # Once a leak is known, only a sample of what the rules leave is counted.
@@ -165,12 +163,12 @@ def audit_arithmetic(folder, seed, model, words, length):
     target = target_of(
         write_kernel(folder, arithmetic_program(rng, length), args=args), model=model
     )
-    circuit, question, singles = search(target, words)
-    arguments = [one.argument for one in target.image.layout.inputs]
-    oracle, problem = Enumeration(circuit.nodes, arguments, {"x": 8}), question.real
+    circuit, goal, singles = search(target, words)
+    arguments = [buffer.argument for buffer in target.image.layout.inputs]
+    oracle, problem = Enumeration(circuit.nodes, arguments, {"x": 8}), goal.real
     numbers = rng.sample(range(1, len(singles.verdicts)), min(len(singles.verdicts) - 1, 400))
     for number in numbers:
-        bits = question.sightings.observations[number].astype(int)
+        bits = goal.events.observations[number].astype(int)
         bits = np.where(bits > 1, bits - 2 * problem.shift, bits).tolist()
         if singles.verdicts[number] == PROVED:
             assert not oracle.leaks(bits)

@@ -25,7 +25,7 @@ prove = partial(leaklab.prove, model="overwrite")
 
 
 def causes(result):
-    return {(one.pc, one.signal, one.kind, one.earlier) for one in result.leaks}
+    return {(leak.pc, leak.signal, leak.kind, leak.earlier) for leak in result.leaks}
 
 
 @pytest.mark.parametrize("kernel", ["micro-xor", "micro-sw", "micro-lw"])
@@ -39,7 +39,10 @@ def test_the_verdicts_of_the_thesis(kernel):
     assert latency.verdict == "proved"
     # Only there does one share replace the other under two masks.
     assert latency.assumes_ideal_masks == (kernel == "micro-sw")
-    assert any("32-bit seeds" in one for one in latency.assumptions) == latency.assumes_ideal_masks
+    assert (
+        any("32-bit seeds" in assumption for assumption in latency.assumptions)
+        == latency.assumes_ideal_masks
+    )
 
 
 @pytest.mark.parametrize(
@@ -115,7 +118,9 @@ def test_words_and_pairs_of_a_gadget(build):
     assert prove("gadget-and", build, probe="word").verdict == "proved"
     two = prove("gadget-and", build, order=2)
     assert (two.verdict, two.probes_leaking) == ("leak", 0)
-    assert all(one.kind == "higher-order" and one.paired_cycle <= one.cycle for one in two.leaks)
+    assert all(
+        leak.kind == "higher-order" and leak.paired_cycle <= leak.cycle for leak in two.leaks
+    )
     assert prove("gadget-and", build, order=2, shares=3).verdict == "proved"
 
 
@@ -135,7 +140,7 @@ def test_an_unmasked_value_at_rest_in_the_window(tmp_path, probe, before, verdic
     body = f"{BOTH_SHARES}xor s2, t3, t4; {before}{START}{CLEAN_COPY}{STOP}li s2, 0"
     result = leaklab.prove(write_kernel(tmp_path, body, extra=MARKERS), probe=probe)
     assert result.verdict == verdict
-    assert [leak.signal for leak in result.leaks] == ["s2"] * (verdict == "leak")
+    assert [leak.signal for leak in result.leaks] == (["s2"] if verdict == "leak" else [])
     assert any("markers" in note for note in result.notes)
 
 
@@ -178,7 +183,7 @@ def test_what_is_too_hard_is_listed(tmp_path, monkeypatch):
     result = leaklab.prove(kernel)
     assert result.probes_undecided > 0
     assert result.verdict != "proved"
-    assert {one.source for one in result.undecided} >= {f"{tmp_path}/kernel.S:3"}
+    assert {place.source for place in result.undecided} >= {f"{tmp_path}/kernel.S:3"}
 
 
 @pytest.mark.parametrize("limit", ["--time-limit", "--memory-limit"])
@@ -280,7 +285,9 @@ def test_compare_puts_the_proof_beside_the_test():
 def test_a_window_of_cycles():
     first = min(leak.cycle for leak in leaklab.prove(MASKED_AND).leaks)
     assert leaklab.prove(MASKED_AND, cycles=(0, first + 1)).verdict == "leak"
-    assert [one.cycle for one in leaklab.prove(MASKED_AND, cycles=(first, first + 1)).leaks] == [0]
+    assert [leak.cycle for leak in leaklab.prove(MASKED_AND, cycles=(first, first + 1)).leaks] == [
+        0
+    ]
     assert not leaklab.prove(MASKED_AND, cycles=(0, first)).leaks
 
 
@@ -293,4 +300,6 @@ def test_a_table_at_each_share(tmp_path, probe, twice, verdict):
     body = f"{BOTH_SHARES}{look_up.format('s2', 't3', 's4')}{second}lw zero, 0(a1)\n{CLEAN_COPY}"
     result = leaklab.prove(write_kernel(tmp_path, body), probe=probe)
     assert result.verdict == verdict
-    assert ("data address register" in {one.signal for one in result.leaks}) == (verdict == "leak")
+    assert ("data address register" in {leak.signal for leak in result.leaks}) == (
+        verdict == "leak"
+    )

@@ -110,7 +110,7 @@ def test_flips_of_a_wire_that_is_xored_in_place_are_decided_rightly():
         groups = [
             [tuple(wire ^ rng.randrange(2) for wire in rng.sample((2 * number, operand), 2))]
             for number, (kind, *operands) in enumerate(circuit.nodes)
-            for operand in operands * (kind == XOR)
+            for operand in (operands if kind == XOR else ())
         ]
         problem, stored = posed(circuit, rng)
         outcome = Search(problem, None, stored, Limits(600, 4)).run(shifted(problem, groups), 1)

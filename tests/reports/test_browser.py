@@ -32,10 +32,10 @@ def opened(browser, results, folder, **device):
     address, problems = leaklab.report(results, folder / "page.html").report.as_uri(), []
     page = browser.new_page(offline=True, **device)
     page.set_default_timeout(120_000)
-    page.on("console", lambda one: problems.append(one.text))
+    page.on("console", lambda event: problems.append(event.text))
     page.on("pageerror", lambda error: problems.append(error.stack))
-    page.on("dialog", lambda one: (problems.append(one.message), one.dismiss()))
-    page.on("request", lambda one: one.url == address or problems.append(one.url))
+    page.on("dialog", lambda event: (problems.append(event.message), event.dismiss()))
+    page.on("request", lambda event: event.url == address or problems.append(event.url))
     page.goto(address)
     page.wait_for_selector("body[data-ready]")
     yield page

@@ -53,7 +53,7 @@ def test_curves_over_passes_that_split_a_point(name, model, window, tmp_path, mo
     else:
         used = used - used.mean(axis=0)
         earlier = (np.pad(used, ((0, 0), (lag, 0)))[:, : len(SPAN)] for lag in range(window + 1))
-        expected = np.max([correlations(hypotheses, used * one) for one in earlier], axis=0)
+        expected = np.max([correlations(hypotheses, used * step) for step in earlier], axis=0)
     expected = expected.reshape(parts, guesses, 9, 2).max(axis=3)
     chosen, others = found.split(np.zeros(parts, np.intp))
     np.testing.assert_allclose(chosen, expected[:, 0], atol=1e-4)

@@ -117,7 +117,7 @@ def test_plots_go_on_the_axes_given():
         assert "Simulated" in axes.texts[-1].get_text()
     assert len(result.plot(ax=new_axes()).get_legend().get_texts()) == 4 + 2
     points = [line.get_xdata()[0] for line in result.plot("cost", ax=new_axes()).lines]
-    assert sorted(points) == sorted(one.cycles for one in result.builds.values())
+    assert sorted(points) == sorted(check.cycles for check in result.builds.values())
     with pytest.raises(leaklab.InputError, match="4 panels"):
         result.plot(ax=new_axes(2))
     with pytest.raises(leaklab.InputError, match="traces"):
@@ -166,7 +166,7 @@ def test_the_files_of_a_report(folder):
         root = ElementTree.parse(svg).getroot()
         assert "Simulated traces" in "".join(root.itertext())
         assert "=1+1 </scrip" in "".join(root.itertext())
-        assert not [one for one in root.iter() if one.tag.endswith(("script", "img"))]
+        assert not [element for element in root.iter() if element.tag.endswith(("script", "img"))]
     assert all("Simulated" in path.read_text() for path in folder.glob("tables/*"))
 
 

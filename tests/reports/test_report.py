@@ -61,7 +61,12 @@ def test_a_comparison_opens_with_verdicts_costs_controls_and_limits(tmp_path):
     assert statuses(page) == ["leak", "quiet", "quiet", "quiet"]
     assert page.text.count("model favours the extension") == 2
     assert all(text in page.text for text in result.proofs["ise-latency"].assumptions)
-    links = [one[key] for _, one in page.tags for key in ("href", "src") if key in one]
+    links = [
+        attributes[key]
+        for _, attributes in page.tags
+        for key in ("href", "src")
+        if key in attributes
+    ]
     assert all(link.startswith(("#", "data:")) for link in links)
 
 
@@ -117,7 +122,7 @@ def test_a_proof_never_stands_without_its_doubts():
 def verdicts_in_charts(result):
     """By the chart's name, the verdicts that its titles and legend give."""
     return {
-        chart.name: {one.outcome for p in chart.panels for one in (p, *p.series)} - {""}
+        chart.name: {item.outcome for p in chart.panels for item in (p, *p.series)} - {""}
         for chart in charts_of(gather([result]))
     }
 
@@ -219,7 +224,7 @@ def test_the_commands_on_stored_traces(command, tmp_path):
     assert f"leaklab {' '.join(arguments)}" in text
     assert hashlib.sha256(samples.tobytes()).hexdigest() in text
     assert "10 of the 20 samples of" in text
-    assert sorted(one.name for one in tmp_path.iterdir()) == ["r.html", "r.leaklab", "s.zarr"]
+    assert sorted(entry.name for entry in tmp_path.iterdir()) == ["r.html", "r.leaklab", "s.zarr"]
 
 
 def test_a_campaign_puts_its_surprises_first(tmp_path):
@@ -244,7 +249,10 @@ def test_a_title_gives_a_common_share_count_once():
 def test_different_kernels_do_not_share_a_time_axis():
     plain = comparison().builds["plain"]
     charts = charts_of(gather([plain, plain, replace(plain, kernel="other")]))
-    assert {one.name: len(one.panels) for one in charts if one.kind == "t"} == {"t": 2, "t-2": 1}
+    assert {chart.name: len(chart.panels) for chart in charts if chart.kind == "t"} == {
+        "t": 2,
+        "t-2": 1,
+    }
 
 
 def test_results_side_by_side(tmp_path):
@@ -301,5 +309,5 @@ def test_the_quoted_sizes_are_those_in_the_manual():
 @pytest.mark.long
 def test_the_quoted_sizes_are_those_of_a_real_synthesis():
     result = leaklab.area(SIZES, jobs=1)
-    assert {name: (one.luts, one.flip_flops) for name, one in result.cores.items()} == SIZES
+    assert {name: (area.luts, area.flip_flops) for name, area in result.cores.items()} == SIZES
     assert re.search(r"Yosys (\S+)", METHOD)[1] in result.yosys_version

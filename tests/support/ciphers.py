@@ -16,7 +16,9 @@ from support.kernels import ROOT
 
 KNOWN_ANSWERS = ROOT.parent / "shared" / "data" / "kat"
 
-CIPHERS = {one.name: one for one in built_in_kernels() if one.aead and not one.decrypts}
+CIPHERS = {
+    kernel.name: kernel for kernel in built_in_kernels() if kernel.aead and not kernel.decrypts
+}
 
 _GUARD = b"\xa5" * 16
 
@@ -80,7 +82,7 @@ def known_answers(name):
         return [references_answer(name, *lengths) for lengths in product(range(33), repeat=2)]
     text = file.read_text()
     values = [
-        bytes.fromhex(one) for one in re.findall(r"^(?:Key|Nonce|PT|AD|CT) =(.*)", text, re.M)
+        bytes.fromhex(field) for field in re.findall(r"^(?:Key|Nonce|PT|AD|CT) =(.*)", text, re.M)
     ]
     return [Vector(*values[start : start + 5]) for start in range(0, len(values), 5)]
 
@@ -110,16 +112,18 @@ def run_on_host(name, shares, inputs, generator):
     path, table = _manifest(name)
     kernel = kernel_from(table, path, shares, {key: len(value) for key, value in inputs.items()})
     buffers, arguments = {}, []
-    for one in kernel.arguments:
-        if one.integer is not None:
-            arguments.append(ctypes.c_uint32(one.integer))
+    for declared in kernel.arguments:
+        if declared.integer is not None:
+            arguments.append(ctypes.c_uint32(declared.integer))
             continue
-        content = generator.randbytes(one.shares * one.size)
-        if one.is_input:
-            masks = content[one.size :]
-            content = _value(inputs[one.name] + masks, one) + masks
-        buffers[one.name] = ctypes.create_string_buffer(content + _GUARD, len(content + _GUARD))
-        arguments.append(buffers[one.name])
+        content = generator.randbytes(declared.shares * declared.size)
+        if declared.is_input:
+            masks = content[declared.size :]
+            content = _value(inputs[declared.name] + masks, declared) + masks
+        buffers[declared.name] = ctypes.create_string_buffer(
+            content + _GUARD, len(content + _GUARD)
+        )
+        arguments.append(buffers[declared.name])
 
     used = _function(name, shares)(*arguments) - ctypes.addressof(buffers["randomness"])
     assert all(buffer.raw.endswith(_GUARD) for buffer in buffers.values())
@@ -127,7 +131,7 @@ def run_on_host(name, shares, inputs, generator):
     assert used == len(after["randomness"]), f"{used} random bytes of {len(after['randomness'])}"
     if after.get("valid") == b"\0":
         assert not any(after["message"]), "a share of the message was left"
-    return {one.name: _value(after[one.name], one) for one in kernel.outputs}
+    return {argument.name: _value(after[argument.name], argument) for argument in kernel.outputs}
 
 
 def _value(shares, argument):

@@ -41,7 +41,7 @@ class Builder:
 
     @property
     def input_bits(self):
-        return sum(self.widths[one.name] * one.shares for one in self.arguments)
+        return sum(self.widths[argument.name] * argument.shares for argument in self.arguments)
 
     @property
     def wires(self):
@@ -103,7 +103,7 @@ class Builder:
 
     def toffoli(self, c, a, b):
         """c ^ a b with no randomness: Daemen and others, TCHES 2020(3)."""
-        return [self.xor(c[i], *(self.and_(a[i], one) for one in b)) for i in range(len(c))]
+        return [self.xor(c[i], *(self.and_(a[i], bit) for bit in b)) for i in range(len(c))]
 
 
 def random_circuit(seed, most_bits=11):
@@ -145,7 +145,7 @@ def random_circuit(seed, most_bits=11):
 
 
 def _padded(bits, shares):
-    return [[*one, 0, 0][:shares] for one in bits]
+    return [[*bit, 0, 0][:shares] for bit in bits]
 
 
 _INPUTS = (

@@ -27,7 +27,9 @@ class Outcome:
 
 def leaklab(*arguments):
     """In this process, which saves starting Python."""
-    result = CliRunner().invoke(app, [str(one) for one in arguments], catch_exceptions=False)
+    result = CliRunner().invoke(
+        app, [str(argument) for argument in arguments], catch_exceptions=False
+    )
     assert "Traceback" not in result.stderr, result.stderr
     return Outcome(result.exit_code, result.stdout, result.stderr)
 

@@ -24,10 +24,14 @@ class Enumeration:
         """The circuit may use only the lowest `widths[name]` bits of each share."""
         self._widths = widths
         # Public inputs take the highest places, so that rows with the same ones lie together.
-        self._public_bits = sum(widths.get(one.name, 0) for one in arguments if _is_free(one))
-        secret_bits = sum(widths.get(one.name, 0) for one in arguments if _is_secret(one))
-        listed = [one for one in arguments if widths.get(one.name)]
-        total = sum(widths[one.name] * one.shares for one in listed)
+        self._public_bits = sum(
+            widths.get(argument.name, 0) for argument in arguments if _is_free(argument)
+        )
+        secret_bits = sum(
+            widths.get(argument.name, 0) for argument in arguments if _is_secret(argument)
+        )
+        listed = [argument for argument in arguments if widths.get(argument.name)]
+        total = sum(widths[argument.name] * argument.shares for argument in listed)
         cases = np.arange(1 << total)
         keep, secret = np.ones(len(cases), bool), np.zeros(len(cases), int)
         self._places, columns, column, first_input, place = {}, {}, 0, 0, 0

@@ -35,7 +35,7 @@ class Gadget:
         """A case is x's shares, y's shares and the random words. Gives the results' shares."""
         cases = np.ascontiguousarray(cases, np.uint32)
         results = np.empty((len(cases), self.shares), np.uint32)
-        pointers = [one if one is None else one.ctypes for one in (cases, results, probes)]
+        pointers = [array if array is None else array.ctypes for array in (cases, results, probes)]
         assert self._run(len(cases), self.random_words, *pointers) == self.random_words
         return results
 

@@ -58,7 +58,8 @@ def write_kernel(
         lines.append('reference = "reference.py:reference"')
     for name, role, size, *more in args:
         lines += [f'[[args]]\nname = "{name}"\nrole = "{role}"', *more]
-        lines += [f"bytes = {size}"] * (size is not None)
+        if size is not None:
+            lines.append(f"bytes = {size}")
     (folder / "kernel.toml").write_text("\n".join(lines) + "\n")
     return folder / "kernel.toml"
 

@@ -53,7 +53,7 @@ def awkward_check():
         functions=("_" + AWKWARD,) * count,
         lines=dict.fromkeys(sources, AWKWARD),
     )
-    leaks = tuple(replace(one, source=sources[0], signal=AWKWARD) for one in plain.leaks)
+    leaks = tuple(replace(leak, source=sources[0], signal=AWKWARD) for leak in plain.leaks)
     texts = {"kernel": AWKWARD, "build": AWKWARD, "unreached": (sources[0],)}
     caveats = (leaklab.Caveat(kind=leaklab.CaveatKind.OTHER, text=AWKWARD),)
     return replace(plain, code=code, leaks=leaks, caveats=caveats, **texts)

@@ -75,4 +75,4 @@ def sbox_scores(samples, plaintexts, table=WEIGHTS):
     """(bytes, guesses)"""
     guesses = np.arange(256, dtype=np.uint8)
     hypotheses = (table[SBOX[column[:, None] ^ guesses]] for column in plaintexts.T)
-    return np.array([np.abs(pearson(one, samples)).max(axis=1) for one in hypotheses])
+    return np.array([np.abs(pearson(hypothesis, samples)).max(axis=1) for hypothesis in hypotheses])

@@ -28,7 +28,7 @@ class Decoded:
         self.ports = read_ports(instruction)
         self.immediate = instruction.immediate & WORD
         if instruction.kind is Kind.UPPER:
-            self.immediate = (instruction.immediate << 12) + pc * (name == "auipc") & WORD
+            self.immediate = (instruction.immediate << 12) + (pc if name == "auipc" else 0) & WORD
 
 
 class Executed(NamedTuple):

@@ -97,7 +97,7 @@ def _type_of(entry: Any) -> tuple[int, bool]:
     while "DW_AT_type" in entry.attributes:
         entry = entry.get_DIE_from_attribute("DW_AT_type")
         if entry.tag in _POINTERS:
-            return _value(entry, "byte_size") or 8 * (entry.tag == _POINTERS[2]) or 4, True
+            return _value(entry, "byte_size") or (8 if entry.tag == _POINTERS[2] else 4), True
         if (size := _value(entry, "byte_size")) is not None:
             return size, False
         if _value(entry, "declaration"):  # a structure that is described elsewhere

@@ -34,16 +34,16 @@ class _Content(NamedTuple):
 
 
 def plan_seeds(
-    profile: TaintRecord, layout: Layout, can_mask: Callable[[int], bool], wanted: Container[int]
+    taint: TaintRecord, layout: Layout, can_mask: Callable[[int], bool], wanted: Container[int]
 ) -> SeedPlan:
     """Masks the webs of the `wanted` instructions, where it can. Needs `same_accesses`."""
-    web_of = _find_webs(profile, layout, can_mask)
+    web_of = _find_webs(taint, layout, can_mask)
     masked = {web for pc, web in web_of.items() if pc in wanted}
     masked.discard(web_of[_HOST])
 
     meetings = Counter(
         (pc, web_of[old.writer], web_of[new.writer], old.word == new.word)
-        for pc, old, new in _meetings(profile, layout)
+        for pc, old, new in _meetings(taint, layout)
     )
     conflicts: dict[int, Counter[int]] = defaultdict(Counter)
     for (_, old, new, same_word), count in meetings.items():
@@ -61,10 +61,10 @@ def plan_seeds(
 
 
 def _find_webs(
-    profile: TaintRecord, layout: Layout, can_mask: Callable[[int], bool]
+    taint: TaintRecord, layout: Layout, can_mask: Callable[[int], bool]
 ) -> dict[int, int]:
     """Maps each load and store, and the host, to one member of its web."""
-    parent = {pc: pc for pc in (_HOST, *(access.pc for access in profile.accesses))}
+    parent = {pc: pc for pc in (_HOST, *(access.pc for access in taint.accesses))}
 
     def root(pc: int) -> int:
         while parent[pc] != pc:
@@ -72,11 +72,11 @@ def _find_webs(
             pc = parent[pc]
         return pc
 
-    def join(one: int, other: int) -> None:
-        parent[root(one)] = root(other)
+    def join(first: int, other: int) -> None:
+        parent[root(first)] = root(other)
 
     writers: dict[int, int] = {}
-    for access in profile.accesses:
+    for access in taint.accesses:
         for address in lanes_of(access.word, access.byte_enables):
             if access.is_store:
                 writers[address] = access.pc
@@ -92,7 +92,7 @@ def _find_webs(
     return {pc: root(pc) for pc in parent}
 
 
-def _meetings(profile: TaintRecord, layout: Layout) -> Iterator[tuple[int, _Content, _Content]]:
+def _meetings(taint: TaintRecord, layout: Layout) -> Iterator[tuple[int, _Content, _Content]]:
     """Each time that an instruction replaces one share or mask by another."""
     memory: dict[int, _Content | None] = {
         address: _Content(_HOST, address & ~3, 0)
@@ -102,7 +102,7 @@ def _meetings(profile: TaintRecord, layout: Layout) -> Iterator[tuple[int, _Cont
     }
     read_buffer: list[_Content | None] = [None] * 4
     write_buffer: _Content | None = None
-    for version, access in enumerate(profile.accesses, start=1):
+    for version, access in enumerate(taint.accesses, start=1):
         if access.is_store:
             stored = _Content(access.pc, access.word, version) if access.sensitive else None
             addresses = lanes_of(access.word, access.byte_enables)

@@ -15,7 +15,7 @@ BLIND = "blind"
 """Among what a step is suspect of: its block is protected as if no case had run it."""
 
 
-class Finding(NamedTuple):
+class LeakSite(NamedTuple):
     """By the addresses of instructions as written."""
 
     hazard: Hazard
@@ -40,9 +40,9 @@ class Caution:
     def __init__(self) -> None:
         self._degrees = Counter[tuple[Hazard, int, int | None]]()
 
-    def raise_for(self, findings: Iterable[Finding], library: Library) -> bool:
+    def raise_for(self, findings: Iterable[LeakSite], library: Library) -> bool:
         """False if every one is at its highest degree."""
-        wanted: dict[int, list[tuple[Finding, int]]] = {}
+        wanted: dict[int, list[tuple[LeakSite, int]]] = {}
         for finding in {
             finding[:3]: finding for finding in sorted(findings, key=lambda f: f[3])
         }.values():
@@ -65,7 +65,7 @@ class Caution:
         return bool(wanted)
 
 
-def _raised(step: Step, finding: Finding, degree: int) -> Step:
+def _raised(step: Step, finding: LeakSite, degree: int) -> Step:
     if degree == _BLIND:  # it happens in a turn of a loop that the emulator does not look at
         return replace(step, suspect=step.suspect | {BLIND})
     if finding.hazard is Hazard.WIRES and degree == _APART and finding.earlier is not None:

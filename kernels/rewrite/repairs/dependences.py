@@ -34,12 +34,12 @@ def ready(waiting: Sequence[Step]) -> Iterator[int]:
         read, written = read | reads(instruction), written | writes(instruction)
 
 
-def _are_apart(one: Instruction, other: Instruction) -> bool:
+def _are_apart(first: Instruction, other: Instruction) -> bool:
     """Any access off the stack may be volatile, so two of those keep their order."""
-    if one.kind is other.kind is Kind.LOAD:
-        return SP in (one.rs1, other.rs1)
-    is_plain = one.rs1 == other.rs1 == SP and not (one.symbol or other.symbol)
-    return is_plain and abs(one.immediate - other.immediate) >= 4
+    if first.kind is other.kind is Kind.LOAD:
+        return SP in (first.rs1, other.rs1)
+    is_plain = first.rs1 == other.rs1 == SP and not (first.symbol or other.symbol)
+    return is_plain and abs(first.immediate - other.immediate) >= 4
 
 
 def dead_before(waiting: Sequence[Step], live_out: int) -> int:

@@ -13,15 +13,15 @@ from leaklab.kernels.rewrite.library.flow import Flow
 from leaklab.kernels.rewrite.library.frames import Frames
 from leaklab.kernels.rewrite.library.guards import Guarded, Observed, with_guards
 from leaklab.kernels.rewrite.library.linking import Assembled
+from leaklab.kernels.rewrite.library.markers import mark_moved
 from leaklab.kernels.rewrite.library.original import Original
 from leaklab.kernels.rewrite.library.outside_calls import hide_saved_registers
 from leaklab.kernels.rewrite.library.program import Block, Library, Reason, Step
 from leaklab.kernels.rewrite.library.signatures import Signature
-from leaklab.kernels.rewrite.library.windows import mark_moved
 from leaklab.kernels.rewrite.library.zero_words import add_zero_words
 from leaklab.kernels.rewrite.repairs import forms
 from leaklab.kernels.rewrite.repairs.blocks import BlockWriter
-from leaklab.kernels.rewrite.repairs.caution import BLIND, Caution, Finding, suspect
+from leaklab.kernels.rewrite.repairs.caution import BLIND, Caution, LeakSite, suspect
 from leaklab.kernels.rewrite.repairs.draft import Setting
 from leaklab.kernels.rewrite.repairs.hazards import ON_WIRES, Detector, Hazard
 from leaklab.kernels.rewrite.repairs.interface import library_of, signatures_of
@@ -104,7 +104,7 @@ class Repairer:
         """Each change gives other blocks other states to begin in, so it takes several passes."""
         self._settle(may_move=True, is_first=True)
 
-    def answer(self, findings: Sequence[Finding], *, may_move: bool) -> bool:
+    def answer(self, findings: Sequence[LeakSite], *, may_move: bool) -> bool:
         """For what a judge has found and the emulator has not. False if nothing is left to try.
 
         The code must change: tested again as it is, a weak leak could pass on another seed.

@@ -1,12 +1,12 @@
 // Unpacks the data, and draws the charts one by one, so that the page stays responsive.
 
 async function unpack() {
-  const bytes = Uint8Array.from(atob(document.getElementById("data").textContent), (one) => one.charCodeAt(0));
+  const bytes = Uint8Array.from(atob(document.getElementById("data").textContent), (letter) => letter.charCodeAt(0));
   const data = await new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
   for (const code of data.codes) code.steps = runningSum(code.steps);
   for (const { kind, panels } of Object.values(data.charts)) {
     for (const { series, test } of panels) {
-      for (const one of series) if (one.isTrace) one.x = runningSum(one.x);
+      for (const line of series) if (line.isTrace) line.x = runningSum(line.x);
       if (kind === "t" || kind === "controls") data.tests[test].t = series[0];
     }
   }

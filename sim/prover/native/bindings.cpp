@@ -64,15 +64,15 @@ Observation observation(size_t nodes, const Table& bits, const Column& bounds, s
   return seen;
 }
 
-Finding* findings_in(const Array<uint32_t, 2>& table, size_t count) {
-  require(table.shape(0) == count && table.shape(1) * sizeof(uint32_t) == sizeof(Finding),
-          "the findings have the wrong shape");
-  return reinterpret_cast<Finding*>(table.data());
+Decision* decisions_in(const Array<uint32_t, 2>& table, size_t count) {
+  require(table.shape(0) == count && table.shape(1) * sizeof(uint32_t) == sizeof(Decision),
+          "the decisions have the wrong shape");
+  return reinterpret_cast<Decision*>(table.data());
 }
 
 size_t decide(Prover& self, const Table& bits, const Column& bounds, const Column& chosen,
-              Array<uint32_t, 2> findings) {
-  Finding* out = findings_in(findings, chosen.size());
+              Array<uint32_t, 2> decisions) {
+  Decision* out = decisions_in(decisions, chosen.size());
   size_t done = 0;
   for (size_t spent = 0; done < chosen.size() && spent < kBitsPerTurn; done++) {
     const Observation seen =
@@ -104,10 +104,10 @@ void construct_walk(Walk* self, const Table& nodes, const Column& stored, const 
   new (self) Walk(problem_of(nodes, stored, trials), std::move(observations));
 }
 
-size_t advance(Walk& self, Array<uint32_t, 2> findings) {
-  Finding* out = findings_in(findings, self.observations());
+size_t advance(Walk& self, Array<uint32_t, 2> decisions) {
+  Decision* out = decisions_in(decisions, self.observations());
   for (size_t steps = 0; steps < kBitsPerTurn && self.decided() < self.observations(); steps++) {
-    if (const auto finding = self.step()) out[self.decided() - 1] = *finding;
+    if (const auto decision = self.step()) out[self.decided() - 1] = *decision;
   }
   return self.decided();
 }
@@ -122,13 +122,13 @@ void bind_prover(nb::module_& module) {
       .def("bytes", &Prover::bytes)
       .def("pairs_tried", &Prover::pairs_tried)
       .def("translate", &translate, ReleaseGil())
-      .def("decide", &decide, "bits"_a, "bounds"_a, "chosen"_a, "findings"_a.noconvert(),
+      .def("decide", &decide, "bits"_a, "bounds"_a, "chosen"_a, "decisions"_a.noconvert(),
            ReleaseGil())
       .def("pair_up", &pair_up, ReleaseGil());
 
   nb::class_<Walk>(module, "Walk")
       .def("__init__", &construct_walk)
-      .def("advance", &advance, "findings"_a.noconvert(), ReleaseGil());
+      .def("advance", &advance, "decisions"_a.noconvert(), ReleaseGil());
 }
 
 }  // namespace leaklab

@@ -67,7 +67,7 @@ uint32_t nonzero(const std::vector<uint64_t>& values) {
 
 // Functions of the secrets may be related, so only values that they really take show a leak,
 // and only all their combinations make a proof.
-Finding count_together(const Algebra& algebra, const Rows& rows) {
+Decision count_together(const Algebra& algebra, const Rows& rows) {
   // A variable of rank 0 that lacks a share is a function of public inputs alone.
   if (std::all_of(rows.begin(), rows.end(), [&](const Polynomial* row) {
         return algebra.top_of(row, 1, 1).shares != kAllShares;
@@ -137,15 +137,15 @@ std::vector<Rows> independent_groups(const Algebra& algebra, const std::vector<P
   return groups;
 }
 
-Finding count_once(const Algebra& algebra, const std::vector<Polynomial>& rows) {
-  Finding all = {kProved};
+Decision count_once(const Algebra& algebra, const std::vector<Polynomial>& rows) {
+  Decision all = {kProved};
   for (const Rows& group : independent_groups(algebra, rows)) {
-    const Finding together = count_together(algebra, group);
+    const Decision together = count_together(algebra, group);
     if (together.verdict == kLeak) return together;
     if (together.verdict == kProved) continue;
     all = {};
     for (size_t row = 0; group.size() > 1 && row < group.size(); row++) {
-      const Finding alone = count_together(algebra, {group[row]});
+      const Decision alone = count_together(algebra, {group[row]});
       if (alone.verdict == kLeak) return alone;
     }
   }
@@ -170,10 +170,10 @@ void eliminate(std::vector<Polynomial>& rows, Variable fresh) {
 }
 
 // Functions of the secrets that must be taken as unrelated may cancel once expanded.
-Finding count(const Algebra& algebra, std::vector<Polynomial>& rows) {
+Decision count(const Algebra& algebra, std::vector<Polynomial>& rows) {
   for (int step = 0;; step++) {
-    const Finding finding = count_once(algebra, rows);
-    if (finding.verdict != kUndecided || step == kSecretExpansions) return finding;
+    const Decision decision = count_once(algebra, rows);
+    if (decision.verdict != kUndecided || step == kSecretExpansions) return decision;
     Variable newest = 0;
     for (const Polynomial& row : rows) {
       for_each_variable(row, [&](Variable variable, const Monomial&) {

@@ -9,7 +9,7 @@ enum Verdict : uint32_t { kUndecided, kProved, kLeak };
 
 // A leak shows between the first trial of a group and `trial`. Under those, a single bit is 1 in
 // ones[0] and in ones[1] of `cases` equally likely cases.
-struct Finding {
+struct Decision {
   uint32_t verdict = kUndecided;
   uint32_t trial = 0;
   uint32_t ones[2] = {};
@@ -20,6 +20,6 @@ struct Finding {
 void eliminate(std::vector<Polynomial>& rows, Variable fresh);
 
 // Each variable of a rank above 0 must be uniform, and independent of the others and the secrets.
-Finding count(const Algebra& algebra, std::vector<Polynomial>& rows);
+Decision count(const Algebra& algebra, std::vector<Polynomial>& rows);
 
 }  // namespace leaklab::prover

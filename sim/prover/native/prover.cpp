@@ -55,7 +55,7 @@ bool Prover::has_safe_support(Observation seen, Ranks* taken) {
   return is_safe(all, taken);
 }
 
-Finding Prover::decide(Observation seen, Ranks* taken) {
+Decision Prover::decide(Observation seen, Ranks* taken) {
   if (seen.last - seen.first == 1 && is_plainly_masked(*seen.first, taken)) return {kProved};
 
   uint32_t shares = 0;

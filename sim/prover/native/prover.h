@@ -19,7 +19,7 @@ class Prover {
   Prover(Problem problem, bool by_last_use) : circuit_(std::move(problem), by_last_use) {}
 
   Translation& circuit() { return circuit_; }
-  Finding decide(Observation seen, Ranks* taken = nullptr);
+  Decision decide(Observation seen, Ranks* taken = nullptr);
 
   // Takes in one more observation that is independent of the secrets, and gives the numbers of
   // the earlier ones with which it is not proved so.

@@ -20,7 +20,7 @@ Polynomial in_terms_of_other(Algebra& algebra, const Top& top) {
   return sum_of(2 * top.other, algebra.name(difference));
 }
 
-Finding descend(Algebra& algebra, Rows& rows, uint32_t seed_ranks, Ranks* taken) {
+Decision descend(Algebra& algebra, Rows& rows, uint32_t seed_ranks, Ranks* taken) {
   std::vector<uint32_t> ranks;
   uint32_t ceiling = kNoCeiling;  // each variable from this rank up is a fresh bit
   for (size_t steps = kStepsPerRow * (rows.size() + 1); steps > 0; steps--) {
@@ -47,12 +47,12 @@ Finding descend(Algebra& algebra, Rows& rows, uint32_t seed_ranks, Ranks* taken)
 
 }  // namespace
 
-Finding reduce(Algebra& algebra, Rows rows, uint32_t seed_ranks, Ranks* taken) {
+Decision reduce(Algebra& algebra, Rows rows, uint32_t seed_ranks, Ranks* taken) {
   const size_t variables = algebra.size();
   if (taken) taken->reset();
-  const Finding finding = descend(algebra, rows, seed_ranks, taken);
+  const Decision decision = descend(algebra, rows, seed_ranks, taken);
   algebra.forget_from(variables);
-  return finding;
+  return decision;
 }
 
 }  // namespace leaklab::prover

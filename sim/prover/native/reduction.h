@@ -17,6 +17,6 @@ using Ranks = std::optional<std::vector<uint32_t>>;
 
 // With `taken`, it goes on to rank 0 even where a missing share would end the work. It gives up
 // on what is not linear in the seeds, since that is a cipher's output.
-Finding reduce(Algebra& algebra, std::vector<Polynomial> rows, uint32_t seed_ranks, Ranks* taken);
+Decision reduce(Algebra& algebra, std::vector<Polynomial> rows, uint32_t seed_ranks, Ranks* taken);
 
 }  // namespace leaklab::prover

@@ -138,7 +138,7 @@ void Walk::release(uint32_t node) {
   if (--readers_[node] == 0) live_.erase(node);
 }
 
-Finding Walk::decide(const std::vector<Bit>& seen) const {
+Decision Walk::decide(const std::vector<Bit>& seen) const {
   std::vector<Polynomial> rows;
   for (const Bit& bit : seen) {
     Value sum = value_of(bit.a);
@@ -168,13 +168,13 @@ Finding Walk::decide(const std::vector<Bit>& seen) const {
   return count(algebra_, rows);
 }
 
-std::optional<Finding> Walk::step() {
+std::optional<Decision> Walk::step() {
   const std::vector<Bit>& seen = observations_[decided_];
   if (newest_node(seen) < next_node_) {
-    const Finding finding = decide(seen);
+    const Decision decision = decide(seen);
     for (const Bit& bit : seen) release(bit.a / 2), release(bit.b / 2);
     decided_++;
-    return finding;
+    return decision;
   }
   const uint32_t node = next_node_++;
   if (readers_[node] == 0 && !problem_.stored[node]) return {};

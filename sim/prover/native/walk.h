@@ -22,7 +22,7 @@ class Walk {
   size_t decided() const { return decided_; }
   size_t observations() const { return observations_.size(); }
   // Takes one step, which may decide the next observation.
-  std::optional<Finding> step();
+  std::optional<Decision> step();
 
  private:
   // Absent once it has grown too large.
@@ -41,7 +41,7 @@ class Walk {
   void enter_basis(uint32_t node);
   void note_use(uint32_t node, const Polynomial& sum);
   void release(uint32_t node);
-  Finding decide(const std::vector<Bit>& seen) const;
+  Decision decide(const std::vector<Bit>& seen) const;
 
   Problem problem_;
   std::vector<std::vector<Bit>> observations_;

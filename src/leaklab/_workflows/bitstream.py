@@ -56,5 +56,5 @@ def bitstream(
             used=asdict(used) if used else None,
             fits=used.fit(fpga) if used else None,
         )
-    available = {one.name: getattr(fpga, one.name) for one in fields(Resources)}
+    available = {resource.name: getattr(fpga, resource.name) for resource in fields(Resources)}
     return BitstreamResult(board=fpga.name, available=available, cores=projects)

@@ -36,9 +36,9 @@ def report(
     )
     if not 0 < len(given) <= _MOST_RESULTS:
         raise InputError(f"A report takes 1 to {_MOST_RESULTS} results, not {len(given):,}.")
-    found = [one if isinstance(one, Reportable) else _file(one) for one in given]
-    files = [one for one in found if isinstance(one, Path)]
-    loaded = [result_file.load(one) if isinstance(one, Path) else one for one in found]
+    found = [source if isinstance(source, Reportable) else _file(source) for source in given]
+    files = [entry for entry in found if isinstance(entry, Path)]
+    loaded = [result_file.load(entry) if isinstance(entry, Path) else entry for entry in found]
 
     if output is None and len(found) == len(files) == 1:
         output = files[0].parent if files[0].name == RESULT_NAME else files[0].with_suffix(".html")

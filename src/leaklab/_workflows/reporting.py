@@ -79,13 +79,13 @@ class Reporting:
 
     def describe(self, *sets: "TraceSet") -> None:
         """Hashing reads a set again, so only a report gets that."""
-        for one in sets:
+        for stored in sets:
             facts = {
                 key: value if isinstance(value, str) else json.dumps(value)
-                for key, value in one.provenance.items()
+                for key, value in stored.provenance.items()
             }
-            facts |= _hashes(one) if self.destination else {}
-            prefix = f"{one.path}: " * (len(sets) > 1)
+            facts |= _hashes(stored) if self.destination else {}
+            prefix = f"{stored.path}: " if len(sets) > 1 else ""
             self._facts |= {prefix + key: text[:_LONGEST_FACT] for key, text in facts.items()}
 
     def finish(self, result: _R, *, simulates: bool = False) -> _R:
@@ -145,4 +145,4 @@ def _hashes(traces: "TraceSet") -> dict[str, str]:
                 if array is not None:
                     hashes[name].update(array.tobytes())
             advance(len(batch))
-    return {f"SHA-256 of the {name}": one.hexdigest() for name, one in hashes.items()}
+    return {f"SHA-256 of the {name}": digest.hexdigest() for name, digest in hashes.items()}

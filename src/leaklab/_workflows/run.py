@@ -35,18 +35,20 @@ def run(
     mask_key = derive_key(seed_number(seed), "run")
     given = _empty_inputs(find_kernel(kernel, shares)) | dict(inputs or {})
     loaded = find_kernel(kernel, shares, given)
-    held = {one.name: one.held for one in loaded.inputs if one.held is not None}
+    held = {argument.name: argument.held for argument in loaded.inputs if argument.held is not None}
     parsed = loaded.parse_inputs(given)
     values = held | parsed
     # An arbitrary value will do for a nonce, but not for a ciphertext.
     missing = [
-        one
-        for one in loaded.inputs
-        if one.name not in values or (one.lengths and not one.has_value and one.name not in parsed)
+        argument
+        for argument in loaded.inputs
+        if argument.name not in values
+        or (argument.lengths and not argument.has_value and argument.name not in parsed)
     ]
     if missing:
         wanted = " ".join(
-            f"--input {one.name}=HEX ({_size_of(one, given)} bytes)" for one in missing
+            f"--input {argument.name}=HEX ({_size_of(argument, given)} bytes)"
+            for argument in missing
         )
         raise InputError(f"{loaded.name} needs more inputs. Add: {wanted}.")
     reference = load_reference(loaded)
@@ -58,7 +60,7 @@ def run(
     outputs = outputs_of(image, execution)
     return RunResult(
         outputs=outputs,
-        cycles=len(execution.timeline.window()),
+        cycles=len(execution.timeline.triggered()),
         code_bytes=image.code_bytes,
         matches_reference=outputs == reference(values) if reference else None,
         kernel=loaded.name,
@@ -70,7 +72,9 @@ def run(
 
 def _empty_inputs(kernel: Kernel) -> dict[str, bytes | str]:
     return {
-        one.name: b"" for one in kernel.inputs if 0 in (one.lengths or ()) and not one.has_value
+        argument.name: b""
+        for argument in kernel.inputs
+        if 0 in (argument.lengths or ()) and not argument.has_value
     }
 
 

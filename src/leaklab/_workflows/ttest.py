@@ -74,7 +74,7 @@ def ttest(
         raise InputError(
             "--backend scared runs the first-order t-test only. Leave one of them out."
         )
-    if sum(one is not None for one in (other, split_by, specific)) > 1:
+    if sum(option is not None for option in (other, split_by, specific)) > 1:
         raise InputError(
             "A second set, --split-by and --specific each choose the classes. Give one."
         )
@@ -87,7 +87,7 @@ def ttest(
     with ExitStack() as stack:
         cluster = stack.enter_context(connected(scheduler))
         paths = [path] if other is None else [path, other]
-        sets = [stack.enter_context(open_set(one, read=read)) for one in paths]
+        sets = [stack.enter_context(open_set(entry, read=read)) for entry in paths]
         name = stored.described(*sets)["source"]
         span = stored.sample_range("--samples", samples, sets[0])
         if kernel_start is not None:

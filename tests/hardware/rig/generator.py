@@ -68,7 +68,7 @@ class _Generator:
             operand = self._pick(0, 31, self._random.randrange(32))
         else:
             operand = self._pick(-2048, -1, 2047, self._random.randrange(-2048, 2048))
-        line = f"{'sec.' * secure}{name} {rd}, {rs1}, {operand}"
+        line = f"{'sec.' if secure else ''}{name} {rd}, {rs1}, {operand}"
         return [".option rvc", line, ".option norvc", *self._mend_sp(rd)]
 
     def _access(self):

@@ -12,7 +12,7 @@ def example(name, secure=True):
     if name in (*SECURE_LOAD, *SECURE_STORE):
         data = "a0" if name in SECURE_LOAD else "a1"
         return f"sec.{name} {data}, a0, 0, 1" if secure else f"{name} {data}, 0(a0)"
-    return f"{'sec.' * secure}{name} a0, a0, {'a1' if name in SECURE_REGISTER else 5}"
+    return f"{'sec.' if secure else ''}{name} a0, a0, {'a1' if name in SECURE_REGISTER else 5}"
 
 
 def measure_cycles(core, secure, folder):

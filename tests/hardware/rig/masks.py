@@ -34,7 +34,9 @@ def neighbours_kernel(folder, distances):
     """
     lines, used = ["lw t0, 0(a0); lw zero, 0(a1); lw t1, 4(a0); mv t2, t0; mv t3, t1"], set()
     for distance in distances:
-        depth = next(one for one in range(4, 1 << 18, 4) if not {one, one + distance} & used)
+        depth = next(
+            address for address in range(4, 1 << 18, 4) if not {address, address + distance} & used
+        )
         used |= {depth, depth + distance}
         lines.append(
             f"li a4, {depth}; sub a4, sp, a4; li a5, {depth + distance}; sub a5, sp, a5; "

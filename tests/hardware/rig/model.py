@@ -139,7 +139,9 @@ class Model:
             if changed:
                 self.registers[instruction.rd] = result
             if self.status is None:
-                self.events.append(("done", self.pc, *(instruction.rd, result) * changed))
+                self.events.append(
+                    ("done", self.pc, *((instruction.rd, result) if changed else ()))
+                )
             self._csrs[MINSTRET] += 1
             self.pc = self._next & ONES
         return self.executed.append(Executed(instruction, self._address, tuple(self._errors)))

@@ -122,4 +122,4 @@ MUTATIONS = {"area": _AREA, "latency": _LATENCY}
 
 
 def mutation_named(name):
-    return next(one for one in (*_AREA, *_LATENCY) if one.name == name)
+    return next(mutation for mutation in (*_AREA, *_LATENCY) if mutation.name == name)

@@ -39,6 +39,6 @@ def prove(core, top, folder, mutation=None):
     script = _SCRIPT.format(flags=" ".join(flags), top=top, files=" ".join(files), narrow=narrow)
     run_yosys(script, folder)
     log = (folder / "proof.txt").read_text()
-    (outcome,) = (one for one in Outcome if one.value in log)
+    (outcome,) = (outcome for outcome in Outcome if outcome.value in log)
     listed = (folder / "assertions.txt").read_text().split()
     return outcome, {name.replace("/", ".").rpartition(".")[2] for name in listed}

@@ -28,7 +28,7 @@ class ProofGoal:
     """The same with ideal masks, if that is a fair assumption. It takes time to find out."""
     stored: Words
     """The literals that reach a flip-flop or memory."""
-    sightings: ProbeEvents
+    events: ProbeEvents
 
 
 def book_circuit(limits: Limits, nodes_and_flips: int) -> None:
@@ -36,7 +36,7 @@ def book_circuit(limits: Limits, nodes_and_flips: int) -> None:
     limits.hold("circuit", _BYTES_PER_NODE_OR_FLIP * nodes_and_flips)
 
 
-def ask(target: Target, limits: Limits, *, words: bool = False, order: int = 1) -> ProofGoal:
+def goal_of(target: Target, limits: Limits, *, words: bool = False, order: int = 1) -> ProofGoal:
     """Of a target that has a circuit. Probe groups of weight 0 are left out."""
     image, model, circuit = target.image, target.model, target.circuit
     assert circuit is not None
@@ -65,7 +65,7 @@ def ask(target: Target, limits: Limits, *, words: bool = False, order: int = 1) 
     is_tested = np.zeros(len(counts), np.bool_)
     is_tested[target.tested] = True
     activity = Activity(flips, cycles, is_tested, model.measure is Measure.VALUES)
-    if len(last := image.last_marked_cycles(target.window)):
+    if len(last := image.last_marked_cycles(target.triggered)):
         # The wires' flips there lead into an instruction outside the markers.
         activity = activity.postponed(np.isin(cycles, last) & model.wires(image.core)[flips[:, 2]])
     activity = activity.only(model.probe_weights(image.core)[activity.flips[:, 2]] > 0)
@@ -74,13 +74,13 @@ def ask(target: Target, limits: Limits, *, words: bool = False, order: int = 1) 
     stored = flips[~is_wire[flips[:, 2]], 1]
     if not words:
         return ProofGoal(real, ideal, stored, bit_by_bit(activity))
-    window = Timeline(circuit.timeline, 0).window()
+    triggered = Timeline(circuit.timeline, 0).triggered()
     loose = [number for number, probe in enumerate(probes) if probe is NETS]
     memory = (
-        Memory(window.word_address, _inputs_in_memory(real, image)) if fixed_addresses else None
+        Memory(triggered.word_address, _inputs_in_memory(real, image)) if fixed_addresses else None
     )
-    sightings = word_by_word(activity, memory, loose, limits)
-    return ProofGoal(real, ideal, stored, sightings)
+    events = word_by_word(activity, memory, loose, limits)
+    return ProofGoal(real, ideal, stored, events)
 
 
 def _seeds_in_place(problem: Problem, input_bytes: int, probes: list[int]) -> Words:

@@ -1,4 +1,4 @@
-"""Keeps in the tested window what the compiler had moved out from between the markers."""
+"""Keeps among the tested cycles what the compiler had moved out from between the markers."""
 
 from collections.abc import Container
 

@@ -13,16 +13,16 @@ Rows = NDArray[np.intp]
 
 
 class ProbeEventCauses:
-    def __init__(self, target: Target, sightings: ProbeEvents, most_sites: int) -> None:
-        self.origins, self._sightings, self._most_sites = Origins(target), sightings, most_sites
-        samples = np.searchsorted(target.tested, np.arange(len(target.window)))
-        self.samples = samples[sightings.cycles]
+    def __init__(self, target: Target, events: ProbeEvents, most_sites: int) -> None:
+        self.origins, self._events, self._most_sites = Origins(target), events, most_sites
+        samples = np.searchsorted(target.tested, np.arange(len(target.triggered)))
+        self.samples = samples[events.cycles]
         probes = target.model.probes(target.image.core)
         self._is_wire = np.array([probe.group.is_combinational for probe in probes])
 
     def of_leaks(self, leaks: NDArray[np.bool_]) -> Iterator[tuple[Suspect, int, int]]:
         """From whether each observation leaks. Each comes with a row and column of `seen`."""
-        leaking = leaks[self._sightings.seen]
+        leaking = leaks[self._events.seen]
         is_bare = leaking[:, BEFORE] | leaking[:, AFTER]
         for rows, repeats in self.by_site(is_bare | leaking[:, FLIP], is_bare):
             _, before, after = some = [bool(column.any()) for column in leaking[rows].T]
@@ -33,7 +33,7 @@ class ProbeEventCauses:
     def by_site(
         self, chosen: NDArray[np.bool_], is_urgent: NDArray[np.bool_] | None = None
     ) -> list[tuple[Rows, int]]:
-        """For each site and probe: its sightings in the first such cycle, and the repeats.
+        """For each site and probe: its events in the first such cycle, and the repeats.
 
         If sites are too many, the first to go are those that show on wires alone, and the last
         those that are urgent.
@@ -41,7 +41,7 @@ class ProbeEventCauses:
         rows = np.flatnonzero(chosen)
         if not len(rows):
             return []
-        probes = self._sightings.probes[rows]
+        probes = self._events.probes[rows]
         places, place_of = np.unique(self.samples[rows] << 32 | probes, return_inverse=True)
         samples, sample_of = np.unique(places >> 32, return_inverse=True)
         _, site_of = np.unique(self.origins.sites(samples), axis=0, return_inverse=True)
@@ -62,5 +62,5 @@ class ProbeEventCauses:
         ]
 
     def suspect(self, row: int, repeats: int, before: bool = False, after: bool = False) -> Suspect:
-        probe = int(self._sightings.probes[row])
+        probe = int(self._events.probes[row])
         return Suspect(int(self.samples[row]), probe, before, after, repeats)

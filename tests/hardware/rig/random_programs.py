@@ -1,4 +1,4 @@
-"""The random campaign: each seed gives a program and the conditions that it runs under."""
+"""Random programs: each seed gives a program and the conditions that it runs under."""
 
 from collections import Counter
 from itertools import pairwise, product
@@ -25,7 +25,7 @@ def conditions(seed):
     }
 
 
-def run_campaign(bench, seeds, folder, **settings):
+def run_programs(bench, seeds, folder, **settings):
     """Returns how often each case was reached, and how many instructions were compared."""
     reached, compared = Counter(), 0
     for seed in seeds:
@@ -39,7 +39,7 @@ def run_campaign(bench, seeds, folder, **settings):
 def _kind(instruction):
     name = instruction.name
     kind = "load" if name in LOAD_BYTES else "store" if name in STORE_BYTES else "compute"
-    return "sec." * instruction.secure + kind
+    return ("sec." if instruction.secure else "") + kind
 
 
 def _aliasing(*registers):
@@ -49,21 +49,24 @@ def _aliasing(*registers):
 
 
 def _cases(executed):
-    for one, address, errors in executed:
-        if not one.secure:
+    for instruction, address, errors in executed:
+        if not instruction.secure:
             continue
-        operands = [one.rd] * (one.name not in STORE_BYTES) + [one.rs1]
-        operands += [one.rs2] * (one.rs2 is not None)
+        operands = ([instruction.rd] if instruction.name not in STORE_BYTES else []) + [
+            instruction.rs1
+        ]
+        if instruction.rs2 is not None:
+            operands.append(instruction.rs2)
         if not any(errors):
-            yield "aliasing", one.name, _aliasing(*operands)
+            yield "aliasing", instruction.name, _aliasing(*operands)
         if address is None:
             continue
         if any(errors):
-            yield "error", one.name, errors.index(True)
+            yield "error", instruction.name, errors.index(True)
         else:
-            yield "lane and seed", one.name, address & 3, one.seed
-            yield "offset", one.name, one.imm
-            yield "sp", one.name, tuple(number == 2 for number in operands)
+            yield "lane and seed", instruction.name, address & 3, instruction.seed
+            yield "offset", instruction.name, instruction.imm
+            yield "sp", instruction.name, tuple(number == 2 for number in operands)
     for (first, _, errors), (second, _, _) in pairwise(executed):
         for port, source in (("rs1", second.rs1), ("rs2", second.rs2)):
             if first.rd and first.rd == source and not any(errors):
@@ -72,7 +75,9 @@ def _cases(executed):
 
 
 def required_cases(core):
-    pairs, triples = ({_aliasing(*one) for one in product(range(4), repeat=n)} for n in (2, 3))
+    pairs, triples = (
+        {_aliasing(*pattern) for pattern in product(range(4), repeat=n)} for n in (2, 3)
+    )
     kinds = [prefix + kind for prefix in ("", "sec.") for kind in ("compute", "load", "store")]
     steps = {"lw": 3, "lbu": 3, "sw": 2, "sb": 2} if core.bus is Bus.SCRUBBED else {}
     return {
