@@ -52,6 +52,8 @@ class Core(ABC):
     """The vectors are here, and the RAM is the aligned `RAM_BYTES` around them."""
     trigger_address: int = GPIO_ADDRESS
     halt_address: int = 0x0002_0008
+    isolates_operands: bool = False
+    """The multiplier, the divider and the store path get zeros while they are idle."""
 
     @property
     @abstractmethod
@@ -89,9 +91,9 @@ class Core(ABC):
 
 
 _VARIANTS = {
-    (Registers.PLAIN, Bus.PLAIN): "ise_pkg::IseNone",
-    (Registers.CLEARED, Bus.SCRUBBED): "ise_pkg::IseArea",
-    (Registers.RENAMED, Bus.MASKED): "ise_pkg::IseLatency",
+    (False, Registers.PLAIN, Bus.PLAIN): "ise_pkg::IseNone",
+    (False, Registers.CLEARED, Bus.SCRUBBED): "ise_pkg::IseArea",
+    (False, Registers.RENAMED, Bus.MASKED): "ise_pkg::IseLatency",
 }
 
 
@@ -107,7 +109,7 @@ class Ibex(Core):
 
     @property
     def sources(self) -> Sources:
-        return sources.WITH_HOOKS if self.extended else sources.UNMODIFIED
+        return sources.WITH_HOOKS if self.extended or self.isolates_operands else sources.UNMODIFIED
 
     @property
     def wrapper(self) -> str:
@@ -116,8 +118,10 @@ class Ibex(Core):
     @property
     def parameters(self) -> dict[str, str]:
         registers, bus = self.registers.name.title(), self.bus.name.title()
-        fields = f"{{ise_pkg::Registers{registers},ise_pkg::Bus{bus}}}"
-        variant = _VARIANTS.get((self.registers, self.bus), fields)
+        fields = (
+            f"{{1'b{self.isolates_operands:d},ise_pkg::Registers{registers},ise_pkg::Bus{bus}}}"
+        )
+        variant = _VARIANTS.get((self.isolates_operands, self.registers, self.bus), fields)
         return {"Variant": variant, "MaskRounds": str(self.mask_rounds)}
 
     @property

@@ -6,7 +6,7 @@
 //   0x0000_0000  boot ROM, for fetches only      0x8000_1000  UART: the byte received
 //   0x0010_0000  RAM, 128 KiB                    0x8000_1004  UART: the byte to send
 //   0x8000_0000  GPIO: bit 0 is the trigger      0x8000_1008  UART: {sending, nothing received}
-//                                                0x8000_100c  {registers ^ bus, registers}
+//                                                0x8000_100c  {isolated, registers ^ bus, registers}
 module leaklab_board_soc
   import ise_pkg::*;
   import leaklab_boot_pkg::*;
@@ -140,7 +140,8 @@ module leaklab_board_soc
         unique case (uart_register)
           UartRx:     uart_rdata_q <= rx_byte;
           UartStatus: uart_rdata_q <= {6'b0, sending, !received};
-          default:    uart_rdata_q <= {4'b0, Variant.registers ^ Variant.bus, Variant.registers};
+          default:    uart_rdata_q <= {3'b0, Variant.isolated, Variant.registers ^ Variant.bus,
+                                       Variant.registers};
         endcase
       end
     end

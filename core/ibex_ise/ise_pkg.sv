@@ -15,17 +15,18 @@ package ise_pkg;
     BusMasked     // they mask the word
   } ise_bus_e;
 
-  // Any register file goes with any bus.
+  // Any register file goes with any bus, with or without operand isolation.
   typedef struct packed {
+    logic           isolated;  // idle units get zeros for operands
     ise_registers_e registers;
     ise_bus_e       bus;
   } ise_variant_t;
 
   // The named cores.
   /* verilator lint_off UNUSED */
-  localparam ise_variant_t IseNone = '{RegistersPlain, BusPlain};
-  localparam ise_variant_t IseArea = '{RegistersCleared, BusScrubbed};
-  localparam ise_variant_t IseLatency = '{RegistersRenamed, BusMasked};
+  localparam ise_variant_t IseNone = '{1'b0, RegistersPlain, BusPlain};
+  localparam ise_variant_t IseArea = '{1'b0, RegistersCleared, BusScrubbed};
+  localparam ise_variant_t IseLatency = '{1'b0, RegistersRenamed, BusMasked};
   /* verilator lint_on UNUSED */
 
   localparam logic [6:0] OpcodeSecLogic = 7'h0b;

@@ -50,6 +50,8 @@ module leaklab_core
   csr_op_e     csr_op;
   logic        csr_op_en, csr_hit;
   logic [31:0] csr_wdata, csr_rdata;
+  logic        uses_multdiv, stores;
+  logic [2:0][31:0] operands, gated_operands;
   /* verilator lint_on UNDRIVEN */
   /* verilator lint_on UNUSED */
 
@@ -72,6 +74,10 @@ module leaklab_core
     .ise_csr_wdata_o(csr_wdata),
     .ise_csr_hit_i  (csr_hit),
     .ise_csr_rdata_i(csr_rdata),
+    .ise_multdiv_o  (uses_multdiv),
+    .ise_store_o    (stores),
+    .ise_operands_o (operands),
+    .ise_operands_i (gated_operands),
 `endif
 
     .instr_req_o,
@@ -120,11 +126,13 @@ module leaklab_core
   );
   /* verilator lint_on PINCONNECTEMPTY */
 
-  if (Variant != IseNone) begin : g_decoder
 `ifndef LEAKLAB_ISE_HOOKS
+  if (Variant != IseNone) begin : g_no_hooks
     $fatal(1, "The extension is not connected. Define LEAKLAB_ISE_HOOKS, and use the patched Ibex.");
+  end
 `endif
 
+  if (Registers != RegistersPlain || Variant.bus != BusPlain) begin : g_decoder
     ise_decoder #(
       .MemoryOps(Bus != BusPlain)
     ) u_decoder (
@@ -135,6 +143,13 @@ module leaklab_core
   end else begin : g_no_decoder
     assign twin_instr = fetched_instr;
     assign sec_op     = '0;
+  end
+
+  // Ibex hands both read ports to the multiplier, the divider and the store path in every cycle.
+  if (Variant.isolated) begin : g_isolated
+    assign gated_operands = operands & {{32{stores}}, {64{uses_multdiv}}};
+  end else begin : g_ungated
+    assign gated_operands = operands;
   end
 
   // Registers

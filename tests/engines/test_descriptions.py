@@ -8,7 +8,7 @@ import pytest
 
 import leaklab
 from leaklab.core.configs import AREA, BASE, CORES, Bus, Ibex
-from leaklab.core.signals import Group, Probe
+from leaklab.core.signals import Group, Probe, Writer
 from leaklab.kernels.builds import BUILDS, Build
 from leaklab.kernels.compile.compiler import compile_kernel
 from leaklab.kernels.isa.extensions import EXTENSIONS, Encoding, Extension, Form
@@ -81,19 +81,44 @@ def test_a_protection_decides_what_each_instruction_becomes(tmp_path):
 
 
 class Nameless(Ibex):
-    """A whole register, small ones, and half of a wide one have lost their names."""
+    """A whole register, small ones, and half of a wide one have lost their names.
+
+    The multiplier's operands have got some.
+    """
 
     FORGOTTEN = ("t3", "controller", "data address register", "quotient", "minstret")
+    MULTIPLIER = "u_soc.u_core.u_ibex.ex_block_i.gen_multdiv_fast.multdiv_i"
 
     @property
     def signals(self):
         full = super().signals
         kept = (probe for probe in full.flip_flops if probe.name not in self.FORGOTTEN)
-        return replace(full, flip_flops=tuple(kept))
+        operands = (
+            Probe(port, Group.DATAPATH, f"{self.MULTIPLIER}.{port}", Writer.EVERY_CYCLE)
+            for port in ("op_a_i", "op_b_i")
+        )
+        return replace(full, flip_flops=tuple(kept), wires=(*full.wires, *operands))
+
+
+# Isolation changes no flip-flop, so one build serves both tests.
+NAMELESS = Nameless("nameless", "", isolates_operands=True)
+
+
+def test_isolated_units_see_their_own_operands_only(tmp_path):
+    def leaking(build, first, second):
+        body = f"lw t3, 0(a0); lw t5, 0(a1); lw t4, 4(a0); nop; {first}; {second}; {CLEAN_COPY}"
+        kernel = write_kernel(tmp_path, body, extra=AS_WRITTEN, model="datapath")
+        return {leak.signal for leak in leaklab.prove(kernel, build).leaks}
+
+    toy, units = add_core(NAMELESS), {"op_a_i", "op_b_i", "store data bus"}
+    idle = ("or s2, t3, t3", "or s3, t4, t4")
+    assert leaking("plain", *idle) >= {"read port A", "read port B", "store data bus"}
+    assert leaking(toy, *idle) & {"read port B", *units} == {"read port B"}
+    assert leaking(toy, "mul s2, t3, t3", "mul s3, t4, t4") & units == {"op_a_i", "op_b_i"}
 
 
 def test_flip_flops_without_a_name_are_probed_all_the_same(tmp_path):
-    toy = add_core(Nameless("nameless", ""))
+    toy = add_core(NAMELESS)
     kernel = write_kernel(tmp_path, random_program(0), args=PROGRAM_ARGS, extra=AS_WRITTEN)
     batch = assert_engines_agree(kernel, toy, range(64))
     assert_same(batch, source_of(target_of(kernel)).batch(range(64)))

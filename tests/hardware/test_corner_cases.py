@@ -48,7 +48,7 @@ def test_exactly_the_reserved_encodings_trap(core, tmp_path):
 @pytest.mark.parametrize(("core", "traps"), [(BASE, 6), (AREA, 6), (LATENCY, 2)])
 def test_only_the_latency_core_has_seeds_and_only_four(core, traps, tmp_path):
     trace = run(core, tmp_path, [f"csrr a0, {number}" for number in range(0x7FF, 0x805)])
-    assert trace.of_kind("trap") == ([(ILLEGAL,)] if traps else [])
+    assert trace.of_kind("trap") == [(ILLEGAL,)] * traps
 
 
 @extended

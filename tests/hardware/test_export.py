@@ -88,9 +88,7 @@ def test_the_licence_is_honoured(core, patched, tmp_path):
         for name, content in files.items()
         if name.startswith("ibex/rtl/") and content != (IBEX / name[5:]).read_bytes()
     ]
-    assert [text.startswith(b"// Changed by leaklab") for text in changed] == (
-        [True] if patched else []
-    )
+    assert [text.startswith(b"// Changed by leaklab") for text in changed] == [True] * patched
     assert ("software/sec.h" in files) == ("software/sec.inc" in files) == bool(patched)
 
 

@@ -37,15 +37,15 @@ def test_the_cores_with_class_1_alone_match_the_model(core, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("registers", "bus"),
+    ("registers", "bus", "isolated"),
     [
-        case(Registers.RENAMED, Bus.SCRUBBED, long=False),
-        case(Registers.CLEARED, Bus.MASKED, long=True),
-        case(Registers.PLAIN, Bus.SCRUBBED, long=True),
-        case(Registers.PLAIN, Bus.MASKED, long=True),
+        case(Registers.RENAMED, Bus.SCRUBBED, True, long=False),
+        case(Registers.CLEARED, Bus.MASKED, True, long=True),
+        case(Registers.PLAIN, Bus.SCRUBBED, False, long=True),
+        case(Registers.PLAIN, Bus.MASKED, False, long=True),
     ],
 )
-def test_any_register_file_goes_with_any_bus(registers, bus, tmp_path):
-    core = replace(AREA, name="mixed", registers=registers, bus=bus)
+def test_the_parts_of_a_core_are_independent(registers, bus, isolated, tmp_path):
+    core = replace(AREA, name="mixed", registers=registers, bus=bus, isolates_operands=isolated)
     reached, _ = run_programs(bench_of(core), range(11, 16), tmp_path)
     assert {"xor", "lw", "sw"} <= {case[1] for case in reached if case[0] == "aliasing"}

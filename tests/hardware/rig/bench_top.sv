@@ -2,6 +2,7 @@
 module bench_top
   import ise_pkg::*;
 #(
+  parameter int Isolated  = 0,
   parameter int Registers = 0,
   parameter int Bus       = 0,
   parameter int MemoryOps = 1
@@ -41,7 +42,7 @@ module bench_top
   assign {data_req_o, data_we_o, data_be_o, data_addr_o, data_wdata_o} = request;
 
   leaklab_core #(
-    .Variant  ({2'(Registers), 2'(Bus)}),
+    .Variant  ({1'(Isolated), 2'(Registers), 2'(Bus)}),
     .MemoryOps(MemoryOps != 0)
   ) u_core (
     .*,
