@@ -4,14 +4,13 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from enum import IntEnum
 
-from leaklab import _native
 from leaklab._registry import Registry
 from leaklab.core.ibex import signals, sources
 from leaklab.core.signals import Signals
 from leaklab.core.sources import Sources
 
 RAM_BASE = 0x0010_0000
-RAM_BYTES = 4 << _native.STATUS_FIELDS["ram_index"][1]
+RAM_BYTES = 1 << 20
 GPIO_ADDRESS = 0x8000_0000
 
 SEED_CSRS = (0x800, 0x801, 0x802, 0x803)

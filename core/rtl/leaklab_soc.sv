@@ -10,8 +10,11 @@ module leaklab_soc
 #(
   parameter ise_variant_t Variant      = IseNone,
   parameter int unsigned  MaskRounds   = 3,
-  parameter int unsigned  RamIndexBits = 18,
-  parameter logic [31:0]  BootAddr     = 32'h0010_0000,  // the RAM is aligned around it
+  parameter int unsigned  RamIndexBits = 21,
+  parameter logic [31:0]  BootAddr     = 32'h0010_0000,
+  // The RAM is made of aligned mebibytes. Bank i is at the addresses that start with BankTags[i].
+  parameter int unsigned  Banks        = 1,
+  parameter logic [Banks-1:0][11:0] BankTags = BootAddr[31:20],
   parameter logic [31:0]  GpioAddr     = 32'h8000_0000,
   parameter logic [31:0]  HaltAddr     = 32'h0002_0008
 ) (
@@ -32,7 +35,17 @@ module leaklab_soc
   output logic        halted_o    // set for good by a write to the simulation control register
 );
 
-  localparam int unsigned RamBits = RamIndexBits + 2;
+  function automatic logic is_in_ram(logic [11:0] tag);
+    is_in_ram = tag == BankTags[0];
+    for (int i = 1; i < Banks; i++) is_in_ram |= tag == BankTags[i];
+  endfunction
+
+  function automatic logic [RamIndexBits-1:0] index_of(logic [31:2] addr);
+    index_of = RamIndexBits'(addr[19:2]);
+    for (int i = 1; i < Banks; i++) begin
+      if (addr[31:20] == BankTags[i]) index_of[RamIndexBits-1:18] = i[RamIndexBits-19:0];
+    end
+  endfunction
 
   logic        instr_req;
   logic [31:0] instr_addr;
@@ -74,18 +87,17 @@ module leaklab_soc
 
   logic in_ram, write_gpio, write_halt;
 
-  assign in_ram     = data.req && data.addr[31:RamBits] == BootAddr[31:RamBits] &&
-                      !write_gpio && !write_halt;
+  assign in_ram     = data.req && is_in_ram(data.addr[31:20]) && !write_gpio && !write_halt;
   assign write_gpio = data.req && data.we && data.addr == GpioAddr;
   assign write_halt = data.req && data.we && data.addr == HaltAddr;
 
   assign unused_instr_offset = instr_addr[1:0];
 
-  assign fetch_index_o = instr_addr[RamBits-1:2];
+  assign fetch_index_o = index_of(instr_addr[31:2]);
   assign ram_read_o    = in_ram & ~data.we;
   assign ram_write_o   = in_ram & data.we;
   assign ram_be_o      = data.be;
-  assign ram_index_o   = data.addr[RamBits-1:2];
+  assign ram_index_o   = index_of(data.addr[31:2]);
   assign ram_wdata_o   = data.wdata;
   assign trigger_o     = trigger_q;
   assign halted_o      = halted_q;
@@ -103,7 +115,7 @@ module leaklab_soc
       halted_q       <= 1'b0;
     end else begin
       instr_rvalid_q <= instr_req;
-      instr_err_q    <= instr_req && instr_addr[31:RamBits] != BootAddr[31:RamBits];
+      instr_err_q    <= instr_req && !is_in_ram(instr_addr[31:20]);
       data_rvalid_q  <= data.req;
       data_err_q     <= data.req && !(in_ram || write_gpio || write_halt);
       if (instr_req)   instr_rdata_q  <= fetch_word_i;

@@ -17,7 +17,7 @@ struct Field {
 };
 
 // The layout of `status_o`, and with it the RAM's size. Python and the RTL take both from here.
-constexpr Field kRamIndex = {"ram_index", 0, 18};
+constexpr Field kRamIndex = {"ram_index", 0, 21};
 constexpr Field kByteEnables = {"byte_enables", kRamIndex.end(), 4};
 constexpr Field kReads = {"reads", kByteEnables.end(), 1};
 constexpr Field kWrites = {"writes", kReads.end(), 1};
