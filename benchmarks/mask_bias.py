@@ -15,12 +15,13 @@ from numpy.typing import NDArray
 
 from leaklab import _progress, _tools
 from leaklab._tools import CXX
-from leaklab.core.configs import RAM_BASE, RAM_BYTES
+from leaklab.core.configs import RAM_BASE
+from leaklab.core.ram import BANK_BYTES
 
 Addresses = NDArray[np.uint32]
 
 _SEEDS_PER_BLOCK = 256
-_ADDRESS_BITS = [1 << bit for bit in range(2, RAM_BYTES.bit_length() - 1)]
+_ADDRESS_BITS = [1 << bit for bit in range(2, BANK_BYTES.bit_length() - 1)]
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ class MaskModel:
 
 
 def _words(count: int) -> NDArray[np.int64]:
-    return RAM_BASE + 4 * np.random.default_rng(count).integers(0, RAM_BYTES // 4, count)
+    return RAM_BASE + 4 * np.random.default_rng(count).integers(0, BANK_BYTES // 4, count)
 
 
 def single_addresses(count: int) -> Addresses:

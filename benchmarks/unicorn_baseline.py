@@ -9,7 +9,7 @@ import unicorn
 from unicorn import riscv_const
 
 from leaklab._random import derive_key
-from leaklab.core.configs import RAM_BYTES
+from leaklab.core.ram import BANK_BYTES
 from leaklab.kernels.compile.image import Image
 from leaklab.kernels.manifest.reference import load_reference
 from leaklab.sim.building import outputs_of
@@ -22,10 +22,10 @@ _GPIO_PAGE, _HALT_PAGE, _PAGE_BYTES = 0x8000_0000, 0x2_0000, 0x1000
 
 class UnicornSimulator:
     def __init__(self, image: Image) -> None:
-        self._image, self._base = image, image.core.ram_base
+        self._image, self._base = image, image.core.ram.banks[0]
         self._destinations: dict[int, int] = {}
         self._machine = machine = unicorn.Uc(unicorn.UC_ARCH_RISCV, unicorn.UC_MODE_RISCV32)
-        machine.mem_map(self._base, RAM_BYTES)
+        machine.mem_map(self._base, BANK_BYTES)
         machine.mem_write(self._base, image.memory)
         machine.mem_map(_GPIO_PAGE, _PAGE_BYTES)
         machine.mem_map(_HALT_PAGE, _PAGE_BYTES)

@@ -16,7 +16,7 @@ from leaklab.capture.board_rtl import render
 from leaklab.capture.boards import OURS, System
 from leaklab.capture.link import PROTOCOLS
 from leaklab.core.configs import GPIO_ADDRESS, RAM_BASE
-from leaklab.kernels.compile.compiler import assemble, assemble_harness, link_program
+from leaklab.kernels.compile.compiler import assemble, assemble_harness, link_program, program_flags
 from leaklab.kernels.compile.elf import Section, read_elf
 from leaklab.kernels.compile.image import Image
 from leaklab.kernels.compile.layout import Buffer, Layout, lay_out
@@ -121,10 +121,8 @@ def build_firmware(image: Image, system: System, protocol: str) -> Firmware:
             tempfile.TemporaryDirectory() as scratch,
         ):
             Path(scratch, "generated.h").write_text(header)
-            gp = program.symbols.get("__global_pointer$", 0) if image.kernel.elf else 0
-            harness = assemble_harness(
-                "leaklab_kernel", layout, image.core, gp, Path(scratch), "-DLEAKLAB_FIRMWARE"
-            )
+            flags = "-DLEAKLAB_FIRMWARE", *program_flags(program, layout, image.kernel)
+            harness = assemble_harness("leaklab_kernel", layout, image.core, Path(scratch), *flags)
             kernel, placed = _embed(sections, Path(scratch))
             placed = sorted([(layout.origin, _HARNESS), *placed])
             script, called = Path(scratch, "firmware.ld"), program.symbols[image.kernel.entry]

@@ -1,16 +1,16 @@
 """What the lab knows of a core, and the named cores."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 
 from leaklab._registry import Registry
 from leaklab.core.ibex import signals, sources
+from leaklab.core.ram import BANK_BYTES, Ram
 from leaklab.core.signals import Signals
 from leaklab.core.sources import Sources
 
 RAM_BASE = 0x0010_0000
-RAM_BYTES = 1 << 20
 GPIO_ADDRESS = 0x8000_0000
 
 SEED_CSRS = (0x800, 0x801, 0x802, 0x803)
@@ -48,7 +48,8 @@ class Core(ABC):
     registers: Registers = Registers.PLAIN
     bus: Bus = Bus.PLAIN
     boot_address: int = RAM_BASE
-    """The vectors are here, and the RAM is the aligned `RAM_BYTES` around them."""
+    """The vectors are here, in a bank of the RAM."""
+    other_banks: tuple[int, ...] = field(default=(), kw_only=True)
     trigger_address: int = GPIO_ADDRESS
     halt_address: int = 0x0002_0008
     isolates_operands: bool = False
@@ -77,8 +78,8 @@ class Core(ABC):
         return f"{self.sources.key} {self.parameters}"
 
     @property
-    def ram_base(self) -> int:
-        return self.boot_address & -RAM_BYTES
+    def ram(self) -> Ram:
+        return Ram(tuple(sorted({self.boot_address & -BANK_BYTES, *self.other_banks})))
 
     @property
     def extended(self) -> bool:

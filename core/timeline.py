@@ -6,14 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leaklab._native import STATUS_FIELDS
-from leaklab.core.configs import RAM_BASE
+from leaklab.core.configs import BASE
+from leaklab.core.ram import Ram
 
 
 @dataclass(frozen=True)
 class Timeline:
     rows: NDArray[np.uint32]
     """(cycles, 2): the `pc_o` and `status_o` ports of the simulation's top level."""
-    ram_base: int = RAM_BASE
+    ram: Ram = BASE.ram
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -24,8 +25,13 @@ class Timeline:
         return self.rows[:, 0]
 
     @property
+    def word_offset(self) -> NDArray[np.uint32]:
+        """In the RAM's array."""
+        return np.uint32(4) * self._field("ram_index")
+
+    @property
     def word_address(self) -> NDArray[np.uint32]:
-        return np.uint32(self.ram_base) + np.uint32(4) * self._field("ram_index")
+        return self.ram.addresses(self.word_offset)
 
     @property
     def byte_enables(self) -> NDArray[np.uint32]:
@@ -65,7 +71,7 @@ class Timeline:
         return self[self.trigger]
 
     def __getitem__(self, cycles: slice | NDArray[np.bool_]) -> "Timeline":
-        return Timeline(self.rows[cycles], self.ram_base)
+        return Timeline(self.rows[cycles], self.ram)
 
     def _field(self, name: str) -> NDArray[np.uint32]:
         lowest, bits = STATUS_FIELDS[name]

@@ -15,7 +15,6 @@ from leaklab._errors import InputError
 from leaklab._random import BLOCK, PLANE_BYTES, from_planes
 from leaklab.core.timeline import Timeline
 from leaklab.kernels.compile.image import Image
-from leaklab.kernels.compile.layout import ram_offsets
 from leaklab.kernels.execution.faults import require_clean_return, stray_reader, stray_writer
 from leaklab.sim.engine import Execution
 from leaklab.sim.hardware import load_netlist, probed_key
@@ -99,7 +98,7 @@ def specialise(
 def execute(image: Image, inputs: bytes) -> Execution:
     """With every input known, specialising is an ordinary simulation of the netlist."""
     circuit = specialise(image, overwrite.MODEL, dict(enumerate(inputs)))
-    timeline = Timeline(circuit.timeline, image.core.ram_base)
+    timeline = Timeline(circuit.timeline, image.core.ram)
     return Execution(timeline, _constant_bytes(circuit.outputs))
 
 
@@ -155,15 +154,17 @@ def _specialise(
 
     timeline = soc.timeline()
     # The bound on an address may be loose, so only real traces can convict it.
-    possible = Timeline(soc.possible_accesses(), image.core.ram_base)
+    possible = Timeline(soc.possible_accesses(), image.core.ram)
     doubtful = stray_writer(image, possible) or _seen_reading_astray(
         image, specialiser, soc, possible
     )
     if doubtful is not None:
         timeline = timeline[: np.flatnonzero(timeline[:, 0] == doubtful)[0] + 1]
     elif state is not _native.State.DATA_DEPENDENT:
-        record = _constant_bytes(soc.read_bytes(ram_offsets(image.layout.trap_record)).ravel())
-        require_clean_return(image, Timeline(timeline, image.core.ram_base), record)
+        record = _constant_bytes(
+            soc.read_bytes(image.core.ram.offsets(image.layout.trap_record)).ravel()
+        )
+        require_clean_return(image, Timeline(timeline, image.core.ram), record)
     outputs = soc.read_bytes(image.output_offsets).ravel()
     return Circuit(
         specialiser.nodes(), specialiser.flips(), specialiser.samples(), outputs, timeline
@@ -187,7 +188,7 @@ def _seen_reading_astray(
             code.evaluate(planes, np.empty((0, BLOCK), np.uint8), bits)
             seen = np.unique(np.ascontiguousarray(from_planes(bits)).view("<u4"))
             rows = np.column_stack([np.full_like(seen, pc), seen])
-            if stray_reader(image, Timeline(rows, possible.ram_base)):
+            if stray_reader(image, Timeline(rows, possible.ram)):
                 return pc
         possible = possible[possible.pc != pc]
     return None

@@ -200,7 +200,7 @@ def sliced_target(
     known = known_bytes(image.layout, [public.name for public in symbolic])
     held = known_bytes(image.layout, [public.name for public in free])
     circuit = _with_most_bytes_free(circuit, known, sorted(known.keys() - held.keys()), with_known)
-    timeline = Timeline(circuit.timeline, image.core.ram_base)
+    timeline = Timeline(circuit.timeline, image.core.ram)
     image = _as_run(image, timeline)
     engine = SlicedEngine(image, model, circuit)
     return Target(build, image, model, engine, timeline, circuit, tuple(symbolic))

@@ -7,6 +7,7 @@ from typing import Any
 from leaklab._cache import package_path
 from leaklab._native import STATUS_FIELDS
 from leaklab.core.configs import Core
+from leaklab.core.ram import BANK_BYTES
 from leaklab.core.signals import Signals
 from leaklab.core.sources import StagedSources
 
@@ -38,6 +39,9 @@ def _values(core: Core, signals: Signals) -> dict[str, Any]:
         "GpioAddr": f"32'd{core.trigger_address}",
         "HaltAddr": f"32'd{core.halt_address}",
     }
+    if core.other_banks:
+        tags = "".join(f"{bank // BANK_BYTES:03x}" for bank in reversed(core.ram.banks))
+        memory_map |= {"Banks": len(core.ram.banks), "BankTags": f"{4 * len(tags)}'h{tags}"}
     return {
         "wrapper": core.wrapper,
         "parameters": core.parameters | memory_map,

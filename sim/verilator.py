@@ -17,7 +17,6 @@ from leaklab.core.configs import Core
 from leaklab.core.signals import Group
 from leaklab.core.timeline import Timeline
 from leaklab.kernels.compile.image import Image
-from leaklab.kernels.compile.layout import ram_offsets
 from leaklab.kernels.execution.faults import require_clean_return
 from leaklab.sim.engine import ALL_PROBES, MAX_SAMPLE, TOO_HEAVY, Count, Execution, Tap, Traces
 from leaklab.sim.hardware import verilated
@@ -100,7 +99,7 @@ class _Runner:
         self._model, self._image, self._weights, self._splits = model, image, weights, splits
         self._changes = np.empty((0, 4), np.uint32)
         self._observed = np.concatenate(
-            [image.output_offsets, ram_offsets(image.layout.trap_record)]
+            [image.output_offsets, image.core.ram.offsets(image.layout.trap_record)]
         )
         self._inputs = np.empty(len(image.input_offsets), np.uint8)
         self._memory = np.empty(len(self._observed), np.uint8)
@@ -155,7 +154,7 @@ class _Runner:
 
     @property
     def timeline(self) -> Timeline:
-        return Timeline(self._timeline[: self._job.cycles], self._image.core.ram_base)
+        return Timeline(self._timeline[: self._job.cycles], self._image.core.ram)
 
     @property
     def samples(self) -> NDArray[np.uint16]:
@@ -238,11 +237,11 @@ class VerilatorEngine:
         for kind, timelines in {_DIVERGENCE: self.divergences, _PATH: self.paths}.items():
             for name in (name for name in state if name.startswith(kind)):
                 pc = int(name.removeprefix(kind))
-                timelines[pc] = Timeline(state[name], self._example.ram_base)
+                timelines[pc] = Timeline(state[name], self._example.ram)
 
     def _note_divergence(self, timeline: Timeline) -> None:
         if new := timeline.executed - self._executed:
-            self.paths[min(new)] = Timeline(timeline.rows.copy(), timeline.ram_base)
+            self.paths[min(new)] = Timeline(timeline.rows.copy(), timeline.ram)
             self._executed = self._executed | new
         common = min(len(timeline), len(self._example))
         ours, example = timeline[:common], self._example[:common]
@@ -252,7 +251,7 @@ class VerilatorEngine:
             if ours.pc[cycle] != example.pc[cycle]:  # an earlier jump has led elsewhere
                 cycle = int(np.flatnonzero(example.retires[:cycle])[-1])
             if (pc := int(example.pc[cycle])) not in self.divergences:
-                self.divergences[pc] = Timeline(timeline.rows.copy(), timeline.ram_base)
+                self.divergences[pc] = Timeline(timeline.rows.copy(), timeline.ram)
 
     def _columns(self, trace: NDArray[np.uint16], counts: NDArray[np.uint16]) -> NDArray[np.uint16]:
         if self._taps is None:

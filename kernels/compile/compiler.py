@@ -4,18 +4,18 @@ import re
 import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from leaklab import _progress, _tools
 from leaklab._cache import cached, package_path
-from leaklab._errors import InputError, suggestion
+from leaklab._errors import InputError
 from leaklab._tools import RISCV_GCC
-from leaklab.core.configs import BASE, RAM_BYTES, Core
-from leaklab.kernels.compile.elf import read_elf
+from leaklab.core.configs import BASE, Core
+from leaklab.kernels.compile.elf import Program, read_elf
 from leaklab.kernels.compile.image import Image
 from leaklab.kernels.compile.layout import Layout, lay_out
+from leaklab.kernels.compile.prebuilt import place_harness
 from leaklab.kernels.compile.source_lines import KERNEL_PREFIX, LIBRARY_PREFIX
 from leaklab.kernels.manifest.kernel import Kernel
 
@@ -24,6 +24,7 @@ _TARGET = ("-march=rv32imc_zicsr_zifencei", "-mabi=ilp32", "-mno-relax", "-fno-p
 _C = ("-O2", "-ffreestanding", "-fno-stack-protector", "-ffunction-sections")
 # Toolchains ship libgcc for rv32im, and seldom for rv32imc.
 _LINK = ("-march=rv32im", "-mabi=ilp32", "-nostdlib", "-static")
+_JAL_REACH = (1 << 20) - 1024
 _UNDEFINED = re.compile(r"undefined reference to `([^'\n]+)'")
 
 
@@ -51,28 +52,18 @@ def kept(elf: Path) -> Path:
 
 
 def _with_harness(kernel: Kernel, elf: Path, core: Core, folder: Path) -> Image:
-    """A prebuilt program stays where it was linked. The RAM moves there, and the harness beside."""
     program = read_elf(elf)
-    if kernel.entry not in program.symbols:
-        raise InputError(
-            f"{elf} has no symbol '{kernel.entry}'.{suggestion(kernel.entry, program.symbols)} "
-            "Check the manifest's 'entry', and do not strip the ELF."
-        )
-    used = program.span()
-    ram = used.start & -RAM_BYTES
-    layouts = (lay_out(kernel, ram + quarter * RAM_BYTES // 4) for quarter in (2, 3, 1))
-    for layout in layouts:
-        is_apart = layout.origin >= used.stop or layout.free <= used.start
-        if is_apart and max(used.stop, layout.free) <= ram + RAM_BYTES:
-            core = replace(core, boot_address=layout.origin)
-            known = {kernel.entry: program.symbols[kernel.entry]}
-            gp = program.symbols.get("__global_pointer$", 0)
-            harness = link(kernel, layout, core, [], folder, known, gp)
-            return Image(kernel, layout, core, kept(elf), harness=harness)
-    raise InputError(
-        f"{elf} spans {used.start:#x} to {used.stop:#x}, and the simulated RAM is one aligned "
-        "mebibyte that the harness shares. Link its code and data next to each other."
-    )
+    layout, core = place_harness(kernel, program, core)
+    known = {kernel.entry: program.symbols[kernel.entry]}
+    harness = link(kernel, layout, core, [], folder, known, program_flags(program, layout, kernel))
+    return Image(kernel, layout, core, kept(elf), harness=harness)
+
+
+def program_flags(program: Program, layout: Layout, kernel: Kernel) -> list[str]:
+    """What the harness must know of a program that is linked already."""
+    gp = program.symbols.get("__global_pointer$", 0) if kernel.elf else 0
+    is_far = abs(program.symbols[kernel.entry] - layout.origin) >= _JAL_REACH
+    return [f"-DLEAKLAB_GP={gp}", f"-DLEAKLAB_TP={program.tp}", f"-DLEAKLAB_FAR={is_far:d}"]
 
 
 def assemble(source: Path, target: Path, *flags: str) -> Path:
@@ -89,9 +80,7 @@ def link_program(objects: Sequence[Path], target: Path, *flags: str | Path) -> P
     return target
 
 
-def assemble_harness(
-    entry: str, layout: Layout, core: Core, gp: int, folder: Path, *flags: str
-) -> Path:
+def assemble_harness(entry: str, layout: Layout, core: Core, folder: Path, *flags: str) -> Path:
     values = [
         argument.address if argument.argument.integer is None else argument.argument.integer
         for argument in layout.arguments
@@ -101,7 +90,6 @@ def assemble_harness(
         "GPIO": core.trigger_address,
         "HALT": core.halt_address,
         "TRAP_RECORD": layout.trap_record.start,
-        "GP": gp,
         "STACK_TOP": layout.stack.stop,
         "SEEDS": layout.seeds.address,
         "HAS_SEEDS": int(core.has_seeds),
@@ -122,12 +110,12 @@ def link(
     objects: Sequence[Path],
     folder: Path,
     symbols: Mapping[str, int] = {},
-    gp: int = 0,
+    harness_flags: Sequence[str] = (),
     *,
     whole: bool = False,
 ) -> Path:
     """A `whole` link keeps what the entry does not need, whatever that lacks, and leaves a map."""
-    harness = assemble_harness(kernel.entry, layout, core, gp, folder)
+    harness = assemble_harness(kernel.entry, layout, core, folder, *harness_flags)
     elf = folder / "kernel.elf"
     defined = {"leaklab_origin": layout.origin, "leaklab_free": layout.free, **symbols}
     options = ["--emit-relocs", "--no-relax"]

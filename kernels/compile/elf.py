@@ -4,7 +4,7 @@ import math
 import struct
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from elftools.common.exceptions import ELFError
 from elftools.elf.constants import SH_FLAGS
@@ -12,11 +12,12 @@ from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
 
 from leaklab._errors import InputError
-from leaklab.core.configs import RAM_BYTES
+from leaklab.core.ram import BANK_BYTES, MOST_BANKS
 
 ORIGINS_SECTION = ".leaklab.origins"
 
 _SYMBOL = struct.Struct("<IIIBBH")  # Elf32_Sym
+_THREAD_DATA_GAP = 1024
 _STB_GLOBAL, _STB_WEAK, _SHN_ABS = 1, 2, 0xFFF1
 
 
@@ -42,6 +43,12 @@ class Program:
     """Those that take up memory."""
     labels: list[tuple[str, int]]
     origins: bytes
+    tp: int
+    """Where its thread-local data is, or 0."""
+
+    @property
+    def code(self) -> list[range]:
+        return [section.addresses for section in self.sections.values() if section.is_code]
 
     @property
     def symbols(self) -> dict[str, int]:
@@ -55,8 +62,8 @@ class Program:
             if section.is_code or not code_only
         ]
         return range(
-            min((symbol.start for symbol in chosen), default=0),
-            max((symbol.stop for symbol in chosen), default=0),
+            min((region.start for region in chosen), default=0),
+            max((region.stop for region in chosen), default=0),
         )
 
 
@@ -89,7 +96,8 @@ def _read(elf: ELFFile, path: Path) -> Program:
             f"{path} is not a linked 32-bit RISC-V program. Build it with -march=rv32imc "
             "-mabi=ilp32, or list an object file under 'sources'."
         )
-    sections, labels, origins = {}, [], b""
+    sections: dict[str, Section] = {}
+    labels, origins = [], b""
     for section in elf.iter_sections():
         start, size, flags = section["sh_addr"], section["sh_size"], section["sh_flags"]
         if isinstance(section, SymbolTableSection):
@@ -98,17 +106,61 @@ def _read(elf: ELFFile, path: Path) -> Program:
             ]
         elif section.name == ORIGINS_SECTION:
             origins = section.data()
-        elif flags & SH_FLAGS.SHF_ALLOC and size:
-            if size > RAM_BYTES:
-                raise InputError(
-                    f"The section {section.name} has {size:,} bytes, and the simulated RAM "
-                    f"{RAM_BYTES:,}. Test a smaller part of the kernel."
-                )
-            sections[section.name] = Section(
+        elif flags & SH_FLAGS.SHF_ALLOC and size and not _is_tbss(section):
+            _require_size(section.name, start, size)
+            name = f"{section.name} at {start:#x}" if section.name in sections else section.name
+            sections[name] = Section(
                 range(start, start + size),
-                section.data().ljust(size, b"\0"),
+                section.data()[:size].ljust(size, b"\0"),
                 bool(flags & SH_FLAGS.SHF_EXECINSTR),
                 bool(flags & SH_FLAGS.SHF_WRITE),
                 math.gcd(start, section["sh_addralign"]),
             )
-    return Program(sections, labels, origins)
+    sections |= _load_images(elf, sections)
+    return Program(sections, labels, origins, _add_thread_data(elf, sections))
+
+
+def _is_tbss(section: Any) -> bool:
+    """It has an address, and takes no room there."""
+    return section["sh_type"] == "SHT_NOBITS" and bool(section["sh_flags"] & SH_FLAGS.SHF_TLS)
+
+
+def _require_size(name: str, start: int, size: int) -> None:
+    if size > min((MOST_BANKS - 1) * BANK_BYTES, (1 << 32) - start):
+        raise InputError(
+            f"The section {name} has {size:,} bytes, more than the simulated RAM. Test a smaller "
+            "part of the kernel."
+        )
+
+
+def _load_images(elf: ELFFile, sections: dict[str, Section]) -> dict[str, Section]:
+    """The copies in flash from which start-up code fills the RAM."""
+    images = {}
+    for segment in elf.iter_segments("PT_LOAD"):
+        stored = range(segment["p_vaddr"], segment["p_vaddr"] + segment["p_filesz"])
+        for name, section in sections.items():
+            start = section.addresses.start + segment["p_paddr"] - stored.start
+            copy = range(start, start + len(section.content))
+            is_free = not any(_overlap(copy, other.addresses) for other in sections.values())
+            if section.addresses[0] in stored and section.addresses[-1] in stored and is_free:
+                images[f"{name} as loaded"] = Section(copy, section.content, False, False, 1)
+    return images
+
+
+def _overlap(first: range, second: range) -> bool:
+    return first.start < second.stop and second.start < first.stop
+
+
+def _add_thread_data(elf: ELFFile, sections: dict[str, Section]) -> int:
+    """Does what start-up code would, unless the linker script has made room for the block."""
+    for segment in elf.iter_segments("PT_TLS"):
+        start, size = int(segment["p_vaddr"]), segment["p_memsz"]
+        if size > segment["p_filesz"] and ".tbss_space" not in sections:
+            end = max((section.addresses.stop for section in sections.values()), default=0)
+            start = end + 2 * _THREAD_DATA_GAP & -_THREAD_DATA_GAP
+            _require_size(".tbss", start, size)
+            content = segment.data()[:size].ljust(size, b"\0")
+            sections[".tbss"] = Section(range(start, start + size), content, False, True, 1)
+        if size:
+            return start
+    return 0

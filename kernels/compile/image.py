@@ -12,10 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leaklab._errors import InputError, suggestion
-from leaklab.core.configs import RAM_BYTES, Core
+from leaklab.core.configs import Core
+from leaklab.core.ram import BANK_BYTES
 from leaklab.core.timeline import Timeline
 from leaklab.kernels.compile.elf import Program, read_elf
-from leaklab.kernels.compile.layout import Layout, ram_offsets
+from leaklab.kernels.compile.layout import Layout
 from leaklab.kernels.compile.source_lines import Frame, source_lines
 from leaklab.kernels.isa.instructions import RA, ZERO, Instruction, Kind, decode
 from leaklab.kernels.manifest.kernel import Kernel
@@ -55,26 +56,30 @@ class Image:
         """`plain` is the image that this one was rewritten from. A prebuilt ELF has no harness."""
         self.kernel, self.layout, self.core, self.elf, self.plain = kernel, layout, core, elf, plain
         self.sha256 = hashlib.sha256(elf.read_bytes()).hexdigest()
-        self.input_offsets = ram_offsets(*(buffer.addresses for buffer in layout.inputs))
-        self.output_offsets = ram_offsets(*(buffer.addresses for buffer in layout.outputs))
+        self.input_offsets = core.ram.offsets(*(buffer.addresses for buffer in layout.inputs))
+        self.output_offsets = core.ram.offsets(*(buffer.addresses for buffer in layout.outputs))
 
         program = read_elf(elf)
         startup = (read_elf(harness) if harness else program).sections.pop(".harness")
         self.harness, self.text = startup.addresses, program.span(code_only=True)
+        self.code = program.code
+        """The sections that `text` spans. In a prebuilt program they may be far apart."""
         self.writable = [
             section.addresses for section in program.sections.values() if section.is_writable
         ]
         self.sections = dict.fromkeys(KERNEL_SECTIONS, range(0))
         self.sections |= {name: section.addresses for name, section in program.sections.items()}
         self.alignments = {name: section.alignment for name, section in program.sections.items()}
-        self._require_room(prebuilt=harness is not None)
+        if harness is None:
+            self._require_room()
 
-        memory = bytearray(max(layout.free, program.span().stop + 3 & ~3) - core.ram_base)
+        end = max(layout.free, program.span().stop + 3 & ~3)
+        memory = bytearray(core.ram.offset(end - 1) + 1)
         for section in (startup, *program.sections.values()):
-            start = section.addresses.start - core.ram_base
+            start = core.ram.offset(section.addresses.start)
             memory[start : start + len(section.content)] = section.content
         self.memory = bytes(memory)
-        """The RAM's contents from its first address, as far as the image reaches."""
+        """The RAM's array, as far as the image reaches."""
         self.words = np.frombuffer(self.memory, np.uint32)
         self._origins: list[tuple[int, int]] = sorted(struct.iter_unpack("<II", program.origins))
         named = (pair for pair in program.labels if not pair[0].startswith(_NO_FUNCTION))
@@ -107,16 +112,16 @@ class Image:
         image.layout = replace(self.layout, arguments=held)
         return image
 
-    def _require_room(self, *, prebuilt: bool) -> None:
+    def _require_room(self) -> None:
         for name, addresses in self.sections.items():
-            if name not in KERNEL_SECTIONS and not prebuilt:
+            if name not in KERNEL_SECTIONS:
                 raise InputError(
                     f"{self.kernel.name} uses the section {name}. Put code and data in "
                     f"{', '.join(KERNEL_SECTIONS)} or their subsections."
                 )
-            if addresses.stop > self.core.ram_base + RAM_BYTES:
+            if addresses and addresses[-1] not in self.core.ram:
                 raise InputError(
-                    f"{self.kernel.name} does not fit the simulated RAM of {RAM_BYTES:,} bytes. "
+                    f"{self.kernel.name} does not fit the simulated RAM of {BANK_BYTES:,} bytes. "
                     "Test a smaller part of the kernel."
                 )
 
@@ -208,7 +213,7 @@ class Image:
 
     @property
     def code_bytes(self) -> int:
-        return len(self.text)
+        return sum(map(len, self.code))
 
     @property
     def max_cycles(self) -> int:
@@ -216,7 +221,9 @@ class Image:
         return self.kernel.max_cycles * (1 if self.plain is None else _WORST_SLOWDOWN)
 
     def read(self, address: int, size: int) -> bytes:
-        start = address - self.core.ram_base
+        if address not in self.core.ram:
+            return b""
+        start = self.core.ram.offset(address)
         return self.memory[start : start + size]
 
     def instruction(self, pc: int) -> Instruction:

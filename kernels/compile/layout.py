@@ -2,11 +2,9 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-from numpy.typing import NDArray
-
 from leaklab._errors import InputError
-from leaklab.core.configs import RAM_BASE, RAM_BYTES, SEED_CSRS
+from leaklab.core.configs import RAM_BASE, SEED_CSRS
+from leaklab.core.ram import BANK_BYTES
 from leaklab.kernels.manifest.kernel import Argument, Kernel
 
 _TRAP_RECORD_OFFSET = 0x1F0  # after the harness's code
@@ -62,11 +60,6 @@ class Layout:
         return f"stack-{self.stack.stop - address}" if address in self.stack else None
 
 
-def ram_offsets(*regions: range) -> NDArray[np.uint32]:
-    offsets = [np.arange(region.start, region.stop) % RAM_BYTES for region in regions]
-    return np.concatenate([np.zeros(0, int), *offsets]).astype(np.uint32)
-
-
 def lay_out(kernel: Kernel, origin: int = RAM_BASE) -> Layout:
     bottom = _align(origin + _TRAP_RECORD_OFFSET + _STACK_GUARD, 16)
     stack = range(bottom, bottom + _align(kernel.stack_bytes, 16))
@@ -74,10 +67,10 @@ def lay_out(kernel: Kernel, origin: int = RAM_BASE) -> Layout:
     for argument in (*kernel.arguments, _SEEDS):
         buffers.append(Buffer(argument, _align(end + _BUFFER_GUARD, 16)))
         end = buffers[-1].addresses.stop
-    if end - origin > RAM_BYTES:
+    if end - origin > BANK_BYTES:
         raise InputError(
             f"The stack and arguments of {kernel.name} need {end - origin:,} bytes, and the "
-            f"simulated RAM has {RAM_BYTES:,}. Test a smaller part of the kernel."
+            f"simulated RAM has {BANK_BYTES:,}. Test a smaller part of the kernel."
         )
     return Layout(origin, stack, tuple(buffers[:-1]), buffers[-1], _align(end + _BUFFER_GUARD, 256))
 

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leaklab._errors import InputError
-from leaklab.core.configs import RAM_BYTES
+from leaklab.core.ram import BANK_BYTES, Ram
 from leaklab.core.timeline import Timeline
 from leaklab.kernels.compile.image import Image, Location
-from leaklab.kernels.compile.layout import Buffer, ram_offsets
+from leaklab.kernels.compile.layout import Buffer
+from leaklab.kernels.isa.foreign import describe_foreign
 
 # By mcause. The value is mtval.
 _TRAPS = {
@@ -63,9 +64,15 @@ def _describe_trap(image: Image, timeline: Timeline, cause: int, pc: int, value:
     remedy = "Correct the kernel there."
     if cause == _ILLEGAL_INSTRUCTION and location.instruction and location.instruction.secure:
         remedy = "sec.* instructions need the build ise-area or ise-latency."
+    elif cause == _ILLEGAL_INSTRUCTION and (foreign := _foreign(image, pc)):
+        remedy = foreign
     if cause == _STORE_FAULT and 0 < image.layout.origin - value < _LARGE_FRAME:
         remedy = _stack_remedy(image)
     return f"{start}: {what}, in {location}. {remedy}"
+
+
+def _foreign(image: Image, pc: int) -> str | None:
+    return describe_foreign(int.from_bytes(image.read(pc, 4), "little"))
 
 
 def _stack_remedy(image: Image) -> str:
@@ -88,9 +95,10 @@ def _require_known_instructions(image: Image, timeline: Timeline) -> None:
     """The taint analysis would take such a one for a nop, and lose the shares that it moves."""
     for pc in sorted(timeline.executed):
         if pc in image.text and image.instruction(pc).mnemonic.startswith("."):
+            remedy = _foreign(image, pc) or "Use an ordinary RV32IMC instruction."
             raise InputError(
                 f"{image.kernel.name} executes {_locate(image, pc)}, which the lab cannot decode, "
-                "so it cannot follow the shares through it. Use an ordinary RV32IMC instruction."
+                f"so it cannot follow the shares through it. {remedy}"
             )
 
 
@@ -129,19 +137,18 @@ def _first_outside(
     """The instruction and the address."""
     accesses = accesses[(accesses.pc >= image.text.start) & (accesses.pc < image.text.stop)]
     lanes = np.arange(4)
-    addresses = accesses.word_address[:, None] + lanes
     enabled = accesses.byte_enables[:, None] >> lanes & 1 == 1
-    stray = enabled & ~_covered(regions)[addresses % RAM_BYTES]
+    stray = enabled & ~_covered(image.core.ram, regions)[accesses.word_offset[:, None] + lanes]
     if not stray.any():
         return None
     access, lane = np.argwhere(stray)[0]
-    return int(accesses.pc[access]), int(addresses[access, lane])
+    return int(accesses.pc[access]), int(accesses.word_address[access] + lane)
 
 
 @lru_cache(maxsize=8)
-def _covered(regions: tuple[range, ...]) -> NDArray[np.bool_]:
-    covered = np.zeros(RAM_BYTES, np.bool_)
-    covered[ram_offsets(*regions)] = True
+def _covered(ram: Ram, regions: tuple[range, ...]) -> NDArray[np.bool_]:
+    covered = np.zeros(len(ram.banks) * BANK_BYTES, np.bool_)
+    covered[ram.offsets(*regions)] = True
     return covered
 
 

@@ -80,7 +80,8 @@ def _successors(image: Image, pc: int) -> Iterator[int]:
 
 
 def code_of(image: Image) -> Iterator[int]:
-    pc = image.text.start
-    while pc < image.text.stop:
-        yield pc
-        pc += image.instruction(pc).size
+    for section in image.code:
+        pc = section.start
+        while pc < section.stop:
+            yield pc
+            pc += image.instruction(pc).size

@@ -29,7 +29,7 @@ _ORIGIN_MACRO = rf"""  .macro origin address
 
 
 def uses_extension(image: Image) -> bool:
-    suspect = any(image.instruction(pc).secure for pc in image.text[::2])
+    suspect = any(image.instruction(pc).secure for code in image.code for pc in code[::2])
     if not suspect or image.kernel.elf:
         return suspect
     return any(step.secure for step in LiftedKernel(image, ()).instructions.values())

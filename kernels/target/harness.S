@@ -2,6 +2,11 @@
  * and the mask seeds in RAM. compiler.py defines the LEAKLAB_ macros. On a board, the firmware
  * takes the reset, plays the host, and gets control back at the end. */
 
+#ifndef LEAKLAB_GP
+#define LEAKLAB_GP 0
+#define LEAKLAB_TP 0
+#endif
+
   .section .leaklab.harness, "ax"
 
 /* Ibex enters here on any exception. The trigger stays high, which tells the host. */
@@ -37,7 +42,9 @@ leaklab_call:
   li sp, LEAKLAB_STACK_TOP
   sw zero, -4(sp)
   lw zero, -4(sp)
-  .irp register, ra, tp, t2, t3, t4, t5, t6, s0, s1, s2, s3, s4, s5, s6, s7, s8, s9, s10, s11
+  li ra, 0
+  li tp, LEAKLAB_TP
+  .irp register, t2, t3, t4, t5, t6, s0, s1, s2, s3, s4, s5, s6, s7, s8, s9, s10, s11
     li \register, 0
   .endr
   li gp, LEAKLAB_GP
@@ -53,7 +60,11 @@ leaklab_call:
   li t0, LEAKLAB_GPIO
   li t1, 1
   sw t1, 0(t0)
+#if LEAKLAB_FAR
+  call LEAKLAB_ENTRY
+#else
   jal LEAKLAB_ENTRY
+#endif
   li t0, LEAKLAB_GPIO
   sw zero, 0(t0)
 

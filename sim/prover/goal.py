@@ -74,10 +74,10 @@ def goal_of(target: Target, limits: Limits, *, words: bool = False, order: int =
     stored = flips[~is_wire[flips[:, 2]], 1]
     if not words:
         return ProofGoal(real, ideal, stored, bit_by_bit(activity))
-    triggered = Timeline(circuit.timeline, 0).triggered()
+    triggered = Timeline(circuit.timeline).triggered()
     loose = [number for number, probe in enumerate(probes) if probe is NETS]
     memory = (
-        Memory(triggered.word_address, _inputs_in_memory(real, image)) if fixed_addresses else None
+        Memory(triggered.word_offset, _inputs_in_memory(real, image)) if fixed_addresses else None
     )
     events = word_by_word(activity, memory, loose, limits)
     return ProofGoal(real, ideal, stored, events)

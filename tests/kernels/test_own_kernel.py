@@ -100,9 +100,7 @@ def test_a_prebuilt_elf_runs_where_it_was_linked(tmp_path, link):
 
 
 def test_prebuilt_elfs_that_cannot_run(tmp_path):
-    kernel = prebuilt(tmp_path, "-Wl,-Tdata=0x20000000")
-    with pytest.raises(leaklab.InputError, match="next to each other"):
-        leaklab.check(kernel)
+    kernel = prebuilt(tmp_path)
     with pytest.raises(leaklab.InputError, match="prebuilt"):
         leaklab.harden(kernel, output=tmp_path / "out")
     replace_in(kernel, '"kernel"', '"kernal"')

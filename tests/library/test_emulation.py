@@ -44,7 +44,7 @@ def test_against_the_rtl(tmp_path, seed):
     program = Program(image)
     machine = program.machine([], lambda _: Word(0))
     machine.memory = Memory(
-        lambda at: Word(everywhere(ram.view(np.uint32)[(at - BASE.ram_base) // 4]))
+        lambda at: Word(everywhere(ram.view(np.uint32)[BASE.ram.offset(at) // 4]))
     )
     machine.registers[2:] = [int(probed[retired[0] - 1, names.index("sp") + n]) for n in range(30)]
     pc, compared = read_elf(image.elf).symbols["kernel"], 0

@@ -56,7 +56,7 @@ class Program:
     def machine(self, arguments: Sequence[Value], buffers: Callable[[int], Word]) -> Machine:
         """About to enter a function, from a caller of whom nothing is known."""
         image = self.image
-        span = range(image.layout.free, image.core.ram_base + len(image.memory))
+        span = range(image.layout.free, image.core.ram.banks[0] + len(image.memory))
 
         def initial(address: int) -> Word:
             if address in STACK:
