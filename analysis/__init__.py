@@ -1,1 +1,1 @@
-"""Accumulators that turn batches of traces into statistics, and merge in any order."""
+"""Accumulators that turn batches of traces into statistics."""

@@ -65,13 +65,6 @@ class Covariance:
             self._products[span] += factors[0][:, span].T @ factors[1]
         self.traces += len(samples)
 
-    def merge(self, other: "Covariance") -> None:
-        if other.traces:
-            left = self._hypotheses.merge(other._hypotheses, self.traces, other.traces)
-            right = self._samples.merge(other._samples, self.traces, other.traces)
-            self._products += other._products + np.outer(left, right)
-            self.traces += other.traces
-
     def peaks(self) -> tuple[Doubles, NDArray[np.int64]]:
         """Each hypothesis's correlation furthest from zero, and its sample."""
         weights = ratio(np.ones(1), np.sqrt(self._samples.spread))

@@ -58,17 +58,6 @@ class LabelSums:
         self._on_all_tiles(add_tiles)
         self.counts += [np.bincount(row, minlength=LABELS) for row in by_variable]
 
-    def merge(self, other: "LabelSums") -> None:
-        if not self.traces:
-            self._origin[:] = other._origin
-        shift = (other._origin - self._origin).reshape(-1, _TILE)
-        for tile, step in enumerate(shift):
-            self._sums[tile] += other._sums[tile] + other.counts[:, :, None] * step
-        sums, squares = other._totals.swapaxes(0, 1)
-        self._totals[:, 0] += sums + other.traces * shift
-        self._totals[:, 1] += squares + shift * (2 * sums + other.traces * shift)
-        self.counts += other.counts
-
     def snr(self) -> Doubles:
         """(variables, samples): the variance between the labels' means over that within them."""
         means, spread = self._means_and_spread()

@@ -1,6 +1,7 @@
 """`compare --board`: the four builds on captured traces, each beside its simulation."""
 
 import tempfile
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -110,14 +111,14 @@ class _Comparison:
                     off = self._control(stored, len(stored), classes, simulated, whole)
                 controls = {MASKS_OFF: off, **own}
             judgement = judge(replace(evidence, controls=judged(own, controls)))
-            result = self._result(simulated, mapping, measured, judgement, notes)
-            builds[name] = replace(result, leaks=tuple(leaks), controls=_summaries(own, capture))
+            builds[name] = self._result(
+                simulated, mapping, measured, judgement, notes, leaks, _summaries(own, capture)
+            )
         return CompareResult(
             kernel=self.kernel.name,
             builds=builds,
             controls=controls,
             attacks={},
-            report=None,
             crosschecks=crosschecks,
         )
 
@@ -148,6 +149,8 @@ class _Comparison:
         measured: Measurement,
         judgement: Judgement,
         notes: tuple[str, ...] = (),
+        leaks: Sequence[Leak] = (),
+        controls: Mapping[str, Control] = {},
     ) -> CheckResult:
         """What is not a finding of the traces comes from the simulation's result."""
         statistic, tested = measured.statistic, mapping.target.tested
@@ -178,7 +181,8 @@ class _Comparison:
             traces_to_detection=measured.traces_to_detection if statistic else None,
             detectable_effect=measured.detectable_effect,
             leaking_samples=int((np.abs(t) > threshold).sum()),
-            leaks=(),
+            leaks=tuple(leaks),
+            controls=controls,
             caveats=(*of_set_up, *summary.caveats(measured, self.assessment.battery)),
             simulated=self.board == VIRTUAL,
             board=self.board,

@@ -170,7 +170,9 @@ class Recording:
         return rate()
 
     def _result(self, record: CaptureRecord, rate: float | None) -> CaptureResult:
-        rig, test = self._rig, max_t_so_far(self._sums)
+        rig, test, notes = self._rig, max_t_so_far(self._sums), record.all_cautions()
+        if self._stored.resumes and not self._stored.traces:
+            notes = [f"{self._stored.path} held nothing to resume, so it was begun.", *notes]
         return CaptureResult(
             path=self._stored.path,
             traces=int(self._sums.counts.sum()),
@@ -193,5 +195,5 @@ class Recording:
             max_t=test[0] if test else None,
             threshold=test[1] if test else None,
             traces_per_second=rate,
-            notes=tuple(record.all_cautions()),
+            notes=tuple(notes),
         )

@@ -170,7 +170,7 @@ def gather(results: Sequence[Reportable]) -> Contents:
             case CpaResult():
                 sources = [shown.source for shown in results if isinstance(shown, CpaResult)]
                 is_ambiguous = sources.count(result.source) > 1
-                contents.attacks.append((result.source + suffix * is_ambiguous, result))
+                contents.attacks.append((result.source + (suffix if is_ambiguous else ""), result))
             case SnrResult():
                 contents.snrs.append(result)
     _name(contents.tests)

@@ -35,7 +35,7 @@ def stamp(tests: Sequence[Test]) -> str:
 def area_source(tests: Iterable[Test]) -> str:
     methods = dict.fromkeys(t.platform.area_method for t in tests if t.platform and t.platform.luts)
     quoted = f"LUTs are quoted from an earlier run of leaklab area: {'; '.join(methods)}."
-    return quoted * bool(methods)
+    return quoted if methods else ""
 
 
 def conditions(contents: Contents) -> str:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from leaklab._cache import digest
 from leaklab._errors import InputError
+from leaklab._outputs import replacing
 
 FORMAT_VERSION = 1
 
@@ -71,21 +72,16 @@ class CheckpointFile:
         state: dict[str, Any] = {"version": FORMAT_VERSION}
         for holder in self._holders:
             state |= holder.state()
-        partial = self._path.with_suffix(f".{os.getpid()}.partial")
         try:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            with partial.open("wb") as file:
+            with replacing(self._path) as partial, partial.open("wb") as file:
                 np.savez(file, **state)
                 file.flush()
                 os.fsync(file.fileno())
-            partial.replace(self._path)
         except OSError as error:
             raise InputError(
                 f"Cannot write the checkpoint {self._path}: {error.strerror}. Mend that and run "
                 "the same command, which goes on from the last one."
             ) from None
-        finally:
-            partial.unlink(missing_ok=True)
         self._saved_at = time.monotonic()
 
 

@@ -35,7 +35,7 @@ class Axis:
         low, high = finite_range(values)
         low = min(low, 0) if zero else low
         margin = (high - low) * 0.06 or abs(high) * 0.1 or 1
-        return Axis(label, low - margin * (not zero or low < 0), high + margin)
+        return Axis(label, low if zero and low == 0 else low - margin, high + margin)
 
     @staticmethod
     def of_samples(label: str, first: int, stop: int) -> "Axis":

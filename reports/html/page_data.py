@@ -57,7 +57,7 @@ def packed(charts: Sequence[Chart], tests: Sequence[Test]) -> str:
 def _numbers(values: NDArray[Any], axis: Axis, alarm: float | None) -> list[float]:
     """Rounded well below a pixel, but never across the threshold."""
     span = axis.high - axis.low if axis.scale == "linear" else 10
-    digits = max(2, 3 - math.floor(math.log10(span))) + 2 * (not np.size(values) > 5000)
+    digits = max(2, 3 - math.floor(math.log10(span))) + (0 if np.size(values) > 5000 else 2)
     rounded = np.round(np.asarray(values, float), min(digits, 100))
     if alarm:
         rounded = np.where((np.abs(rounded) > alarm) == (np.abs(values) > alarm), rounded, values)

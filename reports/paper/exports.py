@@ -8,23 +8,20 @@ from typing import Any, TextIO
 
 import numpy as np
 
+from leaklab._text import printable
 from leaklab.reports.charts.model import Chart, Panel
 from leaklab.reports.tables import Table
 
 _NUMBER = re.compile(r"-?[\d,]+(\.\d+)?")
 
 
-def one_line(text: str) -> str:
-    return "".join(character if character.isprintable() else " " for character in text)
-
-
 def markdown_text(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>|&~$#!@]|:(?=//)|(?<=www)\.", r"\\\g<0>", one_line(text))
+    return re.sub(r"[\\`*_\[\]<>|&~$#!@]|:(?=//)|(?<=www)\.", r"\\\g<0>", printable(text))
 
 
 def csv_text(text: str) -> str:
     """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
-    text = one_line(text)
+    text = printable(text)
     return ("'" if text.lstrip().startswith(("=", "+", "-", "@")) else "") + text
 
 

@@ -3,7 +3,7 @@
 import re
 from string import Template
 
-from leaklab.reports.paper.exports import one_line
+from leaklab._text import printable
 from leaklab.reports.tables import Row, Table
 
 _ESCAPES = {char: f"\\{char}" for char in "#$%&_{}"} | {
@@ -56,7 +56,7 @@ $body
 def text(plain: str) -> str:
     characters = (
         _ESCAPES.get(char, char) if _LATIN.match(char) else f"(U+{ord(char):04X})"
-        for char in one_line(plain)
+        for char in printable(plain)
     )
     return re.sub(r"([-,])(?=\1)", r"\1{}", "".join(characters))
 
@@ -93,5 +93,5 @@ def _columns(shown: Table, widths: list[str]) -> str:
 
 def _row(row: Row) -> str:
     """Paths, signals and hashes have no spaces at which to break."""
-    cells = (r"\allowbreak{}".join(map(text, _UNBROKEN.findall(one_line(cell)))) for cell in row)
+    cells = (r"\allowbreak{}".join(map(text, _UNBROKEN.findall(printable(cell)))) for cell in row)
     return rf"    {' & '.join(cells)} \\"

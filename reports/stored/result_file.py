@@ -3,7 +3,6 @@
 import json
 import zipfile
 import zlib
-from contextlib import suppress
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
@@ -12,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leaklab._errors import InputError, LeaklabError
-from leaklab._outputs import require_folder
+from leaklab._outputs import replacing, require_folder
 from leaklab._results.analysis import CpaResult, SnrResult, TvlaResult
 from leaklab._results.repair import CampaignResult
 from leaklab._results.reportable import Reportable
@@ -49,20 +48,17 @@ def save(result: Reportable, path: Path) -> None:
     kind = next(name for name, cls in _KINDS.items() if isinstance(result, cls))
     document = {"format": FORMAT, "version": VERSION, "kind": kind}
     text = json.dumps(document | {"result": encoded(result, arrays)}, allow_nan=False)
-    partial = path.with_name(f".{path.name}.partial")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        with (
+            replacing(path) as partial,
+            zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        ):
             archive.writestr(_DOCUMENT, text)
             for name, array in arrays.items():
                 with archive.open(name, "w", force_zip64=True) as member:
                     np.save(member, np.ascontiguousarray(array), allow_pickle=False)
-        partial.replace(path)
     except OSError as error:
         raise LeaklabError(f"Cannot write the result to {path}: {error.strerror}.") from None
-    finally:
-        with suppress(OSError):
-            partial.unlink()
 
 
 def find(path: Path) -> Path:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from leaklab._results.files import ConvertResult, SetInfo
 from leaklab._results.reportable import ReportResult
+from leaklab._text import printable
 from leaklab.reports.terminal.text import note_lines, render, report_lines, table
 
 
@@ -63,4 +64,4 @@ def _printable(value: object) -> str:
         value = ", ".join(f"{name} {member}" for name, member in value.items())
     elif isinstance(value, list):
         value = ", ".join(map(str, value))
-    return "".join(character if character.isprintable() else " " for character in str(value))
+    return printable(str(value))

@@ -1,6 +1,8 @@
 """Checks where results will go before long work, so that the work is not wasted."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 
@@ -34,6 +36,19 @@ def write_text(path: Path, text: str) -> None:
     path.write_text(text, "utf-8")
 
 
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A name to write to, so that the file appears whole or not at all."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+
+
 def write_export(folder: Path, files: dict[str, bytes]) -> None:
     try:
         _write_missing(folder, files)
@@ -55,7 +70,5 @@ def _write_missing(folder: Path, files: dict[str, bytes]) -> None:
                 f"{path} exists and differs from what would be written. Choose an empty folder."
             )
     for path, content in missing.items():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(f".{path.name}.partial")
-        partial.write_bytes(content)
-        partial.replace(path)
+        with replacing(path) as partial:
+            partial.write_bytes(content)

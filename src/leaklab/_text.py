@@ -1,4 +1,4 @@
-"""The one place where the bytes of a user's file become text."""
+"""The one place where the bytes of a user's file become text, and where it is made safe to show."""
 
 import io
 from pathlib import Path
@@ -20,3 +20,8 @@ def open_text(path: Path, encoding: str | None = None) -> "io.TextIOWrapper[io.B
         file.close()
         raise InputError(f"{path} is not text. Check the file, and export a workbook as CSV.")
     return io.TextIOWrapper(file, encoding, errors="replace")
+
+
+def printable(text: str) -> str:
+    """Line breaks and terminal escapes become spaces."""
+    return "".join(character if character.isprintable() else " " for character in text)

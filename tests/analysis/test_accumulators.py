@@ -94,11 +94,9 @@ def test_histograms_merge_exactly(case):
 @given(case=cases(), jobs=st.integers(1, 3))
 def test_label_sums(case, jobs):
     samples, labels, pieces = case
-    sums = gathered(
-        lambda: LabelSums(2, samples.shape[1], jobs),
-        lambda sums, rows: sums.add(samples[rows], labels[rows]),
-        pieces,
-    )
+    sums = LabelSums(2, samples.shape[1], jobs)
+    for rows in pieces:
+        sums.add(samples[rows], labels[rows])
     values = samples.astype(float)
     found = sums.xor_peaks(WEIGHTS[SBOX][None].astype(float))
     np.testing.assert_allclose(
@@ -116,11 +114,9 @@ def test_label_sums(case, jobs):
 @given(cases())
 def test_covariance(case):
     samples, labels, pieces = case
-    sums = gathered(
-        lambda: Covariance(2, samples.shape[1]),
-        lambda sums, rows: sums.add(samples[rows], labels[rows]),
-        pieces,
-    )
+    sums = Covariance(2, samples.shape[1])
+    for rows in pieces:
+        sums.add(samples[rows], labels[rows])
     expected = pearson(labels, samples.astype(float))
     peaks, columns = sums.peaks()
     np.testing.assert_allclose(np.abs(peaks), np.abs(expected).max(axis=1), atol=1e-5)

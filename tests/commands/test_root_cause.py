@@ -105,9 +105,9 @@ def test_it_prints_like_a_compiler(tmp_path):
     assert lines[3].startswith(f"{source}:2: note: ")
 
 
-def test_the_waveform_shows_the_shares_meeting(tmp_path):
-    kernel = write_kernel(tmp_path, f"lw t3, 0(a0)\nlw t4, 4(a0)\n{TAIL}")
-    leaklab.check(kernel, traces=2000, vcd=tmp_path / "leak.vcd")
+def waveform_of(tmp_path, body, **options):
+    """The marked time, and each signal's changes."""
+    leaks_of(tmp_path, body, vcd=tmp_path / "leak.vcd", **options)
     names, history, time = {}, {}, 0
     with (tmp_path / "leak.vcd").open("rb") as file:
         for token in tokenize(file):
@@ -119,6 +119,18 @@ def test_the_waveform_shows_the_shares_meeting(tmp_path):
                 history.setdefault(names[token.data.id_code], {})[time] = token.data.value
 
     (marked,) = (time for time, value in history["marker"].items() if value == "1")
+    return marked, history
+
+
+@pytest.mark.parametrize("engine", ["sliced", "verilator"])
+def test_a_waveform_needs_no_probe_on_the_program_counter(tmp_path, engine):
+    body = "lw t3, 0(a0)\nlw t4, 4(a0)\nxor t5, t3, t4"
+    marked, history = waveform_of(tmp_path, body, model="values", engine=engine, traces=600)
+    assert history["instruction"][marked] == "xor_t5,t3,t4"
+
+
+def test_the_waveform_shows_the_shares_meeting(tmp_path):
+    marked, history = waveform_of(tmp_path, "lw t3, 0(a0)\nlw t4, 4(a0)")
     assert history["instruction"][marked] == "lw_t4,4(a0)"
     # The secret is zero, so the shares are equal, and the buffer does not change at all.
     assert history["t3"][marked] == history["t4"][marked + 20] != 0

@@ -9,7 +9,7 @@ import leaklab
 from leaklab._cli import options
 from leaklab._cli.help import OUTPUT, TEST, WORK
 from leaklab._cli.options import count_option, option
-from leaklab._cli.session import by_verdict, finish
+from leaklab._cli.session import Outcome, by_verdict
 from leaklab._cli.set_options import READING, Set
 
 _Traces = Annotated[int | None, count_option("Use only so many traces.", "all")]
@@ -65,36 +65,32 @@ def tvla(
     scheduler: options.Scheduler = None,
     output: options.Report = None,
     plot: _Plot = None,
-    as_json: options.Json = False,
-) -> None:
+) -> Outcome:
     """Test stored traces for leakage.
 
     Exits with 1 on a leak, and with 3 if the test is invalid.
     """
-    finish(
-        lambda: leaklab.ttest(
-            path,
-            other=other,
-            order=order,
-            window=window,
-            chi_squared=chi_squared,
-            specific=specific,
-            split_by=split_by,
-            kernel_start=kernel_start,
-            traces=traces,
-            samples=samples,
-            align=align,
-            key=key,
-            read=READING.given(context),
-            backend=backend,
-            jobs=jobs,
-            scheduler=scheduler,
-            output=output,
-            plot=plot,
-        ),
-        as_json,
-        by_verdict,
+    result = leaklab.ttest(
+        path,
+        other=other,
+        order=order,
+        window=window,
+        chi_squared=chi_squared,
+        specific=specific,
+        split_by=split_by,
+        kernel_start=kernel_start,
+        traces=traces,
+        samples=samples,
+        align=align,
+        key=key,
+        read=READING.given(context),
+        backend=backend,
+        jobs=jobs,
+        scheduler=scheduler,
+        output=output,
+        plot=plot,
     )
+    return by_verdict(result)
 
 
 @READING.offered
@@ -138,32 +134,29 @@ def cpa(
     jobs: options.Jobs = None,
     output: options.Report = None,
     plot: _Plot = None,
-    as_json: options.Json = False,
-) -> None:
+) -> Outcome:
     """Recover a key from stored traces by correlation.
 
     Exits with 0 whether or not the key is right.
     """
-    finish(
-        lambda: leaklab.cpa(
-            path,
-            target=target,
-            model=model,
-            order=order,
-            window=window,
-            repeats=repeats,
-            traces=traces,
-            samples=samples,
-            align=align,
-            key=key,
-            read=READING.given(context),
-            backend=backend,
-            jobs=jobs,
-            output=output,
-            plot=plot,
-        ),
-        as_json,
+    result = leaklab.cpa(
+        path,
+        target=target,
+        model=model,
+        order=order,
+        window=window,
+        repeats=repeats,
+        traces=traces,
+        samples=samples,
+        align=align,
+        key=key,
+        read=READING.given(context),
+        backend=backend,
+        jobs=jobs,
+        output=output,
+        plot=plot,
     )
+    return Outcome(result)
 
 
 @READING.offered
@@ -188,27 +181,24 @@ def snr(
     jobs: options.Jobs = None,
     output: options.Report = None,
     plot: _Plot = None,
-    as_json: options.Json = False,
-) -> None:
+) -> Outcome:
     """Measure the signal-to-noise ratio of each byte of a value.
 
     Exits with 0 whatever it finds.
     """
-    finish(
-        lambda: leaklab.snr(
-            path,
-            target=target,
-            traces=traces,
-            samples=samples,
-            align=align,
-            key=key,
-            read=READING.given(context),
-            jobs=jobs,
-            output=output,
-            plot=plot,
-        ),
-        as_json,
+    result = leaklab.snr(
+        path,
+        target=target,
+        traces=traces,
+        samples=samples,
+        align=align,
+        key=key,
+        read=READING.given(context),
+        jobs=jobs,
+        output=output,
+        plot=plot,
     )
+    return Outcome(result)
 
 
 @READING.offered
@@ -228,19 +218,16 @@ def align(
     jobs: options.Jobs = None,
     output: options.NewSet,
     overwrite: options.Overwrite = False,
-    as_json: options.Json = False,
-) -> None:
+) -> Outcome:
     """Copy a set with its traces aligned by cross-correlation."""
-    finish(
-        lambda: leaklab.align(
-            path,
-            on=on,
-            reference=reference,
-            max_shift=max_shift,
-            read=READING.given(context),
-            jobs=jobs,
-            output=output,
-            overwrite=overwrite,
-        ),
-        as_json,
+    result = leaklab.align(
+        path,
+        on=on,
+        reference=reference,
+        max_shift=max_shift,
+        read=READING.given(context),
+        jobs=jobs,
+        output=output,
+        overwrite=overwrite,
     )
+    return Outcome(result)

@@ -10,7 +10,7 @@ from leaklab._cli import options
 from leaklab._cli.board_options import BOARD_SETUP
 from leaklab._cli.help import BOARD, INPUTS, MODEL, OUTPUT
 from leaklab._cli.options import count_option, named_inputs, named_weights, option, output_option
-from leaklab._cli.session import NO_ANSWER, SUCCESS, finish
+from leaklab._cli.session import NO_ANSWER, SUCCESS, Outcome
 
 
 @BOARD_SETUP.offered
@@ -49,36 +49,33 @@ def capture(
     output: Annotated[Path, output_option("SET", "The new set: .zarr.")],
     resume: Annotated[bool, option("--resume", None, "Go on with the set.", OUTPUT)] = False,
     overwrite: options.Overwrite = False,
-    as_json: options.Json = False,
-) -> None:
+) -> Outcome:
     """Store traces from a ChipWhisperer, or from the virtual board.
 
     Exits with 3 if there is no scope, or a trace keeps failing. What was captured stays. It gives
     no verdict: for that, use tvla.
     """
-    finish(
-        lambda: leaklab.acquire(
-            kernel,
-            build=build,
-            traces=traces,
-            cycles=cycles,
-            design=design,
-            shares=shares,
-            inputs=named_inputs(inputs),
-            fixed_inputs=fixed_inputs,
-            masks_off=masks_off,
-            seed=seed,
-            model=model,
-            weights=named_weights(weights),
-            noise=noise,
-            board=board,
-            setup=BOARD_SETUP.given(context),
-            output=output,
-            resume=resume,
-            overwrite=overwrite,
-        ),
-        as_json,
+    result = leaklab.acquire(
+        kernel,
+        build=build,
+        traces=traces,
+        cycles=cycles,
+        design=design,
+        shares=shares,
+        inputs=named_inputs(inputs),
+        fixed_inputs=fixed_inputs,
+        masks_off=masks_off,
+        seed=seed,
+        model=model,
+        weights=named_weights(weights),
+        noise=noise,
+        board=board,
+        setup=BOARD_SETUP.given(context),
+        output=output,
+        resume=resume,
+        overwrite=overwrite,
     )
+    return Outcome(result)
 
 
 def crosscheck(
@@ -101,28 +98,25 @@ def crosscheck(
     sample_map: Annotated[
         Path | None, option("--map", "FILE", "Write each sample's cycle and line as CSV.", OUTPUT)
     ] = None,
-    as_json: options.Json = False,
-) -> None:
+) -> Outcome:
     """List the lines that leak on the board, in the model, or in both.
 
     Exits with 0 whatever it finds.
     """
-    finish(
-        lambda: leaklab.crosscheck(
-            path,
-            kernel=kernel,
-            traces=traces,
-            order=order,
-            delay=delay,
-            tolerance=tolerance,
-            model=model,
-            weights=named_weights(weights),
-            engine=engine,
-            jobs=jobs,
-            sample_map=sample_map,
-        ),
-        as_json,
+    result = leaklab.crosscheck(
+        path,
+        kernel=kernel,
+        traces=traces,
+        order=order,
+        delay=delay,
+        tolerance=tolerance,
+        model=model,
+        weights=named_weights(weights),
+        engine=engine,
+        jobs=jobs,
+        sample_map=sample_map,
     )
+    return Outcome(result)
 
 
 def bitstream(
@@ -138,23 +132,16 @@ def bitstream(
         bool, option("--estimate", None, "In place of Vivado, let Yosys show what fits.")
     ] = False,
     output: options.Folder = Path("bitstreams"),
-    as_json: options.Json = False,
-) -> None:
+) -> Outcome:
     """Build FPGA bitstreams with Vivado.
 
     Exits with 3 if a core does not fit.
     """
-    finish(
-        lambda: leaklab.bitstream(
-            board=board, cores=cores, sources_only=sources_only, estimate=estimate, output=output
-        ),
-        as_json,
-        _by_fit,
+    result = leaklab.bitstream(
+        board=board, cores=cores, sources_only=sources_only, estimate=estimate, output=output
     )
-
-
-def _by_fit(result: "leaklab.BitstreamResult") -> int:
-    return NO_ANSWER if any(core.fits is False for core in result.cores.values()) else SUCCESS
+    fits = all(core.fits is not False for core in result.cores.values())
+    return Outcome(result, SUCCESS if fits else NO_ANSWER)
 
 
 def firmware(
@@ -170,18 +157,15 @@ def firmware(
     ] = None,
     shares: options.Shares = None,
     inputs: options.HeldInputs = None,
-    as_json: options.Json = False,
-) -> None:
+) -> Outcome:
     """Write a kernel's SimpleSerial firmware, to load it yourself."""
-    finish(
-        lambda: leaklab.firmware(
-            kernel,
-            output=output,
-            build=build,
-            stock=stock,
-            protocol=protocol,
-            shares=shares,
-            inputs=named_inputs(inputs),
-        ),
-        as_json,
+    result = leaklab.firmware(
+        kernel,
+        output=output,
+        build=build,
+        stock=stock,
+        protocol=protocol,
+        shares=shares,
+        inputs=named_inputs(inputs),
     )
+    return Outcome(result)

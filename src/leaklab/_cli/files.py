@@ -8,8 +8,9 @@ import typer
 import leaklab
 from leaklab._cli import options
 from leaklab._cli.options import option, output_option
-from leaklab._cli.session import finish
+from leaklab._cli.session import Outcome
 from leaklab._cli.set_options import READING, Set
+from leaklab._errors import InputError
 
 
 @READING.offered
@@ -20,10 +21,9 @@ def info(
     verify: Annotated[
         bool, option("--verify", None, "Also read every trace, and stop at damage or NaN.")
     ] = False,
-    as_json: options.Json = False,
-) -> None:
+) -> Outcome:
     """Describe a stored trace set."""
-    finish(lambda: leaklab.info(path, verify=verify, read=READING.given(context)), as_json)
+    return Outcome(leaklab.info(path, verify=verify, read=READING.given(context)))
 
 
 @READING.offered
@@ -34,11 +34,9 @@ def convert(
     *,
     output: Annotated[Path | None, output_option("SET", "In place of OUT.")] = None,
     overwrite: options.Overwrite = False,
-    as_json: options.Json = False,
-) -> None:
+) -> Outcome:
     """Copy a stored trace set to another format."""
     new_set = output or second
     if new_set is None or (output and second):
-        raise typer.BadParameter("Name the new set once, as OUT or with -o.", param_hint="'OUT'")
-    read = READING.given(context)
-    finish(lambda: leaklab.convert(path, new_set, overwrite=overwrite, read=read), as_json)
+        raise InputError("Name the new set once, as OUT or with -o.")
+    return Outcome(leaklab.convert(path, new_set, overwrite=overwrite, read=READING.given(context)))

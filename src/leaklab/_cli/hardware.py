@@ -5,7 +5,7 @@ from typing import Annotated
 import leaklab
 from leaklab._cli import options
 from leaklab._cli.options import option
-from leaklab._cli.session import finish
+from leaklab._cli.session import Outcome
 
 
 def area(
@@ -18,16 +18,14 @@ def area(
         ),
     ] = None,
     jobs: options.Jobs = None,
-    as_json: options.Json = False,
-) -> None:
+) -> Outcome:
     """Synthesise the cores for Artix-7, and compare their sizes."""
-    finish(lambda: leaklab.area(cores=cores, jobs=jobs), as_json)
+    return Outcome(leaklab.area(cores=cores, jobs=jobs))
 
 
 def export_rtl(
     core: Annotated[str, option("--core", "NAME", "base, area or latency.")],
     output: options.Folder,
-    as_json: options.Json = False,
-) -> None:
+) -> Outcome:
     """Write a core's SystemVerilog, for use without the lab."""
-    finish(lambda: leaklab.export_rtl(core=core, output=output), as_json)
+    return Outcome(leaklab.export_rtl(core=core, output=output))

@@ -5,8 +5,6 @@ from typing import Any
 
 from typer.core import TyperCommand, TyperGroup
 
-from leaklab._cli.option_groups import shared_options
-
 TEST = "The test"
 MODEL = "The leakage model"
 INPUTS = "Inputs"
@@ -21,11 +19,6 @@ _MOST_IN_ONE_SECTION = 10
 
 
 class Command(TyperCommand):
-    def __init__(self, *given: Any, **named: Any) -> None:
-        super().__init__(*given, **named)
-        if self.callback:
-            self.params[-1:-1] = shared_options(self.callback)  # --json stays last
-
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         arguments = (param for param in self.params if param.param_type_name == "argument")
         return ["[OPTIONS]", *(argument.metavar or "" for argument in arguments)]

@@ -1,18 +1,18 @@
 """The commands that describe this installation."""
 
 import leaklab
-from leaklab._cli import options
-from leaklab._cli.session import NO_ANSWER, SUCCESS, finish
+from leaklab._cli.session import NO_ANSWER, SUCCESS, Outcome
 
 
-def list_(as_json: options.Json = False) -> None:
+def list_() -> Outcome:
     """List the built-in kernels, builds, models and engines."""
-    finish(lambda: leaklab.catalogue(), as_json)
+    return Outcome(leaklab.catalogue())
 
 
-def doctor(as_json: options.Json = False) -> None:
+def doctor() -> Outcome:
     """List each tool with its version, or how to get it.
 
     Exits with 3 if one is missing.
     """
-    finish(lambda: leaklab.doctor(), as_json, lambda result: SUCCESS if result.ok else NO_ANSWER)
+    result = leaklab.doctor()
+    return Outcome(result, SUCCESS if result.ok else NO_ANSWER)

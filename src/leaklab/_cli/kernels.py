@@ -8,7 +8,7 @@ import typer
 import leaklab
 from leaklab._cli import options
 from leaklab._cli.options import count_option, named_inputs, named_weights, option
-from leaklab._cli.session import LEAK, NO_ANSWER, SUCCESS, by_verdict, finish
+from leaklab._cli.session import LEAK, NO_ANSWER, SUCCESS, Outcome, by_verdict
 
 _LastTest = Annotated[
     int | None, count_option("Traces in the last test.", "1M, or 10k on Verilator")
@@ -17,10 +17,9 @@ _LastTest = Annotated[
 
 def new(
     name: Annotated[Path, typer.Argument(metavar="NAME", help="The folder to create.")],
-    as_json: options.Json = False,
-) -> None:
+) -> Outcome:
     """Start a kernel from an example, with a test and a CI workflow."""
-    finish(lambda: leaklab.new(name), as_json)
+    return Outcome(leaklab.new(name))
 
 
 def run(
@@ -33,24 +32,15 @@ def run(
     shares: options.Shares = None,
     seed: options.Seed = 0,
     engine: options.Engine = "sliced",
-    as_json: options.Json = False,
-) -> None:
+) -> Outcome:
     """Run a kernel once, and print its outputs and cycles.
 
     Exits with 3 if the manifest's reference gives other outputs.
     """
-    finish(
-        lambda: leaklab.run(
-            kernel,
-            build=build,
-            inputs=named_inputs(inputs),
-            shares=shares,
-            seed=seed,
-            engine=engine,
-        ),
-        as_json,
-        lambda result: NO_ANSWER if result.matches_reference is False else SUCCESS,
+    result = leaklab.run(
+        kernel, build=build, inputs=named_inputs(inputs), shares=shares, seed=seed, engine=engine
     )
+    return Outcome(result, NO_ANSWER if result.matches_reference is False else SUCCESS)
 
 
 def harden(
@@ -69,32 +59,28 @@ def harden(
     weights: options.Weights = None,
     engine: options.Engine = "sliced",
     jobs: options.Jobs = None,
-    as_json: options.Json = False,
-) -> None:
+) -> Outcome:
     """Repair what leaks, and write a library to link in place of the sources.
 
     Exits with 1 if the masking itself is flawed or a leak cannot be repaired, and with 3 if a test
     is invalid.
     """
-    finish(
-        lambda: leaklab.harden(
-            kernel,
-            output=output,
-            build=build,
-            judge=judge,
-            traces=traces,
-            shares=shares,
-            inputs=named_inputs(inputs),
-            fixed_inputs=fixed_inputs,
-            seed=seed,
-            model=model,
-            weights=named_weights(weights),
-            engine=engine,
-            jobs=jobs,
-        ),
-        as_json,
-        by_verdict,
+    result = leaklab.harden(
+        kernel,
+        output=output,
+        build=build,
+        judge=judge,
+        traces=traces,
+        shares=shares,
+        inputs=named_inputs(inputs),
+        fixed_inputs=fixed_inputs,
+        seed=seed,
+        model=model,
+        weights=named_weights(weights),
+        engine=engine,
+        jobs=jobs,
     )
+    return by_verdict(result)
 
 
 def rewrite(
@@ -109,29 +95,25 @@ def rewrite(
     model: options.GatingModel = None,
     engine: options.Engine = "sliced",
     jobs: options.Jobs = None,
-    as_json: options.Json = False,
-) -> None:
+) -> Outcome:
     """Write a fully protected build, in the form that harden writes.
 
     The exit codes are those of harden.
     """
-    finish(
-        lambda: leaklab.rewrite(
-            kernel,
-            output=output,
-            build=build,
-            traces=traces,
-            shares=shares,
-            inputs=named_inputs(inputs),
-            fixed_inputs=fixed_inputs,
-            seed=seed,
-            model=model,
-            engine=engine,
-            jobs=jobs,
-        ),
-        as_json,
-        by_verdict,
+    result = leaklab.rewrite(
+        kernel,
+        output=output,
+        build=build,
+        traces=traces,
+        shares=shares,
+        inputs=named_inputs(inputs),
+        fixed_inputs=fixed_inputs,
+        seed=seed,
+        model=model,
+        engine=engine,
+        jobs=jobs,
     )
+    return by_verdict(result)
 
 
 def lint(
@@ -139,14 +121,10 @@ def lint(
     shares: options.Shares = None,
     inputs: options.HeldInputs = None,
     engine: options.Engine = "sliced",
-    as_json: options.Json = False,
-) -> None:
+) -> Outcome:
     """Find misused mask seeds in hand-written sec.* code.
 
     Exits with 1 if it finds any. It is no leakage test: for that, use check.
     """
-    finish(
-        lambda: leaklab.lint(kernel, shares=shares, inputs=named_inputs(inputs), engine=engine),
-        as_json,
-        lambda result: LEAK if result.findings else SUCCESS,
-    )
+    result = leaklab.lint(kernel, shares=shares, inputs=named_inputs(inputs), engine=engine)
+    return Outcome(result, LEAK if result.findings else SUCCESS)

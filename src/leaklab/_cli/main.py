@@ -3,18 +3,21 @@
 import contextvars
 import sys
 from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any
 
 import typer
 
 import leaklab
 from leaklab._cli import analysis, boards, files, hardware, installation, kernels, reports, testing
-from leaklab._cli.help import Command, Commands
-from leaklab._cli.session import fail
+from leaklab._cli.help import OUTPUT, Command, Commands
+from leaklab._cli.option_groups import OptionGroup, shared_options
+from leaklab._cli.options import option
+from leaklab._cli.session import Outcome, fail, finish
 from leaklab._command_line import ARGUMENTS
 from leaklab._errors import InputError
 
-_SECTIONS: dict[str, tuple[Callable[..., None], ...]] = {
+_SECTIONS: dict[str, tuple[Callable[..., Outcome], ...]] = {
     "Test a kernel": (testing.compare, testing.check, testing.prove, testing.campaign),
     "Write and repair one": (
         kernels.new,
@@ -31,6 +34,26 @@ _SECTIONS: dict[str, tuple[Callable[..., None], ...]] = {
 
 # Click's, which later versions of Typer hold a private copy of.
 _UsageError: Any = typer.BadParameter.__base__
+
+
+def _json(
+    as_json: Annotated[
+        bool, option("--json", None, "Print one JSON document on stdout.", OUTPUT)
+    ] = False,
+) -> bool:
+    return as_json
+
+
+_JSON = OptionGroup(_json)
+
+
+class _Command(Command):
+    def __init__(self, *given: Any, **named: Any) -> None:
+        super().__init__(*given, **named)
+        self.params += [*shared_options(named["callback"]), *_JSON.options]
+
+    def invoke(self, ctx: Any) -> None:
+        finish(partial(super().invoke, ctx), _JSON.given(ctx))
 
 
 class _Commands(Commands):
@@ -66,7 +89,7 @@ app = typer.Typer(
 for _title, _commands in _SECTIONS.items():
     for _command in _commands:
         _name = _command.__name__.rstrip("_").replace("_", "-")
-        app.command(_name, cls=Command, rich_help_panel=_title)(_command)
+        app.command(_name, cls=_Command, rich_help_panel=_title)(_command)
 
 
 def main() -> None:

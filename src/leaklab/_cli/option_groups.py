@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 import typer
 
 _Record = TypeVar("_Record")
-_Function = TypeVar("_Function", bound=Callable[..., None])
+_Function = TypeVar("_Function", bound=Callable[..., object])
 
 
 class OptionGroup(Generic[_Record]):

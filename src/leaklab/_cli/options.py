@@ -165,4 +165,3 @@ Junit = Annotated[
 Sarif = Annotated[
     Path | None, option("--sarif", "FILE", "Write the leaking lines as SARIF.", OUTPUT)
 ]
-Json = Annotated[bool, option("--json", None, "Print one JSON document on stdout.", OUTPUT)]

@@ -8,7 +8,7 @@ import typer
 import leaklab
 from leaklab._cli import options
 from leaklab._cli.options import output_option
-from leaklab._cli.session import finish
+from leaklab._cli.session import Outcome
 
 
 def report(
@@ -19,10 +19,9 @@ def report(
     output: Annotated[
         Path | None, output_option("DIR", options.REPORT, "beside one result, else leaklab-report")
     ] = None,
-    as_json: options.Json = False,
-) -> None:
+) -> Outcome:
     """Draw a stored result again, or several side by side.
 
     Exits with 0 whatever their verdicts.
     """
-    finish(lambda: leaklab.report(results, output=output), as_json)
+    return Outcome(leaklab.report(results, output=output))

@@ -7,7 +7,7 @@ import traceback
 from collections.abc import Callable
 from contextlib import redirect_stdout, suppress
 from itertools import pairwise
-from typing import Any, NoReturn, Protocol, TypeVar
+from typing import Any, NamedTuple, NoReturn, Protocol
 
 from leaklab._command_line import ARGUMENTS
 from leaklab._errors import LeaklabError
@@ -20,23 +20,24 @@ class _Result(Protocol):
     def to_json(self) -> dict[str, Any]: ...
 
 
-_R = TypeVar("_R", bound=_Result)
+class Outcome(NamedTuple):
+    """What a command returns."""
+
+    result: _Result
+    exit_code: int = SUCCESS
 
 
-def by_verdict(result: Any) -> int:
+def by_verdict(result: Any) -> Outcome:
     codes = {"no-leak-detected": SUCCESS, "proved": SUCCESS, "leak": LEAK}
-    return codes.get(result.verdict, NO_ANSWER)
+    return Outcome(result, codes.get(result.verdict, NO_ANSWER))
 
 
-def finish(
-    work: Callable[[], _R], as_json: bool, exit_code: Callable[[_R], int] = lambda _: SUCCESS
-) -> NoReturn:
+def finish(work: Callable[[], Outcome], as_json: bool) -> NoReturn:
     """Exit code 1 means a leak, so nothing else may end in it, not even a bug."""
     try:
         # A user's reference function may print, and stdout is for the result alone.
         with show_progress(), redirect_stdout(sys.stderr):
-            result = work()
-        code = exit_code(result)
+            result, code = work()
         _print_result(result, as_json)
     except LeaklabError as error:
         code = fail(str(error), error.exit_code, as_json)

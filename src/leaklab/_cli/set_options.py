@@ -1,5 +1,6 @@
 """The options that say how to read a stored set, for every command that takes one."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -22,37 +23,38 @@ def _option(flag: str, placeholder: str, text: str) -> Any:
     return option(flag, placeholder, text, READ)
 
 
-def _read_options(
+@dataclass(frozen=True, kw_only=True)
+class _ReadOptions(ReadOptions):
     plaintexts: Annotated[
         str | None,
         _option("--plaintexts", "FILE", "One plaintext per trace: .npy, .npz, .bin or text."),
-    ] = None,
+    ] = None
     ciphertexts: Annotated[
         str | None, _option("--ciphertexts", "FILE", "One ciphertext per trace.")
-    ] = None,
-    keys: Annotated[
-        str | None, _option("--keys", "FILE", "One key per trace, or one for all.")
-    ] = None,
+    ] = None
+    keys: Annotated[str | None, _option("--keys", "FILE", "One key per trace, or one for all.")] = (
+        None
+    )
     classes: Annotated[
         str | None,
         _option("--classes", "FILE", "One class per trace: 0 is random, 1 and up are fixed."),
-    ] = None,
+    ] = None
     array: Annotated[
         str | None, _option("--array", "NAME", "The samples' name in an .npz or HDF5 file.")
-    ] = None,
+    ] = None
     trs_data: Annotated[
         str | None,
         _option(
             "--trs-data", "LAYOUT", "A .trs data field, such as plaintext:16,skip:4,ciphertext:16."
         ),
-    ] = None,
+    ] = None
     csv_traces: Annotated[
         str | None,
         _option("--csv-traces", "rows|columns", "Which way the traces of a CSV file run."),
-    ] = None,
+    ] = None
     csv_decimal: Annotated[
         str | None, _option("--csv-decimal", "point|comma", "The decimal mark of a CSV file.")
-    ] = None,
+    ] = None
     csv_channel: Annotated[
         str | None,
         _option(
@@ -60,7 +62,7 @@ def _read_options(
             "NAME",
             "The column to read from an oscilloscope's CSV file, such as CH1.",
         ),
-    ] = None,
+    ] = None
     origin: Annotated[
         str | None,
         _option(
@@ -68,20 +70,7 @@ def _read_options(
             "measured|simulated",
             "Where the traces came from, if the file does not say.",
         ),
-    ] = None,
-) -> ReadOptions:
-    return ReadOptions(
-        plaintexts=plaintexts,
-        ciphertexts=ciphertexts,
-        keys=keys,
-        classes=classes,
-        array=array,
-        trs_data=trs_data,
-        csv_traces=csv_traces,
-        csv_decimal=csv_decimal,
-        csv_channel=csv_channel,
-        origin=origin,
-    )
+    ] = None
 
 
-READING = OptionGroup(_read_options)
+READING = OptionGroup(_ReadOptions)

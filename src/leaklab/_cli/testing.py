@@ -11,7 +11,7 @@ from leaklab._cli.board_options import BOARD_SETUP
 from leaklab._cli.help import BOARD, OUTPUT, WORK
 from leaklab._cli.leakage_options import LEAKAGE_TEST
 from leaklab._cli.options import count_option, named_inputs, named_weights, option
-from leaklab._cli.session import LEAK, NO_ANSWER, SUCCESS, by_verdict, finish
+from leaklab._cli.session import LEAK, NO_ANSWER, SUCCESS, Outcome, by_verdict
 
 
 @BOARD_SETUP.offered
@@ -31,26 +31,22 @@ def compare(
         str | None,
         option("--board", "NAME", "Capture the traces: cw305, cw312-a35 or virtual.", BOARD),
     ] = None,
-    as_json: options.Json = False,
-) -> None:
+) -> Outcome:
     """Test all four builds side by side, and write an HTML report.
 
     Exits with 0 if the comparison is valid, also when builds leak. To fail on a leak, use check.
     """
-    finish(
-        lambda: leaklab.compare(
-            kernel,
-            output=output,
-            model=model,
-            cpa=cpa,
-            cpa_target=cpa_target,
-            board=board,
-            setup=BOARD_SETUP.given(context),
-            **LEAKAGE_TEST.given(context),
-        ),
-        as_json,
-        lambda result: SUCCESS if result.valid else NO_ANSWER,
+    result = leaklab.compare(
+        kernel,
+        output=output,
+        model=model,
+        cpa=cpa,
+        cpa_target=cpa_target,
+        board=board,
+        setup=BOARD_SETUP.given(context),
+        **LEAKAGE_TEST.given(context),
     )
+    return Outcome(result, SUCCESS if result.valid else NO_ANSWER)
 
 
 @LEAKAGE_TEST.offered
@@ -64,19 +60,15 @@ def check(
     vcd: Annotated[
         Path | None, option("--vcd", "FILE", "Write a waveform around the first leak.", OUTPUT)
     ] = None,
-    as_json: options.Json = False,
-) -> None:
+) -> Outcome:
     """Test and prove one build, and name the lines that leak.
 
     Exits with 1 on a leak, and with 3 if the test is invalid.
     """
-    finish(
-        lambda: leaklab.check(
-            kernel, build=build, output=output, model=model, vcd=vcd, **LEAKAGE_TEST.given(context)
-        ),
-        as_json,
-        by_verdict,
+    result = leaklab.check(
+        kernel, build=build, output=output, model=model, vcd=vcd, **LEAKAGE_TEST.given(context)
     )
+    return by_verdict(result)
 
 
 def prove(
@@ -98,30 +90,26 @@ def prove(
         float, option("--memory-limit", "GB", "Past this, the verdict is unknown.", WORK)
     ] = 4,
     jobs: options.Jobs = None,
-    as_json: options.Json = False,
-) -> None:
+) -> Outcome:
     """Decide exactly whether any probe depends on a secret.
 
     Exits with 1 on a leak, and with 3 if it is undecided.
     """
-    finish(
-        lambda: leaklab.prove(
-            kernel,
-            build=build,
-            cycles=cycles,
-            probe=probe,
-            order=order,
-            shares=shares,
-            inputs=named_inputs(inputs),
-            model=model,
-            weights=named_weights(weights),
-            time_limit=time_limit,
-            memory_limit=memory_limit,
-            jobs=jobs,
-        ),
-        as_json,
-        by_verdict,
+    result = leaklab.prove(
+        kernel,
+        build=build,
+        cycles=cycles,
+        probe=probe,
+        order=order,
+        shares=shares,
+        inputs=named_inputs(inputs),
+        model=model,
+        weights=named_weights(weights),
+        time_limit=time_limit,
+        memory_limit=memory_limit,
+        jobs=jobs,
     )
+    return by_verdict(result)
 
 
 def campaign(
@@ -132,30 +120,23 @@ def campaign(
     output: options.Report = None,
     junit: options.Junit = None,
     sarif: options.Sarif = None,
-    as_json: options.Json = False,
-) -> None:
+) -> Outcome:
     """Check kernels, builds and models against expected verdicts.
 
     Exits with 1 on an unexpected verdict, and with 3 if the only surprises are invalid tests.
     """
-    finish(
-        lambda: leaklab.campaign(
-            file,
-            jobs=jobs,
-            checkpoint=checkpoint,
-            scheduler=scheduler,
-            output=output,
-            junit=junit,
-            sarif=sarif,
-        ),
-        as_json,
-        _by_surprises,
+    result = leaklab.campaign(
+        file,
+        jobs=jobs,
+        checkpoint=checkpoint,
+        scheduler=scheduler,
+        output=output,
+        junit=junit,
+        sarif=sarif,
     )
-
-
-def _by_surprises(result: "leaklab.CampaignResult") -> int:
     surprises = {case.check.verdict for case in result.cases if not case.as_expected}
-    return SUCCESS if not surprises else NO_ANSWER if surprises == {"invalid"} else LEAK
+    code = SUCCESS if not surprises else NO_ANSWER if surprises == {"invalid"} else LEAK
+    return Outcome(result, code)
 
 
 def simulate(
@@ -175,30 +156,27 @@ def simulate(
     engine: options.Engine = "sliced",
     jobs: options.Jobs = None,
     overwrite: options.Overwrite = False,
-    as_json: options.Json = False,
-) -> None:
+) -> Outcome:
     """Store the simulated traces that check would test.
 
     With --fixed-inputs 0, every input that is not held is random, as an attack needs.
     """
-    finish(
-        lambda: leaklab.simulate(
-            kernel,
-            output=output,
-            build=build,
-            traces=traces,
-            cycles=cycles,
-            design=design,
-            shares=shares,
-            inputs=named_inputs(inputs),
-            fixed_inputs=fixed_inputs,
-            seed=seed,
-            model=model,
-            weights=named_weights(weights),
-            noise=noise,
-            engine=engine,
-            jobs=jobs,
-            overwrite=overwrite,
-        ),
-        as_json,
+    result = leaklab.simulate(
+        kernel,
+        output=output,
+        build=build,
+        traces=traces,
+        cycles=cycles,
+        design=design,
+        shares=shares,
+        inputs=named_inputs(inputs),
+        fixed_inputs=fixed_inputs,
+        seed=seed,
+        model=model,
+        weights=named_weights(weights),
+        noise=noise,
+        engine=engine,
+        jobs=jobs,
+        overwrite=overwrite,
     )
+    return Outcome(result)

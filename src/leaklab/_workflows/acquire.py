@@ -1,7 +1,6 @@
 """`leaklab capture`. The function has another name, because `leaklab.capture` is a package."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -85,8 +84,4 @@ def acquire(
             prepared = rig.device_rig(kernel, inputs, setup, cycle_range(cycles))
         stimulus = design_for(prepared.kernel, seed, fixed_inputs, fewest=0)
         stimulus = design_named(design, stimulus)
-        result = Recording(stored, prepared, stimulus, design, not masks_off).fill(count)
-    if resume and not stored.traces:
-        note = f"{stored.path} held nothing to resume, so it was begun."
-        return replace(result, notes=(note, *result.notes))
-    return result
+        return Recording(stored, prepared, stimulus, design, not masks_off).fill(count)

@@ -92,17 +92,16 @@ class Reporting:
         date = datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC")
         versions = _versions() | (_simulator_versions() if simulates else {})
         record = Record(command=self._command, date=date, versions=versions, facts=self._facts)
-        result = replace(result, record=record)
-        if not (self.destination or self.picture):
-            return result
-        from leaklab.reports import writer
+        page = self.destination.page if self.destination else None
+        result = replace(result, record=record, report=page)
+        if self.destination or self.picture:
+            from leaklab.reports import writer
 
-        if self.picture:
-            writer.write_overview(result, self.picture)
-        if self.destination is None:
-            return result
-        writer.write_new(result, self.destination)
-        return replace(result, report=self.destination.page)
+            if self.picture:
+                writer.write_overview(result, self.picture)
+            if self.destination:
+                writer.write_new(result, self.destination)
+        return result
 
 
 def _checked_picture(path: Path) -> Path:

@@ -8,7 +8,7 @@ from leaklab._outputs import write_text
 from leaklab._random import derive_key
 from leaklab._results.simulation import CheckResult
 from leaklab.reports.vcd import waveform
-from leaklab.sim.circuit import probe_values
+from leaklab.sim.circuit import execute, probe_values
 from leaklab.sim.source import share_one
 from leaklab.sim.target import Target
 from leaklab.tvla.design import FixedVersusRandom
@@ -35,7 +35,9 @@ def save_waveform(
         (probe.group.value, probe.name): column
         for probe, column in zip(target.model.signals(image.core), values.T.tolist(), strict=True)
     }
-    instructions = [str(image.instruction(pc)) for pc in signals["pipeline", "program counter"]]
+    timeline = execute(image, inputs).timeline if target.circuit is None else target.timeline
+    pcs = timeline.pc.take(cycles, mode="clip").tolist()
+    instructions = [str(image.instruction(pc)) for pc in pcs]
     title = f"Simulated: {result.kernel}, {result.build}. The marker is at sample {sample}."
     first_sample = sample - (centre - cycles.start)
     write_text(path, waveform(signals, instructions, first_sample, centre - cycles.start, title))

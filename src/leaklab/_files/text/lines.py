@@ -10,7 +10,7 @@ from leaklab._errors import InputError
 from leaklab._files import limits
 from leaklab._files.blobs import require_file
 from leaklab._progress import Advance
-from leaklab._text import open_text
+from leaklab._text import open_text, printable
 
 SUFFIXES = (".csv", ".tsv", ".txt")
 
@@ -91,7 +91,7 @@ class TextFile:
 
 def shortened(text: str) -> str:
     """For a message."""
-    shown = "".join(char if char.isprintable() else " " for char in text.strip()[:71])
+    shown = printable(text.strip()[:71])
     return shown if len(shown) <= 70 else f"{shown[:67]}..."
 
 
