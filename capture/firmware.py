@@ -18,13 +18,17 @@ from leaklab.capture.link import PROTOCOLS
 from leaklab.core.configs import GPIO_ADDRESS, RAM_BASE
 from leaklab.kernels.compile.compiler import assemble, assemble_harness, link_program, program_flags
 from leaklab.kernels.compile.elf import Section, read_elf
+from leaklab.kernels.compile.generator import redirected
 from leaklab.kernels.compile.image import Image
 from leaklab.kernels.compile.layout import Buffer, Layout, lay_out
+from leaklab.sim.circuit import execute
+from leaklab.sim.source import example_inputs
 
 MOST_JOB_TRACES = 256
 
 # The firmware's code, tables, stack and line buffer, with room for another compiler.
 _FIRMWARE_BYTES = 7 << 10
+_SPARE_WORDS = 64
 _HARNESS = ".leaklab.harness"
 # There is no C library, so no loop may become a call to memcpy or memset.
 _C_FLAGS = ("-O2", "-ffreestanding", "-fno-stack-protector", "-fno-tree-loop-distribute-patterns")
@@ -43,6 +47,8 @@ class Firmware:
     identity: bytes
     """Its answer to `i`: the SHA-256 of the kernel's ELF, and a CRC-32 of all code in the RAM."""
     ram_bytes: int
+    pool: range
+    """The words that the lab's random functions hand out."""
 
     @property
     def sha256(self) -> str:
@@ -61,12 +67,14 @@ def whole_words(addresses: range) -> range:
 
 def build_firmware(image: Image, system: System, protocol: str) -> Firmware:
     program, layout = read_elf(image.elf), image.layout
-    sections = [section for name, section in program.sections.items() if name != ".harness"]
     if image.kernel.elf:  # a simulation puts its harness further away than a board has RAM
         _require_in_ram(image, program.span(), system)
         _require_boot_loader(system)
         layout = lay_out(image.kernel, program.span().stop + 255 & ~255)
-    start = max(layout.free, program.span().stop) + 15 & ~15
+        program = redirected(image.kernel, layout, program)
+    sections = [section for name, section in program.sections.items() if name != ".harness"]
+    pool = _pool(image, max(layout.free, program.span().stop) + 15 & ~15)
+    start = pool.stop
     writable = [whole_words(section.addresses) for section in sections if section.is_writable]
     restored = [region for region in writable if any(image.read(region.start, len(region)))]
     # Where a section ends inside a word, the rest of that word is never loaded.
@@ -101,6 +109,7 @@ def build_firmware(image: Image, system: System, protocol: str) -> Firmware:
         "RANDOM_REGIONS": _listed(
             _regions([*random, layout.seeds] if image.core.has_seeds else random)
         ),
+        "POOL_REGIONS": _listed([pool]),
         "CLEARED_REGIONS": _listed(cleared),
         "RESTORED_REGIONS": _listed(restored),
         "CONSTANT_REGIONS": _listed(constant),
@@ -122,7 +131,9 @@ def build_firmware(image: Image, system: System, protocol: str) -> Firmware:
         ):
             Path(scratch, "generated.h").write_text(header)
             flags = "-DLEAKLAB_FIRMWARE", *program_flags(program, layout, image.kernel)
-            harness = assemble_harness("leaklab_kernel", layout, image.core, Path(scratch), *flags)
+            harness = assemble_harness(
+                "leaklab_kernel", layout, image.core, Path(scratch), *flags, pool=pool.start
+            )
             kernel, placed = _embed(sections, Path(scratch))
             placed = sorted([(layout.origin, _HARNESS), *placed])
             script, called = Path(scratch, "firmware.ld"), program.symbols[image.kernel.entry]
@@ -132,10 +143,10 @@ def build_firmware(image: Image, system: System, protocol: str) -> Firmware:
 
     key = [
         header,
-        repr((layout, image.core, image.kernel.entry)),
+        repr((layout, image.core, image.kernel.entry, image.kernel.generator)),
         RISCV_GCC.identity(),
         code_digest("capture", "firmware.py", "target/*", "templates/firmware.ld.j2"),
-        code_digest("kernels", "compile/compiler.py", "target/harness.S"),
+        code_digest("kernels", "compile/compiler.py", "compile/generator.py", "target/*.S"),
     ]
     elf = cached("firmware", key, build) / "firmware.elf"
     linked = read_elf(elf)
@@ -153,7 +164,22 @@ def build_firmware(image: Image, system: System, protocol: str) -> Firmware:
         start=linked.symbols["leaklab_reset"],
         identity=bytes.fromhex(image.sha256) + struct.pack("<I", crc),
         ram_bytes=used,
+        pool=pool,
     )
+
+
+def _pool(image: Image, start: int) -> range:
+    """Where the lab's random functions find their words, with room for rejected ones."""
+    if image.kernel.generator.registers:
+        raise InputError(
+            f"{image.kernel.name} reads a 'random_register', and the board has none. For a "
+            "capture, read it in a function, and name that in 'random_functions'."
+        )
+    if not image.layout.generator:
+        return range(start, start)
+    timeline = execute(image, example_inputs(image)).timeline
+    draws = int((timeline.word_address[timeline.reads] == image.layout.generator.start).sum())
+    return range(start, start + 4 * (2 * draws + _SPARE_WORDS) + 15 & ~15)
 
 
 def _regions(buffers: Iterable[Buffer]) -> list[range]:

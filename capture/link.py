@@ -16,7 +16,7 @@ Command = str | tuple[int, int]
 _PATIENCE_MS = 250
 _QUIET_MS = 20
 _MOST_STRAY_BYTES = 1 << 14
-_TRAP = 0x11
+_TRAP, _POOL_EMPTY = 0x11, 0x12
 _ERRORS = {
     0x01: "an unknown command",
     0x02: "a bad CRC",
@@ -25,6 +25,7 @@ _ERRORS = {
     0x05: "a broken frame",
     0x10: "a damaged job",
     _TRAP: "a trap in the kernel",
+    _POOL_EMPTY: "a kernel that drew over twice as much randomness as in a simulation",
 }
 
 

@@ -69,7 +69,15 @@ def build_image(plain: Image, build: Build, engine: str) -> Image:
 
     key = [
         plain.sha256,
-        repr((plain.layout, plain.kernel.reference, plain.kernel.markers, build)),
+        repr(
+            (
+                plain.layout,
+                plain.kernel.generator,
+                plain.kernel.reference,
+                plain.kernel.markers,
+                build,
+            )
+        ),
         RISCV_GCC.identity(),
         code_digest("kernels", *_REWRITING),
         inspect.getsource(build.protection),  # which may be from outside the package

@@ -1,6 +1,6 @@
 """Specialises the netlist to one program: what is left is the part that depends on the inputs."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ from leaklab.sim.engine import Execution
 from leaklab.sim.hardware import load_netlist, probed_key
 from leaklab.sim.models import overwrite
 from leaklab.sim.probes import LeakageModel
-from leaklab.sim.source import example_inputs, example_planes
+from leaklab.sim.source import example_inputs, example_planes, fresh_bytes
 
 _CYCLES_PER_STEP = 500
 _MAX_NODES_AND_FLIPS = 200_000_000
@@ -88,6 +88,7 @@ def specialise(
         image.memory,
         example_inputs(image),
         repr((image.layout, image.writable, image.max_cycles, model.measure, weights, known)),
+        image.generator_words.tobytes(),
     ]
     with np.load(cached("circuit", key, build) / "circuit.npz") as stored:
         circuit = Circuit(*(stored[field.name] for field in fields(Circuit)))
@@ -105,13 +106,13 @@ def execute(image: Image, inputs: bytes) -> Execution:
 def probe_values(image: Image, model: LeakageModel, inputs: bytes, cycles: range) -> Words:
     """(cycles, signals): what each of the model's signals holds. Cycles count from reset."""
     without_nets = replace(model, observes=lambda _: model.signals(image.core))
-    specialiser, soc, port = _start(image, without_nets, dict(enumerate(inputs)))
+    run = _Run(image, without_nets, dict(enumerate(inputs)))
     for step in split(range(cycles.start), _CYCLES_PER_STEP):
-        soc.advance(len(step))
+        run.advance(len(step))
     rows = []
     for _ in cycles:
-        rows.append(np.frombuffer(_constant_bytes(specialiser.read(port).ravel()), "<u4"))
-        soc.advance(1)
+        rows.append(np.frombuffer(_constant_bytes(run.specialiser.read(run.probes).ravel()), "<u4"))
+        run.advance(1)
     return np.array(rows, np.uint32)
 
 
@@ -119,31 +120,57 @@ def _constant_bytes(literals: Words) -> bytes:
     return np.packbits(literals.astype(np.uint8), bitorder="little").tobytes()
 
 
-def _start(
-    image: Image, model: LeakageModel, known: Mapping[int, int]
-) -> tuple[_native.Specialiser, _native.SymbolicSoc, Words]:
-    """Also returns the port of the probes."""
-    netlist = load_netlist(image.core, model.probes(image.core))
-    memory = np.frombuffer(image.memory, np.uint8).copy()
-    numbers = list(known)
-    memory[image.input_offsets[numbers]] = list(known.values())
-    offsets = image.input_offsets.copy()
-    offsets[numbers] = np.iinfo(np.uint32).max  # nowhere, so that they never become symbols
-    port, weights = netlist.ports["probes_o"], model.probe_weights(image.core)
-    core = _native.Specialiser(netlist.gates, netlist.flip_flops, port, weights, model.measure)
-    words, example = memory.view(np.uint32), example_inputs(image)
-    return core, _native.SymbolicSoc(core, netlist.ports, words, offsets, example), port
+class _Run:
+    """A specialiser in its SoC, with the generator's bytes made as they are read."""
+
+    def __init__(self, image: Image, model: LeakageModel, known: Mapping[int, int]) -> None:
+        netlist, placed = (
+            load_netlist(image.core, model.probes(image.core)),
+            len(image.input_offsets),
+        )
+        memory = np.frombuffer(image.memory, np.uint8).copy()
+        numbers = [number for number in known if number < placed]
+        memory[image.input_offsets[numbers]] = [known[number] for number in numbers]
+        offsets = image.input_offsets.copy()
+        offsets[numbers] = np.iinfo(np.uint32).max  # nowhere, so that they never become symbols
+        self.is_symbolic = len(numbers) < placed
+        example = example_inputs(image) if self.is_symbolic else bytes(known.values())
+        self._fresh = _endless(image, example)
+        self.probes, weights = netlist.ports["probes_o"], model.probe_weights(image.core)
+        self.specialiser = _native.Specialiser(
+            netlist.gates, netlist.flip_flops, self.probes, weights, model.measure
+        )
+        words, generator = memory.view(np.uint32), image.generator_words
+        self.soc = _native.SymbolicSoc(
+            self.specialiser, netlist.ports, words, offsets, example[:placed], generator
+        )
+
+    def advance(self, cycles: int) -> _native.State:
+        end = self.soc.cycles() + cycles
+        state = self.soc.advance(cycles)
+        while state is _native.State.NEEDS_RANDOMNESS:
+            self.soc.supply(next(self._fresh), self.is_symbolic)
+            state = self.soc.advance(end - self.soc.cycles() + 1)
+        return state
+
+
+def _endless(image: Image, inputs: bytes) -> Iterator[int]:
+    size = 0
+    while True:
+        yield from fresh_bytes(image, inputs, 2 * size + 256)[size:]
+        size = 2 * size + 256
 
 
 def _specialise(
     image: Image, model: LeakageModel, known: Mapping[int, int], watch: Callable[[int], None]
 ) -> Circuit:
-    specialiser, soc, _ = _start(image, model, known)
-    verb = "Running" if len(known) == len(image.input_offsets) else "Specialising"
+    run = _Run(image, model, known)
+    specialiser, soc = run.specialiser, run.soc
+    verb = "Specialising" if run.is_symbolic else "Running"
     state, remaining = _native.State.RUNNING, image.max_cycles
     with _progress.task(f"{verb} {image.kernel.name} on the {image.core.name} core"):
         while state is _native.State.RUNNING and remaining > 0:
-            state = soc.advance(min(remaining, _CYCLES_PER_STEP))
+            state = run.advance(min(remaining, _CYCLES_PER_STEP))
             remaining -= _CYCLES_PER_STEP
             watch(specialiser.size())
             if specialiser.size() > _MAX_NODES_AND_FLIPS:
@@ -153,6 +180,7 @@ def _specialise(
                 )
 
     timeline = soc.timeline()
+    image = image.supplied_for(Timeline(timeline, image.core.ram))
     # The bound on an address may be loose, so only real traces can convict it.
     possible = Timeline(soc.possible_accesses(), image.core.ram)
     doubtful = stray_writer(image, possible) or _seen_reading_astray(

@@ -46,7 +46,7 @@ class SlicedEngine:
             )
         except OverflowError:
             raise InputError(TOO_HEAVY) from None
-        self.samples, inputs = len(samples), len(image.input_offsets)
+        self.samples, inputs = len(samples), image.input_bytes
         self.batch_size = _whole_blocks(_BATCH_BYTES // (self.samples + inputs))
         self.stream_size = _whole_blocks(_STREAM_BYTES // (self.samples + 8 * inputs))
         ends_early = 4 * self._code.sample_code < 3 * self._code.length and taps is not None

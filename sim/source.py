@@ -1,5 +1,6 @@
 """A trace source that shares each trace's inputs, runs an engine and recombines the outputs."""
 
+import hashlib
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -115,6 +116,7 @@ class SimulatedSource:
             [buffer.argument.is_input for buffer in buffers],
             [8 * len(buffer.addresses) for buffer in buffers],
         )
+        needed = np.append(needed, np.zeros(8 * self.layout.fresh_bytes, np.bool_))
         needed[cast(StreamingEngine, self.engine).sample_inputs] = True
         runs = np.logical_or.reduceat(needed, range(0, len(needed), _PLANES_AT_ONCE))
         edges = _PLANES_AT_ONCE * np.flatnonzero(np.diff(runs, prepend=False, append=False))
@@ -129,7 +131,7 @@ def share(
     wanted: Sequence[range] | None = None,
 ) -> NDArray[np.uint8]:
     """The contents of all input buffers, as planes. Share 0 makes up the value."""
-    size = sum(len(buffer.addresses) for buffer in layout.inputs)
+    size = sum(len(buffer.addresses) for buffer in layout.inputs) + layout.fresh_bytes
     if key is None:
         planes = np.zeros((len(blocks), 8 * size, BLOCK // 8), np.uint8)
     else:
@@ -187,6 +189,13 @@ def example_inputs(image: Image) -> bytes:
     """The same for every seed, so that the builds are too."""
     values = {argument.name: example_value(argument) for argument in image.kernel.inputs}
     return share_one(image.layout, values, derive_key(0, "example masks"))
+
+
+def fresh_bytes(image: Image, inputs: bytes, size: int) -> bytes:
+    """What the generator gives: the last of the inputs, and then a hash of those and the seeds."""
+    placed = len(image.input_offsets)
+    key = inputs[placed - len(image.layout.seeds.addresses) :]
+    return (inputs[placed:] + hashlib.shake_128(key).digest(size))[:size]
 
 
 def example_planes(image: Image, blocks: range) -> NDArray[np.uint8]:

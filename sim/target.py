@@ -132,6 +132,7 @@ def _example_randomness(image: Image) -> NDArray[np.uint8]:
         [buffer.argument.role == "random" and buffer != layout.seeds for buffer in layout.inputs],
         [len(buffer.addresses) for buffer in layout.inputs],
     )
+    is_random = np.append(is_random, np.ones(layout.fresh_bytes, np.bool_))
     example = np.frombuffer(example_inputs(image), np.uint8)
     return np.unpackbits(example * is_random, bitorder="little")
 
@@ -234,6 +235,7 @@ def _halves(numbers: list[int]) -> list[list[int]]:
 def _as_run(image: Image, timeline: Timeline) -> Image:
     """With what only an execution can tell."""
     require_reads_within_buffers(image, timeline)
+    image = image.supplied_for(timeline)
     if not image.has_markers:
         return image
     image = image.with_moved(())

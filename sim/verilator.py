@@ -22,6 +22,7 @@ from leaklab.sim.engine import ALL_PROBES, MAX_SAMPLE, TOO_HEAVY, Count, Executi
 from leaklab.sim.hardware import verilated
 from leaklab.sim.models import overwrite
 from leaklab.sim.probes import LeakageModel
+from leaklab.sim.source import fresh_bytes
 
 _CYCLES_PER_BATCH = 250_000
 _NETLIST_SLOWDOWN = 32
@@ -48,7 +49,8 @@ class _Job(ctypes.Structure):
                 "split_counts",
                 "splits",
             ),
-            *("measure", "changes", "change_room", "cycles", "sample_count", "change_count"),
+            *("measure", "changes", "change_room", "generator", "fresh", "fresh_bytes"),
+            *("drawn", "cycles", "sample_count", "change_count"),
         )
     )
 
@@ -106,7 +108,10 @@ class _Runner:
         self._samples = np.empty(image.max_cycles, np.uint16)
         self._timeline = np.empty((image.max_cycles, 2), np.uint32)
         self.split_counts = np.empty((len(splits), len(Count), len(weights)), np.uint16)
+        self._generator = image.generator_words
         self._job = _Job(
+            generator=self._generator.ctypes.data,
+            fresh_bytes=image.layout.fresh_bytes,
             image=image.words.ctypes.data,
             image_words=len(image.words),
             input_offsets=image.input_offsets.ctypes.data,
@@ -131,9 +136,17 @@ class _Runner:
 
     def run(self, inputs: NDArray[np.uint8]) -> bool:
         """Returns whether the timeline differs from the last run's."""
-        self._inputs[:] = inputs
-        self.split_counts.fill(0)
-        self._model.run(self._job)
+        self._inputs[:] = inputs[: len(self._inputs)]
+        while True:
+            if self._job.fresh_bytes:
+                drawn = fresh_bytes(self._image, inputs.tobytes(), self._job.fresh_bytes)
+                fresh = np.frombuffer(drawn, np.uint8)
+                self._job.fresh = fresh.ctypes.data
+            self.split_counts.fill(0)
+            self._model.run(self._job)
+            if self._job.drawn <= self._job.fresh_bytes:
+                break
+            self._job.fresh_bytes = 4 * self._job.drawn + 256
         # A constant-time kernel repeats one timeline, which needs checking once.
         if (rows := self.timeline.rows.tobytes()) == self._checked:
             return False

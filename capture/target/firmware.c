@@ -7,7 +7,7 @@
 #include "simpleserial.h"
 
 // Acknowledgements beyond the protocol's.
-enum { kDamagedJob = 0x10, kTrap = 0x11 };
+enum { kDamagedJob = 0x10, kTrap = 0x11, kPoolEmpty = 0x12 };
 
 typedef struct {
   uint32_t* start;
@@ -18,6 +18,7 @@ typedef struct {
 static const Region kInputs[] = {INPUT_REGIONS}, kRandom[] = {RANDOM_REGIONS};
 static const Region kOutputs[] = {OUTPUT_REGIONS}, kCleared[] = {CLEARED_REGIONS};
 static const Region kRestored[] = {RESTORED_REGIONS}, kConstant[] = {CONSTANT_REGIONS};
+static const Region kPool[] = {POOL_REGIONS};
 static const uint32_t kInitialData[] = {INITIAL_DATA};
 static const uint32_t kElfSha256[8] = {ELF_SHA256};
 #define FOR_EACH(region, list) for (const Region* region = list; region->end; region++)
@@ -70,6 +71,18 @@ static void prepare(uint32_t trace) {
   FOR_EACH(region, kRandom) {
     FOR_EACH_WORD(word, region) { *word = stream_next(&stream) & kept; }
   }
+  // Without masks the pool is the same in every trace. Zeros might be rejected for ever.
+  FOR_EACH(region, kPool) {
+    if (!job.masked) stream_start(&stream, job.key, 0);
+    FOR_EACH_WORD(word, region) { *word = stream_next(&stream); }
+  }
+}
+
+// See kernels/target/generator.S.
+static int has_overrun_pool(void) {
+  uint32_t* last;
+  __asm__ volatile("csrr %0, mepc" : "=r"(last));
+  return kPool->end && last >= kPool->end;
 }
 
 static uint8_t run_job(void) {
@@ -89,6 +102,7 @@ static uint8_t run_job(void) {
       *(volatile uint32_t*)GPIO_ADDRESS = 0;
       return kTrap;
     }
+    if (has_overrun_pool()) return kPoolEmpty;
     FOR_EACH(region, kOutputs) {
       FOR_EACH_WORD(word, region) { *result++ = *word; }
     }

@@ -13,6 +13,12 @@ from leaklab._errors import InputError
 from leaklab._tools import RISCV_GCC
 from leaklab.core.configs import BASE, Core
 from leaklab.kernels.compile.elf import Program, read_elf
+from leaklab.kernels.compile.generator import (
+    function_addresses,
+    harness_macros,
+    require_replaceable,
+    with_weak_functions,
+)
 from leaklab.kernels.compile.image import Image
 from leaklab.kernels.compile.layout import Layout, lay_out
 from leaklab.kernels.compile.prebuilt import place_harness
@@ -39,6 +45,7 @@ def compile_kernel(kernel: Kernel, core: Core = BASE) -> Image:
             for number, source in enumerate((*kernel.sources, *kernel.support))
         ]
         elf = link(kernel, layout, core, [*objects, string_functions()], Path(scratch))
+        require_replaceable(kernel, elf)
         return Image(kernel, layout, core, kept(elf))
 
 
@@ -53,6 +60,7 @@ def kept(elf: Path) -> Path:
 
 def _with_harness(kernel: Kernel, elf: Path, core: Core, folder: Path) -> Image:
     program = read_elf(elf)
+    require_replaceable(kernel, elf)
     layout, core = place_harness(kernel, program, core)
     known = {kernel.entry: program.symbols[kernel.entry]}
     harness = link(kernel, layout, core, [], folder, known, program_flags(program, layout, kernel))
@@ -80,7 +88,9 @@ def link_program(objects: Sequence[Path], target: Path, *flags: str | Path) -> P
     return target
 
 
-def assemble_harness(entry: str, layout: Layout, core: Core, folder: Path, *flags: str) -> Path:
+def assemble_harness(
+    entry: str, layout: Layout, core: Core, folder: Path, *flags: str, pool: int | None = None
+) -> Path:
     values = [
         argument.address if argument.argument.integer is None else argument.argument.integer
         for argument in layout.arguments
@@ -93,6 +103,7 @@ def assemble_harness(entry: str, layout: Layout, core: Core, folder: Path, *flag
         "STACK_TOP": layout.stack.stop,
         "SEEDS": layout.seeds.address,
         "HAS_SEEDS": int(core.has_seeds),
+        **harness_macros(layout, pool),
         **{f"A{number}": values[number] for number in range(8)},
     }
     return assemble(
@@ -118,6 +129,7 @@ def link(
     harness = assemble_harness(kernel.entry, layout, core, folder, *harness_flags)
     elf = folder / "kernel.elf"
     defined = {"leaklab_origin": layout.origin, "leaklab_free": layout.free, **symbols}
+    defined |= function_addresses(kernel, layout)  # which win over any source's own
     options = ["--emit-relocs", "--no-relax"]
     options += [f"--defsym={name}={address}" for name, address in defined.items()]
     if whole:
@@ -141,6 +153,8 @@ def link(
             "Add its file to 'sources', or to 'support' if only the test needs it. There is no C "
             "library but memcpy and its kin."
         )
+        if any(re.search("rand|rng", name, re.IGNORECASE) for name in missing):
+            remedy += " If it is a random generator, name it in 'random_functions'."
         if missing[0].startswith("LEAKLAB_"):
             remedy = 'The markers need #include "leaklab.h".'
         names = ", ".join(f"'{name}'" for name in missing[:10])
@@ -212,6 +226,8 @@ def compile_source(kernel: Kernel, source: str, target: Path) -> Path:
     else:
         entry = cached("object", [RISCV_GCC.identity(), *_flags(kernel), text], build)
         shutil.copyfile(entry / "source.o", target)
+    if text is not None and (weakened := with_weak_functions(kernel, target)):
+        return compile_source(weakened, source, target)
     return target
 
 

@@ -16,6 +16,7 @@ from leaklab.core.configs import Core
 from leaklab.core.ram import BANK_BYTES
 from leaklab.core.timeline import Timeline
 from leaklab.kernels.compile.elf import Program, read_elf
+from leaklab.kernels.compile.generator import redirected, with_registers
 from leaklab.kernels.compile.layout import Layout
 from leaklab.kernels.compile.source_lines import Frame, source_lines
 from leaklab.kernels.isa.instructions import RA, ZERO, Instruction, Kind, decode
@@ -26,6 +27,7 @@ KERNEL_SECTIONS = (".data", ".bss", ".rodata", ".text")
 # The labels of include/leaklab.h, and whether each is a start marker.
 _MARKER_PREFIXES = {"leaklab_start_": True, "leaklab_stop_": False}
 _WORST_SLOWDOWN = 6
+_NOWHERE = 0xFFFF_FFFF
 # In assembly, addr2line takes any label for a function, also the assembler's and the linker's.
 _NO_FUNCTION = ("$", ".", "?", "leaklab_", "__global_pointer")
 
@@ -54,16 +56,19 @@ class Image:
         harness: Path | None = None,
     ) -> None:
         """`plain` is the image that this one was rewritten from. A prebuilt ELF has no harness."""
+        program = redirected(kernel, layout, read_elf(elf)) if harness else read_elf(elf)
+        core = with_registers(kernel, layout, program, core)
         self.kernel, self.layout, self.core, self.elf, self.plain = kernel, layout, core, elf, plain
         self.sha256 = hashlib.sha256(elf.read_bytes()).hexdigest()
         self.input_offsets = core.ram.offsets(*(buffer.addresses for buffer in layout.inputs))
         self.output_offsets = core.ram.offsets(*(buffer.addresses for buffer in layout.outputs))
 
-        program = read_elf(elf)
         startup = (read_elf(harness) if harness else program).sections.pop(".harness")
         self.harness, self.text = startup.addresses, program.span(code_only=True)
         self.code = program.code
         """The sections that `text` spans. In a prebuilt program they may be far apart."""
+        if layout.generator:
+            self.harness = range(layout.origin, layout.generator.start)
         self.writable = [
             section.addresses for section in program.sections.values() if section.is_writable
         ]
@@ -102,6 +107,41 @@ class Image:
         image = copy.copy(self)
         image.moved = frozenset(moved)
         return image
+
+    def supplied_for(self, timeline: Timeline) -> "Image":
+        """The same, with as many of the generator's bytes among its inputs as this run drew."""
+        image = copy.copy(self)
+        image.layout = replace(self.layout, fresh_bytes=(self.random_bits(timeline) or 0) // 8)
+        return image
+
+    def random_bits(self, timeline: Timeline) -> int | None:
+        """How many this run took from the lab's generator, if there is one."""
+        if not self.kernel.generator:
+            return None
+        reads = timeline[timeline.reads]
+        enables = reads.byte_enables[np.isin(reads.word_address, self.fresh_words)]
+        return 8 * int(np.unpackbits(enables.astype(np.uint8)).sum())
+
+    @property
+    def fresh_words(self) -> list[int]:
+        """The addresses that give other bits at each read."""
+        data = self.kernel.generator.data
+        return [*self.layout.generator[:1], *([] if data is None else [data])]
+
+    @property
+    def generator_words(self) -> NDArray[np.uint32]:
+        """`Generator` of sim/native/soc.h."""
+
+        def index(address: int | None) -> int:
+            return _NOWHERE if address is None else self.core.ram.offset(address) // 4
+
+        generator, draw = self.kernel.generator, self.layout.generator.start or None
+        row = [index(generator.data), index(generator.status), generator.ready, index(draw)]
+        return np.array([row], np.uint32)
+
+    @property
+    def input_bytes(self) -> int:
+        return len(self.input_offsets) + self.layout.fresh_bytes
 
     def holding(self, values: Mapping[str, bytes]) -> "Image":
         """The same code, with these inputs the same in every trace."""
@@ -239,12 +279,13 @@ class Image:
         lines = source_lines(self.kernel, (self.plain or self).elf, sorted(in_kernel))
         locations = {}
         for pc, origin in written.items():
-            elsewhere = "harness" if pc in self.harness else "unknown"
+            is_ours = pc in self.harness or pc in self.layout.generator
+            elsewhere = "harness" if is_ours else "unknown"
             frame = lines.get(origin, Frame(f"{elsewhere}:0", elsewhere))
             function = frame.function
             if function.startswith(_NO_FUNCTION):
                 function = (self.plain or self)._label_before(origin)
-            instruction = self.instruction(pc) if pc in self.harness or pc in self.text else None
+            instruction = self.instruction(pc) if is_ours or pc in self.text else None
             locations[pc] = Location(pc, instruction, frame.line, function)
         return locations
 

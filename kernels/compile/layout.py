@@ -1,6 +1,6 @@
 """Where the harness keeps a kernel's stack and arguments."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from leaklab._errors import InputError
 from leaklab.core.configs import RAM_BASE, SEED_CSRS
@@ -8,6 +8,7 @@ from leaklab.core.ram import BANK_BYTES
 from leaklab.kernels.manifest.kernel import Argument, Kernel
 
 _TRAP_RECORD_OFFSET = 0x1F0  # after the harness's code
+_GENERATOR = range(0x200, 0x600)  # as in target/generator.S
 
 # Below the stack and between buffers lies unused memory, where an overrun shows.
 _STACK_GUARD = 1024
@@ -35,6 +36,11 @@ class Layout:
     seeds: Buffer
     free: int
     """The kernel's own data and code start here."""
+    # The rest is left out of the text that names a checkpoint, which must not change.
+    generator: range = field(default=range(0), repr=False)
+    """The lab's random functions, after the words that they read."""
+    fresh_bytes: int = field(default=0, repr=False)
+    """So many of the generator's bytes follow `inputs` in a trace's input bytes."""
 
     @property
     def trap_record(self) -> range:
@@ -61,7 +67,10 @@ class Layout:
 
 
 def lay_out(kernel: Kernel, origin: int = RAM_BASE) -> Layout:
-    bottom = _align(origin + _TRAP_RECORD_OFFSET + _STACK_GUARD, 16)
+    generator = range(0)
+    if kernel.generator.functions:
+        generator = range(origin + _GENERATOR.start, origin + _GENERATOR.stop)
+    bottom = _align(origin + _TRAP_RECORD_OFFSET + len(generator) + _STACK_GUARD, 16)
     stack = range(bottom, bottom + _align(kernel.stack_bytes, 16))
     buffers, end = [], stack.stop
     for argument in (*kernel.arguments, _SEEDS):
@@ -72,7 +81,9 @@ def lay_out(kernel: Kernel, origin: int = RAM_BASE) -> Layout:
             f"The stack and arguments of {kernel.name} need {end - origin:,} bytes, and the "
             f"simulated RAM has {BANK_BYTES:,}. Test a smaller part of the kernel."
         )
-    return Layout(origin, stack, tuple(buffers[:-1]), buffers[-1], _align(end + _BUFFER_GUARD, 256))
+    return Layout(
+        origin, stack, tuple(buffers[:-1]), buffers[-1], _align(end + _BUFFER_GUARD, 256), generator
+    )
 
 
 def _align(value: int, step: int) -> int:

@@ -122,7 +122,12 @@ def _first_stray_write(image: Image, timeline: Timeline) -> tuple[int, int] | No
 
 def _first_stray_read(image: Image, timeline: Timeline) -> tuple[int, int] | None:
     buffers = (buffer.addresses for buffer in image.layout.arguments)
-    regions = (image.layout.stack, *buffers, *image.sections.values())
+    regions = (
+        image.layout.stack,
+        *buffers,
+        *image.sections.values(),
+        *image.kernel.generator.registers,
+    )
     return _first_outside(image, timeline[timeline.reads], tuple(map(whole_words, regions)))
 
 
@@ -135,7 +140,9 @@ def _first_outside(
     image: Image, accesses: Timeline, regions: tuple[range, ...]
 ) -> tuple[int, int] | None:
     """The instruction and the address."""
-    accesses = accesses[(accesses.pc >= image.text.start) & (accesses.pc < image.text.stop)]
+    ours = image.layout.generator  # whose stores go where the kernel asks
+    fills = accesses.writes & np.isin(accesses.pc, ours) & ~np.isin(accesses.word_address, ours)
+    accesses = accesses[fills | (accesses.pc >= image.text.start) & (accesses.pc < image.text.stop)]
     lanes = np.arange(4)
     enabled = accesses.byte_enables[:, None] >> lanes & 1 == 1
     stray = enabled & ~_covered(image.core.ram, regions)[accesses.word_offset[:, None] + lanes]

@@ -72,6 +72,8 @@ class TaintRecord:
     """Like `sensitive`, without those that handle masks alone."""
     shares_at_jumps: dict[int, int] = field(default_factory=dict)
     """For each branch and indirect jump, the registers that held a share or mask, as bits."""
+    fresh_addresses: tuple[int, ...] = ()
+    """The bytes that the generator renews at each read."""
     left_behind: tuple[str, ...] = ()
     """Where shares or masks remain after the return."""
 
@@ -129,7 +131,10 @@ class Tracker:
             for address in buffer.addresses
         }
         self._memory |= {address: _HELD for section in image.writable for address in section}
-        self._harness = image.harness
+        fresh = tuple(word + lane for word in image.fresh_words for lane in range(4))
+        self._memory |= dict.fromkeys(fresh, int(Taint.MASK))
+        self.result.fresh_addresses = fresh
+        self._harness, self._generator = image.harness, image.layout.generator
         self._integers = [
             _FIRST_ARGUMENT + number
             for number, argument in enumerate(image.kernel.arguments)
@@ -215,6 +220,8 @@ class Tracker:
     ) -> int:
         """Returns the taint of what a load reads."""
         is_store = instruction.kind is Kind.STORE
+        if pc in self._generator and not is_store:  # which leaves the read buffer as it was
+            return self._memory.get(transfers[0][0], 0)
         # Spilled registers are no part of a table, and a loop's counter must not look secret.
         scattered = 0 if instruction.rs1 == SP else self._scattered
         loaded, on_bus = address, address | data

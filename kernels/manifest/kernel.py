@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from leaklab._errors import InputError, unknown_name
+from leaklab.kernels.manifest.generator import Generator
 from leaklab.kernels.sharing import BOOLEAN, Sharing
 
 Role = Literal["secret", "public", "random", "output", "integer"]
@@ -79,6 +80,7 @@ class Kernel:
     markers: Mapping[str, bool] = field(default_factory=dict)
     """Symbols at which the tested cycles start (true) or stop."""
     caller_sets_seeds: bool = False
+    generator: Generator = field(default_factory=Generator)
     aead: Aead | None = None
     model: str | None = None
     """The leakage model that it must withstand."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from leaklab._errors import InputError
 from leaklab._toml import about
 from leaklab.kernels.manifest.expressions import evaluate
+from leaklab.kernels.manifest.generator import generator_of
 from leaklab.kernels.manifest.kernel import Aead, Argument, Kernel, parse_hex
 from leaklab.kernels.manifest.provenance import require_current
 from leaklab.kernels.manifest.tables import MAX_CYCLES, ArgumentTable, ManifestTable, read_manifest
@@ -127,6 +128,7 @@ def kernel_from(
         rewrite=table.rewrite and table.elf is None,
         markers={symbol: opens for symbol, opens in markers.items() if symbol},
         caller_sets_seeds=table.caller_sets_seeds,
+        generator=generator_of(table.random_functions, table.random_register, table.entry),
         aead=Aead(table.entry.endswith("_decrypt"), table.aead.known_answers)
         if table.aead
         else None,

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from leaklab._toml import Table, about, read_table
+from leaklab.kernels.manifest.generator import FunctionKind, RegisterTable
 from leaklab.kernels.manifest.kernel import Role
 
 MAX_CYCLES = 20_000_000
@@ -76,6 +77,8 @@ class ManifestTable(Table):
     model: str | None = None
     rewrite: bool = True
     caller_sets_seeds: bool = False
+    random_functions: dict[_Symbol, FunctionKind] = Field(default_factory=dict)
+    random_register: RegisterTable | None = None
     max_cycles: int | str = 250_000
     stack_bytes: Annotated[int, Field(ge=16, le=1 << 19)] = 4096
     aead: AeadTable | None = None

@@ -38,6 +38,11 @@ leaklab_call:
   .endr
 #endif
 
+#ifdef LEAKLAB_POOL_STEP
+  li t0, LEAKLAB_POOL - LEAKLAB_POOL_STEP
+  csrw mepc, t0
+#endif
+
 /* Scrub both RAM buffers and the registers, so that the kernel meets nothing of ours. */
   li sp, LEAKLAB_STACK_TOP
   sw zero, -4(sp)
@@ -76,3 +81,7 @@ leaklab_call:
   sw zero, 0(t0)
 1:
   j 1b
+
+#ifdef LEAKLAB_POOL_STEP
+#include "generator.S"
+#endif

@@ -6,7 +6,7 @@ from leaklab.reports import diagnostics, proofs, wording
 from leaklab.reports.terminal.proofs import assumption_lines
 from leaklab.reports.terminal.statistics import statistic_lines
 from leaklab.reports.terminal.text import note_lines, render, report_lines, table
-from leaklab.reports.terminal.verdicts import coverage_lines, with_verdict
+from leaklab.reports.terminal.verdicts import coverage_lines, randomness_lines, with_verdict
 
 
 def check_text(result: CheckResult, *, colour: bool = True) -> str:
@@ -127,6 +127,7 @@ def _compare(result: CompareResult) -> str:
 def _run(result: RunResult) -> str:
     lines = [f"{name} = {value.hex()}" for name, value in result.outputs.items()]
     lines.append(f"{result.cycles:,} cycles ({result.build} build, simulated)")
+    lines += randomness_lines(result.random_bits)
     if result.matches_reference is False:
         lines.append("warning: the manifest's reference gives another result")
     return "\n".join(lines)

@@ -28,8 +28,12 @@ def with_verdict(result: _Judged, findings: list[str], *, colour: bool = True) -
     ]
 
 
+def randomness_lines(bits: int | None) -> list[str]:
+    return [] if bits is None else [f"{bits:,} random bits from the lab's generator"]
+
+
 def coverage_lines(result: _Judged) -> list[str]:
-    lines = []
+    lines = [f"  {line}" for line in randomness_lines(result.random_bits)]
     if result.unreached:
         lines.append(f"  unreached, and may handle shares: {wording.listed(result.unreached)}")
     if result.left_behind:

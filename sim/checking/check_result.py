@@ -153,6 +153,7 @@ def of(
         tested_cycles=target.stretches(),
         code_bytes=image.code_bytes,
         elf_sha256=image.sha256,
+        random_bits=image.random_bits(target.timeline),
         simulated=True,
         engine=target.engine.name,
         model=target.model.name,

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "sim/native/aligned_counts.h"
+#include "sim/native/cuts.h"
 #include "sim/native/evaluator.h"
 #include "sim/native/symbolic_soc.h"
 
@@ -24,6 +25,10 @@ std::vector<Row> rows_of(const Table& table) {
 
 std::vector<uint32_t> words_of(const Column& column) {
   return {column.data(), column.data() + column.shape(0)};
+}
+
+std::vector<uint8_t> bytes_of(const nb::bytes& bytes) {
+  return {bytes.c_str(), bytes.c_str() + bytes.size()};
 }
 
 template <typename Row>
@@ -49,12 +54,12 @@ void drive(Specialiser& self, const Column& port, const Column& values) {
 }
 
 void construct_soc(SymbolicSoc* self, Specialiser& core, const nb::dict& ports, const Column& image,
-                   const Column& input_offsets, const nb::bytes& example) {
+                   const Column& input_offsets, const nb::bytes& example, const Table& generator) {
   const auto port = [&](const char* name) { return words_of(nb::cast<Column>(ports[name])); };
   SocPorts found = {port("fetch_index_o"), port("fetch_word_i"), port("ram_wdata_o"),
                     port("ram_rdata_i"),   port("pc_o"),         port("status_o")};
   new (self) SymbolicSoc(core, std::move(found), words_of(image), words_of(input_offsets),
-                         {example.c_str(), example.c_str() + example.size()});
+                         bytes_of(example), rows_of<Generator>(generator).at(0));
 }
 
 using Planes = Array<const uint8_t, 3>;
@@ -143,6 +148,12 @@ void bind_sim(nb::module_& module) {
                       const Column& port) { return table_of(self.read(words_of(port))); })
       .def("set_recording", &Specialiser::set_recording)
       .def("clock_edge", &Specialiser::clock_edge)
+      .def("assume", &Specialiser::assume)
+      .def("excerpt",
+           [](Specialiser& self, Literal literal) {
+             const Excerpt found = excerpt_of(self.graph().nodes(), literal);
+             return std::make_tuple(table_of(found.nodes), table_of(found.inputs));
+           })
       .def("observe", &Specialiser::observe)
       .def("size",
            [](Specialiser& self) { return self.graph().nodes().size() + self.flips().size(); })
@@ -153,11 +164,18 @@ void bind_sim(nb::module_& module) {
   nb::enum_<SymbolicSoc::State>(module, "State")
       .value("RUNNING", SymbolicSoc::kRunning)
       .value("HALTED", SymbolicSoc::kHalted)
-      .value("DATA_DEPENDENT", SymbolicSoc::kDataDependent);
+      .value("DATA_DEPENDENT", SymbolicSoc::kDataDependent)
+      .value("NEEDS_RANDOMNESS", SymbolicSoc::kNeedsRandomness);
 
   nb::class_<SymbolicSoc>(module, "SymbolicSoc")
       .def("__init__", &construct_soc, nb::keep_alive<1, 2>())
       .def("advance", &SymbolicSoc::advance, ReleaseGil())
+      .def("supply", &SymbolicSoc::supply)
+      .def("set_example",
+           [](SymbolicSoc& self, const nb::bytes& example) { self.set_example(bytes_of(example)); })
+      .def("condition", &SymbolicSoc::condition)
+      .def("cycles", &SymbolicSoc::cycles)
+      .def("pc", &SymbolicSoc::pc)
       .def("read_bytes",
            [](SymbolicSoc& self, const Column& offsets) {
              return table_of(self.read_bytes(words_of(offsets)));

@@ -83,4 +83,32 @@ Possibilities possibilities_of(const std::vector<Node>& nodes, const std::vector
   return found;
 }
 
+Excerpt excerpt_of(const std::vector<Node>& nodes, Literal literal) {
+  std::vector<uint32_t> gates, inputs, waiting = {literal / 2};
+  std::unordered_map<uint32_t, uint32_t> numbers;
+  while (!waiting.empty()) {
+    const uint32_t node = waiting.back();
+    waiting.pop_back();
+    if (!numbers.emplace(node, 0).second) continue;
+    (nodes[node].kind == kInputNode ? inputs : gates).push_back(node);
+    if (nodes[node].kind != kInputNode)
+      waiting.insert(waiting.end(), {nodes[node].a / 2, nodes[node].b / 2});
+  }
+  std::sort(gates.begin(), gates.end());
+  std::sort(inputs.begin(), inputs.end(),
+            [&](uint32_t a, uint32_t b) { return nodes[a].a < nodes[b].a; });
+  Excerpt found = {{nodes[0]}, {}};
+  for (const uint32_t node : inputs) {
+    numbers[node] = found.nodes.size();
+    found.nodes.push_back({kInputNode, static_cast<uint32_t>(found.inputs.size()), 0});
+    found.inputs.push_back(nodes[node].a);
+  }
+  const auto moved = [&](Literal operand) { return 2 * numbers[operand / 2] + (operand & 1); };
+  for (const uint32_t node : gates) {
+    numbers[node] = found.nodes.size();
+    found.nodes.push_back({nodes[node].kind, moved(nodes[node].a), moved(nodes[node].b)});
+  }
+  return found;
+}
+
 }  // namespace leaklab

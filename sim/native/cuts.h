@@ -18,4 +18,13 @@ struct Possibilities {
 
 Possibilities possibilities_of(const std::vector<Node>& nodes, const std::vector<Literal>& bits);
 
+// The circuit of one literal alone, whose node is the last. Its inputs are numbered anew in the
+// order of their numbers, which `inputs` has.
+struct Excerpt {
+  std::vector<Node> nodes;
+  std::vector<uint32_t> inputs;
+};
+
+Excerpt excerpt_of(const std::vector<Node>& nodes, Literal literal);
+
 }  // namespace leaklab

@@ -49,7 +49,21 @@ struct Cycle {
   bool trigger() const { return kTrigger.of(status); }
   bool halted() const { return kHalt.of(status); }
 
-  bool writes_bit(uint32_t bit) const { return byte_enables() >> (bit / 8) & 1; }
+  bool enables_bit(uint32_t bit) const { return byte_enables() >> (bit / 8) & 1; }
+};
+
+// The words of the RAM at which the engines play a random generator. An index may be no word's.
+struct Generator {
+  uint32_t data, status, ready;  // the registers that a manifest declares, and the status's value
+  uint32_t draw;  // the one that the lab's own functions read; see kernels/target/generator.S
+
+  // A read takes the next fresh byte in each enabled lane, and zeros in the others.
+  bool is_fresh(uint32_t index) const { return index == data || index == draw; }
+  // Every read but those functions' own leaves its word at `replay`, for them to restore the bus.
+  bool is_replayed(uint32_t index) const {
+    return draw < kRamWords && index != draw && index != draw + 8;
+  }
+  uint32_t replay() const { return draw + 16; }
 };
 
 // What became of one probed word in one cycle with the trigger high. Word 0 is the memory word.

@@ -53,8 +53,16 @@ Literal Specialiser::compute(uint32_t number) {
     const Literal b = value_of(gate.b);
     value = is_constant(a) || is_constant(b) ? a ^ b : graph_.make_xor(a, b);
   }
+  value = as_assumed(value);
   nets_[number] = {epoch_, value};
   return value;
+}
+
+void Specialiser::assume(Literal literal) {
+  assumed_.resize(graph_.nodes().size(), kNotAssumed);
+  assumed_[literal / 2] = !(literal & 1);
+  for (Net& net : nets_) net.value = as_assumed(net.value);
+  settle();
 }
 
 void Specialiser::drive(const Port& port, const Literal* values) {

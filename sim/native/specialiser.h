@@ -54,6 +54,8 @@ class Specialiser {
   void drive(const Port& port, const Literal* values);
   void settle() { epoch_++; }
   void clock_edge();
+  // From now on the circuit holds only for inputs that make this true.
+  void assume(Literal literal);
 
   void set_recording(bool recording) { recording_ = recording; }
   // Adds one bit's change to this cycle's sample. A value is recorded as a flip from zero.
@@ -84,6 +86,10 @@ class Specialiser {
   };
 
   Literal compute(uint32_t gate);
+  Literal as_assumed(Literal literal) const {
+    const bool is_known = literal / 2 < assumed_.size() && assumed_[literal / 2] != kNotAssumed;
+    return is_known ? assumed_[literal / 2] ^ (literal & 1) : literal;
+  }
 
   Netlist netlist_;
   std::vector<uint32_t> weights_;
@@ -93,6 +99,8 @@ class Specialiser {
   std::vector<ProbedBit> probed_;
   std::vector<std::pair<uint32_t, Literal>> updates_;
   uint32_t epoch_ = 1;
+  static constexpr uint8_t kNotAssumed = 2;
+  std::vector<uint8_t> assumed_;  // by node
 
   Graph graph_;
   std::vector<Flip> flips_;

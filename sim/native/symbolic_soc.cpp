@@ -39,6 +39,7 @@ bool SymbolicSoc::bound_access(Cycle& cycle) {
     enables_at[access.ram_index()] |= access.byte_enables();
   }
   if (enables_at.size() > kMostTableWords) return false;
+  if (enables_at.count(generator_.data) || enables_at.count(generator_.status)) return false;
   cycle.status = in_example(status_);
   address_.index_bits = status_.data();
   if (cycle.reads()) {
@@ -71,7 +72,7 @@ uint32_t SymbolicSoc::in_example(const std::vector<Literal>& bits) {
 void SymbolicSoc::write_word(const Cycle& cycle) {
   Word word = ram_.read(cycle.ram_index());
   for (uint32_t bit = 0; bit < 32; bit++) {
-    if (!cycle.writes_bit(bit)) continue;
+    if (!cycle.enables_bit(bit)) continue;
     const Literal written = core_.value_of(ports_.ram_wdata[bit]);
     core_.record(word[bit], written, kMemoryWordProbe);
     word[bit] = written;
@@ -91,26 +92,68 @@ void SymbolicSoc::write_somewhere() {
   ram_.flip(address_, word);
 }
 
+void SymbolicSoc::supply(uint8_t byte, bool is_symbolic) {
+  for (uint32_t bit = 0; bit < 8; bit++) {
+    fresh_.push_back(is_symbolic ? graph_.input(8 * example_.size() + bit) : byte >> bit & 1);
+  }
+  example_.push_back(byte);
+}
+
+void SymbolicSoc::set_example(std::vector<uint8_t> example) {
+  example_ = std::move(example);
+  example_values_.clear();
+}
+
+Literal SymbolicSoc::condition() {
+  const Port flags(ports_.status.begin() + kByteEnables.end(), ports_.status.end());
+  for (const Port& port : {ports_.pc, flags, ports_.fetch_index}) {
+    for (const Literal literal : core_.read(port)) {
+      if (!is_constant(literal)) return literal;
+    }
+  }
+  return kFalse;
+}
+
+Word SymbolicSoc::read_word(const Cycle& cycle) {
+  if (!address_.places.empty()) return ram_.read(address_);
+  Word word = ram_.read(cycle.ram_index());
+  if (generator_.is_fresh(cycle.ram_index())) {
+    auto next = fresh_.begin();
+    for (uint32_t bit = 0; bit < 32; bit++) word[bit] = cycle.enables_bit(bit) ? *next++ : kFalse;
+    fresh_.clear();
+  } else if (cycle.ram_index() == generator_.status) {
+    for (uint32_t bit = 0; bit < 32; bit++) word[bit] = generator_.ready >> bit & 1;
+  }
+  return word;
+}
+
+// A cycle that cannot be made ends the timeline, until it is tried again.
 SymbolicSoc::State SymbolicSoc::step() {
+  if (is_stopped_) timeline_.pop_back();
+  is_stopped_ = true;
   Cycle& cycle = timeline_.emplace_back();
   uint32_t fetch_index;
   address_.places.clear();
-  if (!read_constant(ports_.pc, cycle.pc) ||
-      !(read_constant(ports_.status, cycle.status) || bound_access(cycle)) ||
-      !read_constant(ports_.fetch_index, fetch_index)) {
+  if (!read_constant(ports_.pc, cycle.pc) || !read_constant(ports_.fetch_index, fetch_index) ||
+      !(read_constant(ports_.status, cycle.status) || bound_access(cycle))) {
     return kDataDependent;
   }
+  if (cycle.reads() && generator_.is_fresh(cycle.ram_index()) &&
+      fresh_.size() < 8u * __builtin_popcount(cycle.byte_enables())) {
+    return kNeedsRandomness;
+  }
+  is_stopped_ = false;
   if (cycle.halted()) return kHalted;
 
   // No output depends on what the RAM answers, so nothing has to settle again.
   core_.set_recording(cycle.trigger());
   core_.drive(ports_.fetch_word, ram_.read(fetch_index).data());
-  const bool varies = !address_.places.empty();
   if (cycle.reads()) {
-    const Word word = varies ? ram_.read(address_) : ram_.read(cycle.ram_index());
+    const Word word = read_word(cycle);
+    if (generator_.is_replayed(cycle.ram_index())) ram_.write(generator_.replay(), word);
     core_.drive(ports_.ram_rdata, word.data());
   }
-  if (cycle.writes()) varies ? write_somewhere() : write_word(cycle);
+  if (cycle.writes()) address_.places.empty() ? write_word(cycle) : write_somewhere();
   core_.clock_edge();
   core_.observe();
   return kRunning;

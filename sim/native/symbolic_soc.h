@@ -14,20 +14,29 @@ struct SocPorts {
 
 class SymbolicSoc {
  public:
-  enum State { kRunning, kHalted, kDataDependent };
+  enum State { kRunning, kHalted, kDataDependent, kNeedsRandomness };
 
   // Where an address depends on the inputs, the timeline has the one that `example` leads to.
   SymbolicSoc(Specialiser& core, SocPorts ports, const std::vector<uint32_t>& image,
-              const std::vector<uint32_t>& input_offsets, std::vector<uint8_t> example)
+              const std::vector<uint32_t>& input_offsets, std::vector<uint8_t> example,
+              Generator generator)
       : core_(core),
         graph_(core.graph()),
         ports_(std::move(ports)),
         ram_(graph_, image, input_offsets),
+        generator_(generator),
         example_(std::move(example)) {}
 
   State advance(size_t cycles);
+  // The generator's next byte, which is the next input byte too. If symbolic, it is an example.
+  void supply(uint8_t byte, bool is_symbolic);
+  void set_example(std::vector<uint8_t> example);
+  // What the next cycle's timing depends on. It is constant if only an address is in the way.
+  Literal condition();
   std::vector<Literal> read_bytes(const std::vector<uint32_t>& offsets);
 
+  size_t cycles() const { return timeline_.size(); }
+  uint32_t pc() const { return timeline_.back().pc; }
   const std::vector<Cycle>& timeline() const { return timeline_; }
   const std::vector<Cycle>& possible_accesses() const { return possible_accesses_; }
   // For each read whose address depends on data: its pc, and the 32 literals of the status word.
@@ -39,16 +48,20 @@ class SymbolicSoc {
   uint32_t in_example(const std::vector<Literal>& bits);
   void write_word(const Cycle& cycle);
   void write_somewhere();
+  Word read_word(const Cycle& cycle);
   State step();
 
   Specialiser& core_;
   Graph& graph_;
   SocPorts ports_;
   Ram ram_;
+  Generator generator_;
+  std::vector<Literal> fresh_;
   std::vector<Literal> status_;
   Address address_;  // it has places only in a cycle whose address depends on data
   std::vector<uint8_t> example_, example_values_;
 
+  bool is_stopped_ = false;
   std::vector<Cycle> timeline_, possible_accesses_;
   std::vector<uint32_t> varying_reads_;
 };

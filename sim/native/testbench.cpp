@@ -35,7 +35,11 @@ struct Job {
   // Room for the words that change while the trigger is high, if they are wanted.
   WordChange* changes;
   size_t change_room;
+  const Generator* generator;
+  const uint8_t* fresh;
+  size_t fresh_bytes;
   // Results
+  size_t drawn;  // if it passes `fresh_bytes`, the run has ended there
   size_t cycles;
   size_t sample_count;
   size_t change_count;  // those beyond the room are lost
@@ -51,7 +55,7 @@ class Testbench {
     choose_words(job);
     const bool values = job.measure == kValues;
     if (!values) gather(before_);
-    job.change_count = 0;
+    job.change_count = job.drawn = 0;
     const bool weighted = std::any_of(job.weights, job.weights + job.probes,
                                       [](uint32_t weight) { return weight != 1; });
     size_t cycles = 0, samples = 0, split = 0;
@@ -59,6 +63,8 @@ class Testbench {
       const Cycle cycle = job.timeline[cycles++] = {soc_.pc_o, soc_.status_o};
       if (cycle.halted()) break;
       const Change memory = serve(cycle, values);
+      if (cycle.reads()) play_generator(job, cycle);
+      if (job.drawn > job.fresh_bytes) break;
       if (values) gather(after_);
       tick();
       if (!values) gather(after_);
@@ -141,11 +147,25 @@ class Testbench {
     soc_.ram_rdata_i = word;
     if (!cycle.writes()) return {0, 0};
     uint32_t enabled = 0;
-    for (uint32_t bit = 0; bit < 32; bit += 8) enabled |= cycle.writes_bit(bit) ? 0xffu << bit : 0;
+    for (uint32_t bit = 0; bit < 32; bit += 8) enabled |= cycle.enables_bit(bit) ? 0xffu << bit : 0;
     const Change change = {word & enabled, soc_.ram_wdata_o & enabled};
     word ^= change.before ^ change.after;
     used_words_ = std::max<size_t>(used_words_, cycle.ram_index() + 1);
     return from_zero ? Change{0, change.after} : change;
+  }
+
+  void play_generator(Job& job, const Cycle& cycle) {
+    const Generator& generator = *job.generator;
+    if (cycle.ram_index() == generator.status) soc_.ram_rdata_i = generator.ready;
+    if (generator.is_fresh(cycle.ram_index())) {
+      soc_.ram_rdata_i = 0;
+      for (uint32_t bit = 0; bit < 32; bit += 8) {
+        if (cycle.enables_bit(bit) && job.drawn++ < job.fresh_bytes) {
+          soc_.ram_rdata_i |= uint32_t{job.fresh[job.drawn - 1]} << bit;
+        }
+      }
+    }
+    if (generator.is_replayed(cycle.ram_index())) ram_[generator.replay()] = soc_.ram_rdata_i;
   }
 
   uint32_t probe_flips() const {

@@ -31,7 +31,7 @@ class SlicedProbes:
         order = np.argsort(bits.max(axis=1), kind="stable")
         self._numbers = chosen[order].astype(np.uint64)
         self._counter = _native.BitCounter(target.circuit.nodes, bits[order])
-        block_bytes = 8 * PLANE_BYTES * len(target.image.input_offsets)
+        block_bytes = 8 * PLANE_BYTES * target.image.input_bytes
         self._blocks = min(max(_INPUT_BYTES // block_bytes, 1), _MOST_BLOCKS)
 
     def count(self, classes: Classes) -> BitStatistics:

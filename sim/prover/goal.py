@@ -9,6 +9,7 @@ import numpy as np
 from leaklab.core.signals import NETS, Writer
 from leaklab.core.timeline import Timeline
 from leaklab.kernels.compile.image import Image
+from leaklab.kernels.manifest.kernel import Argument
 from leaklab.sim.circuit import Words
 from leaklab.sim.probes import Measure
 from leaklab.sim.prover.ideal_masks import seed_probes, with_ideal_masks
@@ -45,6 +46,7 @@ def goal_of(target: Target, limits: Limits, *, words: bool = False, order: int =
         replace(buffer.argument, held=None) if buffer.argument.is_free else buffer.argument
         for buffer in layout.inputs
     ]
+    arguments.append(Argument("generator", "random", layout.fresh_bytes))
     real = pose(circuit.nodes, arguments, layout.seeds.argument)
 
     # Whole masks of one seed are not independent.
@@ -97,5 +99,6 @@ def _inputs_in_memory(problem: Problem, image: Image) -> dict[int, list[int]]:
     offsets = image.input_offsets.tolist()
     words = defaultdict(list)
     for node, number in problem.inputs.tolist():
-        words[offsets[number // 8] & ~3].append(2 * node)
+        if number // 8 < len(offsets):  # and is not the generator's
+            words[offsets[number // 8] & ~3].append(2 * node)
     return words

@@ -248,6 +248,7 @@ def joined(
         probes_leaking=sum(result.probes_leaking for result in results),
         probes_undecided=sum(result.probes_undecided for result in results),
         caveats=tuple(caveats),
+        random_bits=target.image.random_bits(target.timeline),
         unreached=coverage.unreached_lines(target.image, taints),
         left_behind=coverage.left_behind(taints),
     )

@@ -100,6 +100,12 @@ class Specialiser:
 
     def set_recording(self, recording: bool, /) -> None: ...
     def clock_edge(self) -> None: ...
+    def assume(self, literal: int, /) -> None:
+        """From now on the circuit holds only for inputs that make it true."""
+
+    def excerpt(self, literal: int, /) -> tuple[_Words, _Words]:
+        """Its circuit alone, with its own node last, and the numbers that its inputs had."""
+
     def observe(self) -> None:
         """Ends the cycle's sample, with what the probes show."""
 
@@ -119,6 +125,7 @@ class State(enum.Enum):
     RUNNING = 0
     HALTED = 1
     DATA_DEPENDENT = 2
+    NEEDS_RANDOMNESS = 3
 
 class SymbolicSoc:
     """Steps a processor's specialiser, and plays its RAM."""
@@ -130,9 +137,19 @@ class SymbolicSoc:
         image: _Words,
         input_offsets: _Words,
         example: bytes,
+        generator: _Words,
         /,
     ) -> None: ...
     def advance(self, cycles: int, /) -> State: ...
+    def supply(self, byte: int, is_symbolic: bool, /) -> None:
+        """The generator's next byte, which is the next input byte too."""
+
+    def set_example(self, example: bytes, /) -> None: ...
+    def condition(self) -> int:
+        """The literal that the next cycle's timing depends on, or 0."""
+
+    def cycles(self) -> int: ...
+    def pc(self) -> int: ...
     def read_bytes(self, offsets: _Words, /) -> _Words:
         """(8 * bytes, 1): the literal of each bit at these offsets in the RAM."""
 

@@ -24,6 +24,7 @@ from leaklab.sim.models import find_model, overwrite
 from support import cli
 from support.boards import SMALL_STACK, contents, exactly, quiet_scope
 from support.kernels import BUILDS, target_of, write_kernel
+from support.randomness import FUNCTIONS, HEADER
 
 
 def chacha8(key, nonce, size):
@@ -105,6 +106,26 @@ def test_the_data_flips_the_same_bits_as_in_a_simulation(build, gadget):
     # The counters and the harness's addresses differ, alike in every trace.
     difference = assert_flips_as_simulated(gadget, build, "overwrite")
     assert (difference == difference[0]).all()
+
+
+def test_the_random_functions_hand_out_the_traces_stream_in_as_many_cycles(tmp_path):
+    c = HEADER + "void kernel(int* x, uint32_t* y) { *y = rand32(); randombytes(y + 1, 8); }"
+    args = (("x", "secret", 4), ("y", "output", 12, "shares = 1"))
+    manifest = write_kernel(tmp_path, c=c, args=args, extra=f"{FUNCTIONS}\n{SMALL_STACK}")
+    board, cycles = Board(manifest), len(target_of(manifest).triggered)
+    job = board.inputs.job(range(3, 6))
+    answer, _ = board.run(job, cycles)
+    assert list(map(bytes, answer.outputs)) == [chacha8(job.key, n, 12) for n in range(3, 6)]
+    assert board.machine.activity().trigger_cycles == cycles * len(job)
+
+
+def test_a_kernel_that_empties_the_pool_gives_no_trace(tmp_path):
+    c = HEADER + "void kernel(int* x, int* y) { for (int i = x[0] ? 0 : 99; i; i--) rand32(); }"
+    args, extra = (("x", "secret", 4), ("y", "output", 4)), f"{FUNCTIONS}\n{SMALL_STACK}"
+    board = Board(write_kernel(tmp_path, c=c, args=args, extra=extra))
+    job = board.inputs.job(range(1))
+    with pytest.raises(AttemptError, match="twice as much randomness"):
+        board.run(replace(job, inputs=0 * job.inputs))
 
 
 def test_on_the_latency_core_the_seeds_are_fresh_and_only_the_renaming_differs(gadget):

@@ -9,9 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leaklab.core.configs import SEED_CSRS
+from leaklab.kernels.compile.generator import function_addresses
 from leaklab.kernels.compile.image import Image
 from leaklab.kernels.isa.instructions import GP, RA, SP, TP, ZERO, Kind
 from leaklab.kernels.manifest.kernel import Argument, Kernel
+from leaklab.kernels.rewrite.emulation import generator
 from leaklab.kernels.rewrite.emulation.machine import Decoded, Machine, definite
 from leaklab.kernels.rewrite.emulation.memory import UNDEFINED, Memory, UndefinedError, Word
 from leaklab.kernels.rewrite.emulation.values import (
@@ -31,6 +33,7 @@ STACK_TOP, RETURN_ADDRESS = 0x7000_0000, 0x7F00_0000
 STACK = range(STACK_TOP - (1 << 20), STACK_TOP)
 
 _BUFFERS, _BUFFER_BITS = 0x4000_0000, 24
+_DRAWS = 1 << 32  # names the generator's words apart from any argument's
 
 
 def buffer_address(number: int) -> int:
@@ -42,6 +45,11 @@ class Program:
 
     def __init__(self, image: Image, steps: Mapping[int, Step] | None = None) -> None:
         self.image, self._steps, self._decoded = image, steps, dict[int, Decoded]()
+        kinds, addresses = (
+            image.kernel.generator.functions,
+            function_addresses(image.kernel, image.layout),
+        )
+        self._random_functions = {addresses[name]: kind for name, kind in kinds.items()}
 
     def at(self, pc: int) -> Decoded:
         if pc not in self._decoded:
@@ -61,6 +69,8 @@ class Program:
         def initial(address: int) -> Word:
             if address in STACK:
                 return UNDEFINED
+            if address == image.kernel.generator.status:
+                return Word(image.kernel.generator.ready)
             if address not in span:
                 return buffers(address)
             # An earlier call may have left a share in a variable.
@@ -72,6 +82,8 @@ class Program:
         for register, value in (*fixed.items(), *zip(ARGUMENTS, arguments, strict=False)):
             registers[register] = value
         machine = Machine(registers, Memory(initial), masks_memory=image.core.has_seeds)
+        machine.random_register = image.kernel.generator.data
+        machine.random_word = lambda number: int(_random(2, _DRAWS, number)[0])
         for offset, value in enumerate(arguments[len(ARGUMENTS) :]):
             machine.memory.written[STACK_TOP + 4 * offset] = UNDEFINED.written(value, WORD)
         return machine
@@ -80,6 +92,8 @@ class Program:
         """Gives each instruction before it runs."""
         pc = entry
         for _ in range(most_steps):
+            if pc in self._random_functions:
+                pc = generator.call(machine, self._random_functions[pc])
             if pc == RETURN_ADDRESS:
                 return
             decoded = self._decoded.get(pc) or self.at(pc)
@@ -107,6 +121,7 @@ def shared_call(program: Program, kernel: Kernel) -> Machine:
     ]
     machine = program.machine(arguments, buffers)
     machine.csrs = {csr: Sampled(_random(CALLS, csr), is_share=False) for csr in SEED_CSRS}
+    machine.random_word = lambda number: Sampled(_random(CALLS, _DRAWS, number), is_share=False)
     return machine
 
 

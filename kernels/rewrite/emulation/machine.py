@@ -1,11 +1,12 @@
 """An RV32IM processor with the sec.* instructions, and the latches in which Ibex keeps values."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from leaklab.core.configs import SEED_CSRS
 from leaklab.kernels.isa.instructions import ZERO, Instruction, Kind
 from leaklab.kernels.rewrite.emulation.arithmetic import OPERATIONS, REGISTER_FORMS, apply
-from leaklab.kernels.rewrite.emulation.memory import Memory, UndefinedError, select
+from leaklab.kernels.rewrite.emulation.memory import UNDEFINED, Memory, UndefinedError, select
 from leaklab.kernels.rewrite.emulation.values import WORD, Sampled, Unknown, Value
 from leaklab.kernels.rewrite.library.scrubs import DIVISIONS, read_ports
 
@@ -44,6 +45,10 @@ class Machine:
     def __init__(self, registers: list[Value], memory: Memory, *, masks_memory: bool) -> None:
         self.registers, self.memory, self.masks_memory = registers, memory, masks_memory
         self.csrs: dict[int, Value] = {}
+        self.random_word: Callable[[int], Value] = lambda _number: Unknown()
+        """What the generator gives, in turn."""
+        self.draws = 0
+        self.random_register: int | None = None
         self.last: Executed | None = None
         self.overwritten: list[tuple[Value, Value]] = []
         """What the last store replaced in memory, and by what."""
@@ -100,6 +105,10 @@ class Machine:
         self.last = Executed(decoded, a, b, result, written)
         return following
 
+    def draw(self) -> Value:
+        self.draws += 1
+        return self.random_word(self.draws)
+
     def _compute(self, name: str, a: Value, b: Value) -> Value:
         if name.startswith("mul") or name in DIVISIONS:
             self.product = 0 if isinstance(a, int) and isinstance(b, int) else Unknown()
@@ -130,7 +139,8 @@ class Machine:
         if isinstance(place, int):
             parts: list[Value] = []
             for word, mask in _words(place, wanted):
-                held = self.memory[word]
+                is_fresh = word == self.random_register
+                held = UNDEFINED.written(self.draw(), WORD) if is_fresh else self.memory[word]
                 if parts:
                     self.first_half = self.read_buffer
                 self.read_buffer = held.read(WORD)

@@ -162,6 +162,7 @@ class _Lifter:
             is_exported = bool(symbol.binding) and home.file.owner is Owner.SOURCE
             # A pointer must be the one that other files get, and a weak function may be replaced.
             by_name = is_exported and (winner.binding == objects.WEAK or not is_transfer)
+            by_name |= symbol.name in self._original.kernel.generator.functions
             if offset in self._code[home] and offset + addend in self._code[home] and addend:
                 offset, addend, by_name = offset + addend, 0, False
             elif offset in self._code[home] and addend:

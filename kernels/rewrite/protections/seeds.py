@@ -100,6 +100,7 @@ def _meetings(taint: TaintRecord, layout: Layout) -> Iterator[tuple[int, _Conten
         if buffer.argument.role != "public"
         for address in buffer.addresses
     }
+    memory |= {at: _Content(_HOST, at & ~3, 0) for at in taint.fresh_addresses}
     read_buffer: list[_Content | None] = [None] * 4
     write_buffer: _Content | None = None
     for version, access in enumerate(taint.accesses, start=1):

@@ -12,6 +12,8 @@ from leaklab.kernels.rewrite.library.program import Library
 from leaklab.kernels.rewrite.library.signatures import Signature, read_signatures
 from leaklab.kernels.rewrite.repairs.survey import Survey
 
+_OF_GENERATORS = {"uint64": Signature((), 2), "buffer": Signature((True, False), 1)}
+
 
 def library_of(original: Original, tested: Container[int], seen: Survey) -> Library:
     """Code from outside the sources is copied in only if they call it and it handles shares.
@@ -40,6 +42,8 @@ def signatures_of(
     """By the label of a function in the library, and by the name of one outside it."""
     read, kernel = read_signatures(original.image.elf), original.kernel
     found = dict(read.external)
+    for name, kind in kernel.generator.functions.items():
+        found.setdefault(name, _OF_GENERATORS.get(kind, Signature((), 1)))
     starts = {label: block.steps[0].origin for block in library.blocks() for label in block.labels}
     described = {
         case.entry: Signature(tuple(argument.integer is None for argument in case.arguments), None)

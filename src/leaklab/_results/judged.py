@@ -63,6 +63,8 @@ class OfCode(Qualified):
     """The stretches of `cycles` that the markers and `--cycles` left, each as start and stop."""
     code_bytes: int
     elf_sha256: str
+    random_bits: int | None = None
+    """What one call took from the lab's generator, if the manifest asks for one."""
     unreached: tuple[str, ...] = ()
     """The lines, as `file:line`, with code that may handle a share and that no test ran."""
     left_behind: tuple[str, ...] = ()

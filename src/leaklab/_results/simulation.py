@@ -103,6 +103,8 @@ class RunResult(Result):
     """Recombined from their shares."""
     cycles: int
     code_bytes: int
+    random_bits: int | None = None
+    """What it took from the lab's generator, if the manifest asks for one."""
     matches_reference: bool | None
     """None if the manifest gives no reference."""
     kernel: str

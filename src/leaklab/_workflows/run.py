@@ -62,6 +62,7 @@ def run(
         outputs=outputs,
         cycles=len(execution.timeline.triggered()),
         code_bytes=image.code_bytes,
+        random_bits=image.random_bits(execution.timeline),
         matches_reference=outputs == reference(values) if reference else None,
         kernel=loaded.name,
         build=chosen.name,
