@@ -16,11 +16,12 @@ from leaklab.capture.board_rtl import render
 from leaklab.capture.boards import OURS, System
 from leaklab.capture.link import PROTOCOLS
 from leaklab.core.configs import GPIO_ADDRESS, RAM_BASE
+from leaklab.kernels.compile.call import Buffer, regions_of
 from leaklab.kernels.compile.compiler import assemble, assemble_harness, link_program, program_flags
 from leaklab.kernels.compile.elf import Section, read_elf
 from leaklab.kernels.compile.generator import redirected
 from leaklab.kernels.compile.image import Image
-from leaklab.kernels.compile.layout import Buffer, Layout, lay_out
+from leaklab.kernels.compile.layout import Layout, lay_out
 from leaklab.sim.circuit import execute
 from leaklab.sim.source import example_inputs
 
@@ -57,8 +58,34 @@ class Firmware:
 
 
 def sent_buffers(layout: Layout) -> list[Buffer]:
-    """The host sends the shares, and the firmware expands the randomness."""
-    return [buffer for buffer in layout.inputs if buffer.argument.is_input]
+    """The host sends the shares, and the firmware expands what is uniform bytes in whole words."""
+    return [buffer for buffer in layout.inputs if not _is_expanded(buffer)]
+
+
+def _is_expanded(buffer: Buffer) -> bool:
+    argument = buffer.argument
+    has_neighbours = argument.passing.at or argument.passing.by_value
+    is_ragged = has_neighbours and (buffer.address | argument.size) % 4
+    return argument.role == "random" and not argument.within and not is_ragged
+
+
+def words_of(buffers: Iterable[Buffer]) -> list[range]:
+    """The firmware moves whole words, and each of them once."""
+    runs: list[range] = []
+    for region in sorted(map(whole_words, regions_of(buffers)), key=lambda words: words.start):
+        if runs and region.start <= runs[-1].stop:
+            runs[-1] = range(runs[-1].start, max(runs[-1].stop, region.stop))
+        else:
+            runs.append(region)
+    return runs
+
+
+def initial_bytes(image: Image, layout: Layout, region: range) -> bytes:
+    """What it holds before a call, apart from the inputs."""
+    is_variable = any(region.start in whole_words(section) for section in image.writable)
+    content = image.read(region.start, len(region)) if is_variable else b""
+    constants = layout.call.constants
+    return bytes(map(constants.get, region, content.ljust(len(region), b"\0")))
 
 
 def whole_words(addresses: range) -> range:
@@ -70,13 +97,22 @@ def build_firmware(image: Image, system: System, protocol: str) -> Firmware:
     if image.kernel.elf:  # a simulation puts its harness further away than a board has RAM
         _require_in_ram(image, program.span(), system)
         _require_boot_loader(system)
-        layout = lay_out(image.kernel, program.span().stop + 255 & ~255)
+        layout = lay_out(image.kernel, program.span().stop + 255 & ~255, image.variables)
         program = redirected(image.kernel, layout, program)
     sections = [section for name, section in program.sections.items() if name != ".harness"]
     pool = _pool(image, max(layout.free, program.span().stop) + 15 & ~15)
     start = pool.stop
     writable = [whole_words(section.addresses) for section in sections if section.is_writable]
-    restored = [region for region in writable if any(image.read(region.start, len(region)))]
+    # Outputs start as zeros, and so do structs and arrays of pointers but for their constants.
+    starts = {region.start for region in regions_of(layout.inputs)}
+    structs = {argument.name for argument in image.kernel.arguments if argument.role == "struct"}
+    writable += [
+        whole_words(block.addresses)
+        for block in layout.call.blocks
+        if block.name in structs or block.addresses.start not in starts
+    ]
+    initial = {region: initial_bytes(image, layout, region) for region in writable}
+    restored = [region for region in writable if any(initial[region])]
     # Where a section ends inside a word, the rest of that word is never loaded.
     constant = [
         range(section.addresses.start + 3 & ~3, section.addresses.stop & ~3)
@@ -84,20 +120,15 @@ def build_firmware(image: Image, system: System, protocol: str) -> Firmware:
         if not section.is_writable
     ]
 
-    inputs, outputs = _regions(sent_buffers(layout)), _regions(layout.outputs)
+    inputs, outputs = words_of(sent_buffers(layout)), words_of(layout.outputs)
     trace_bytes = 4 + sum(map(len, (*inputs, *outputs)))
     needed = start - RAM_BASE + _FIRMWARE_BYTES + sum(map(len, restored))
     if needed + trace_bytes > system.ram_bytes:
         raise _too_large(image, needed + trace_bytes, system)
     job_traces = min(MOST_JOB_TRACES, (system.ram_bytes - needed) // trace_bytes)
 
-    random = [buffer for buffer in layout.arguments if buffer.argument.role == "random"]
-    blank = [buffer for buffer in layout.arguments if buffer.argument.role == "output"]
-    cleared = [
-        layout.stack,
-        *_regions(blank),
-        *(region for region in writable if region not in restored),
-    ]
+    random = [buffer for buffer in layout.arguments if _is_expanded(buffer)]
+    cleared = [layout.stack, *(region for region in writable if region not in restored)]
     macros = {
         "SIMPLESERIAL_VERSION": protocol.replace(".", ""),
         "REPLY_BYTES": PROTOCOLS[protocol].reply_bytes,
@@ -107,16 +138,15 @@ def build_firmware(image: Image, system: System, protocol: str) -> Firmware:
         "INPUT_REGIONS": _listed(inputs),
         "OUTPUT_REGIONS": _listed(outputs),
         "RANDOM_REGIONS": _listed(
-            _regions([*random, layout.seeds] if image.core.has_seeds else random)
+            map(
+                whole_words, regions_of([*random, layout.seeds] if image.core.has_seeds else random)
+            )
         ),
         "POOL_REGIONS": _listed([pool]),
         "CLEARED_REGIONS": _listed(cleared),
         "RESTORED_REGIONS": _listed(restored),
         "CONSTANT_REGIONS": _listed(constant),
-        "INITIAL_DATA": _words(
-            b"".join(image.read(region.start, len(region)) for region in restored)
-        )
-        or 0,
+        "INITIAL_DATA": _words(b"".join(initial[region] for region in restored)) or 0,
         "ELF_SHA256": _words(bytes.fromhex(image.sha256)),
         "HARNESS_ORIGIN": layout.origin,
         "TRAP_RECORD": layout.trap_record.start,
@@ -146,7 +176,7 @@ def build_firmware(image: Image, system: System, protocol: str) -> Firmware:
         repr((layout, image.core, image.kernel.entry, image.kernel.generator)),
         RISCV_GCC.identity(),
         code_digest("capture", "firmware.py", "target/*", "templates/firmware.ld.j2"),
-        code_digest("kernels", "compile/compiler.py", "compile/generator.py", "target/*.S"),
+        code_digest("kernels", "compile/*.py", "target/*.S"),
     ]
     elf = cached("firmware", key, build) / "firmware.elf"
     linked = read_elf(elf)
@@ -180,10 +210,6 @@ def _pool(image: Image, start: int) -> range:
     timeline = execute(image, example_inputs(image)).timeline
     draws = int((timeline.word_address[timeline.reads] == image.layout.generator.start).sum())
     return range(start, start + 4 * (2 * draws + _SPARE_WORDS) + 15 & ~15)
-
-
-def _regions(buffers: Iterable[Buffer]) -> list[range]:
-    return [whole_words(buffer.addresses) for buffer in buffers]
 
 
 def _listed(regions: Iterable[range]) -> str:

@@ -13,12 +13,12 @@ from leaklab._errors import InputError
 from leaklab.capture import boot
 from leaklab.capture.boards import System
 from leaklab.capture.failures import AttemptError, FailureKind
-from leaklab.capture.firmware import Firmware, whole_words
+from leaklab.capture.firmware import Firmware, initial_bytes, sent_buffers, words_of
 from leaklab.capture.jobs import Job, Response
 from leaklab.capture.link import Link
 from leaklab.capture.scope import Scope
+from leaklab.kernels.compile.call import Buffer
 from leaklab.kernels.compile.image import Image
-from leaklab.kernels.compile.layout import Buffer
 
 _HEADER = struct.Struct("<IQHH16s")
 _OFFSET_BYTES = 3
@@ -33,14 +33,13 @@ class FirmwareDriver:
         self._firmware, self._image, self._system = firmware, image, system
         self.protocol, self.most_traces = firmware.protocol, firmware.job_traces
         layout = firmware.layout
-        is_sent = [
-            np.full(len(buffer.addresses), buffer.argument.is_input) for buffer in layout.inputs
-        ]
-        self._is_sent = np.concatenate(is_sent)
-        self._input_bytes = _unpadded(
-            [buffer for buffer in layout.inputs if buffer.argument.is_input]
-        )
-        self._output_bytes = _unpadded(layout.outputs)
+        sent = sent_buffers(layout)
+        sizes = [len(buffer.addresses) for buffer in layout.inputs]
+        self._is_sent = np.repeat([buffer in sent for buffer in layout.inputs], sizes)
+        around = b"".join(initial_bytes(image, layout, words) for words in words_of(sent))
+        self._record = np.frombuffer(around, np.uint8)
+        self._input_bytes, self._output_bytes = _places(sent), _places(layout.outputs)
+        self._output_size = sum(map(len, words_of(layout.outputs)))
         self._clock_hz, self._longest = system.clock_hz, 0
         # No reply that another process left on its way carries one of these.
         self._tags = itertools.count(secrets.randbits(32))
@@ -75,7 +74,7 @@ class FirmwareDriver:
 
     def load(self, link: Link, job: Job) -> Callable[[], Response]:
         tag = next(self._tags) % 2**32
-        records = np.zeros((len(job), len(self._input_bytes)), np.uint8)
+        records = np.tile(self._record, (len(job), 1))
         records[:, self._input_bytes] = job.inputs[:, self._is_sent]
         header = _HEADER.pack(tag, job.first, len(job), job.key is not None, job.key or b"")
         body = header + records.tobytes()
@@ -91,7 +90,7 @@ class FirmwareDriver:
         return lambda: self._run(link, last, len(job), tag)
 
     def _run(self, link: Link, request: bytes, traces: int, tag: int) -> Response:
-        size, step = 8 + traces * (4 + len(self._output_bytes)), link.reply_bytes
+        size, step = 8 + traces * (4 + self._output_size), link.reply_bytes
         layout = self._firmware.layout
         handled = layout.free - layout.origin + sum(map(len, self._image.writable))
         handled += len(self._firmware.pool)
@@ -116,9 +115,7 @@ def _at(offset: int) -> bytes:
     return offset.to_bytes(_OFFSET_BYTES, "little")
 
 
-def _unpadded(buffers: Sequence[Buffer]) -> NDArray[np.bool_]:
-    """The firmware moves whole words. Of those bytes, these belong to the buffers."""
-    parts = (
-        np.arange(len(whole_words(buffer.addresses))) < len(buffer.addresses) for buffer in buffers
-    )
-    return np.concatenate([np.zeros(0, np.bool_), *parts])
+def _places(buffers: Sequence[Buffer]) -> NDArray[np.intp]:
+    """Of their bytes, among those that the firmware moves."""
+    moved = [address for words in words_of(buffers) for address in words]
+    return np.searchsorted(moved, [address for buffer in buffers for address in buffer.addresses])

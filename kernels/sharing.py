@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Any, ClassVar, Protocol
 
+import numpy as np
 from numpy.typing import NDArray
 
+from leaklab._ranges import WordRange
 from leaklab._registry import Registry
 
 Words = NDArray[Any]
@@ -32,6 +34,11 @@ class Sharing(ABC):
     """Its words are single bits."""
     is_perfect: ClassVar[bool] = False
     """All shares but any one are independent of the value. The prover takes this on trust."""
+
+    @property
+    def masks(self) -> WordRange | None:
+        """If there is one, what `draw` and `circuit` are given is uniform in it."""
+        return None
 
     def draw(self, uniform: Words) -> Words:
         """A mask, from uniform bits that it must not overwrite."""
@@ -63,7 +70,7 @@ class Arithmetic(Sharing):
         masks = []
         for mask in uniform:
             masks.append(mask)
-            value = _subtract(gates, value, mask)
+            value = subtract(gates, value, mask)
         return [value, *masks]
 
 
@@ -79,7 +86,43 @@ class Boolean(Arithmetic):
         return reduce(operator.xor, shares)
 
 
-def _subtract(gates: Gates, minuend: Bits, subtrahend: Bits) -> Bits:
+@dataclass(frozen=True)
+class Modular(Sharing):
+    """Arithmetic shares under a modulus other than the word's own."""
+
+    residues: WordRange
+    name, is_perfect = "arithmetic", True
+
+    @property
+    def masks(self) -> WordRange:
+        return self.residues
+
+    def split(self, value: Words, masks: Sequence[Words]) -> Words:
+        modulus = value.dtype.type(self.residues.modulus)
+        for mask in masks:
+            value = value - mask + (value < mask) * modulus
+        return value
+
+    def join(self, shares: Sequence[Words]) -> Words:
+        """Shares need not be reduced."""
+        modulus = shares[0].dtype.type(self.residues.modulus)
+        first, *others = (share % modulus for share in shares)
+        return self.split(first, [np.asarray(modulus - share) for share in others])
+
+    def circuit(self, gates: Gates, value: Bits, uniform: Iterable[Bits]) -> list[Bits]:
+        masks, width = list(uniform), self.residues.number_bits
+        rest, negated = value[:width], bits_of(-self.residues.modulus, width)
+        for mask in masks:
+            *rest, borrow = subtract(gates, [*rest, 0], [*mask[:width], 0])
+            rest = subtract(gates, rest, [borrow if bit else 0 for bit in negated])
+        return [rest + [0] * (len(value) - width), *masks]
+
+
+def bits_of(number: int, width: int) -> Bits:
+    return [number >> bit & 1 for bit in range(width)]
+
+
+def subtract(gates: Gates, minuend: Bits, subtrahend: Bits) -> Bits:
     difference, borrow = [], 0
     for a, b in zip(minuend, subtrahend, strict=True):
         rest = gates.xor(a, borrow) if borrow else a

@@ -20,6 +20,7 @@ def design_for(kernel: Kernel, seed: int, fixed_inputs: int, fewest: int = 1) ->
         held={
             argument.name: argument.held for argument in kernel.inputs if argument.held is not None
         },
+        ranges=kernel.ranges,
         seed=seed_number(seed),
         fixed_inputs=whole_number("--fixed-inputs", fixed_inputs, fewest, _MAX_FIXED_INPUTS),
     )

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Generic, TypeVar
 
 from leaklab._errors import InputError
-from leaklab._random import derive_key, random_bytes
+from leaklab._random import derive_key
+from leaklab._ranges import picked, random_values
 from leaklab._results.caveats import Caveat, CaveatKind
 from leaklab.kernels.compile.image import Image
 from leaklab.kernels.manifest.kernel import Argument
@@ -29,7 +30,13 @@ def values_to_try(publics: Sequence[Argument], seed: int) -> list[Values]:
         fills = list(itertools.product(_FILLS, repeat=len(publics)))
     rows = [
         [example_value(public) for public in publics],
-        *([fill * public.size for fill, public in zip(row, publics, strict=True)] for row in fills),
+        *(
+            [
+                picked(fill * public.size, public.within)
+                for fill, public in zip(row, publics, strict=True)
+            ]
+            for row in fills
+        ),
         [_drawn(public, seed) for public in publics],
     ]
     names = [public.name for public in publics]
@@ -37,9 +44,8 @@ def values_to_try(publics: Sequence[Argument], seed: int) -> list[Values]:
 
 
 def _drawn(public: Argument, seed: int) -> bytes:
-    return random_bytes(derive_key(seed, "public", public.name), range(1), public.size)[
-        :1
-    ].tobytes()
+    key = derive_key(seed, "public", public.name)
+    return random_values(key, range(1), public.size, public.within)[:1].tobytes()
 
 
 def spelt(values: Values) -> str:

@@ -14,15 +14,14 @@ from leaklab._random import (
     BLOCK,
     covering_blocks,
     derive_key,
-    from_planes,
     lanes_of,
-    random_bytes,
     random_planes,
-    to_planes,
 )
+from leaklab._ranges import random_values
 from leaklab.kernels.compile.image import Image
 from leaklab.kernels.compile.layout import Layout
 from leaklab.kernels.manifest.kernel import Argument
+from leaklab.kernels.splitting import fill, join
 from leaklab.sim.engine import Engine, StreamingEngine
 
 Values = Mapping[str, NDArray[np.uint8]]
@@ -139,36 +138,15 @@ def share(
     start = 0
     for buffer in layout.inputs:
         argument, stop = buffer.argument, start + 8 * len(buffer.addresses)
-        if argument.is_input:
-            _split(argument, values[argument.name], _shares_in(planes[:, start:stop], argument))
+        fill(
+            planes[:, start:stop],
+            argument,
+            values[argument.name] if argument.is_input else None,
+            key,
+            blocks,
+        )
         start = stop
     return planes
-
-
-def _split(argument: Argument, value: NDArray[np.uint8], shares: list[NDArray[np.uint8]]) -> None:
-    """`shares` are planes of uniform bits, which it overwrites."""
-    sharing = argument.sharing
-    if sharing.is_bitwise:  # which spares transposing the masks
-        words, uniform = to_planes(value), shares[1:]
-    else:
-        words = _words(value, argument).copy()
-        uniform = [_words(from_planes(planes), argument) for planes in shares[1:]]
-    masks = [sharing.draw(bits) for bits in uniform]
-    made = [sharing.split(words, masks), *masks]
-    for planes, new, old in zip(shares, made, [None, *uniform], strict=True):
-        if new is not old:
-            planes[:] = new if sharing.is_bitwise else to_planes(new.view(np.uint8))
-
-
-def _shares_in(buffer: NDArray[np.uint8], argument: Argument) -> list[NDArray[np.uint8]]:
-    size = buffer.shape[1] // argument.shares
-    return [buffer[:, number * size : (number + 1) * size] for number in range(argument.shares)]
-
-
-def _words(rows: NDArray[np.uint8], argument: Argument) -> NDArray[Any]:
-    if argument.word_bytes is None:
-        return rows
-    return np.ascontiguousarray(rows).view(f"<u{argument.word_bytes}")
 
 
 def share_one(layout: Layout, values: Mapping[str, bytes], key: bytes) -> bytes:
@@ -180,8 +158,12 @@ def share_one(layout: Layout, values: Mapping[str, bytes], key: bytes) -> bytes:
     return np.packbits(first_lane, bitorder="little").tobytes()
 
 
+def _arbitrary(argument: Argument, blocks: range) -> NDArray[np.uint8]:
+    return random_values(derive_key(0, argument.name), blocks, argument.size, argument.within)
+
+
 def example_value(argument: Argument) -> bytes:
-    drawn = random_bytes(derive_key(0, argument.name), range(1), argument.size)
+    drawn = _arbitrary(argument, range(1))
     return argument.held or drawn[0].tobytes()
 
 
@@ -202,7 +184,7 @@ def example_planes(image: Image, blocks: range) -> NDArray[np.uint8]:
     """Many more, in which all is random that nobody holds."""
     values = {}
     for argument in image.kernel.inputs:
-        values[argument.name] = random_bytes(derive_key(0, argument.name), blocks, argument.size)
+        values[argument.name] = _arbitrary(argument, blocks)
         if argument.held and not argument.is_free:
             values[argument.name][:] = np.frombuffer(argument.held, np.uint8)
     return share(image.layout, values, derive_key(0, "example masks"), blocks)
@@ -228,7 +210,6 @@ def recombine(layout: Layout, shared: NDArray[np.uint8]) -> dict[str, NDArray[np
     outputs, start = {}, 0
     for buffer in layout.outputs:
         argument, stop = buffer.argument, start + len(buffer.addresses)
-        shares = [_words(part, argument) for part in _shares_in(shared[:, start:stop], argument)]
-        outputs[argument.name] = argument.sharing.join(shares).view(np.uint8)
+        outputs[argument.name] = join(argument, shared[:, start:stop])
         start = stop
     return outputs

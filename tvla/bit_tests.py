@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from leaklab._random import BLOCK, derive_key, random_bytes
+from leaklab._random import BLOCK, derive_key
+from leaklab._ranges import picked
 from leaklab.tvla.confirmation import CONFIRMING_LENGTHS
 from leaklab.tvla.design import RANDOM_CLASS, FixedVersusRandom
 from leaklab.tvla.judge import Trial
@@ -37,14 +38,16 @@ class Classes:
         elif number < design.classes:
             fixed = design.fixed_input(number)
         else:
-            fixed = {**design.held, **{name: b"\xff" * n for name, n in design.varied.items()}}
+            fixed = dict(design.held)
+            for name, size in design.varied.items():
+                fixed[name] = picked(b"\xff" * size, design.ranges.get(name))
         values = {
             name: np.broadcast_to(np.frombuffer(value, np.uint8), (BLOCK * len(blocks), len(value)))
             for name, value in fixed.items()
         }
         for name in design.varied.keys() - fixed.keys():
             key = derive_key(design.seed, *purpose, "input", name)
-            values[name] = random_bytes(key, blocks, design.varied[name])
+            values[name] = design.random_input(name, key, blocks)
         return values, derive_key(design.seed, *purpose, "masks")
 
 

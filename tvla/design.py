@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leaklab._random import BLOCK, derive_key, random_bytes
+from leaklab._ranges import WordRange, picked, random_values
 
 RANDOM_CLASS = 0
 
@@ -33,6 +34,8 @@ class FixedVersusRandom:
     """Varied inputs that are random in every class, as the plaintext is when the key is tested."""
     against_fixed: bool = False
     """Class 0 has one more fixed input, in place of random ones."""
+    ranges: Mapping[str, WordRange] = field(default_factory=dict, repr=False)
+    """Of the inputs that do not take every value. The first one stands in for zeros."""
 
     @property
     def constant_classes(self) -> range:
@@ -56,16 +59,27 @@ class FixedVersusRandom:
         varied = {name: table[fixed_class].tobytes() for name, table in self._fixed.items()}
         return {**self.held, **varied}
 
+    def random_input(self, name: str, key: bytes, blocks: range) -> NDArray[np.uint8]:
+        return random_values(key, blocks, self.varied[name], self.ranges.get(name))
+
     @cached_property
     def _fixed(self) -> dict[str, NDArray[np.uint8]]:
         """For each varied input, (classes, bytes). A random class's row is zero."""
         tables = {}
         for name, size in self.varied.items():
-            drawn = random_bytes(derive_key(self.seed, "fixed", name), range(1), size)
-            tables[name] = drawn[: self.classes].copy()
-            tables[name][int(self.against_fixed) : 2] = 0
-            if self.against_fixed:  # however short the input, it must differ from all zeros
-                tables[name][0, 0] |= 1
+            drawn = self.random_input(name, derive_key(self.seed, "fixed", name), range(1))
+            table = tables[name] = drawn[: self.classes].copy()
+            within = self.ranges.get(name)
+            table[:2] = np.frombuffer(picked(bytes(size), within), np.uint8)
+            if not self.against_fixed:
+                table[0] = 0
+            elif not within:  # however short the input, it must differ from all zeros
+                table[0] = drawn[0]
+                table[0, 0] |= 1
+            elif (drawn[0] != table[0]).any():
+                table[0] = drawn[0]
+            else:
+                table[0] = np.frombuffer(within.pick(b"\xff" * size), np.uint8)
         return tables
 
     def draw(self, blocks: range) -> tuple[NDArray[np.uint8], dict[str, NDArray[np.uint8]]]:
@@ -75,8 +89,8 @@ class FixedVersusRandom:
             name: np.broadcast_to(np.frombuffer(value, np.uint8), (len(classes), len(value)))
             for name, value in self.held.items()
         }
-        for name, size in self.varied.items():
-            value = random_bytes(derive_key(self.seed, self.run, "input", name), blocks, size)
+        for name in self.varied:
+            value = self.random_input(name, derive_key(self.seed, self.run, "input", name), blocks)
             if self.really_fixed and name not in self.always_random:
                 value = (value.T & keep_random | self._fixed[name].T.take(classes, axis=1)).T
             values[name] = value

@@ -59,12 +59,12 @@ static void fill(const Region* regions, const uint32_t* source) {
 
 // Leaves the memory as a simulation finds it.
 static void prepare(uint32_t trace) {
-  fill(kInputs, job.inputs + trace * INPUT_WORDS);
   fill(kRestored, kInitialData);
   FOR_EACH(region, kCleared) {
 #pragma GCC unroll 16
     FOR_EACH_WORD(word, region) { *word = 0; }
   }
+  fill(kInputs, job.inputs + trace * INPUT_WORDS);  // which may lie in those
   Stream stream;
   stream_start(&stream, job.key, job.first_trace + trace);
   const uint32_t kept = job.masked ? UINT32_MAX : 0;

@@ -12,6 +12,7 @@ from leaklab._cache import cached, package_path
 from leaklab._errors import InputError
 from leaklab._tools import RISCV_GCC
 from leaklab.core.configs import BASE, Core
+from leaklab.kernels.compile.call import REGISTERS
 from leaklab.kernels.compile.elf import Program, read_elf
 from leaklab.kernels.compile.generator import (
     function_addresses,
@@ -91,10 +92,9 @@ def link_program(objects: Sequence[Path], target: Path, *flags: str | Path) -> P
 def assemble_harness(
     entry: str, layout: Layout, core: Core, folder: Path, *flags: str, pool: int | None = None
 ) -> Path:
-    values = [
-        argument.address if argument.argument.integer is None else argument.argument.integer
-        for argument in layout.arguments
-    ] + [0] * 8
+    call = layout.call
+    passing = [*call.passing(lambda register, value: [f"li {register}, {value}"])]
+    passing += [f"li a{number}, 0" for number in range(len(call.parameters), REGISTERS)]
     macros = {
         "ENTRY": entry,
         "GPIO": core.trigger_address,
@@ -104,7 +104,9 @@ def assemble_harness(
         "SEEDS": layout.seeds.address,
         "HAS_SEEDS": int(core.has_seeds),
         **harness_macros(layout, pool),
-        **{f"A{number}": values[number] for number in range(8)},
+        "PASS_ARGUMENTS": "; ".join(passing),
+        "PASSES_VALUES": int(call.loads_values),
+        "RETURNED": call.returned or 0,
     }
     return assemble(
         package_path("kernels", "target", "harness.S"),

@@ -2,6 +2,8 @@
 
 import math
 import struct
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -27,6 +29,7 @@ class Symbol(NamedTuple):
     is_global: bool
     is_weak: bool
     is_absolute: bool
+    size: int
 
 
 class Section(NamedTuple):
@@ -43,6 +46,8 @@ class Program:
     """Those that take up memory."""
     labels: list[tuple[str, int]]
     origins: bytes
+    variables: dict[str, range]
+    """The writable ones whose name is unambiguous."""
     tp: int
     """Where its thread-local data is, or 0."""
 
@@ -85,8 +90,9 @@ def symbols_of(table: SymbolTableSection) -> list[Symbol]:
             is_global=info >> 4 == _STB_GLOBAL,
             is_weak=info >> 4 == _STB_WEAK,
             is_absolute=section == _SHN_ABS,
+            size=size,
         )
-        for name, address, _, info, _, section in _SYMBOL.iter_unpack(table.data())
+        for name, address, size, info, _, section in _SYMBOL.iter_unpack(table.data())
     ]
 
 
@@ -97,13 +103,11 @@ def _read(elf: ELFFile, path: Path) -> Program:
             "-mabi=ilp32, or list an object file under 'sources'."
         )
     sections: dict[str, Section] = {}
-    labels, origins = [], b""
+    symbols, origins = [], b""
     for section in elf.iter_sections():
         start, size, flags = section["sh_addr"], section["sh_size"], section["sh_flags"]
         if isinstance(section, SymbolTableSection):
-            labels += [
-                (symbol.name, symbol.address) for symbol in symbols_of(section) if symbol.name
-            ]
+            symbols += [symbol for symbol in symbols_of(section) if symbol.name]
         elif section.name == ORIGINS_SECTION:
             origins = section.data()
         elif flags & SH_FLAGS.SHF_ALLOC and size and not _is_tbss(section):
@@ -117,7 +121,9 @@ def _read(elf: ELFFile, path: Path) -> Program:
                 math.gcd(start, section["sh_addralign"]),
             )
     sections |= _load_images(elf, sections)
-    return Program(sections, labels, origins, _add_thread_data(elf, sections))
+    labels = [(symbol.name, symbol.address) for symbol in symbols]
+    variables = _variables(symbols, sections.values())
+    return Program(sections, labels, origins, variables, _add_thread_data(elf, sections))
 
 
 def _is_tbss(section: Any) -> bool:
@@ -164,3 +170,20 @@ def _add_thread_data(elf: ELFFile, sections: dict[str, Section]) -> int:
         if size:
             return start
     return 0
+
+
+def _variables(symbols: list[Symbol], sections: Iterable[Section]) -> dict[str, range]:
+    """A label with no size, as in assembly, may reach to the end of its section."""
+    found = [
+        (symbol, symbol.address + symbol.size if symbol.size else section.addresses.stop)
+        for section in sections
+        if section.is_writable
+        for symbol in symbols
+        if symbol.address in section.addresses and not symbol.is_absolute
+    ]
+    counts = Counter(symbol.name for symbol, _ in found)
+    return {
+        symbol.name: range(symbol.address, stop)
+        for symbol, stop in found
+        if symbol.is_global or counts[symbol.name] == 1
+    }

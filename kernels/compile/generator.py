@@ -33,7 +33,11 @@ def harness_macros(layout: Layout, pool: int | None = None) -> dict[str, int]:
     """A board has its fresh words in a `pool`."""
     if not layout.generator:
         return {}
-    return {"POOL": pool or layout.generator.start, "POOL_STEP": 4 if pool else 0}
+    return {
+        "POOL": pool or layout.generator.start,
+        "POOL_STEP": 4 if pool else 0,
+        "GENERATOR": layout.generator.start - layout.origin,
+    }
 
 
 def with_weak_functions(kernel: Kernel, compiled: Path) -> Kernel | None:

@@ -15,9 +15,10 @@ from leaklab._errors import InputError, suggestion
 from leaklab.core.configs import Core
 from leaklab.core.ram import BANK_BYTES
 from leaklab.core.timeline import Timeline
+from leaklab.kernels.compile.call import regions_of
 from leaklab.kernels.compile.elf import Program, read_elf
 from leaklab.kernels.compile.generator import redirected, with_registers
-from leaklab.kernels.compile.layout import Layout
+from leaklab.kernels.compile.layout import Layout, lay_out, require_variables
 from leaklab.kernels.compile.source_lines import Frame, source_lines
 from leaklab.kernels.isa.instructions import RA, ZERO, Instruction, Kind, decode
 from leaklab.kernels.manifest.kernel import Kernel
@@ -60,8 +61,13 @@ class Image:
         core = with_registers(kernel, layout, program, core)
         self.kernel, self.layout, self.core, self.elf, self.plain = kernel, layout, core, elf, plain
         self.sha256 = hashlib.sha256(elf.read_bytes()).hexdigest()
-        self.input_offsets = core.ram.offsets(*(buffer.addresses for buffer in layout.inputs))
-        self.output_offsets = core.ram.offsets(*(buffer.addresses for buffer in layout.outputs))
+        self.variables = program.variables
+        if kernel.in_variables and not plain:  # all builds have their data at the same addresses
+            require_variables(kernel, self.variables)
+            placed = lay_out(kernel, layout.origin, self.variables)
+            self.layout = layout = replace(layout, arguments=placed.arguments, call=placed.call)
+        self.input_offsets = core.ram.offsets(*regions_of(layout.inputs))
+        self.output_offsets = core.ram.offsets(*regions_of(layout.outputs))
 
         startup = (read_elf(harness) if harness else program).sections.pop(".harness")
         self.harness, self.text = startup.addresses, program.span(code_only=True)
@@ -83,6 +89,8 @@ class Image:
         for section in (startup, *program.sections.values()):
             start = core.ram.offset(section.addresses.start)
             memory[start : start + len(section.content)] = section.content
+        for address, byte in layout.call.constants.items():
+            memory[core.ram.offset(address)] = byte
         self.memory = bytes(memory)
         """The RAM's array, as far as the image reaches."""
         self.words = np.frombuffer(self.memory, np.uint32)

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from leaklab._errors import InputError
 from leaklab.core.ram import BANK_BYTES, Ram
 from leaklab.core.timeline import Timeline
+from leaklab.kernels.compile.call import Block
 from leaklab.kernels.compile.image import Image, Location
-from leaklab.kernels.compile.layout import Buffer
 from leaklab.kernels.isa.foreign import describe_foreign
 
 # By mcause. The value is mtval.
@@ -115,13 +115,13 @@ def stray_reader(image: Image, timeline: Timeline) -> int | None:
 
 
 def _first_stray_write(image: Image, timeline: Timeline) -> tuple[int, int] | None:
-    buffers = (buffer.addresses for buffer in image.layout.arguments)
+    buffers = (block.addresses for block in image.layout.call.blocks)
     allowed = (image.layout.stack, *buffers, *image.writable)
     return _first_outside(image, timeline[timeline.writes], allowed)
 
 
 def _first_stray_read(image: Image, timeline: Timeline) -> tuple[int, int] | None:
-    buffers = (buffer.addresses for buffer in image.layout.arguments)
+    buffers = (block.addresses for block in image.layout.call.blocks)
     regions = (
         image.layout.stack,
         *buffers,
@@ -162,18 +162,18 @@ def _covered(ram: Ram, regions: tuple[range, ...]) -> NDArray[np.bool_]:
 def _require_reads_in_bounds(image: Image, timeline: Timeline) -> None:
     if stray := _first_stray_read(image, timeline):
         pc, address = stray
-        below = [buffer for buffer in image.layout.arguments if buffer.address <= address]
+        below = [block for block in image.layout.call.blocks if block.addresses.start <= address]
         raise stray_read(
             image, pc, address, below[-1] if address < image.layout.free and below else None
         )
 
 
-def stray_read(image: Image, pc: int, address: int, buffer: Buffer | None) -> InputError:
+def stray_read(image: Image, pc: int, address: int, buffer: Block | None) -> InputError:
     """What lies there is no input of the test: zeros, where the kernel may expect masks."""
     where = "outside its memory"
     if buffer:
-        side = "before the start" if address < buffer.address else "past the end"
-        where = f"{side} of '{buffer.argument.name}', which has {len(buffer.addresses):,} bytes"
+        side = "before the start" if address < buffer.addresses.start else "past the end"
+        where = f"{side} of '{buffer.name}', which has {len(buffer.addresses):,} bytes"
     return InputError(
         f"{image.kernel.name} reads from {address:#x} with {_locate(image, pc)}, {where}. Correct "
         "the kernel, or the 'bytes' in the manifest."
@@ -187,6 +187,6 @@ def _require_writes_in_bounds(image: Image, timeline: Timeline) -> None:
     start = f"{image.kernel.name} writes to {address:#x} with {_locate(image, pc)}"
     if layout.origin - _LARGE_FRAME <= address < layout.stack.start:
         raise InputError(f"{start}, below its stack. {_stack_remedy(image)}")
-    before = [buffer for buffer in layout.arguments if 0 <= address - buffer.addresses.stop < 16]
-    where = f"past the end of '{before[0].argument.name}'" if before else "outside its memory"
+    before = [block for block in layout.call.blocks if 0 <= address - block.addresses.stop < 16]
+    where = f"past the end of '{before[0].name}'" if before else "outside its memory"
     raise InputError(f"{start}, {where}. Correct the kernel, or the 'bytes' in the manifest.")

@@ -1,10 +1,12 @@
 """Follows each argument's pointer, to find a read that jumps from its buffer into another."""
 
 from leaklab.core.timeline import Timeline
+from leaklab.kernels.compile.call import REGISTERS
 from leaklab.kernels.compile.image import Image
 from leaklab.kernels.execution.faults import stray_read, whole_words
 from leaklab.kernels.execution.taint import Transfer, steps_of
 from leaklab.kernels.isa.instructions import REGISTER_NAMES, ZERO, Instruction, Kind
+from leaklab.kernels.manifest.passing import MOST_BLOCKS
 
 _FIRST_ARGUMENT = REGISTER_NAMES.index("a0")
 _WEIGHT_BITS = 64
@@ -17,15 +19,14 @@ It is 0 for a plain number, and None once anything but a sum has been made of a 
 
 
 def require_reads_within_buffers(image: Image, timeline: Timeline) -> None:
-    pointers = {
-        number: buffer
-        for number, buffer in enumerate(image.layout.arguments)
-        if buffer.argument.integer is None
-    }
-    weights = {_FIRST_ARGUMENT + number: 1 << _WEIGHT_BITS * number for number in pointers}
-    buffers = {1 << _WEIGHT_BITS * number: buffer for number, buffer in pointers.items()}
+    call = image.layout.call
+    buffers = {1 << _WEIGHT_BITS * number: block for number, block in enumerate(call.blocks)}
+    by_start = {block.addresses.start: weight for weight, block in buffers.items()}
+    passed = [by_start[value] if kind == "pointer" else 0 for kind, value in call.parameters]
+    weights = dict(enumerate(passed[:REGISTERS], _FIRST_ARGUMENT))
     registers: list[_Origin] = [0] * len(REGISTER_NAMES)
-    memory: dict[int, _Origin] = {}
+    memory: dict[int, _Origin] = {at: by_start.get(to, 0) for at, to in call.pointers.items()}
+    memory.update(zip(image.layout.stack_slots, passed[REGISTERS:], strict=True))
     for pc, instruction, transfers in steps_of(image, timeline):
         first, second = registers[instruction.rs1], registers[instruction.rs2]
         if pc in image.harness:
@@ -64,4 +65,4 @@ def _computed(instruction: Instruction, first: _Origin, second: _Origin) -> _Ori
         total = first - second
     else:
         return None if first or second else 0
-    return total if abs(total) < 1 << _WEIGHT_BITS * len(REGISTER_NAMES) else None
+    return total if abs(total) < 1 << _WEIGHT_BITS * MOST_BLOCKS else None

@@ -4,12 +4,14 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import IntFlag
+from itertools import compress, count
 from typing import NamedTuple
 
 import numpy as np
 
 from leaklab.core.configs import Bus
 from leaklab.core.timeline import Timeline
+from leaklab.kernels.compile.call import REGISTERS
 from leaklab.kernels.compile.image import Image
 from leaklab.kernels.isa.instructions import REGISTER_NAMES, SP, ZERO, Instruction, Kind
 from leaklab.kernels.manifest.kernel import Argument
@@ -125,21 +127,21 @@ class Tracker:
         self.result = TaintRecord()
         self._registers = [0] * 32
         self._csrs: dict[int, int] = {}
-        self._memory = {
+        layout = image.layout
+        self._memory = {address: _HELD for section in image.writable for address in section}
+        self._memory |= dict.fromkeys(layout.call.numbers, _HELD)
+        self._memory |= {
             address: _taint_of(buffer.argument)
-            for buffer in image.layout.inputs
+            for buffer in layout.inputs
             for address in buffer.addresses
         }
-        self._memory |= {address: _HELD for section in image.writable for address in section}
         fresh = tuple(word + lane for word in image.fresh_words for lane in range(4))
         self._memory |= dict.fromkeys(fresh, int(Taint.MASK))
         self.result.fresh_addresses = fresh
         self._harness, self._generator = image.harness, image.layout.generator
-        self._integers = [
-            _FIRST_ARGUMENT + number
-            for number, argument in enumerate(image.kernel.arguments)
-            if argument.integer is not None
-        ]
+        is_number = [parameter.kind == "number" for parameter in layout.call.parameters]
+        self._integers = list(compress(count(_FIRST_ARGUMENT), is_number[:REGISTERS]))
+        self._integer_slots = list(compress(layout.stack_slots, is_number[REGISTERS:]))
         # What stores at data-dependent addresses may have left anywhere.
         self._scattered = 0
         self._buffers = {"read buffer": 0, "write buffer": 0}
@@ -233,7 +235,8 @@ class Tracker:
                     on_bus |= held  # the read buffer takes the whole word
                     loaded |= held if enabled else 0
                 elif enabled:
-                    self._memory[word + lane] = on_bus
+                    is_passed = word in self._integer_slots and pc in self._harness
+                    self._memory[word + lane] = _HELD if is_passed else on_bus
             if is_store:
                 self._buffers["write buffer"] = data
             else:

@@ -36,7 +36,7 @@ class Case:
             for number, argument in enumerate(variable):
                 allowed = argument.lengths or range(1)
                 extra = _TELLING_LENGTHS[(turn + number) % len(_TELLING_LENGTHS)]
-                length = min(allowed[0] + extra * (argument.word_bytes or 1), allowed[-1])
+                length = min(allowed[0] + extra * argument.length_step, allowed[-1])
                 inputs[argument.name] = f"length:{length}"
             try:
                 yield replace(self, inputs=inputs).kernel

@@ -1,18 +1,45 @@
 """A kernel, as its manifest describes it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from leaklab._errors import InputError, unknown_name
+from leaklab._ranges import WordRange
+from leaklab.kernels.encoding import Encoding
 from leaklab.kernels.manifest.generator import Generator
 from leaklab.kernels.sharing import BOOLEAN, Sharing
 
-Role = Literal["secret", "public", "random", "output", "integer"]
+Role = Literal["secret", "public", "random", "output", "integer", "struct"]
+ShareLayout = Literal["consecutive", "interleaved", "separate", "pointers"]
 
 _LENGTH_PREFIX = "length:"
+
+
+class Spot(NamedTuple):
+    base: str
+    """A struct argument or, failing that, a global variable."""
+    offset: int
+
+
+@dataclass(frozen=True)
+class Passing:
+    """How the kernel gets at an argument. The default is one pointer to all its shares."""
+
+    layout: ShareLayout = "consecutive"
+    interleaved_bytes: int = 0
+    by_value: bool | Literal["signed"] = False
+    at: tuple[Spot, ...] = ()
+    """One for each part, like the next."""
+    pointer_at: tuple[Spot, ...] = ()
+    is_returned: bool = False
+    integer_bytes: int = 4
+
+    @property
+    def is_parameter(self) -> bool:
+        return not (self.at or self.pointer_at or self.is_returned)
 
 
 @dataclass(frozen=True)
@@ -20,7 +47,7 @@ class Argument:
     name: str
     role: Role
     size: int
-    """Bytes in one share."""
+    """Bytes in its value, and so in one share unless it has an encoding."""
     shares: int = 1
     held: bytes | None = None
     """The value of an input that the test does not vary."""
@@ -37,6 +64,32 @@ class Argument:
     sharing: Sharing = field(default=BOOLEAN, repr=False)
     is_free: bool = field(default=False, repr=False)
     """A public input that nobody holds. A verdict must hold whatever its value."""
+    within: WordRange | None = field(default=None, repr=False)
+    encoding: Encoding | None = field(default=None, repr=False)
+    """It stands in for the sharing."""
+    passing: Passing = field(default=Passing(), repr=False)
+
+    @property
+    def share_bytes(self) -> int:
+        return self.encoding.share_bytes if self.encoding else self.size
+
+    @property
+    def stored_bytes(self) -> int:
+        return self.shares * self.share_bytes
+
+    @property
+    def length_step(self) -> int:
+        in_range = self.within.word_bytes if self.within else 1
+        return max(self.word_bytes or 1, in_range, self.passing.interleaved_bytes)
+
+    @property
+    def part_sizes(self) -> list[int]:
+        """Of the pieces of memory that are each passed or placed."""
+        if self.integer is not None and self.passing.at:
+            return [self.passing.integer_bytes]
+        if self.passing.layout == "separate":
+            return [self.share_bytes] * self.shares
+        return [4 * self.shares if self.passing.layout == "pointers" else self.stored_bytes]
 
     @property
     def is_input(self) -> bool:
@@ -46,6 +99,15 @@ class Argument:
     @property
     def is_output(self) -> bool:
         return self.role == "output" or self.in_place
+
+
+def occupied(arguments: Iterable[Argument]) -> Iterator[tuple[str, Spot, int]]:
+    """What lies in structs and global variables: whose it is, where, and how many bytes."""
+    for argument in arguments:
+        for spot, size in zip(argument.passing.at, argument.part_sizes, strict=False):
+            yield argument.name, spot, size
+        for spot in argument.passing.pointer_at:
+            yield argument.name, spot, 4
 
 
 @dataclass(frozen=True)
@@ -110,6 +172,15 @@ class Kernel:
     def outputs(self) -> list[Argument]:
         return [argument for argument in self.arguments if argument.is_output]
 
+    @property
+    def ranges(self) -> dict[str, WordRange]:
+        return {argument.name: argument.within for argument in self.inputs if argument.within}
+
+    @property
+    def in_variables(self) -> list[tuple[str, Spot, int]]:
+        structs = {argument.name for argument in self.arguments if argument.role == "struct"}
+        return [part for part in occupied(self.arguments) if part[1].base not in structs]
+
     def lengths_in(self, given: Mapping[str, bytes | str]) -> dict[str, int]:
         """Of the variable-length inputs, each given as bytes, in hex or as `length:N`."""
         lengths = {}
@@ -132,7 +203,7 @@ class Kernel:
     def parse_inputs(self, given: Mapping[str, bytes | str]) -> dict[str, bytes]:
         """Checks values for some of the inputs, and leaves out those given only a length."""
         return {
-            name: _value(value, self._input(name).size, f"The input '{name}'")
+            name: parse_value(value, self._input(name), f"The input '{name}'")
             for name, value in given.items()
             if _bare_length(value, f"The input '{name}'") is None
         }
@@ -161,6 +232,16 @@ def _bare_length(value: bytes | str, what: str) -> int | None:
     if not re.fullmatch(r"[0-9]{1,12}", digits):
         raise InputError(f"{what} needs a number of bytes, as in length:64, not '{value[:80]}'.")
     return int(digits)
+
+
+def parse_value(given: bytes | str, argument: Argument, what: str) -> bytes:
+    value = _value(given, argument.size, what)
+    if argument.within and (word := argument.within.stray_word(value)) is not None:
+        raise InputError(
+            f"{what} has the word {word:#x}. Give each a value from {argument.within}, "
+            f"in {argument.within.word_bytes} bytes with the lowest first."
+        )
+    return value
 
 
 def _value(value: bytes | str, size: int | None, what: str) -> bytes:

@@ -5,25 +5,30 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from leaklab._errors import InputError
+from leaklab._ranges import WordRange, picked
 from leaklab._toml import about
 from leaklab.kernels.manifest.expressions import evaluate
 from leaklab.kernels.manifest.generator import generator_of
-from leaklab.kernels.manifest.kernel import Aead, Argument, Kernel, parse_hex
+from leaklab.kernels.manifest.kernel import Aead, Argument, Kernel, parse_hex, parse_value
+from leaklab.kernels.manifest.passing import passing_of, require_consistent
 from leaklab.kernels.manifest.provenance import require_current
 from leaklab.kernels.manifest.tables import MAX_CYCLES, ArgumentTable, ManifestTable, read_manifest
-from leaklab.kernels.sharing import SHARINGS, Sharing
+from leaklab.kernels.manifest.values import encoding_of, range_of, sharing_of, word_bytes_of
 
 SOURCE_SUFFIXES = (".c", ".S", ".s", ".o", ".a")
 
 _MAX_ARGUMENT_BYTES = 1 << 19
 
-_INPUT_KEYS = {"bytes", "min_bytes", "max_bytes", "vary", "value", "in_place"}
+_BUFFER_KEYS = {"bytes", "at", "pointer_at", "modulus", "range", "word_bytes"}
+_INPUT_KEYS = _BUFFER_KEYS | {"min_bytes", "max_bytes", "vary", "value", "in_place", "by_value"}
+_SHARING_KEYS = {"shares", "sharing", "encoding", "layout"}
 _KEYS_OF_ROLE = {
-    "secret": _INPUT_KEYS | {"shares", "sharing", "word_bytes"},
+    "secret": _INPUT_KEYS | _SHARING_KEYS,
     "public": _INPUT_KEYS,
-    "random": {"bytes"},
-    "output": {"bytes", "shares", "sharing", "word_bytes"},
-    "integer": {"value"},
+    "random": _BUFFER_KEYS | {"by_value"},
+    "output": _BUFFER_KEYS | _SHARING_KEYS,
+    "integer": {"value", "bytes", "at"},
+    "struct": {"bytes", "pointer_at"},
 }
 
 
@@ -100,7 +105,8 @@ def kernel_from(
     markers = {table.start: True, table.stop: False}
     numbers = _Numbers(table, shares, lengths)
     may_be_empty = any(argument.max_bytes is not None for argument in table.args)
-    arguments = tuple(_argument(argument, numbers, may_be_empty) for argument in table.args)
+    arguments = tuple(_argument(argument, numbers, may_be_empty, path) for argument in table.args)
+    require_consistent(arguments)
     max_cycles = numbers.of(table.max_cycles)
     if not 100 <= max_cycles <= MAX_CYCLES:
         raise ValueError(f"'max_cycles' is {max_cycles:,}. Give it from 100 to {MAX_CYCLES:,}.")
@@ -157,7 +163,7 @@ def _require_code(table: ManifestTable, folder: Path) -> None:
         raise ValueError("'start' and 'stop' are the same symbol, which leaves nothing to test.")
 
 
-def _argument(table: ArgumentTable, numbers: _Numbers, may_be_empty: bool) -> Argument:
+def _argument(table: ArgumentTable, numbers: _Numbers, may_be_empty: bool, path: Path) -> Argument:
     name, role = table.name, table.role
     if extra := sorted(table.model_fields_set - _KEYS_OF_ROLE[role] - {"name", "role"}):
         raise ValueError(f"'{name}' is {role}, so it takes no '{extra[0]}'.")
@@ -166,24 +172,41 @@ def _argument(table: ArgumentTable, numbers: _Numbers, may_be_empty: bool) -> Ar
         raise ValueError(f"the key '{needed}' is missing for '{name}'. Add it.")
     number = numbers.of(numbers.lengths.get(name, given))
     if role == "integer":
-        if not -(1 << 31) <= number < 1 << 32:
-            raise ValueError(f"'{name}' is {number}, which does not fit a 32-bit register.")
-        return Argument(name, role, 0, integer=number)
+        return _integer(table, number)
 
     numbers.checked_size(name, number, 0 if may_be_empty or role in ("random", "public") else 1)
-    return Argument(
+    shares = (table.shares or numbers.shares) if role in ("secret", "output") else 1
+    word_bytes = word_bytes_of(table, number)
+    sharing, within = sharing_of(table, word_bytes), range_of(table, word_bytes)
+    argument = Argument(
         name,
         role,
         number,
-        shares=(table.shares or numbers.shares) if role in ("secret", "output") else 1,
-        held=_held_value(table, number, numbers.of(given)),
+        shares=shares,
+        held=_held_value(table, number, numbers.of(given), within),
         in_place=table.in_place,
-        sharing=_sharing(table),
-        word_bytes=_word_bytes(table, number),
+        sharing=sharing,
+        word_bytes=None if sharing.is_bitwise else word_bytes,
         lengths=_lengths(table, number),
         has_value=table.value is not None,
         is_free=role == "public" and table.value is None and table.vary is not False,
+        within=within,
+        encoding=encoding_of(table, path, number, shares, within),
+        passing=passing_of(table, shares, word_bytes, 4),
     )
+    if argument.held:
+        parse_value(argument.held, argument, f"{path}: the value of '{name}'")
+    return argument
+
+
+def _integer(table: ArgumentTable, number: int) -> Argument:
+    size = 4 if table.bytes is None else table.bytes
+    if isinstance(size, str) or size not in (1, 2, 4, 8):
+        raise ValueError(f"the integer '{table.name}' may have 1, 2, 4 or 8 'bytes'.")
+    if not -(1 << 8 * size - 1) <= number < 1 << 8 * size:
+        what = "a 32-bit register. Add bytes = 8" if size == 4 else f"{size} bytes"
+        raise ValueError(f"'{table.name}' is {number}, which does not fit {what}.")
+    return Argument(table.name, "integer", 0, integer=number, passing=passing_of(table, 1, 0, size))
 
 
 def _lengths(table: ArgumentTable, size: int) -> range | None:
@@ -198,11 +221,13 @@ def _lengths(table: ArgumentTable, size: int) -> range | None:
     return range(table.min_bytes, table.max_bytes + 1)
 
 
-def _held_value(table: ArgumentTable, size: int, default_size: int) -> bytes | None:
+def _held_value(
+    table: ArgumentTable, size: int, default_size: int, within: WordRange | None
+) -> bytes | None:
     if table.value is None:
         if table.vary is False or (table.role == "public" and not table.vary):
             # Not zero, which could cancel a leak, and not seeded, so one build serves all seeds.
-            return hashlib.shake_128(table.name.encode()).digest(size)
+            return picked(hashlib.shake_128(table.name.encode()).digest(size), within)
         return None
     if table.vary:
         raise ValueError(f"'{table.name}' has a 'value', so it cannot vary. Remove one of the two.")
@@ -213,26 +238,3 @@ def _held_value(table: ArgumentTable, size: int, default_size: int) -> bytes | N
     except InputError as error:
         raise ValueError(str(error)) from None
     return value[:size].ljust(size, b"\0")
-
-
-def _sharing(table: ArgumentTable) -> Sharing:
-    try:
-        return SHARINGS.find(table.sharing)
-    except InputError as error:
-        raise ValueError(str(error)) from None
-
-
-def _word_bytes(table: ArgumentTable, size: int) -> int | None:
-    if _sharing(table).is_bitwise:
-        if table.word_bytes:
-            raise ValueError(f"'{table.name}' has 'word_bytes': add sharing = \"arithmetic\".")
-        return None
-    if table.max_bytes is not None and not table.word_bytes:
-        raise ValueError(f"'{table.name}' is shared in words, at any length: add 'word_bytes'.")
-    word_bytes = table.word_bytes or (size if size in (1, 2) else 4)
-    if size % word_bytes:
-        raise ValueError(
-            f"the {size} bytes of '{table.name}' are no whole number of {word_bytes}-byte words. "
-            "Set 'word_bytes'."
-        )
-    return word_bytes

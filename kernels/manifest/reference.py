@@ -49,16 +49,20 @@ def load_reference(kernel: Kernel) -> Reference | None:
 
 def reference_function(kernel: Kernel) -> Callable[..., Any]:
     """As its author wrote it, with no check of what it returns."""
-    file, _, name = (kernel.reference or "").rpartition(":")
-    subject = _subject(kernel)
-    if not file or not (kernel.folder / file).is_file():
-        raise InputError(f"{subject} must be FILE.py:FUNCTION, with the file beside the manifest.")
+    return load_named(kernel.folder, kernel.reference or "", _subject(kernel))
+
+
+def load_named(folder: Path, text: str, subject: str) -> Callable[..., Any]:
+    """The function or class that `text` names as FILE.py:NAME."""
+    file, _, name = text.rpartition(":")
+    if not file or not (folder / file).is_file():
+        raise InputError(f"{subject} must be FILE.py:NAME, with the file beside the manifest.")
     try:
-        function = _run_beside_its_modules((kernel.folder / file).resolve()).get(name)
+        function = _run_beside_its_modules((folder / file).resolve()).get(name)
     except (Exception, SystemExit) as error:
         raise InputError(f"{subject} does not load: {error!r}.") from None
     if not callable(function):
-        raise InputError(f"{subject} names no function in {file}.")
+        raise InputError(f"{subject} names no function or class in {file}.")
     return cast(Callable[..., Any], function)
 
 

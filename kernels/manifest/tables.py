@@ -7,7 +7,7 @@ from pydantic import Field
 
 from leaklab._toml import Table, about, read_table
 from leaklab.kernels.manifest.generator import FunctionKind, RegisterTable
-from leaklab.kernels.manifest.kernel import Role
+from leaklab.kernels.manifest.kernel import Role, ShareLayout
 
 MAX_CYCLES = 20_000_000
 DECRYPT_SUFFIX = "-decrypt"
@@ -30,6 +30,13 @@ class ArgumentTable(Table):
     shares: _Shares | None = None
     sharing: str = "boolean"
     word_bytes: Literal[1, 2, 4, 8] | None = None
+    modulus: Annotated[int, Field(ge=2)] | None = None
+    range: Annotated[list[int], Field(min_length=2, max_length=2)] | None = None
+    encoding: str | None = None
+    layout: ShareLayout = "consecutive"
+    by_value: bool | Literal["signed"] = False
+    at: str | list[str] | None = None
+    pointer_at: str | list[str] | None = None
     in_place: bool = False
     vary: bool | None = None
     value: int | str | None = None
@@ -48,7 +55,7 @@ class AeadTable(Table):
 class CaseTable(Table):
     name: Annotated[str, Field(pattern=r"^[\w-]+$")] | None = None
     entry: _Symbol | None = None
-    args: Annotated[list[ArgumentTable], Field(max_length=8)] | None = None
+    args: Annotated[list[ArgumentTable], Field(max_length=128)] | None = None
     reference: str | None = None
     inputs: dict[str, str | int] = Field(default_factory=dict)
 
@@ -82,7 +89,7 @@ class ManifestTable(Table):
     max_cycles: int | str = 250_000
     stack_bytes: Annotated[int, Field(ge=16, le=1 << 19)] = 4096
     aead: AeadTable | None = None
-    args: Annotated[list[ArgumentTable], Field(max_length=8)] = Field(default_factory=list)
+    args: Annotated[list[ArgumentTable], Field(max_length=128)] = Field(default_factory=list)
     cases: Annotated[list[CaseTable], Field(max_length=100)] = Field(default_factory=list)
     return_bytes: dict[_Symbol, Literal[0, 1, 2, 4, 8]] = Field(default_factory=dict)
     made_from: MadeFromTable | None = None

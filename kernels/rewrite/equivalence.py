@@ -4,13 +4,19 @@ import hashlib
 import random
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import cast
 
+from leaklab.kernels.compile.call import Parameter
 from leaklab.kernels.compile.elf import read_elf
 from leaklab.kernels.isa.instructions import GP, SP, TP
-from leaklab.kernels.manifest.kernel import Kernel
-from leaklab.kernels.rewrite.emulation.calls import STACK, STACK_TOP, Program, buffer_address
+from leaklab.kernels.manifest.kernel import Argument, Kernel
+from leaklab.kernels.rewrite.emulation.calls import (
+    STACK,
+    STACK_TOP,
+    Program,
+    buffer_address,
+    placed_call,
+)
 from leaklab.kernels.rewrite.emulation.machine import Machine
 from leaklab.kernels.rewrite.emulation.memory import UndefinedError, Word
 from leaklab.kernels.rewrite.emulation.values import WORD, Value
@@ -23,7 +29,7 @@ from leaklab.kernels.rewrite.library.signatures import ARGUMENT_REGISTERS, Signa
 _MOST_CALLS, _FEWEST_CALLS = 24, 4
 _STEPS_FOR_EACH = 60_000
 """For a case or an exported function. Long ones get fewer calls."""
-_MOST_ARGUMENTS, _REACH = 64, 1 << 20
+_MOST_ARGUMENTS, _REACH = 128, 1 << 20
 _SMALL_NUMBERS = (0, 1, 2, 3, 4, 5, 7, 8, 16, 17, 32)
 _SLOWDOWN, _GUARD_STEPS = 20, 1_000_000
 
@@ -37,6 +43,8 @@ class Call:
     seed: int
     result_words: int
     most_steps: int
+    moved: Mapping[int, bytes] | None = None
+    """The contents for the library, if its variables hold some."""
 
     def __str__(self) -> str:
         return f"{self.entry}({', '.join(map(hex, self.arguments))})"
@@ -60,7 +68,7 @@ class Comparison:
         """`cases` include other lengths. Arguments that no manifest describes are guessed."""
         words = {name: _result_words(signature) for name, signature in exported.items()}
         for calls in (
-            *(_variations(case, words.get(case.entry, 0)) for case in cases),
+            *(self._variations(case, words.get(case.entry, 0)) for case in cases),
             *(_guesses(name, signature) for name, signature in exported.items()),
             *(
                 self._round_trip(case, cases, words.get(case.entry, 0))
@@ -83,9 +91,15 @@ class Comparison:
 
     def _run(self, side: int, call: Call) -> tuple[Machine | None, int]:
         program, symbols = self._sides[side]
-        placed = {at + i: byte for at, data in call.contents.items() for i, byte in enumerate(data)}
+        contents = call.moved if side and call.moved else call.contents
+        placed = {at + i: byte for at, data in contents.items() for i, byte in enumerate(data)}
 
-        @cache
+        def filled(address: int, word: Word) -> Word:
+            for lane in range(4):
+                if address + lane in placed:
+                    word = word.written(placed[address + lane] << 8 * lane, 0xFF << 8 * lane)
+            return word
+
         def buffers(address: int) -> Word:
             number = (address + _REACH - buffer_address(0)) // (
                 buffer_address(1) - buffer_address(0)
@@ -96,10 +110,9 @@ class Comparison:
             ):
                 raise UndefinedError
             noise = hashlib.shake_128(f"{call.seed} {address}".encode()).digest(4)
-            data = bytes(placed.get(address + lane, noise[lane]) for lane in range(4))
-            return Word(int.from_bytes(data, "little"))
+            return Word(int.from_bytes(noise, "little"))
 
-        machine, steps = program.machine(call.arguments, buffers), 0
+        machine, steps = program.machine(call.arguments, buffers, filled), 0
         entry_sp = cast(int, machine.registers[SP])
         for register in SAVED:
             machine.registers[register] = _callers(register)
@@ -159,6 +172,14 @@ class Comparison:
         on_stack = all(STACK.start <= value <= STACK_TOP for value in (before, after))
         return on_stack or (before in spans[0] and after in spans[1])
 
+    def _variations(self, case: Kernel, words: int) -> Iterator[Call]:
+        """The case itself, then with other alignments, public values and integers."""
+        (before, _), (after, _) = self._sides
+        for seed in range(_MOST_CALLS):
+            arguments, contents = _variation(before, case, seed)
+            moved = _variation(after, case, seed)[1] if case.in_variables else None
+            yield Call(case.entry, arguments, contents, seed, words, case.max_cycles, moved)
+
     def _round_trip(
         self, decryption: Kernel, cases: Sequence[Kernel], words: int
     ) -> Iterator[Call]:
@@ -172,7 +193,7 @@ class Comparison:
                 or any(own[n] != sizes[n] for n in ("ad", "message"))
             ):
                 continue
-            sealing = next(_variations(encryption, 0))
+            sealing = next(self._variations(encryption, 0))
             if (machine := self._run(0, sealing)[0]) is None:
                 return
             start, size, sealed = (
@@ -185,7 +206,7 @@ class Comparison:
                 sealed[offset % size] ^= (
                     word >> 8 * (offset % 4) & 0xFF if isinstance(word, int) else 0
                 )
-            opening = next(_variations(decryption, words))
+            opening = next(self._variations(decryption, words))
             same = {
                 at: data for at, data in sealing.contents.items() if at in sealing.arguments[:3]
             }
@@ -201,29 +222,48 @@ def _result_words(signature: Signature | None) -> int:
     return 2 if signature is None or signature.result_words is None else signature.result_words
 
 
-def _variations(case: Kernel, words: int) -> Iterator[Call]:
-    """The case itself, then with other alignments, public values and integers."""
-    for seed in range(_MOST_CALLS):
-        rng, arguments, contents = random.Random(f"{case.name} {seed}" if seed else 0), [], {}
-        for number, argument in enumerate(case.arguments):
-            if argument.integer is not None:
-                others = (*_SMALL_NUMBERS, argument.integer + 1, max(argument.integer - 1, 0))
-                is_usual = not seed or rng.random() < 0.5
-                arguments.append((argument.integer if is_usual else rng.choice(others)) & WORD)
-                continue
-            arguments.append(buffer_address(number) + (rng.randrange(4) if seed % 2 else 0))
-            if argument.role == "public":
-                size, small = argument.size, bytes([rng.choice(_SMALL_NUMBERS)])
-                values = (
-                    bytes(size),
-                    b"\xff" * size,
-                    small.ljust(size, b"\0")[:size],
-                    rng.randbytes(size),
-                )
-                contents[arguments[-1]] = (
-                    rng.choice(values) if seed else argument.held or values[-1]
-                )
-        yield Call(case.entry, tuple(arguments), contents, seed, words, case.max_cycles)
+def _variation(
+    program: Program, case: Kernel, seed: int
+) -> tuple[tuple[int, ...], dict[int, bytes]]:
+    rng = random.Random(f"{case.name} {seed}" if seed else 0)
+    case = replace(
+        case,
+        arguments=tuple(
+            _varied(argument, rng) if seed else argument for argument in case.arguments
+        ),
+    )
+    buffers, call = placed_call(program, case, lambda: rng.randrange(4) if seed % 2 else 0)
+    contents = {address: bytes([byte]) for address, byte in call.constants.items()}
+    for buffer in buffers:
+        argument = buffer.argument
+        if argument.role == "public":
+            contents[buffer.address] = argument.held or rng.randbytes(argument.size)
+        elif (
+            argument.integer is None
+            and argument.role != "struct"
+            and (argument.passing.at or argument.passing.by_value)
+        ):
+            contents |= {region.start: rng.randbytes(len(region)) for region in buffer.regions}
+
+    def passed(parameter: Parameter) -> int:
+        if not parameter.is_loaded:
+            return parameter.value & WORD
+        start = max(at for at in contents if at <= parameter.value)
+        data = contents[start][parameter.value - start :][:4]
+        return int.from_bytes(data, "little", signed=parameter.kind != "lw") & WORD
+
+    return tuple(map(passed, call.parameters)), contents
+
+
+def _varied(argument: Argument, rng: random.Random) -> Argument:
+    if argument.integer is not None and rng.random() < 0.5:
+        others = (*_SMALL_NUMBERS, argument.integer + 1, max(argument.integer - 1, 0))
+        return replace(argument, integer=rng.choice(others))
+    if argument.role != "public":
+        return argument
+    size, small = argument.size, bytes([rng.choice(_SMALL_NUMBERS)])
+    values = (bytes(size), b"\xff" * size, small.ljust(size, b"\0")[:size], rng.randbytes(size))
+    return replace(argument, held=rng.choice(values))
 
 
 def _guesses(name: str, signature: Signature | None) -> Iterator[Call]:

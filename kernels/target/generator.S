@@ -12,7 +12,7 @@
 #define REPLAY 64
 
   .macro function number
-    .org 0x280 + 0x80 * \number
+    .org LEAKLAB_GENERATOR + 0x80 + 0x80 * \number
     csrw mscratch, ra
   .endm
 
@@ -46,7 +46,7 @@
 
   .option push
   .option norvc
-  .org 0x200
+  .org LEAKLAB_GENERATOR
 .Lwords:
 
   .set number, 0

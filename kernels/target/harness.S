@@ -53,25 +53,30 @@ leaklab_call:
     li \register, 0
   .endr
   li gp, LEAKLAB_GP
-  li a0, LEAKLAB_A0
-  li a1, LEAKLAB_A1
-  li a2, LEAKLAB_A2
-  li a3, LEAKLAB_A3
-  li a4, LEAKLAB_A4
-  li a5, LEAKLAB_A5
-  li a6, LEAKLAB_A6
-  li a7, LEAKLAB_A7
+  LEAKLAB_PASS_ARGUMENTS
 
   li t0, LEAKLAB_GPIO
   li t1, 1
+#if LEAKLAB_PASSES_VALUES
+/* The bits of an offset would select registers, which now hold shares. */
+  la ra, LEAKLAB_ENTRY
+#endif
   sw t1, 0(t0)
-#if LEAKLAB_FAR
+#if LEAKLAB_PASSES_VALUES
+  jalr ra
+#elif LEAKLAB_FAR
   call LEAKLAB_ENTRY
 #else
   jal LEAKLAB_ENTRY
 #endif
   li t0, LEAKLAB_GPIO
   sw zero, 0(t0)
+#if LEAKLAB_RETURNED
+  nop
+  li t0, LEAKLAB_RETURNED
+  sw a0, 0(t0)
+  sw a1, 4(t0)
+#endif
 
 .Lhalt:
 #ifdef LEAKLAB_FIRMWARE

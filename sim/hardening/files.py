@@ -136,6 +136,9 @@ class Output:
         for table in (content, *content.get("cases", ())):
             if "reference" in table:
                 table["reference"] = f"{back('.')}/{table['reference']}"
+            for argument in table.get("args", ()):
+                if "encoding" in argument:
+                    argument["encoding"] = f"{back('.')}/{argument['encoding']}"
         answers = content.get("aead", {}).get("known_answers")
         if answers and (self._kernel.folder / answers).exists():
             content["aead"]["known_answers"] = back(answers)

@@ -2,10 +2,12 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from leaklab.kernels.compile.compiler import kept
 from leaklab.kernels.compile.image import Image
+from leaklab.kernels.compile.layout import lay_out
 from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.kernels.rewrite.library.linking import Assembled, Linked
 from leaklab.kernels.rewrite.library.second_call import assemble_caller, called_twice
@@ -34,7 +36,10 @@ class Trial:
             kernel = replace(kernel, reference=None)
         if self.is_twice:
             kernel = called_twice(kernel, keeps_state=bool(library.link(kernel).image.writable))
-            caller.append(assemble_caller(self.kernel.entry, kernel, folder, soils=self.soils))
+            write = partial(assemble_caller, self.kernel.entry, folder=folder, soils=self.soils)
+            caller.append(write(lay_out(kernel)))
+            if kernel.in_variables:  # only a link tells where they are
+                caller = [write(library.link(kernel, *caller).image.layout)]
         linked = library.link(replace(kernel, name=self.name), *caller)
         if self.accepts is None:
             return linked

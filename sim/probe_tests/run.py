@@ -75,7 +75,12 @@ class ProbeTester:
             if argument.name not in varied
         }
         design = FixedVersusRandom(
-            varied, held, self.seed, min(self.fixed_inputs, _MOST_FIXED_INPUTS), run="probes"
+            varied,
+            held,
+            self.seed,
+            min(self.fixed_inputs, _MOST_FIXED_INPUTS),
+            run="probes",
+            ranges=target.image.kernel.ranges,
         )
         blocks = -(-min(traces, _MOST_TRACES) // (BLOCK * (design.classes + 1)))
         return Classes(design, BLOCK * blocks)

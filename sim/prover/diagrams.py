@@ -42,6 +42,10 @@ class TooLargeError(Exception):
     pass
 
 
+def _members(bits: int) -> list[int]:
+    return [place for place, digit in enumerate(f"{bits:b}"[::-1]) if digit == "1"]
+
+
 class Diagrams:
     """Each input has two variables side by side, so that two runs of the circuit can be compared.
 
@@ -91,7 +95,15 @@ class Diagrams:
         used = 0
         for literal in (literal for bit in bits for literal in bit):
             used |= self._built[literal // 2][1]
-        places = [place for place, digit in enumerate(f"{used:b}"[::-1]) if digit == "1"]
+        # Where a condition fails the bits count as zeros, which is the same for all secrets.
+        nodes = (self._inputs[place] for place in _members(used))
+        conditions = {self._problem.conditions.get(node, 1) for node in nodes}
+        self._build([condition // 2 for condition in conditions])
+        possible = reduce(and_, map(self._function, conditions), self._manager.true())
+        functions = [function & possible for function in functions]
+        for condition in conditions:
+            used |= self._built[condition // 2][1]
+        places = _members(used)
         rows = [(2 * place, self._problem.nodes[self._inputs[place]]) for place in places]
         secrets, publics = (
             {variable: int(row[2]) for variable, row in rows if row[1] == role}
@@ -112,7 +124,8 @@ class Diagrams:
             found = self._by_collisions(functions, support)
         if not found:
             return None
-        first, second = (self._chance(functions[0], support, values) for values in found)
+        given = self._chance(possible, support, 0)
+        first, second = (self._chance(functions[0], support, values) / given for values in found)
         return Distinction(found, (first, second) if len(functions) == 1 else None)
 
     def _build(self, roots: list[int]) -> None:

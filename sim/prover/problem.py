@@ -1,30 +1,26 @@
 """A circuit, with the host's sharing in front of it, as a function of secrets and uniform bits."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from enum import IntEnum
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from leaklab._random import derive_key, random_bytes
+from leaklab._ranges import WordRange, picked
 from leaklab.kernels.manifest.kernel import Argument
 from leaklab.sim.circuit import Words
-
-CONSTANT, INPUT, AND, XOR, SHARE = range(5)
+from leaklab.sim.prover.host import AND as AND
+from leaklab.sim.prover.host import CONSTANT as CONSTANT
+from leaklab.sim.prover.host import INPUT as INPUT
+from leaklab.sim.prover.host import SHARE as SHARE
+from leaklab.sim.prover.host import XOR as XOR
+from leaklab.sim.prover.host import Host
+from leaklab.sim.prover.host import Role as Role
 
 TRIALS_PER_GROUP = 8
 
-_ALL_SHARES = 0xFFFFFFFF
 _FIRSTS_OF_GROUPS = np.uint64(0x0101_0101_0101_0101)
-
-
-class Role(IntEnum):
-    SECRET = 0
-    SEED = 1
-    RANDOM = 2
-    IDEAL_MASK = 3
-    PUBLIC = 4
 
 
 @dataclass(frozen=True)
@@ -50,6 +46,22 @@ class Problem:
     Trials come in groups that have the same public inputs: all zeros, all ones, then at random.
     The secrets are zero in the first trial of each group, ones in the second, then at random.
     """
+    ranges: dict[str, WordRange] = field(default_factory=dict)
+    """The bits of these inputs pick a value, and are not the value itself."""
+    conditions: dict[int, int] = field(default_factory=dict)
+    """For random inputs that make a number in a range, the literal that says it is not rejected."""
+    stand_ins: dict[int, int] = field(default_factory=dict)
+    """For each share that such bits make, the literal of an input that may be anything."""
+    is_exact: bool = True
+    """If not, some shares may be anything, so what depends on them need not leak."""
+
+    def unconditional(self) -> "Problem":
+        """For the rules, which take random bits as uniform. What they prove of it is true."""
+        if not self.stand_ins:
+            return self
+        nodes = self.nodes.copy()
+        nodes[list(self.stand_ins), 1] = list(self.stand_ins.values())
+        return replace(self, nodes=nodes, conditions={}, stand_ins={}, is_exact=False)
 
     def literals(self, of_circuit: Words) -> Words:
         return _shifted(of_circuit, self.shift)
@@ -66,7 +78,8 @@ class Problem:
     def values(self, secrets: int) -> dict[str, bytes]:
         values = {}
         for name, size in self.secrets.items():
-            values[name] = (secrets & (1 << 8 * size) - 1).to_bytes(size, "little")
+            bits = (secrets & (1 << 8 * size) - 1).to_bytes(size, "little")
+            values[name] = picked(bits, self.ranges.get(name))
             secrets >>= 8 * size
         return values
 
@@ -77,28 +90,33 @@ def pose(nodes: Words, arguments: Sequence[Argument], seeds: Argument | None = N
     own = own[np.argsort(nodes[own, 1], kind="stable")]
     numbers = nodes[own, 1].astype(np.int64)
     rows = np.zeros((len(own), 3), np.uint32)
-    sharing, secrets, start = _SharingCircuit(), dict[str, int](), 0
-    is_public: list[bool] = []
+    varying = [argument for argument in arguments if argument.is_input and argument.held is None]
+    host, stand_ins, start = Host(varying), dict[int, int](), 0
     for argument in arguments:
-        stop = start + 8 * argument.size * argument.shares
+        stop = start + 8 * argument.stored_bytes
         part = slice(*np.searchsorted(numbers, (start, stop)))
-        if not argument.is_input:
+        if not (argument.is_input or argument.within):
             rows[part] = INPUT, Role.SEED if argument is seeds else Role.RANDOM, 0
         elif part.stop > part.start:
-            bits = (numbers[part] - start).tolist()
-            rows[part] = sharing.shares_of(argument, 8 * sum(secrets.values()), bits)
-        if argument.is_input and argument.held is None:
-            secrets[argument.name] = argument.size
-            is_public += [argument.role == "public"] * 8 * argument.size
+            rows[part], unbound = host.shares_of(argument, (numbers[part] - start).tolist())
+            stand_ins |= {int(own[part][place]): literal for place, literal in unbound.items()}
         start = stop
 
-    shift = len(sharing.nodes) - 1
-    table = np.concatenate([np.array(sharing.nodes, np.uint32), nodes[1:]])
+    shift = len(host.nodes) - 1
+    table = np.concatenate([np.array(host.nodes, np.uint32), nodes[1:]])
     table[shift + 1 :, 1:] = _shifted(nodes[1:, 1:], shift)
     table[own + shift] = rows
-    inputs = np.column_stack([own + shift, numbers]).astype(np.uint32)
     return Problem(
-        table, shift, sharing.lanes, inputs, secrets, _trials(np.array(is_public, np.bool_))
+        table,
+        shift,
+        host.lanes,
+        inputs=np.column_stack([own + shift, numbers]).astype(np.uint32),
+        secrets={argument.name: argument.size for argument in varying},
+        trials=_trials(np.array(host.is_public, np.bool_)),
+        ranges={argument.name: argument.within for argument in varying if argument.within},
+        conditions=host.conditions,
+        stand_ins={node + shift: literal for node, literal in stand_ins.items()},
+        is_exact=host.is_exact,
     )
 
 
@@ -114,62 +132,3 @@ def _trials(is_public: NDArray[np.bool_]) -> NDArray[np.uint64]:
         0xFF00
     )
     return np.array(np.where(is_public, publics, secrets), np.uint64)
-
-
-class _SharingCircuit:
-    """`source.share` as gates."""
-
-    def __init__(self) -> None:
-        self.nodes: list[tuple[int, int, int]] = [(CONSTANT, 0, 0)]
-        self.lanes: dict[int, int] = {}
-
-    def shares_of(
-        self, argument: Argument, first_secret: int, bits: list[int]
-    ) -> list[tuple[int, int, int]]:
-        width = 8 * argument.word_bytes if argument.word_bytes else 1
-        words: dict[int, list[list[int]]] = {}
-        rows = []
-        for bit in bits:
-            share, place = divmod(bit, 8 * argument.size)
-            word, within = divmod(place, width)
-            if word not in words:
-                places = range(word * width, (word + 1) * width)
-                words[word] = self._share(argument, first_secret, places)
-            rows.append((SHARE, words[word][share][within], _indices(argument, share)))
-        return rows
-
-    def _share(self, argument: Argument, first_secret: int, places: range) -> list[list[int]]:
-        def new_input(role: Role, detail: int, place: int) -> int:
-            self.lanes[len(self.nodes)] = place % max(32, len(places))
-            return self._add(INPUT, role, detail)
-
-        if argument.held is None:
-            role = Role.PUBLIC if argument.role == "public" else Role.SECRET
-            value = [new_input(role, first_secret + place, place) for place in places]
-        else:
-            value = [argument.held[place // 8] >> place % 8 & 1 for place in places]
-        uniform = (
-            [new_input(Role.RANDOM, _indices(argument, share), place) for place in places]
-            for share in range(1, argument.shares)
-        )
-        return argument.sharing.circuit(self, value, uniform)
-
-    def and_(self, a: int, b: int) -> int:
-        return self._add(AND, a, b)
-
-    def xor(self, a: int, b: int) -> int:
-        return self._add(XOR, a, b)
-
-    def _add(self, kind: int, a: int, b: int) -> int:
-        self.nodes.append((kind, a, b))
-        return 2 * (len(self.nodes) - 1)
-
-
-def _indices(argument: Argument, share: int) -> int:
-    """The last share stands for all higher indices, so a missing index costs each input one."""
-    if argument.held is not None or argument.role == "public":
-        return 0
-    if not argument.sharing.is_perfect:  # so a missing share proves nothing
-        return _ALL_SHARES
-    lowest = 1 << min(share, 31)
-    return lowest if share < argument.shares - 1 else _ALL_SHARES & -lowest

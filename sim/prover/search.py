@@ -30,6 +30,14 @@ _TOO_LARGE = (
     "No rule applies to some probes, and they depend on too many bits to count. Fresh randomness "
     "in each nonlinear gadget lets the rules apply."
 )
+_NOT_AFFINE = (
+    "An encoding is not affine over GF(2), so nothing is known of how its shares are distributed. "
+    "`check` tests such probes one by one."
+)
+_NOT_UNIFORM = (
+    "Some probes rest on masks that are uniform in a range, and not bit by bit, and depend on too "
+    "many bits to count. `check` tests them one by one."
+)
 
 _Findings = Iterable[tuple[Words, Words]]
 _Method = Callable[[Observations, Words, bool], _Findings]
@@ -56,7 +64,10 @@ class Search:
     """A leak counts only in the real problem. A proof in the ideal one rests on an assumption."""
 
     def __init__(self, real: Problem, ideal: Problem | None, stored: Words, limits: Limits) -> None:
-        self._real, self._ideal, self._stored, self._limits = real, ideal, stored, limits
+        self._stored, self._limits = stored, limits
+        self._exact = real, ideal
+        """For counting, which alone can heed their conditions."""
+        self._real, self._ideal = real.unconditional(), ideal and ideal.unconditional()
         self._diagrams: dict[tuple[bool, bool], Diagrams] = {}
         self._failures = 0
 
@@ -67,6 +78,10 @@ class Search:
         self._is_brief, self._counts = is_brief, counts
         observations = observations.cancelled(self._real.nodes)
         outcome = self._outcome = Outcome(Decisions(self._real, observations))
+        if not self._exact[0].is_exact:
+            outcome.obstacle = _NOT_AFFINE
+        elif not self._real.is_exact:
+            outcome.obstacle = _NOT_UNIFORM
         try:
             self._settle(outcome.singles)
             if order > 1 and not outcome.count(LEAK):
@@ -140,11 +155,11 @@ class Search:
 
     def _record(self, found: _Findings, decisions: Decisions, ideal: bool) -> None:
         for numbers, rows in found:
-            if ideal:
+            if ideal or not self._real.is_exact:
                 proved = numbers[rows[:, 0] == PROVED]
                 decisions.verdicts[proved] = PROVED
-                decisions.is_assumed[proved] = True
-                self._outcome.assumed |= bool(len(proved))
+                decisions.is_assumed[proved] = ideal
+                self._outcome.assumed |= ideal and bool(len(proved))
             else:
                 decisions.rows[numbers] = rows
 
@@ -166,16 +181,20 @@ class Search:
             self._count_one(decisions, number, small=True)
 
     def _count_one(self, decisions: Decisions, number: int, *, small: bool) -> bool:
+        real, ideal = self._exact
+
         def distinguish(problem: Problem) -> Distinction | None:
-            key = problem is self._real, small
+            key = problem is real, small
             if key not in self._diagrams:
                 self._diagrams[key] = Diagrams(problem, self._limits, small=small)
             return self._diagrams[key].distinguish(decisions.observations[number])
 
         try:
-            if self._ideal and not distinguish(self._ideal):
+            if ideal and not distinguish(ideal):
                 self._outcome.assumed = decisions.is_assumed[number] = True
-            elif distinction := distinguish(self._real):
+            elif distinction := distinguish(real):
+                if not real.is_exact:
+                    return False
                 decisions.counted[number] = distinction
         except TooLargeError:
             return False

@@ -40,7 +40,7 @@ def test_other_spellings_read_the_same(manifest, content):
         ("shares = 2", "share = 2", "toml:5: unknown key 'share'.*Did you mean 'shares'"),
         ('role = "random"', 'rol = "random"', "toml:20: unknown key 'rol'.*Did you mean 'role'"),
         ('entry = "masked_and"\n', "", "'entry' is missing"),
-        ('"random"', '"mask"', "'secret', 'public', 'random', 'output' or 'integer'"),
+        ('"random"', '"mask"', "'secret', 'public', 'random', 'output', 'integer' or 'struct'"),
         ("shares = 2", "shares = 0", "'shares'"),
         ("shares = 2", "shares = 2 2", "not valid TOML.*line 5"),
         ('"and.S"', '"or.S"', "'or.S' was not found"),

@@ -68,7 +68,7 @@ def audit_rules(seed):
     ):
         decisions = Decisions(problem, seen)
         for numbers, findings in found:
-            decisions.findings[numbers] = findings
+            decisions.rows[numbers] = findings
         counts = audit(oracle, problem, groups, decisions)
         total.update({(name, verdict): count for verdict, count in counts.items()})
     return total

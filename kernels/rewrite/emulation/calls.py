@@ -1,19 +1,23 @@
 """Calls a function of a linked image in the emulator, with buffers of its own."""
 
+import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
+from itertools import count
 
 import numpy as np
-from numpy.typing import NDArray
 
+from leaklab._random import BLOCK, derive_key, from_planes, random_planes
+from leaklab._ranges import Rows, picked, random_values
 from leaklab.core.configs import SEED_CSRS
+from leaklab.kernels.compile.call import Buffer, Call, Parameter, place
 from leaklab.kernels.compile.generator import function_addresses
 from leaklab.kernels.compile.image import Image
 from leaklab.kernels.isa.instructions import GP, RA, SP, TP, ZERO, Kind
 from leaklab.kernels.manifest.kernel import Argument, Kernel
 from leaklab.kernels.rewrite.emulation import generator
+from leaklab.kernels.rewrite.emulation.arithmetic import apply
 from leaklab.kernels.rewrite.emulation.machine import Decoded, Machine, definite
 from leaklab.kernels.rewrite.emulation.memory import UNDEFINED, Memory, UndefinedError, Word
 from leaklab.kernels.rewrite.emulation.values import (
@@ -28,11 +32,12 @@ from leaklab.kernels.rewrite.emulation.values import (
 )
 from leaklab.kernels.rewrite.library.flow import ARGUMENTS
 from leaklab.kernels.rewrite.library.program import Step
+from leaklab.kernels.splitting import fill
 
 STACK_TOP, RETURN_ADDRESS = 0x7000_0000, 0x7F00_0000
 STACK = range(STACK_TOP - (1 << 20), STACK_TOP)
 
-_BUFFERS, _BUFFER_BITS = 0x4000_0000, 24
+_BUFFERS, _BUFFER_BITS = 0x4000_0000, 22
 _DRAWS = 1 << 32  # names the generator's words apart from any argument's
 
 
@@ -61,21 +66,31 @@ class Program:
             self._decoded[pc] = Decoded(replace(instruction, symbol=symbol), pc, origin)
         return self._decoded[pc]
 
-    def machine(self, arguments: Sequence[Value], buffers: Callable[[int], Word]) -> Machine:
-        """About to enter a function, from a caller of whom nothing is known."""
+    def machine(
+        self,
+        arguments: Sequence[Value],
+        buffers: Callable[[int], Word],
+        placed: Callable[[int, Word], Word] = lambda _address, word: word,
+    ) -> Machine:
+        """About to enter a function, from a caller of whom nothing is known.
+
+        `placed` gives a word of a buffer or a variable with what the caller has put in it.
+        """
         image = self.image
         span = range(image.layout.free, image.core.ram.banks[0] + len(image.memory))
 
+        @lru_cache(maxsize=1024)
         def initial(address: int) -> Word:
             if address in STACK:
                 return UNDEFINED
             if address == image.kernel.generator.status:
                 return Word(image.kernel.generator.ready)
             if address not in span:
-                return buffers(address)
+                return placed(address, buffers(address))
             # An earlier call may have left a share in a variable.
             is_variable = any(address in section for section in image.writable)
-            return Word(int.from_bytes(image.read(address, 4), "little"), WORD * is_variable)
+            value = int.from_bytes(image.read(address, 4), "little")
+            return placed(address, Word(value, WORD * is_variable))
 
         registers: list[Value] = [Unknown() for _ in range(32)]
         fixed = {ZERO: 0, RA: RETURN_ADDRESS, SP: STACK_TOP, GP: 0x6800_0800, TP: 0x6900_0010}
@@ -105,58 +120,86 @@ class Program:
         raise UndefinedError
 
 
+def placed_call(
+    program: Program, kernel: Kernel, shift: Callable[[], int] = lambda: 0
+) -> tuple[list[Buffer], Call]:
+    """With each block far from the next. `shift` may misalign it."""
+    starts = map(buffer_address, count())
+    return place(kernel.arguments, lambda _size: next(starts) + shift(), program.image.variables)
+
+
 def shared_call(program: Program, kernel: Kernel) -> Machine:
     """With the arguments that a manifest describes, freshly shared in each of `CALLS` calls."""
+    buffers, call = placed_call(program, kernel)
+    constants = call.constants
+    structs = {argument.name for argument in kernel.arguments if argument.role == "struct"}
 
-    @lru_cache(maxsize=1024)
-    def buffers(address: int) -> Word:
-        number, offset = divmod(address - _BUFFERS, 1 << _BUFFER_BITS)
-        if number not in range(len(kernel.arguments)):
+    def blank(address: int) -> Word:
+        number = address - _BUFFERS >> _BUFFER_BITS
+        if number not in range(len(call.blocks)):
             raise UndefinedError
-        return _word_of(kernel.arguments[number], number, offset)
+        return Word(0, WORD * (call.blocks[number].name in structs))
 
-    arguments = [
-        buffer_address(number) if argument.integer is None else argument.integer & WORD
-        for number, argument in enumerate(kernel.arguments)
-    ]
-    machine = program.machine(arguments, buffers)
-    machine.csrs = {csr: Sampled(_random(CALLS, csr), is_share=False) for csr in SEED_CSRS}
-    machine.random_word = lambda number: Sampled(_random(CALLS, _DRAWS, number), is_share=False)
+    def placed(address: int, word: Word) -> Word:
+        for lane in range(4):
+            if (byte := constants.get(address + lane)) is not None:
+                word = word.written(byte << 8 * lane, 0xFF << 8 * lane)
+        for buffer in buffers:
+            word = _with_bytes(
+                word, buffer.argument, [buffer.index_of(address + n) for n in range(4)]
+            )
+        return word
+
+    def passed(parameter: Parameter) -> Value:
+        if not parameter.is_loaded:
+            return parameter.value & WORD
+        sign = {"lb": 0x80, "lh": 0x8000}.get(parameter.kind, 0)
+        word = placed(parameter.value, Word(0)).value
+        return apply(lambda a, b: a | (a & b) * (WORD // b) if sign else a, word, sign)
+
+    machine = program.machine([passed(parameter) for parameter in call.parameters], blank, placed)
+    machine.csrs = {csr: Sampled(_random(csr), is_share=False) for csr in SEED_CSRS}
+    machine.random_word = lambda number: Sampled(_random(_DRAWS, number), is_share=False)
     return machine
 
 
-def _random(count: int, *name: int) -> Words:
-    return np.random.PCG64(name).random_raw(count // 2).view(np.uint32)
+def _random(*name: int) -> Words:
+    return np.random.PCG64(name).random_raw(CALLS // 2).view(np.uint32)
 
 
-def _word_of(argument: Argument, number: int, offset: int) -> Word:
+def _with_bytes(word: Word, argument: Argument, indices: list[int | None]) -> Word:
+    """`indices` say which of the argument's bytes lie in the word."""
+    lanes = {8 * lane: index for lane, index in enumerate(indices) if index is not None}
+    mask = sum(0xFF << shift for shift in lanes)
+    if not mask or argument.role == "struct":
+        return word
     if argument.role == "output":
-        return Word(0, WORD)
-    if argument.role == "random":
-        return Word(Sampled(_random(CALLS, number, offset), is_share=False))
+        return word._replace(stale=word.stale | mask)
     if argument.role == "public":
-        arbitrary = int(_random(2, number, offset)[0])
-        held = argument.held
-        return Word(arbitrary if held is None else int.from_bytes(held[offset:][:4], "little"))
-    if offset >= argument.size * argument.shares:
-        return Word(0)
-    words = np.zeros(CALLS, np.uint32)
-    for lane in range(min(4, argument.size * argument.shares - offset)):
-        words |= _byte_of_share(argument, number, *divmod(offset + lane, argument.size)) << 8 * lane
-    return Word(Sampled(words, is_share=True))
+        value = argument.held or picked(_arbitrary(argument, argument.size), argument.within)
+        return word.written(sum(value[index] << shift for shift, index in lanes.items()), mask)
+    if argument.role == "random" and not argument.within:  # there may be very much of it
+        words = _random(*_arbitrary(argument, 8), min(lanes.values()))
+    else:
+        words, rows = np.zeros(CALLS, np.uint32), _in_all_calls(argument)
+        for shift, index in lanes.items():
+            words |= rows[:, index].astype(np.uint32) << shift
+    return word.written(Sampled(words, is_share=argument.role == "secret"), mask)
 
 
-def _byte_of_share(argument: Argument, number: int, share: int, place: int) -> Words:
-    width = argument.word_bytes or 1
-    start, word = place - place % width, np.dtype(f"<u{width}")
+def _arbitrary(argument: Argument, size: int) -> bytes:
+    return hashlib.shake_128(argument.name.encode()).digest(size)
 
-    def uniform(count: int, name: int) -> NDArray[Any]:
-        return np.random.PCG64((number, name, start)).random_raw(count).astype(word)
 
-    masks = [argument.sharing.draw(uniform(CALLS, other)) for other in range(1, argument.shares)]
-    secrets = uniform(CLASSES, 0)
-    secrets[:2] = 0, np.iinfo(word).max
+@lru_cache(maxsize=8)
+def _in_all_calls(argument: Argument) -> Rows:
+    key, blocks, size = _arbitrary(argument, 32), range(CALLS // BLOCK), argument.size
+    secrets = random_values(derive_key(0, argument.name), range(1), size, argument.within).copy()
+    for number, byte in enumerate((b"\0", b"\xff")):
+        secrets[number] = np.frombuffer(picked(byte * size, argument.within), np.uint8)
     if argument.held is not None:
-        secrets[:] = int.from_bytes(argument.held[start : start + width], "little")
-    value = masks[share - 1] if share else argument.sharing.split(by_class(secrets), masks)
-    return np.asarray(value >> 8 * (place - start) & 0xFF, np.uint32)
+        secrets[:] = np.frombuffer(argument.held, np.uint8)
+    values = secrets[by_class(np.arange(CLASSES, dtype=np.uint32))]
+    planes = random_planes(key, blocks, argument.stored_bytes)
+    fill(planes, argument, values if argument.is_input else None, key, blocks)
+    return from_planes(planes)

@@ -2,26 +2,33 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import cycle
+from itertools import cycle, islice
 from pathlib import Path
 
+from leaklab.kernels.compile.call import Parameter
 from leaklab.kernels.compile.compiler import assemble
 from leaklab.kernels.compile.layout import Layout, lay_out
 from leaklab.kernels.isa.instructions import REGISTER_NAMES
-from leaklab.kernels.manifest.kernel import Kernel
+from leaklab.kernels.manifest.kernel import Argument, Kernel, Passing
 from leaklab.kernels.rewrite.library.flow import ARGUMENTS, SAVED, TEMPORARIES
 
-_ENTRY = "leaklab_twice"
+_ENTRY, _AGAIN = "leaklab_twice", ", again"
 _FRAME, _MOST_STACK_WORDS, _MOST_OUTPUT_WORDS = 32, 128, 64
+_CYCLES_TO_COPY = 20
 
 
 def called_twice(kernel: Kernel, *, keeps_state: bool) -> Kernel:
     """The second call has fresh randomness, and works on whatever the first one has changed."""
     arguments = tuple(
         replace(argument, size=2 * _whole_words(argument.size))
-        if argument.role == "random"
+        if _is_doubled(argument)
         else argument
         for argument in kernel.arguments
+    )
+    arguments += tuple(
+        replace(argument, name=argument.name + _AGAIN, passing=Passing())
+        for argument in arguments
+        if argument.role == "random" and not _is_doubled(argument)
     )
     changes_inputs = keeps_state or any(argument.in_place for argument in arguments)
     return replace(
@@ -30,29 +37,62 @@ def called_twice(kernel: Kernel, *, keeps_state: bool) -> Kernel:
         entry=_ENTRY,
         arguments=arguments,
         reference=None if changes_inputs else kernel.reference,
-        max_cycles=2 * kernel.max_cycles + 20_000,
-        stack_bytes=kernel.stack_bytes + _FRAME + 4 * _MOST_STACK_WORDS,
+        max_cycles=2 * kernel.max_cycles
+        + 20_000
+        + _CYCLES_TO_COPY * sum(arg.size for arg in arguments[len(kernel.arguments) :]),
+        stack_bytes=kernel.stack_bytes
+        + _FRAME
+        + 4 * _MOST_STACK_WORDS
+        + lay_out(kernel).call.stack_bytes,
     )
 
 
-def assemble_caller(entry: str, twice: Kernel, folder: Path, *, soils: bool) -> Path:
-    layout, source = lay_out(twice), folder / "caller.s"
+def assemble_caller(entry: str, layout: Layout, folder: Path, *, soils: bool) -> Path:
+    """`layout` is that of the kernel `called_twice`."""
+    source, call = folder / "caller.s", layout.call
+    again = {buffer.address for buffer in layout.arguments if buffer.argument.name.endswith(_AGAIN)}
+    call = replace(call, parameters=call.parameters[: len(call.parameters) - len(again)])
+    halves = {
+        Parameter("pointer", buffer.address): buffer.address + buffer.argument.size // 2
+        for buffer in layout.arguments
+        if _is_doubled(buffer.argument)
+    }
+    second = [word._replace(value=halves.get(word, word.value)) for word in call.parameters]
     lines = [f"addi sp, sp, -{_FRAME}", "sw zero, 0(sp)", "sw ra, 4(sp)"]
     if soils:
-        lines += _soil(layout)
-    for turn in range(2):
-        for register, buffer in zip(ARGUMENTS, layout.arguments, strict=False):
-            argument = buffer.argument
-            offset = turn * argument.size // 2 if argument.role == "random" else 0
-            value = buffer.address + offset if argument.integer is None else argument.integer
-            lines += _constant(REGISTER_NAMES[register], value)
+        lines += _soil(layout, len(call.parameters))
+    for turn, parameters in enumerate((call.parameters, second)):
+        if turn:
+            lines += _renew(layout)
+        lines += replace(call, parameters=parameters).passing(_constant)
         lines += [f"lui ra, %hi({entry})", f"addi ra, ra, %lo({entry})", "jalr ra, 0(ra)"]
-    lines += [f"li {REGISTER_NAMES[register]}, 0" for register in range(5, 32)]
+        if call.stack_bytes:
+            lines.append(f"addi sp, sp, {call.stack_bytes}")
+    kept = () if call.returned is None else ARGUMENTS[:2]
+    lines += [f"li {REGISTER_NAMES[number]}, 0" for number in range(5, 32) if number not in kept]
     lines += ["lw ra, 4(sp)", f"addi sp, sp, {_FRAME}", "ret"]
     # With a nop on either side, no instruction of the caller's own can make two shares meet.
     body = "".join(f"  nop\n  {line}\n" for line in lines)
     source.write_text(f'  .section .text.{_ENTRY}, "ax"\n  .globl {_ENTRY}\n{_ENTRY}:\n{body}')
     return assemble(source, folder / "caller.o")
+
+
+def _is_doubled(argument: Argument) -> bool:
+    """Then the second call points to its second half."""
+    return argument.role == "random" and argument.passing == Passing()
+
+
+def _renew(layout: Layout) -> Iterator[str]:
+    """Fresh randomness where it has a fixed place, and the pointers and integers as they were."""
+    buffers = {buffer.argument.name: buffer for buffer in layout.arguments}
+    for name, buffer in buffers.items():
+        if fresh := buffers.get(name + _AGAIN):
+            step, width = (1, "b") if (buffer.address | buffer.argument.size) % 4 else (4, "w")
+            for offset in range(0, buffer.argument.size, step):
+                yield from (*_constant("t0", fresh.address + offset), f"l{width} t0, 0(t0)")
+                yield from (*_constant("ra", buffer.address + offset), f"s{width} t0, 0(ra)")
+    for address, byte in layout.call.constants.items():
+        yield from (f"li t0, {byte}", *_constant("ra", address), "sb t0, 0(ra)")
 
 
 def _whole_words(size: int) -> int:
@@ -64,7 +104,7 @@ def _constant(register: str, value: int) -> list[str]:
     return [f"lui {register}, %hi({value})", f"addi {register}, {register}, %lo({value})"]
 
 
-def _soil(layout: Layout) -> Iterator[str]:
+def _soil(layout: Layout, parameters: int) -> Iterator[str]:
     """Shares of the inputs go to the outputs, the stack, both buffers and every free register."""
     if not (shares := _share_words(layout)):
         return
@@ -74,14 +114,16 @@ def _soil(layout: Layout) -> Iterator[str]:
         yield from (*_constant("ra", next(sources)), "lw zero, 0(sp)")
         yield from (f"li {register}, 0", f"lw {register}, 0(ra)")
 
-    top = layout.stack.stop - _FRAME
+    top = layout.stack.stop - layout.call.stack_bytes - _FRAME
     words = [*range(top - 4, top - 4 * _MOST_STACK_WORDS, -4)]
     for buffer in layout.arguments:
         if buffer.argument.role == "output":
-            words += buffer.addresses[: len(buffer.addresses) & ~3 : 4][:_MOST_OUTPUT_WORDS]
+            own = set(buffer.addresses)
+            whole = (at for at in sorted(own) if at % 4 == 0 and own >= {at + 1, at + 2, at + 3})
+            words += islice(whole, _MOST_OUTPUT_WORDS)
     for address in words:
         yield from (*fetch("t0"), *_constant("ra", address), "sw zero, 0(ra)", "sw t0, 0(ra)")
-    for register in (*TEMPORARIES, *SAVED, *ARGUMENTS[len(layout.arguments) :]):
+    for register in (*TEMPORARIES, *SAVED, *ARGUMENTS[parameters:]):
         yield from fetch(REGISTER_NAMES[register])
 
 
@@ -89,10 +131,10 @@ def _share_words(layout: Layout) -> list[int]:
     """Each word's shares in turn, the last one first, since code mostly starts with share 0."""
     secrets = [b for b in layout.arguments if b.argument.role == "secret" and b.argument.shares > 1]
     words = [
-        buffer.address + share * buffer.argument.size + offset & ~3
-        for offset in range(0, max((buffer.argument.size for buffer in secrets), default=0), 4)
+        buffer.addresses[share * buffer.argument.share_bytes + offset] & ~3
+        for offset in range(0, max((b.argument.share_bytes for b in secrets), default=0), 4)
         for buffer in secrets
-        if offset < buffer.argument.size
+        if offset < buffer.argument.share_bytes
         for share in reversed(range(buffer.argument.shares))
     ]
     return words + words[:1] if len(words) % 2 == 0 else words  # so that the turns shift

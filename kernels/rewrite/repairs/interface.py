@@ -4,6 +4,7 @@ from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
 
 from leaklab._errors import InputError, suggestion
+from leaklab.kernels.compile.layout import lay_out
 from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.kernels.rewrite.library.lifter import lift
 from leaklab.kernels.rewrite.library.objects import InputSection, Owner
@@ -45,10 +46,7 @@ def signatures_of(
     for name, kind in kernel.generator.functions.items():
         found.setdefault(name, _OF_GENERATORS.get(kind, Signature((), 1)))
     starts = {label: block.steps[0].origin for block in library.blocks() for label in block.labels}
-    described = {
-        case.entry: Signature(tuple(argument.integer is None for argument in case.arguments), None)
-        for case in cases
-    }
+    described = {case.entry: _described(case) for case in cases}
     functions = [symbol for symbol in library.definitions if symbol.label in starts]
     _require_known(kernel, (symbol.name for symbol in functions if symbol.binding))
     for symbol in functions:
@@ -62,6 +60,14 @@ def signatures_of(
             found[symbol.label] = signature
     library.markers = {name for case in cases for name in case.markers if name not in described}
     return found
+
+
+def _described(case: Kernel) -> Signature:
+    pointers = tuple(kind == "pointer" for kind, _ in lay_out(case).call.parameters)
+    for argument in case.arguments:
+        if argument.passing.is_returned:
+            return Signature(pointers, 2 if 4 < argument.stored_bytes <= 8 else 1)
+    return Signature(pointers, None)
 
 
 def _require_known(kernel: Kernel, exported: Iterable[str]) -> None:
