@@ -17,6 +17,8 @@ from leaklab.core.timeline import Timeline
 from leaklab.kernels.compile.image import Image
 from leaklab.kernels.execution.faults import require_clean_return, stray_reader, stray_writer
 from leaklab.sim.engine import Execution
+from leaklab.sim.guards.guards import Redraw, guards_in
+from leaklab.sim.guards.guide import Decision, Guide, Route
 from leaklab.sim.hardware import load_netlist, probed_key
 from leaklab.sim.models import overwrite
 from leaklab.sim.probes import LeakageModel
@@ -27,11 +29,13 @@ _MAX_NODES_AND_FLIPS = 200_000_000
 _BLOCKS_FOR_STRAY_READS = 64
 _SOURCES = (
     "circuit.py",
+    "guards/*.py",
     *(
         f"native/{name}.*"
         for name in ("specialiser", "symbolic_soc", "cuts", "graph", "ram", "soc")
     ),
 )
+_ANY_ROUTE = Route()
 
 Words = NDArray[np.uint32]
 
@@ -45,6 +49,18 @@ class Circuit:
     samples: Words
     outputs: Words
     timeline: Words
+    guards: Words
+    """It holds for the inputs that satisfy these. See `guards_in`."""
+    decisions: Words
+
+    @property
+    def path(self) -> tuple[Decision, ...]:
+        """The way that it takes at each branch on randomness."""
+        return tuple(Decision(*row) for row in self.decisions.tolist())
+
+    @property
+    def redraw(self) -> Redraw | None:
+        return Redraw(guards_in(self.guards)) if len(self.guards) else None
 
     @property
     def size(self) -> int:
@@ -66,6 +82,7 @@ def specialise(
     watch: Callable[[int], None] = lambda _size: None,
     *,
     keep: bool = True,
+    route: Route = _ANY_ROUTE,
 ) -> Circuit:
     """`known` gives the input bytes that are the same in every trace, by their number.
 
@@ -73,10 +90,10 @@ def specialise(
     Circuits are large, so one that will not be needed again should not `keep` a place in the cache.
     """
     if not keep:
-        return _specialise(image, model, known, watch)
+        return _specialise(image, model, known, watch, route)
 
     def build(entry: Path) -> None:
-        circuit = _specialise(image, model, known, watch)
+        circuit = _specialise(image, model, known, watch, route)
         arrays: dict[str, Any] = vars(circuit)
         np.savez(entry / "circuit.npz", **arrays)
 
@@ -89,6 +106,7 @@ def specialise(
         example_inputs(image),
         repr((image.layout, image.writable, image.max_cycles, model.measure, weights, known)),
         image.generator_words.tobytes(),
+        repr(route),
     ]
     with np.load(cached("circuit", key, build) / "circuit.npz") as stored:
         circuit = Circuit(*(stored[field.name] for field in fields(Circuit)))
@@ -123,7 +141,7 @@ def _constant_bytes(literals: Words) -> bytes:
 class _Run:
     """A specialiser in its SoC, with the generator's bytes made as they are read."""
 
-    def __init__(self, image: Image, model: LeakageModel, known: Mapping[int, int]) -> None:
+    def __init__(self, image: Image, model: LeakageModel, known: Mapping[int, int], route: Route = _ANY_ROUTE) -> None:
         netlist, placed = (
             load_netlist(image.core, model.probes(image.core)),
             len(image.input_offsets),
@@ -144,14 +162,19 @@ class _Run:
         self.soc = _native.SymbolicSoc(
             self.specialiser, netlist.ports, words, offsets, example[:placed], generator
         )
+        self._example = bytearray(example[:placed])
+        self.guide = Guide(self.specialiser, self.soc, image.layout, route, self._example)
 
     def advance(self, cycles: int) -> _native.State:
         end = self.soc.cycles() + cycles
         state = self.soc.advance(cycles)
-        while state is _native.State.NEEDS_RANDOMNESS:
-            self.soc.supply(next(self._fresh), self.is_symbolic)
+        while True:
+            if state is _native.State.NEEDS_RANDOMNESS:
+                self._example.append(next(self._fresh))
+                self.soc.supply(self._example[-1], self.is_symbolic)
+            elif not (state is _native.State.DATA_DEPENDENT and self.guide.decide()):
+                return state
             state = self.soc.advance(end - self.soc.cycles() + 1)
-        return state
 
 
 def _endless(image: Image, inputs: bytes) -> Iterator[int]:
@@ -162,9 +185,9 @@ def _endless(image: Image, inputs: bytes) -> Iterator[int]:
 
 
 def _specialise(
-    image: Image, model: LeakageModel, known: Mapping[int, int], watch: Callable[[int], None]
+    image: Image, model: LeakageModel, known: Mapping[int, int], watch: Callable[[int], None], route: Route
 ) -> Circuit:
-    run = _Run(image, model, known)
+    run = _Run(image, model, known, route)
     specialiser, soc = run.specialiser, run.soc
     verb = "Specialising" if run.is_symbolic else "Running"
     state, remaining = _native.State.RUNNING, image.max_cycles
@@ -180,7 +203,8 @@ def _specialise(
                 )
 
     timeline = soc.timeline()
-    image = image.supplied_for(Timeline(timeline, image.core.ram))
+    guards = run.guide.guards()
+    image = image.supplied_for(Timeline(timeline, image.core.ram), Redraw(guards))
     # The bound on an address may be loose, so only real traces can convict it.
     possible = Timeline(soc.possible_accesses(), image.core.ram)
     doubtful = stray_writer(image, possible) or _seen_reading_astray(
@@ -195,7 +219,9 @@ def _specialise(
         require_clean_return(image, Timeline(timeline, image.core.ram), record)
     outputs = soc.read_bytes(image.output_offsets).ravel()
     return Circuit(
-        specialiser.nodes(), specialiser.flips(), specialiser.samples(), outputs, timeline
+        specialiser.nodes(), specialiser.flips(), specialiser.samples(), outputs, timeline,
+ np.concatenate([np.zeros(0, np.uint32), *(guard.as_words() for guard in guards)]),
+ np.array(run.guide.decisions, np.uint32).reshape(-1, 3),
     )
 
 

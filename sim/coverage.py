@@ -1,6 +1,6 @@
 """What a test of some targets leaves out, and where a build's name promises more than is run."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from leaklab._results.caveats import Caveat, CaveatKind
 from leaklab.kernels.builds import PLAIN, Build
@@ -8,6 +8,7 @@ from leaklab.kernels.compile.image import Image
 from leaklab.kernels.execution.taint import TaintRecord
 from leaklab.kernels.execution.unreached import unreached
 from leaklab.kernels.manifest.kernel import Kernel
+from leaklab.sim.guards.guide import Decision
 from leaklab.sim.target import Target
 
 NO_REFERENCE = Caveat(
@@ -47,6 +48,12 @@ def of_target(target: Target) -> Iterator[Caveat]:
     yield from of_build(image, target.build)
     if target.fallback:
         yield Caveat(kind=CaveatKind.FALLBACK, text=target.fallback)
+    if target.path:
+        yield Caveat(
+            kind=CaveatKind.RANDOM_PATHS,
+            text=f"The code branches on randomness at {branch_lines(image, target.path)}. All "
+            "traces take one path, and their randomness is uniform among all that leads along it.",
+        )
     if len(target.tested) < len(target.triggered):
         ends = target.triggered.pc[target.tested[[0, -1]]].tolist()
         places = image.locate(ends)
@@ -77,6 +84,10 @@ def _run_outside_the_markers(target: Target) -> frozenset[int]:
 
 def unreached_lines(image: Image, taints: Sequence[TaintRecord]) -> tuple[str, ...]:
     return _lines(image, frozenset(unreached(image, taints)))
+
+
+def branch_lines(image: Image, decisions: Iterable[Decision]) -> str:
+    return ", ".join(_lines(image, frozenset(decision.pc for decision in decisions))[:5])
 
 
 def left_behind(taints: Sequence[TaintRecord]) -> tuple[str, ...]:

@@ -134,7 +134,9 @@ def share(
     if key is None:
         planes = np.zeros((len(blocks), 8 * size, BLOCK // 8), np.uint8)
     else:
-        planes = random_planes(key, blocks, size, wanted)
+        planes = random_planes(key, blocks, size, None if layout.redraw else wanted)
+    if layout.redraw:
+        layout.redraw(planes, key, blocks)
     start = 0
     for buffer in layout.inputs:
         argument, stop = buffer.argument, start + 8 * len(buffer.addresses)

@@ -1,19 +1,22 @@
 """One build of a kernel on the engine that can run it."""
 
+import copy
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from leaklab import _progress
-from leaklab._errors import unknown_name
+from leaklab._errors import InputError, unknown_name
 from leaklab._random import derive_key
 from leaklab.core.timeline import Timeline, ranges_of
 from leaklab.kernels.builds import Build
 from leaklab.kernels.compile.image import Image
+from leaklab.kernels.compile.layout import Redraw
 from leaklab.kernels.execution.moved_code import moved_out
 from leaklab.kernels.execution.pointers import require_reads_within_buffers
 from leaklab.kernels.execution.taint import TaintRecord, track_taint
@@ -23,6 +26,7 @@ from leaklab.sim import verilator
 from leaklab.sim.building import build_image
 from leaklab.sim.circuit import Circuit, specialise
 from leaklab.sim.engine import Engine
+from leaklab.sim.guards.guide import Decision, Route
 from leaklab.sim.identity import identity_of
 from leaklab.sim.probes import LeakageModel
 from leaklab.sim.sliced import SlicedEngine
@@ -55,6 +59,10 @@ class Target:
     the bytes that steer nothing."""
     obstacle: str | None = None
     """Why there is no circuit, if one was asked for."""
+    path: tuple[Decision, ...] = ()
+    """The way that all its traces take at each branch on randomness."""
+    known: Mapping[int, int] = field(default_factory=dict)
+    """The input bytes that the circuit takes for constants."""
 
     @property
     def fallback(self) -> str | None:
@@ -92,7 +100,7 @@ class Target:
 
     def secret_timing(self) -> set[int]:
         """The instructions whose timing depends on a share, as far as the traces so far show."""
-        if self.circuit is not None:  # which shows by existing that timing depends on no input
+        if self.circuit is not None:  # which shows by existing that timing depends on no share
             return set()
         parted, found = self.engine.divergences.keys(), set()
         for timeline, seen in self.executions():
@@ -162,8 +170,14 @@ def target_of(
             return found
         obstacle = found
         _progress.announce(_FALLBACK.format(obstacle))
+    free = copy.copy(image)
+    free.layout = replace(image.layout, redraw=None)  # it may come from a target on one path
+    return _on_verilator(free, build, model, obstacle)
+
+
+def _on_verilator(image: Image, build: Build, model: LeakageModel, obstacle: str | None) -> Target:
     timeline = verilator.execute(image, example_inputs(image)).timeline
-    image = _as_run(image, timeline)
+    image = _as_run(image, timeline, image.layout.redraw)
     simulator = VerilatorEngine(image, model, timeline)
     return Target(build, image, model, simulator, timeline, obstacle=obstacle)
 
@@ -200,11 +214,40 @@ def sliced_target(
         return _obstacle(image, circuit.stopped_at)
     known = known_bytes(image.layout, [public.name for public in symbolic])
     held = known_bytes(image.layout, [public.name for public in free])
-    circuit = _with_most_bytes_free(circuit, known, sorted(known.keys() - held.keys()), with_known)
+    steering = sorted(known.keys() - held.keys())
+    circuit, known = _with_most_bytes_free(circuit, known, steering, with_known)
+    # The way that a branch took last is the one that leaves its loop.
+    usual = tuple({decision.site: decision for decision in circuit.path}.values())
+    if not set(circuit.path) <= set(usual):
+        with suppress(InputError):
+            shortest = specialise(image, model, known, watch, keep=keep, route=Route((), usual))
+            circuit = circuit if shortest.stopped_at else shortest
+    return _with_circuit(image, build, model, circuit, tuple(symbolic), known)
+
+
+def _with_circuit(
+    image: Image,
+    build: Build,
+    model: LeakageModel,
+    circuit: Circuit,
+    symbolic: tuple[Argument, ...],
+    known: Mapping[int, int],
+) -> Target:
     timeline = Timeline(circuit.timeline, image.core.ram)
-    image = _as_run(image, timeline)
+    image = _as_run(image, timeline, circuit.redraw)
     engine = SlicedEngine(image, model, circuit)
-    return Target(build, image, model, engine, timeline, circuit, tuple(symbolic))
+    return Target(build, image, model, engine, timeline, circuit, symbolic, None, circuit.path, known)
+
+
+def target_along(target: Target, route: Route) -> Target:
+    """The same on another path. If no circuit follows that to its end, Verilator does."""
+    image, build, model = target.image, target.build, target.model
+    circuit = specialise(image, model, target.known, route=route)
+    if circuit.stopped_at is None:
+        return _with_circuit(image, build, model, circuit, target.symbolic, target.known)
+    image = image.supplied_for(Timeline(circuit.timeline, image.core.ram), circuit.redraw)
+    other = _on_verilator(image, build, model, _obstacle(image, circuit.stopped_at))
+    return replace(other, path=circuit.path)
 
 
 def _with_most_bytes_free(
@@ -212,7 +255,7 @@ def _with_most_bytes_free(
     known: Mapping[int, int],
     candidates: list[int],
     with_known: Callable[[Mapping[int, int]], Circuit],
-) -> Circuit:
+) -> tuple[Circuit, Mapping[int, int]]:
     """One byte that steers should not hold its whole buffer at one value."""
     parts = deque(_halves(candidates))
     for _ in range(_MOST_TRIALS):
@@ -224,7 +267,7 @@ def _with_most_bytes_free(
             circuit, known = trial, fewer
         else:
             parts += _halves(part)
-    return circuit
+    return circuit, known
 
 
 def _halves(numbers: list[int]) -> list[list[int]]:
@@ -232,10 +275,10 @@ def _halves(numbers: list[int]) -> list[list[int]]:
     return [numbers[:middle], numbers[middle:]] if middle else []
 
 
-def _as_run(image: Image, timeline: Timeline) -> Image:
+def _as_run(image: Image, timeline: Timeline, redraw: Redraw | None) -> Image:
     """With what only an execution can tell."""
     require_reads_within_buffers(image, timeline)
-    image = image.supplied_for(timeline)
+    image = image.supplied_for(timeline, redraw)
     if not image.has_markers:
         return image
     image = image.with_moved(())

@@ -18,7 +18,7 @@ from leaklab.core.timeline import Timeline
 from leaklab.kernels.compile.call import regions_of
 from leaklab.kernels.compile.elf import Program, read_elf
 from leaklab.kernels.compile.generator import redirected, with_registers
-from leaklab.kernels.compile.layout import Layout, lay_out, require_variables
+from leaklab.kernels.compile.layout import Layout, Redraw, lay_out, require_variables
 from leaklab.kernels.compile.source_lines import Frame, source_lines
 from leaklab.kernels.isa.instructions import RA, ZERO, Instruction, Kind, decode
 from leaklab.kernels.manifest.kernel import Kernel
@@ -116,10 +116,10 @@ class Image:
         image.moved = frozenset(moved)
         return image
 
-    def supplied_for(self, timeline: Timeline) -> "Image":
+    def supplied_for(self, timeline: Timeline, redraw: Redraw | None = None) -> "Image":
         """The same, with as many of the generator's bytes among its inputs as this run drew."""
         image = copy.copy(self)
-        image.layout = replace(self.layout, fresh_bytes=(self.random_bits(timeline) or 0) // 8)
+        image.layout = replace(self.layout, fresh_bytes=(self.random_bits(timeline) or 0) // 8, redraw=redraw)
         return image
 
     def random_bits(self, timeline: Timeline) -> int | None:

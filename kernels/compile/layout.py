@@ -1,7 +1,10 @@
 """Where the harness keeps a kernel's stack and arguments."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
 
 from leaklab._errors import InputError, suggestion
 from leaklab.core.configs import RAM_BASE, SEED_CSRS
@@ -20,6 +23,8 @@ _BUFFER_GUARD = 16
 _UNFILLED = ("output", "struct")
 _SEEDS = Argument("mask seeds", "random", 4 * len(SEED_CSRS))
 
+Redraw = Callable[[NDArray[np.uint8], bytes | None, range], None]
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -36,6 +41,8 @@ class Layout:
     """The lab's random functions, after the words that they read."""
     fresh_bytes: int = field(default=0, repr=False)
     """So many of the generator's bytes follow `inputs` in a trace's input bytes."""
+    redraw: Redraw | None = field(default=None, repr=False, compare=False)
+    """Changes the planes of some blocks, given a key, so that their randomness takes one path."""
 
     @property
     def trap_record(self) -> range:

@@ -72,6 +72,9 @@ class ProbeEvidence:
 
     proof: ProofResult | None = None
     tests: Sequence[BitTest] = ()
+    on_other_paths: Sequence[Trial] = ()
+    """The t-tests where a branch on randomness goes another way."""
+    paths: int = 1
     untestable: str | None = None
     leaks: Sequence[Leak] = ()
     """Also those of timing on other paths."""
@@ -83,7 +86,7 @@ class ProbeEvidence:
     def trials(self) -> tuple[Trial, ...]:
         if self.untestable:
             return (Trial(fewest_traces=0, problem=self.untestable),)
-        return tuple(test.trial for test in self.tests)
+        return (*(test.trial for test in self.tests), *self.on_other_paths)
 
 
 _NONE = ProbeEvidence()
@@ -141,7 +144,8 @@ def of(
         leaking_samples=test.leaking_samples,
         leaks=leaks,
         lint=findings_in(target) if in_depth else (),
-        constant_time=not (target.engine.divergences or evidence.secret_timing),
+        constant_time=not (target.engine.divergences or target.path or evidence.secret_timing),
+        paths=probes.paths,
         reference_checked=test.has_reference,
         controls=in_brief(controls),
         caveats=(*_caveats(target, test, evidence, leaks), *probes.caveats),

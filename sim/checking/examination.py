@@ -1,6 +1,6 @@
 """All that `check` does to a target: the t-test, then the proof, then tests of what is left."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -15,6 +15,7 @@ from leaklab.sim.causes.regrouping import regrouping_caveats
 from leaklab.sim.checking import check_result
 from leaklab.sim.checking.assessment import Assessment
 from leaklab.sim.checking.check_result import ProbeEvidence, TraceTest
+from leaklab.sim.guards.paths import OtherPaths
 from leaklab.sim.probe_tests.run import ProbeTester
 from leaklab.sim.prover import proof
 from leaklab.sim.prover.limits import Limits
@@ -22,8 +23,11 @@ from leaklab.sim.prover.proof import TRACES_IF_ASSUMED, Attempt, Proof
 from leaklab.sim.public_values import Values, Variants, spelt
 from leaklab.sim.target import Target, target_of
 from leaklab.tvla.bit_tests import BitTest
-from leaklab.tvla.judge import judge
+from leaklab.tvla.battery import Battery
+from leaklab.tvla.controls import BRIEF_TRACES
+from leaklab.tvla.judge import Trial, judge
 
+_USUAL_PATHS = 4  # among which the false alarms are shared
 _NO_SECRET = (
     "No secret varies, so nothing can show whether a probe depends on one. For a pass, do not "
     "hold every secret at one value."
@@ -36,6 +40,7 @@ class _Gathered:
     tests: list[BitTest] = field(default_factory=list)
     leaks: list[Leak] = field(default_factory=list)
     taints: list[TaintRecord] = field(default_factory=list)
+    trials: list[Trial] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -78,24 +83,27 @@ class Examination:
         limits = prover.limits() if prover else None
         make = partial(target_of, build=target.build, model=target.model, engine=target.engine.name)
         variants = Variants(target.image, target.steering, self.assessment.design.seed, make)
-        look_at = partial(self._look_at, found, prover, limits, 1 + len(variants))
+        look_at = partial(self._look_at, found, prover, limits, (1 + len(variants)) * (_USUAL_PATHS if target.path else 1))
 
         # Where timing varies, only a test of like with like can name the lines.
         is_named = test.trial.found_leak and not target.engine.divergences
         look_at(target, None, may_test=not (is_named or test.trial.problem))
+        paths = OtherPaths(target)
         if not (found.leaks or test.trial.found_leak or test.trial.problem):
-            for values, other in variants:
+            self._follow(paths, {}, found, look_at)
+            for values, other in () if found.leaks else variants:
                 look_at(other, values, may_test=True)
+                self._follow(OtherPaths(other), values, found, look_at)
                 if found.leaks:
                     break
 
-        caveats, result = list(variants.caveats()), None
+        caveats, result = [*paths.caveats(), *variants.caveats()], None
         if prover:
             taints = [target.taint, *found.taints]
-            result = proof.joined(target, found.proofs, taints, caveats)
+            result = proof.joined(target, found.proofs, taints, caveats, paths)
             evidence = replace(
                 check_result.evidence_of(test, controls),
-                probe_tests=tuple(bits.trial for bits in found.tests),
+                probe_tests=(*(bits.trial for bits in found.tests), *found.trials),
             )
             # A crossing says nothing against a proof unless it is confirmed, at the proof's order.
             if test.trial.crossed and not (test.trial.found_leak and test.is_within(result.order)):
@@ -105,10 +113,33 @@ class Examination:
         return ProbeEvidence(
             proof=result,
             tests=found.tests,
+            on_other_paths=found.trials,
+            paths=len(paths.tested),
             leaks=[_within(target, leak) for leak in found.leaks],
             taints=found.taints,
             caveats=caveats,
         )
+
+    def _follow(
+        self, paths: OtherPaths, values: Values, found: _Gathered, look_at: Callable[..., None]
+    ) -> None:
+        """Each path also gets a t-test, for its outputs and for the orders that no probe shows."""
+        assessment = replace(self.assessment, checkpoints=None, cluster=None)
+        for other in () if found.leaks else paths:
+            traces = assessment.length(other)
+            if assessment.battery.names == Battery().names:
+                traces = min(traces, BRIEF_TRACES)
+            design = replace(assessment.design, held={**assessment.design.held, **values})
+            test = replace(assessment, design=design, traces=traces).t_test(other)
+            problem = test.trial.problem and f"On another path through its branches: {test.trial.problem}"
+            found.trials.append(replace(test.trial, problem=problem))
+            found.leaks += (_found_at(leak, values) for leak in test.leaks)
+            if not test.measured.has_wrong_output:
+                look_at(other, values, may_test=not found.leaks)
+            if found.leaks or problem:
+                return
+        if paths.gap:
+            found.trials.append(Trial(fewest_traces=0, problem=paths.gap))
 
     def _look_at(
         self,
@@ -160,7 +191,7 @@ class Examination:
 
 def _found_at(leak: Leak, values: Values) -> Leak:
     texts = dict.fromkeys(filter(None, (spelt(values), leak.public_inputs)))
-    return replace(leak, public_inputs=" ".join(texts))
+    return replace(leak, public_inputs=" ".join(texts) or None)
 
 
 def _within(target: Target, leak: Leak) -> Leak:

@@ -1,6 +1,6 @@
 """A circuit, with the host's sharing in front of it, as a function of secrets and uniform bits."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -10,6 +10,7 @@ from leaklab._random import derive_key, random_bytes
 from leaklab._ranges import WordRange, picked
 from leaklab.kernels.manifest.kernel import Argument
 from leaklab.sim.circuit import Words
+from leaklab.sim.guards.guards import Guard
 from leaklab.sim.prover.host import AND as AND
 from leaklab.sim.prover.host import CONSTANT as CONSTANT
 from leaklab.sim.prover.host import INPUT as INPUT
@@ -52,16 +53,30 @@ class Problem:
     """For random inputs that make a number in a range, the literal that says it is not rejected."""
     stand_ins: dict[int, int] = field(default_factory=dict)
     """For each share that such bits make, the literal of an input that may be anything."""
+    guarded: tuple[int, ...] = ()
+    """The random inputs that steer a branch. Their conditions say that it goes this way."""
     is_exact: bool = True
     """If not, some shares may be anything, so what depends on them need not leak."""
 
     def unconditional(self) -> "Problem":
         """For the rules, which take random bits as uniform. What they prove of it is true."""
-        if not self.stand_ins:
+        if not (self.stand_ins or self.guarded):
             return self
         nodes = self.nodes.copy()
         nodes[list(self.stand_ins), 1] = list(self.stand_ins.values())
-        return replace(self, nodes=nodes, conditions={}, stand_ins={}, is_exact=False)
+        nodes[list(self.guarded), 1] = Role.PUBLIC
+        nodes[list(self.guarded), 2] = len(self.trials) + np.arange(len(self.guarded))
+        trials = np.append(self.trials, _trials(np.ones(len(self.guarded), np.bool_)))
+        return replace(self, nodes=nodes, trials=trials, conditions={}, stand_ins={}, guarded=(), is_exact=False)
+
+    def given(self, guards: Iterable[Guard]) -> "Problem":
+        node_of = {number: node for node, number in self.inputs.tolist()}
+        found = {
+            node_of[number]: guard.literal + 2 * self.shift
+            for guard in guards
+            for number in guard.inputs.tolist()
+        }
+        return replace(self, conditions=self.conditions | found, guarded=tuple(found))
 
     def literals(self, of_circuit: Words) -> Words:
         return _shifted(of_circuit, self.shift)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain, repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,7 @@ from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.sim import coverage
 from leaklab.sim.causes.of_proofs import ProofCauses
 from leaklab.sim.checking.assessment import Assessment
+from leaklab.sim.guards.paths import OtherPaths
 from leaklab.sim.probes import LeakageModel
 from leaklab.sim.prover.decisions import LEAK, PROVED, UNDECIDED
 from leaklab.sim.prover.goal import ProofGoal, book_circuit, goal_of
@@ -49,6 +51,7 @@ _STEERED = (
     "It is proved only at {count} of the values of the public {names}, which steers the code. For "
     "a proof at one value, hold it with --input."
 )
+_ON_SOME_PATHS = "It is proved on {count} paths, and its branches on randomness allow more."
 _IDEAL_MASKS = (
     "The latency core's memory masks are uniform and independent for each address and seed, "
     "although they come from 32-bit seeds."
@@ -114,8 +117,9 @@ class Proof:
         attempt = self.attempt(target, limits)
         results, taints, is_cut = [attempt.result], [target.taint], attempt.reached_limit
         del attempt
-        variants = Variants(image, target.steering, 0, make)
-        for values, other in variants if results[0].verdict is not ProofVerdict.LEAK else ():
+        variants, paths = Variants(image, target.steering, 0, make), OtherPaths(target)
+        others = chain(zip(repeat({}), paths), variants)
+        for values, other in others if results[0].verdict is not ProofVerdict.LEAK else ():
             if isinstance(other, str):
                 results.append(self._nothing_known(image, build, model, other))
                 continue
@@ -123,7 +127,7 @@ class Proof:
             taints.append(other.taint)
             if results[-1].verdict is ProofVerdict.LEAK:
                 break
-        result = joined(target, results, taints, variants.caveats())
+        result = joined(target, results, taints, [*paths.caveats(), *variants.caveats()], paths)
         if result.verdict is ProofVerdict.LEAK or is_cut:
             return result
         traces = TRACES_IF_ASSUMED if result.assumes_ideal_masks else _GUARD_TRACES
@@ -213,7 +217,7 @@ class Proof:
 
 
 def found_at(result: ProofResult, values: Values) -> ProofResult:
-    leaks = (replace(leak, public_inputs=spelt(values)) for leak in result.leaks)
+    leaks = (replace(leak, public_inputs=spelt(values) or None) for leak in result.leaks)
     return replace(result, leaks=tuple(leaks))
 
 
@@ -222,11 +226,15 @@ def joined(
     results: Sequence[ProofResult],
     taints: Sequence[TaintRecord],
     caveats: Iterable[Caveat],
+    paths: OtherPaths,
 ) -> ProofResult:
     """From the results at several values of the public inputs. The first is the target's."""
     kernel = target.image.kernel
     ranks = [ProofVerdict.LEAK, ProofVerdict.UNKNOWN, ProofVerdict.PROVED]
     worst = min(results, key=lambda result: ranks.index(result.verdict))
+    if worst.verdict is ProofVerdict.PROVED and not paths.are_all:
+        reason = _ON_SOME_PATHS.format(count=len(paths.tested))
+        worst = replace(worst, verdict=ProofVerdict.UNKNOWN, reason=reason)
     if target.steering and worst.verdict is ProofVerdict.PROVED:
         names = " and ".join(public.name for public in target.steering)
         reason = _STEERED.format(count=len(results), names=names)
@@ -248,6 +256,7 @@ def joined(
         probes_leaking=sum(result.probes_leaking for result in results),
         probes_undecided=sum(result.probes_undecided for result in results),
         caveats=tuple(caveats),
+        paths=len(paths.tested),
         random_bits=target.image.random_bits(target.timeline),
         unreached=coverage.unreached_lines(target.image, taints),
         left_behind=coverage.left_behind(taints),

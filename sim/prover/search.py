@@ -35,7 +35,7 @@ _NOT_AFFINE = (
     "`check` tests such probes one by one."
 )
 _NOT_UNIFORM = (
-    "Some probes rest on masks that are uniform in a range, and not bit by bit, and depend on too "
+    "Some probes rest on masks that lie in a range or steer a branch, and depend on too "
     "many bits to count. `check` tests them one by one."
 )
 

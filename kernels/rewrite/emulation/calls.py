@@ -116,6 +116,8 @@ class Program:
                 break
             yield decoded
             following = machine.execute(decoded)
+            if isinstance(following, Sampled) and not following.is_share:
+                following = int(following.words[0])  # as in rejection sampling: all follow one call
             pc = following if isinstance(following, int) else definite(following)
         raise UndefinedError
 

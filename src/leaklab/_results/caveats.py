@@ -14,6 +14,7 @@ class CaveatKind(StrEnum):
     MOVED_CODE = "moved-code"
     HELD_INPUT = "held-input"
     STEERING_INPUT = "steering-input"
+    RANDOM_PATHS = "random-paths"
     NO_REFERENCE = "no-reference"
     SMALL_CLASS = "small-class"
     NO_PAIRS = "no-pairs"

@@ -65,6 +65,8 @@ class OfCode(Qualified):
     elf_sha256: str
     random_bits: int | None = None
     """What one call took from the lab's generator, if the manifest asks for one."""
+    paths: int = 1
+    """How many ways through its branches on randomness were examined one by one."""
     unreached: tuple[str, ...] = ()
     """The lines, as `file:line`, with code that may handle a share and that no test ran."""
     left_behind: tuple[str, ...] = ()

@@ -1,0 +1,1 @@
+"""Keeps code that branches on randomness on the sliced engine, one path at a time."""

@@ -1,0 +1,139 @@
+"""Leads the specialiser through the branches that depend on randomness alone."""
+
+import random
+from collections import Counter
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from leaklab import _native
+from leaklab._random import PLANE_BYTES, derive_key
+from leaklab.kernels.compile.layout import Layout
+from leaklab.kernels.manifest.kernel import Argument
+from leaklab.sim.guards.condition import condition_of
+from leaklab.sim.guards.guards import Guard
+
+# Beyond this, a condition on shares is taken to vary.
+_MOST_NODES = 200_000
+
+Site = tuple[int, int]
+"""An instruction's address, and a number for each condition that it has in one cycle."""
+
+
+class Decision(NamedTuple):
+    pc: int
+    part: int
+    way: int
+    """0 or 1. Which of them is the taken branch depends on the core."""
+
+    @property
+    def site(self) -> Site:
+        return self.pc, self.part
+
+    @property
+    def other(self) -> "Decision":
+        return self._replace(way=1 - self.way)
+
+
+@dataclass(frozen=True)
+class Route:
+    """The path that is wanted. Where it says nothing, chance decides."""
+
+    start: tuple[Decision, ...] = ()
+    usual: tuple[Decision, ...] = ()
+    """After the start, at each site."""
+    detours: tuple[bool, ...] = (False,)
+    """For the visits to each site in turn, over and over: whether to go the other way."""
+
+
+def _is_uniform(argument: Argument) -> bool:
+    return argument.role == "random" and not argument.within
+
+
+class Guide:
+    def __init__(
+        self,
+        specialiser: _native.Specialiser,
+        soc: _native.SymbolicSoc,
+        layout: Layout,
+        route: Route,
+        example: bytearray,
+    ) -> None:
+        """It keeps the `example`, which grows meanwhile, on the path."""
+        self._specialiser, self._soc, self._route, self._example = specialiser, soc, route, example
+        # What lies past the buffers is the generator's, and so is the last entry.
+        self._is_random = np.repeat(
+            [*(_is_uniform(b.argument) and b != layout.seeds for b in layout.inputs), True],
+            [*(len(buffer.addresses) for buffer in layout.inputs), 1],
+        )
+        self._usual = {decision.site: decision.way for decision in route.usual}
+        self._visits, self._chance = Counter[Site](), random.Random(0)
+        self._guard_of: dict[int, Guard] = {}
+        self._cycle, self._part = -1, 0
+        self.decisions: list[Decision] = []
+
+    def guards(self) -> list[Guard]:
+        return list({guard.literal: guard for guard in self._guard_of.values()}.values())
+
+    def decide(self) -> bool:
+        """Whether the specialiser can go on from the cycle at which it has stopped."""
+        if not (literal := self._soc.condition()):
+            return False
+        nodes, inputs = self._specialiser.excerpt(literal)
+        if len(nodes) > _MOST_NODES:
+            return False
+        bits = inputs.ravel().tolist()
+        earlier = 1
+        for other in sorted({self._guard_of[bit].literal for bit in bits if bit in self._guard_of}):
+            earlier = self._specialiser.both(earlier, other)
+        ways = [self._guard(self._specialiser.both(earlier, literal ^ 1 ^ way)) for way in (0, 1)]
+        possible = {
+            way: guard for way, guard in enumerate(ways) if guard and not guard.condition.is_impossible
+        }
+        if len(possible) == 1:  # so it only seems to depend on anything
+            self._specialiser.assume(literal ^ 1 ^ next(iter(possible)))
+            return True
+        drawable = {way: guard for way, guard in possible.items() if guard.condition.can_be_drawn}
+        if not (drawable and self._is_random.take(inputs // 8, mode="clip").all()):
+            return False
+        way = self._choose(drawable)
+        self._specialiser.assume(literal ^ 1 ^ way)
+        self._guard_of |= dict.fromkeys(drawable[way].inputs.tolist(), drawable[way])
+        self._lead_example(drawable[way])
+        return True
+
+    def _guard(self, literal: int) -> Guard | None:
+        if not literal:
+            return None
+        nodes, inputs = self._specialiser.excerpt(literal)
+        return Guard(literal, condition_of(nodes.tobytes(), bool(literal & 1)), inputs.ravel())
+
+    def _choose(self, ways: dict[int, Guard]) -> int:
+        if self._cycle != self._soc.cycles():
+            self._cycle, self._part = self._soc.cycles(), 1
+        site, route = (self._soc.pc(), self._part), self._route
+        if len(ways) == 1:
+            (way,) = ways
+        elif len(self.decisions) < len(route.start):
+            way = route.start[len(self.decisions)].way
+        elif site in self._usual:
+            way = self._usual[site] ^ route.detours[self._visits[site] % len(route.detours)]
+        else:
+            chances = [ways[way].condition.chance + 1e-9 for way in (0, 1)]
+            (way,) = self._chance.choices((0, 1), chances)
+        self._visits[site] += 1
+        self._part = 2 * self._part + way
+        self.decisions.append(Decision(*site, way))
+        return way
+
+    def _lead_example(self, guard: Guard) -> None:
+        places, shifts = guard.inputs // 8, (guard.inputs % 8).astype(np.uint8)
+        example = np.frombuffer(self._example, np.uint8)
+        old = example[places] >> shifts & 1
+        planes = np.repeat(0xFF * old[None, None, :, None], PLANE_BYTES, axis=3)
+        key = derive_key(len(self.decisions), "example")
+        new = guard.condition.satisfied(planes, key, range(1))[0, 0, :, 0] & 1
+        if (new != old).any():
+            np.bitwise_xor.at(example, places, (new ^ old) << shifts)
+            self._soc.set_example(bytes(self._example))
