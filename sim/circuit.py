@@ -141,7 +141,9 @@ def _constant_bytes(literals: Words) -> bytes:
 class _Run:
     """A specialiser in its SoC, with the generator's bytes made as they are read."""
 
-    def __init__(self, image: Image, model: LeakageModel, known: Mapping[int, int], route: Route = _ANY_ROUTE) -> None:
+    def __init__(
+        self, image: Image, model: LeakageModel, known: Mapping[int, int], route: Route = _ANY_ROUTE
+    ) -> None:
         netlist, placed = (
             load_netlist(image.core, model.probes(image.core)),
             len(image.input_offsets),
@@ -185,7 +187,11 @@ def _endless(image: Image, inputs: bytes) -> Iterator[int]:
 
 
 def _specialise(
-    image: Image, model: LeakageModel, known: Mapping[int, int], watch: Callable[[int], None], route: Route
+    image: Image,
+    model: LeakageModel,
+    known: Mapping[int, int],
+    watch: Callable[[int], None],
+    route: Route,
 ) -> Circuit:
     run = _Run(image, model, known, route)
     specialiser, soc = run.specialiser, run.soc
@@ -219,9 +225,13 @@ def _specialise(
         require_clean_return(image, Timeline(timeline, image.core.ram), record)
     outputs = soc.read_bytes(image.output_offsets).ravel()
     return Circuit(
-        specialiser.nodes(), specialiser.flips(), specialiser.samples(), outputs, timeline,
- np.concatenate([np.zeros(0, np.uint32), *(guard.as_words() for guard in guards)]),
- np.array(run.guide.decisions, np.uint32).reshape(-1, 3),
+        specialiser.nodes(),
+        specialiser.flips(),
+        specialiser.samples(),
+        outputs,
+        timeline,
+        np.concatenate([np.zeros(0, np.uint32), *(guard.as_words() for guard in guards)]),
+        np.array(run.guide.decisions, np.uint32).reshape(-1, len(Decision._fields)),
     )
 
 

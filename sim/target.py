@@ -215,14 +215,13 @@ def sliced_target(
     known = known_bytes(image.layout, [public.name for public in symbolic])
     held = known_bytes(image.layout, [public.name for public in free])
     steering = sorted(known.keys() - held.keys())
-    circuit, known = _with_most_bytes_free(circuit, known, steering, with_known)
-    # The way that a branch took last is the one that leaves its loop.
-    usual = tuple({decision.site: decision for decision in circuit.path}.values())
-    if not set(circuit.path) <= set(usual):
+    circuit, constant = _with_most_bytes_free(circuit, known, steering, with_known)
+    route = Route.usual_on(circuit.path)
+    if any(route.usual[decision.site] != decision.way for decision in circuit.path):
         with suppress(InputError):
-            shortest = specialise(image, model, known, watch, keep=keep, route=Route((), usual))
+            shortest = specialise(image, model, constant, watch, keep=keep, route=route)
             circuit = circuit if shortest.stopped_at else shortest
-    return _with_circuit(image, build, model, circuit, tuple(symbolic), known)
+    return _with_circuit(image, build, model, circuit, tuple(symbolic), constant)
 
 
 def _with_circuit(
@@ -236,7 +235,9 @@ def _with_circuit(
     timeline = Timeline(circuit.timeline, image.core.ram)
     image = _as_run(image, timeline, circuit.redraw)
     engine = SlicedEngine(image, model, circuit)
-    return Target(build, image, model, engine, timeline, circuit, symbolic, None, circuit.path, known)
+    return Target(
+        build, image, model, engine, timeline, circuit, symbolic, None, circuit.path, known
+    )
 
 
 def target_along(target: Target, route: Route) -> Target:

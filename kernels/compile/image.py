@@ -119,7 +119,9 @@ class Image:
     def supplied_for(self, timeline: Timeline, redraw: Redraw | None = None) -> "Image":
         """The same, with as many of the generator's bytes among its inputs as this run drew."""
         image = copy.copy(self)
-        image.layout = replace(self.layout, fresh_bytes=(self.random_bits(timeline) or 0) // 8, redraw=redraw)
+        image.layout = replace(
+            self.layout, fresh_bytes=(self.random_bits(timeline) or 0) // 8, redraw=redraw
+        )
         return image
 
     def random_bits(self, timeline: Timeline) -> int | None:

@@ -22,8 +22,8 @@ from leaklab.sim.prover.limits import Limits
 from leaklab.sim.prover.proof import TRACES_IF_ASSUMED, Attempt, Proof
 from leaklab.sim.public_values import Values, Variants, spelt
 from leaklab.sim.target import Target, target_of
-from leaklab.tvla.bit_tests import BitTest
 from leaklab.tvla.battery import Battery
+from leaklab.tvla.bit_tests import BitTest
 from leaklab.tvla.controls import BRIEF_TRACES
 from leaklab.tvla.judge import Trial, judge
 
@@ -83,7 +83,13 @@ class Examination:
         limits = prover.limits() if prover else None
         make = partial(target_of, build=target.build, model=target.model, engine=target.engine.name)
         variants = Variants(target.image, target.steering, self.assessment.design.seed, make)
-        look_at = partial(self._look_at, found, prover, limits, (1 + len(variants)) * (_USUAL_PATHS if target.path else 1))
+        look_at = partial(
+            self._look_at,
+            found,
+            prover,
+            limits,
+            (1 + len(variants)) * (_USUAL_PATHS if target.path else 1),
+        )
 
         # Where timing varies, only a test of like with like can name the lines.
         is_named = test.trial.found_leak and not target.engine.divergences
@@ -97,7 +103,7 @@ class Examination:
                 if found.leaks:
                     break
 
-        caveats, result = [*paths.caveats(), *variants.caveats()], None
+        caveats, result = [*(() if found.leaks else paths.caveats()), *variants.caveats()], None
         if prover:
             taints = [target.taint, *found.taints]
             result = proof.joined(target, found.proofs, taints, caveats, paths)
@@ -131,7 +137,9 @@ class Examination:
                 traces = min(traces, BRIEF_TRACES)
             design = replace(assessment.design, held={**assessment.design.held, **values})
             test = replace(assessment, design=design, traces=traces).t_test(other)
-            problem = test.trial.problem and f"On another path through its branches: {test.trial.problem}"
+            problem = (
+                test.trial.problem and f"On another path through its branches: {test.trial.problem}"
+            )
             found.trials.append(replace(test.trial, problem=problem))
             found.leaks += (_found_at(leak, values) for leak in test.leaks)
             if not test.measured.has_wrong_output:

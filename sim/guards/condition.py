@@ -82,7 +82,8 @@ class Condition:
             else:
                 drawn = self._uniform(own_key, blocks, copies)
             taken = failing & self.holds(drawn)
-            planes, failing = planes & ~taken | drawn & taken, failing & ~taken
+            planes = planes ^ np.bitwise_and(planes ^ drawn, taken, dtype=np.uint8)
+            failing ^= taken
         return planes
 
     def _uniform(self, key: bytes, blocks: range, copies: int) -> Planes:

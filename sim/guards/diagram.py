@@ -1,4 +1,4 @@
-"""Draws the bits that satisfy a rare condition, such as a word of zero, from its decision diagram."""
+"""Draws bits that satisfy a rare condition, such as a word of zero, from a decision diagram."""
 
 from dataclasses import dataclass
 from functools import cache

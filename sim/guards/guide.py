@@ -2,7 +2,8 @@
 
 import random
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,8 @@ class Decision(NamedTuple):
     part: int
     way: int
     """0 or 1. Which of them is the taken branch depends on the core."""
+    turn: int
+    """How often in a row this site has tested no new bits, as in a loop of random length."""
 
     @property
     def site(self) -> Site:
@@ -41,10 +44,15 @@ class Route:
     """The path that is wanted. Where it says nothing, chance decides."""
 
     start: tuple[Decision, ...] = ()
-    usual: tuple[Decision, ...] = ()
+    usual: Mapping[Site, int] = field(default_factory=dict)
     """After the start, at each site."""
     detours: tuple[bool, ...] = (False,)
     """For the visits to each site in turn, over and over: whether to go the other way."""
+
+    @staticmethod
+    def usual_on(path: Iterable[Decision]) -> "Route":
+        """The way that a branch took last is the one that leaves its loop."""
+        return Route(usual={decision.site: decision.way for decision in path})
 
 
 def _is_uniform(argument: Argument) -> bool:
@@ -67,7 +75,7 @@ class Guide:
             [*(_is_uniform(b.argument) and b != layout.seeds for b in layout.inputs), True],
             [*(len(buffer.addresses) for buffer in layout.inputs), 1],
         )
-        self._usual = {decision.site: decision.way for decision in route.usual}
+        self._turns: dict[Site, int] = {}
         self._visits, self._chance = Counter[Site](), random.Random(0)
         self._guard_of: dict[int, Guard] = {}
         self._cycle, self._part = -1, 0
@@ -89,7 +97,9 @@ class Guide:
             earlier = self._specialiser.both(earlier, other)
         ways = [self._guard(self._specialiser.both(earlier, literal ^ 1 ^ way)) for way in (0, 1)]
         possible = {
-            way: guard for way, guard in enumerate(ways) if guard and not guard.condition.is_impossible
+            way: guard
+            for way, guard in enumerate(ways)
+            if guard and not guard.condition.is_impossible
         }
         if len(possible) == 1:  # so it only seems to depend on anything
             self._specialiser.assume(literal ^ 1 ^ next(iter(possible)))
@@ -97,7 +107,7 @@ class Guide:
         drawable = {way: guard for way, guard in possible.items() if guard.condition.can_be_drawn}
         if not (drawable and self._is_random.take(inputs // 8, mode="clip").all()):
             return False
-        way = self._choose(drawable)
+        way = self._choose(drawable, is_new=not self._guard_of.keys() >= set(bits))
         self._specialiser.assume(literal ^ 1 ^ way)
         self._guard_of |= dict.fromkeys(drawable[way].inputs.tolist(), drawable[way])
         self._lead_example(drawable[way])
@@ -109,7 +119,7 @@ class Guide:
         nodes, inputs = self._specialiser.excerpt(literal)
         return Guard(literal, condition_of(nodes.tobytes(), bool(literal & 1)), inputs.ravel())
 
-    def _choose(self, ways: dict[int, Guard]) -> int:
+    def _choose(self, ways: dict[int, Guard], *, is_new: bool) -> int:
         if self._cycle != self._soc.cycles():
             self._cycle, self._part = self._soc.cycles(), 1
         site, route = (self._soc.pc(), self._part), self._route
@@ -117,14 +127,15 @@ class Guide:
             (way,) = ways
         elif len(self.decisions) < len(route.start):
             way = route.start[len(self.decisions)].way
-        elif site in self._usual:
-            way = self._usual[site] ^ route.detours[self._visits[site] % len(route.detours)]
+        elif site in route.usual:
+            way = route.usual[site] ^ route.detours[self._visits[site] % len(route.detours)]
         else:
             chances = [ways[way].condition.chance + 1e-9 for way in (0, 1)]
             (way,) = self._chance.choices((0, 1), chances)
         self._visits[site] += 1
         self._part = 2 * self._part + way
-        self.decisions.append(Decision(*site, way))
+        self._turns[site] = 0 if is_new else self._turns.get(site, -1) + 1
+        self.decisions.append(Decision(*site, way, self._turns[site]))
         return way
 
     def _lead_example(self, guard: Guard) -> None:

@@ -1,6 +1,8 @@
 """The other paths of code that branches on randomness, each as a target of its own."""
 
-from collections.abc import Collection, Iterator
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import replace
 from itertools import cycle
 
 from leaklab._errors import InputError
@@ -11,79 +13,87 @@ from leaklab.sim.target import Target, target_along
 
 Path = tuple[Decision, ...]
 
-# With the first two, each visit to a branch goes the other way once. The last rejects twice.
-_DETOURS = ((True, False), (False, True), (True, True, False))
-_MOST_PATHS = 64
+# Between them, each visit to a branch goes the other way once.
+_ALTERNATING = ((True, False), (False, True))
+_TWICE, _OFTEN = (True, True, False), (*[True] * 16, False)
+_MOST_PATHS, _MOST_WITHOUT_SHARES = 64, 16
+_REMEDY = "Test a smaller part, or fix that randomness for the test."
 
 
 class OtherPaths:
     def __init__(self, target: Target) -> None:
-        self._target = target
+        self._target, self._route = target, Route.usual_on(target.path)
+        self._moves_shares = False
+        """Whether the paths differ in how often they handle shares."""
         self.tested: list[Path] = [target.path]
         self.gap: str | None = None
-        """Which way could not be tested."""
+        """Which way had to be tested, and could not be."""
 
     def __iter__(self) -> Iterator[Target]:
-        first, covers_each_visit = self._target.path, True
-        if not first:
+        if not self._target.path:
             return
-        usual = tuple({decision.site: decision for decision in first}.values())
-        for detours in _DETOURS:
-            route = Route((), usual, detours)
+        covers_each_visit = True
+        for detours in (*_ALTERNATING, _TWICE, _OFTEN):
+            if detours is _OFTEN and not self._moves_shares:
+                break
+            route = replace(self._route, detours=detours)
             try:
                 other = target_along(self._target, route)
             except InputError:  # so many rejections may well overrun a buffer of randomness
                 other = None
-            if len(detours) == 2:
+            if detours in _ALTERNATING:
                 covers_each_visit &= other is not None and _follows(other, route)
             if other and other.path not in self.tested:
-                self.tested.append(other.path)
-                yield other
-        singles = [] if covers_each_visit else list(_forks(first))
-        while start := singles.pop(0) if singles else self._to_a_new_way():
-            if self._is_taken(start):
-                continue
-            if len(self.tested) == _MOST_PATHS:
-                self._give_up(start, f"there are more than {_MOST_PATHS} paths to test")
-                return
-            other = self._along(Route(start, usual))
-            if other.path[: len(start)] != start:
-                self._give_up(start, "the randomness that leads there is too hard to find")
-                return
-            self.tested.append(other.path)
-            yield other
+                yield self._noted(other)
+        if not covers_each_visit:
+            yield from self._from(_forks(self._target.path), is_needed=True)
+        yield from self._from(self._new(lambda step: (step.site, step.way)), is_needed=True)
+        yield from self._from(self._new(lambda step: step), is_needed=self._moves_shares)
 
-    def _along(self, route: Route) -> Target:
-        try:
-            return target_along(self._target, route)
-        except InputError as error:
-            place = self._places(route.start[-1:])
-            raise InputError(f"When the branch at {place} goes the other way: {error}") from None
+    def _from(self, starts: Iterable[Path], *, is_needed: bool) -> Iterator[Target]:
+        for start in (start for start in starts if not self._is_taken(start)):
+            where = branch_lines(self._target.image, start[-1:])
+            why = f"there are more than {_MOST_PATHS} paths to test"
+            if len(self.tested) < (_MOST_PATHS if is_needed else _MOST_WITHOUT_SHARES):
+                try:
+                    other = target_along(self._target, replace(self._route, start=start))
+                except InputError as error:
+                    if not is_needed:
+                        return
+                    message = f"When the branch at {where} goes the other way: {error}"
+                    raise InputError(message) from None
+                if other.path[: len(start)] == start:
+                    yield self._noted(other)
+                    continue
+                why = "the randomness that leads there is too hard to find"
+            if is_needed:
+                self.gap = f"The branch at {where} was not tested both ways: {why}. {_REMEDY}"
+            return
 
-    def _to_a_new_way(self) -> Path | None:
-        seen = {decision for path in self.tested for decision in path}
-        new = (start for path in self.tested for start in _forks(path, seen))
-        return next(new, None)
+    def _noted(self, other: Target) -> Target:
+        self.tested.append(other.path)
+        self._moves_shares |= _work_on_shares(other) != _work_on_shares(self._target)
+        return other
+
+    def _new(self, kind: Callable[[Decision], Hashable]) -> Iterator[Path]:
+        """Starts that end in a kind of decision which no path has made so far."""
+        for path in self.tested:  # it grows meanwhile
+            seen = {kind(step) for other in self.tested for step in other}
+            for start in _forks(path):
+                if kind(start[-1]) not in seen:
+                    yield start
+                    seen |= set(map(kind, self.tested[-1]))
 
     def _is_taken(self, start: Path) -> bool:
         return any(path[: len(start)] == start for path in self.tested)
-
-    def _give_up(self, start: Path, why: str) -> None:
-        self.gap = (
-            f"The branch on randomness at {self._places(start[-1:])} was not tested both ways: "
-            f"{why}. Test a smaller part, or take the randomness straight from the lab's generator."
-        )
 
     @property
     def are_all(self) -> bool:
         """Whether the code has no paths but those tested, unlike any loop that rejects."""
         return all(self._is_taken(start) for path in self.tested for start in _forks(path))
 
-    def _places(self, decisions: Path) -> str:
-        return branch_lines(self._target.image, decisions)
-
     def caveats(self) -> Iterator[Caveat]:
-        if len(self.tested) > 1:
+        if len(self.tested) > 1 and not self.gap:
             which = "all that there are"
             if not self.are_all:
                 which = "on which each such branch goes both ways, but not in every combination"
@@ -91,15 +101,19 @@ class OtherPaths:
             yield Caveat(kind=CaveatKind.RANDOM_PATHS, text=text)
 
 
-def _forks(path: Path, seen: Collection[Decision] = ()) -> Iterator[Path]:
-    """The starts of the paths that leave this one, by a way that was not `seen`."""
-    return ((*path[:n], step.other) for n, step in enumerate(path) if step.other not in seen)
+def _forks(path: Path) -> Iterator[Path]:
+    """The starts of the paths that leave this one."""
+    return ((*path[:number], step.other) for number, step in enumerate(path))
+
+
+def _work_on_shares(target: Target) -> Counter[int]:
+    return Counter({pc: target.taint.executed[pc] for pc in target.taint.handling_shares})
 
 
 def _follows(target: Target, route: Route) -> bool:
-    """Whether it went to the end, and made every detour."""
-    for usual in route.usual:
-        ways = (decision != usual for decision in target.path if decision.site == usual.site)
+    """Whether it went to the end, and made every detour that it came to."""
+    for site, usual in route.usual.items():
+        ways = (step.way != usual for step in target.path if step.site == site)
         if any(way != wanted for way, wanted in zip(ways, cycle(route.detours))):
             return False
     return target.circuit is not None

@@ -148,7 +148,8 @@ void bind_sim(nb::module_& module) {
                       const Column& port) { return table_of(self.read(words_of(port))); })
       .def("set_recording", &Specialiser::set_recording)
       .def("clock_edge", &Specialiser::clock_edge)
-      .def("both", [](Specialiser& self, Literal a, Literal b) { return self.graph().make_and(a, b); })
+      .def("both",
+           [](Specialiser& self, Literal a, Literal b) { return self.graph().make_and(a, b); })
       .def("assume", &Specialiser::assume)
       .def("excerpt",
            [](Specialiser& self, Literal literal) {

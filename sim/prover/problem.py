@@ -67,7 +67,15 @@ class Problem:
         nodes[list(self.guarded), 1] = Role.PUBLIC
         nodes[list(self.guarded), 2] = len(self.trials) + np.arange(len(self.guarded))
         trials = np.append(self.trials, _trials(np.ones(len(self.guarded), np.bool_)))
-        return replace(self, nodes=nodes, trials=trials, conditions={}, stand_ins={}, guarded=(), is_exact=False)
+        return replace(
+            self,
+            nodes=nodes,
+            trials=trials,
+            conditions={},
+            stand_ins={},
+            guarded=(),
+            is_exact=False,
+        )
 
     def given(self, guards: Iterable[Guard]) -> "Problem":
         node_of = {number: node for node, number in self.inputs.tolist()}

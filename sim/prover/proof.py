@@ -127,7 +127,8 @@ class Proof:
             taints.append(other.taint)
             if results[-1].verdict is ProofVerdict.LEAK:
                 break
-        result = joined(target, results, taints, [*paths.caveats(), *variants.caveats()], paths)
+        covered = () if results[-1].verdict is ProofVerdict.LEAK else paths.caveats()
+        result = joined(target, results, taints, [*covered, *variants.caveats()], paths)
         if result.verdict is ProofVerdict.LEAK or is_cut:
             return result
         traces = TRACES_IF_ASSUMED if result.assumes_ideal_masks else _GUARD_TRACES

@@ -12,6 +12,7 @@ from leaklab.sim.verilator import VerilatorEngine
 from support.engines import assert_same
 from support.kernels import source_of, target_of, write_kernel
 from support.randomness import ARGS, CLEAN, COPY, FUNCTIONS, HEADER, calling, refresh
+from support.tiers import case
 
 BELOW = """
 static uint32_t below(uint32_t bound) {
@@ -62,7 +63,9 @@ def test_hundreds_of_draws_are_uniform_whatever_the_batches(tmp_path):
 
 
 def test_a_rare_way_is_drawn_uniformly(tmp_path):
-    before = "static int rare(void) { uint32_t r = rand32(); return r - 0x12345678 < 5 ? r : rand8(); }"
+    before = (
+        "static int rare(void) { uint32_t r = rand32(); return r - 0x12345678 < 5 ? r : rand8(); }"
+    )
     (other,) = OtherPaths(samples_of(tmp_path, "rare()", before=before))
     counts = Counter((drawn(other, range(10 * BLOCK)).ravel() - 0x12345678).tolist())
     assert sorted(counts) == [0, 1, 2, 3, 4]
@@ -71,7 +74,11 @@ def test_a_rare_way_is_drawn_uniformly(tmp_path):
 
 def test_a_sound_kernel_passes_and_says_how_its_paths_were_covered(tmp_path):
     result = check(refresh(tmp_path, "below(3329)", before=BELOW))
-    assert (result.verdict, result.engine, result.constant_time) == ("no-leak-detected", "sliced", False)
+    assert (result.verdict, result.engine, result.constant_time) == (
+        "no-leak-detected",
+        "sliced",
+        False,
+    )
     assert (result.proof, result.unreached, result.random_bits) == ("unknown", (), 16)
     assert result.paths >= 3
     assert f"proved on {result.paths} paths" in result.proof_result.reason
@@ -121,11 +128,15 @@ def test_a_leak_on_a_rejecting_path_alone_is_found(tmp_path, accept, only, optio
 
 
 def on_rejection(folder, flaw):
-    return calling(folder, REJECTING.format(accept=RARELY, only="", flaw=flaw) + CLEAN, model="values")
+    return calling(
+        folder, REJECTING.format(accept=RARELY, only="", flaw=flaw) + CLEAN, model="values"
+    )
 
 
 def test_a_branch_on_a_share_on_a_rejecting_path_is_found(tmp_path):
-    result = check(on_rejection(tmp_path, "lw s3, 0(s0); bltz s3, 4f; nop; 4: li s3, 0"), traces=600)
+    result = check(
+        on_rejection(tmp_path, "lw s3, 0(s0); bltz s3, 4f; nop; 4: li s3, 0"), traces=600
+    )
     assert (result.verdict, result.leaks[0].kind) == ("leak", "timing")
 
 
@@ -136,7 +147,9 @@ def test_a_wrong_result_on_a_rejecting_path_is_no_pass(tmp_path):
 
 
 def test_a_trap_on_a_rejecting_path_names_the_branch(tmp_path):
-    with pytest.raises(leaklab.InputError, match=r"branch at .*kernel.S:\d+ goes the other way.*trapped"):
+    with pytest.raises(
+        leaklab.InputError, match=r"branch at .*kernel.S:\d+ goes the other way.*trapped"
+    ):
         check(on_rejection(tmp_path, "lw zero, 0(zero)"))
 
 
@@ -157,6 +170,17 @@ def test_a_mask_that_steers_a_branch_is_not_taken_for_uniform(tmp_path, branch, 
     result = check(kernel)
     assert result.proof == proof
     assert (result.verdict == "leak") == (proof == "leak")
+
+
+@pytest.mark.parametrize(
+    ("mask", "flaw", "verdict"),
+    [(7, UNMASK, "leak"), (7, "nop", "no-leak-detected"), case(127, "nop", "invalid", long=True)],
+)
+def test_each_length_of_a_loop_on_shares_is_tested(tmp_path, mask, flaw, verdict):
+    loop = f"""call rand8; andi a0, a0, {mask}; li t1, 0
+    1: lw s2, 0(s0); beq a0, t1, 2f; addi t1, t1, 1; j 1b
+    2: li t0, 5; bne t1, t0, 3f; {flaw}; 3: nop"""
+    assert check(calling(tmp_path, loop + CLEAN, model="values")).verdict == verdict
 
 
 def test_a_way_that_cannot_be_reached_is_no_pass(tmp_path):
@@ -184,7 +208,9 @@ def test_harden_repairs_the_rejecting_path_too(tmp_path):
       uint32_t r;
       while (!(r = rand32())) { y[0] = x[0]; y[0] = x[1]; }
       y[0] = x[0] ^ r; y[1] = x[1] ^ r; }"""
-    kernel = write_kernel(tmp_path, c=HEADER + c, args=ARGS, extra=FUNCTIONS, reference=COPY, model=None)
+    kernel = write_kernel(
+        tmp_path, c=HEADER + c, args=ARGS, extra=FUNCTIONS, reference=COPY, model=None
+    )
     result = leaklab.harden(kernel, output=tmp_path / "out", traces=4000, jobs=1)
     assert (result.verdict, result.check.engine) == ("no-leak-detected", "sliced")
     assert result.check.paths >= 3

@@ -43,11 +43,11 @@ def test_on_verilator(case):
     ("case", "line"),
     [("random-delay", "k.S:11"), pytest.param("rejection", "k.c:16", marks=pytest.mark.long)],
 )
-def test_a_leak_behind_a_delay(case, line):
-    outcome = command("check", CASES / case, "--model", "overwrite", "-n", "300", "--json")
-    assert (outcome.code, outcome.json["proof"]) == (1, "unknown")
-    assert line in {Path(leak["source"]).name for leak in outcome.json["leaks"]}
-    assert outcome.err.index("Verilator, which is far slower") < outcome.err.index("Testing")
+@pytest.mark.parametrize("engine", ["sliced", "verilator"])
+def test_a_leak_behind_a_delay(case, line, engine):
+    result = leaklab.check(CASES / case, model="overwrite", traces=300, engine=engine)
+    assert (result.verdict, result.engine) == ("leak", engine)
+    assert line in {Path(leak.source).name for leak in result.leaks}
 
 
 def test_too_little_randomness_is_an_error():

@@ -89,8 +89,13 @@ def test_a_checks_proof_does_not_depend_on_the_clock(tmp_path, monkeypatch):
     assert first.proof_result.probes_undecided > 0
 
 
+def aligned(tmp_path, body, **options):
+    """The sliced engine would take each path by itself."""
+    return check(tmp_path, body, engine="verilator", **options)
+
+
 def test_sound_code_with_a_random_delay_passes(tmp_path):
-    result = check(tmp_path, SHARES + DELAY + MASKED_BIT)
+    result = aligned(tmp_path, SHARES + DELAY + MASKED_BIT)
     assert (result.verdict, result.constant_time) == ("no-leak-detected", False)
 
 
@@ -99,12 +104,12 @@ def test_a_helper_that_also_serves_the_delay_is_aligned_by_its_call(tmp_path):
         helper: xor s2, s2, s3; xor s2, s2, s3; jr t6
         1: jal t6, helper; addi t5, t5, -1; bgez t5, 1b
         andi s2, t3, 1; andi s3, t4, 1; jal t6, helper\n"""
-    result = check(tmp_path, body)
+    result = aligned(tmp_path, body)
     assert (result.verdict, result.leaks[0].source) == ("leak", f"{tmp_path}/kernel.S:3")
 
 
 def test_shares_in_a_loop_of_varying_length_cannot_be_aligned(tmp_path):
-    result = check(
+    result = aligned(
         tmp_path, f"{SHARES}andi t5, t5, 3\n1: mv s2, t3\naddi t5, t5, -1; bgez t5, 1b\n"
     )
     assert result.verdict == "invalid"
@@ -114,7 +119,7 @@ def test_shares_in_a_loop_of_varying_length_cannot_be_aligned(tmp_path):
 
 @pytest.mark.parametrize(("one_in", "verdict"), [(4, "no-leak-detected"), (64, "invalid")])
 def test_a_rare_path_gets_more_traces_or_no_pass(tmp_path, one_in, verdict):
-    result = check(tmp_path, f"{SHARES}andi t5, t5, {one_in - 1}; bnez t5, 1f\nmv s2, t3\n1:")
+    result = aligned(tmp_path, f"{SHARES}andi t5, t5, {one_in - 1}; bnez t5, 1f\nmv s2, t3\n1:")
     assert result.verdict == verdict
     assert result.probe_test.traces > 6 * BLOCK
 
@@ -126,12 +131,15 @@ def test_a_rare_path_is_not_diluted_once_the_paths_join(tmp_path, between, verdi
     """Only a delay of zero lets one share overwrite the other. Without shares, it may be rare."""
     delay = "andi t5, t5, 15; beqz t5, 2f; 1: li s2, 0; addi t5, t5, -1; bnez t5, 1b; 2:"
     body = f"{SHARES}mv s2, t3; {between}; {delay} mv s2, t4\n"
-    result = check(tmp_path, body, fixed_inputs=1)
+    result = aligned(tmp_path, body, fixed_inputs=1)
     assert (result.verdict, result.probe_test.traces > 3 * BLOCK) == (verdict, verdict == "leak")
 
 
-def test_rejection_of_a_zero_mask_survives_the_masks_off_control(tmp_path):
-    assert check(tmp_path, "mv t6, a1; 1: lw t5, 0(t6); addi t6, t6, 4; beqz t5, 1b\n")
+@pytest.mark.parametrize("engine", ["sliced", "verilator"])
+def test_rejection_of_a_zero_mask_survives_the_masks_off_control(tmp_path, engine):
+    assert check(
+        tmp_path, "mv t6, a1; 1: lw t5, 0(t6); addi t6, t6, 4; beqz t5, 1b\n", engine=engine
+    )
 
 
 @pytest.mark.parametrize(
