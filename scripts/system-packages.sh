@@ -14,10 +14,14 @@ lacks() {
 }
 
 have_any() {
-  for command in "$@"; do
-    if [ -n "$command" ] && command -v "$command" >/dev/null 2>&1; then return 0; fi
+  for found in "$@"; do
+    if [ -n "$found" ] && command -v "$found" >/dev/null 2>&1; then return 0; fi
   done
   return 1
+}
+
+gcc_has() {
+  [ -f "$("$gcc" -print-file-name="$1")" ]
 }
 
 python_has() {
@@ -26,10 +30,19 @@ python_has() {
 
 have_any "${LEAKLAB_VERILATOR:-}" verilator || lacks verilator "Verilator 5 or later"
 have_any "${LEAKLAB_CXX:-}" g++ clang++ c++ || lacks g++ "a C++17 compiler"
-have_any "${LEAKLAB_RISCV_GCC:-}" riscv64-unknown-elf-gcc riscv32-unknown-elf-gcc \
+if have_any "${LEAKLAB_RISCV_GCC:-}" riscv64-unknown-elf-gcc riscv32-unknown-elf-gcc \
   riscv-none-elf-gcc riscv64-elf-gcc riscv32-elf-gcc riscv64-unknown-linux-gnu-gcc \
-  riscv32-unknown-linux-gnu-gcc riscv64-linux-gnu-gcc ||
+  riscv32-unknown-linux-gnu-gcc riscv64-linux-gnu-gcc; then
+  gcc=$found
+else
   lacks gcc-riscv64-unknown-elf "GCC 11 or later for RISC-V"
+  gcc=false
+fi
+# Debian's picolibc serves only Debian's GCC. Other toolchains bring a C library of their own.
+if [ "$gcc" = false ] || [ "$gcc" = riscv64-unknown-elf-gcc ]; then
+  gcc_has picolibc.specs || gcc_has libc.a ||
+    lacks picolibc-riscv64-unknown-elf "picolibc, a C library for the target"
+fi
 python_has 'import ensurepip, venv' || lacks python3-venv "Python 3.11 or later, with venv"
 python_has 'import os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")' ||
   lacks python3-dev "Python's C headers"

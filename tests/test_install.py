@@ -65,7 +65,9 @@ def system_packages(tmp_path, user_id, commands):
 def test_setup_installs_only_what_is_missing(tmp_path):
     done = system_packages(tmp_path, 0, ["apt-get", "sudo", "g++"])
     assert done.returncode == 0
-    assert "Installing with apt-get: verilator gcc-riscv64-unknown-elf\n" in done.stdout
+    assert (
+        "apt-get: verilator gcc-riscv64-unknown-elf picolibc-riscv64-unknown-elf\n" in done.stdout
+    )
     assert "ran apt-get install -y --no-install-recommends verilator gcc-riscv64" in done.stdout
     assert "sudo" not in done.stdout
 
@@ -83,4 +85,5 @@ def test_setup_elsewhere_names_what_is_missing(tmp_path):
     done = system_packages(tmp_path, 0, ["g++", "riscv64-unknown-elf-gcc"])
     assert done.returncode == 1
     assert "Verilator 5 or later" in done.stderr
+    assert "picolibc" in done.stderr
     assert "RISC-V" not in done.stderr

@@ -9,11 +9,12 @@ from pathlib import Path
 
 from leaklab import _progress, _tools
 from leaklab._cache import cached, package_path
-from leaklab._errors import InputError
-from leaklab._tools import RISCV_GCC
+from leaklab._tools import CLANG, RISCV_GCC
 from leaklab.core.configs import BASE, Core
+from leaklab.kernels.compile import lto
 from leaklab.kernels.compile.call import REGISTERS
-from leaklab.kernels.compile.elf import Program, read_elf
+from leaklab.kernels.compile.elf import Program, has_thread_data, read_elf
+from leaklab.kernels.compile.errors import TRACED_SYMBOLS, compile_error, require_linked
 from leaklab.kernels.compile.generator import (
     function_addresses,
     harness_macros,
@@ -24,15 +25,13 @@ from leaklab.kernels.compile.image import Image
 from leaklab.kernels.compile.layout import Layout, lay_out
 from leaklab.kernels.compile.prebuilt import place_harness
 from leaklab.kernels.compile.source_lines import KERNEL_PREFIX, LIBRARY_PREFIX
+from leaklab.kernels.compile.toolchain import COMPILERS, libraries, target_flags
 from leaklab.kernels.manifest.kernel import Kernel
 
-# Without relaxation, nothing is addressed through gp, which the rewriter uses.
-_TARGET = ("-march=rv32imc_zicsr_zifencei", "-mabi=ilp32", "-mno-relax", "-fno-pic")
 _C = ("-O2", "-ffreestanding", "-fno-stack-protector", "-ffunction-sections")
-# Toolchains ship libgcc for rv32im, and seldom for rv32imc.
-_LINK = ("-march=rv32im", "-mabi=ilp32", "-nostdlib", "-static")
+_LINK = ("-nostdlib", "-static")
+_ASSEMBLER_INCLUDE = re.compile(r'\.(?:include|incbin)\s+\\?"([\w ./-]+)')
 _JAL_REACH = (1 << 20) - 1024
-_UNDEFINED = re.compile(r"undefined reference to `([^'\n]+)'")
 
 
 def compile_kernel(kernel: Kernel, core: Core = BASE) -> Image:
@@ -45,7 +44,10 @@ def compile_kernel(kernel: Kernel, core: Core = BASE) -> Image:
             compile_source(kernel, source, Path(scratch, f"source{number}.o"))
             for number, source in enumerate((*kernel.sources, *kernel.support))
         ]
-        elf = link(kernel, layout, core, [*objects, string_functions()], Path(scratch))
+        if bitcode := [path for path in objects if lto.is_bitcode(path.read_bytes())]:
+            merged = lto.merge(bitcode, code_flags(kernel), Path(scratch, "merged.o"))
+            objects = [merged, *(path for path in objects if path not in bitcode)]
+        elf = link(kernel, layout, core, [*objects, runtime(kernel)], Path(scratch))
         require_replaceable(kernel, elf)
         return Image(kernel, layout, core, kept(elf))
 
@@ -78,14 +80,15 @@ def program_flags(program: Program, layout: Layout, kernel: Kernel) -> list[str]
 def assemble(source: Path, target: Path, *flags: str) -> Path:
     """For assembly of our own making, in which an error is not the user's."""
     include = f"-I{package_path('kernels', 'include')}"
-    options = (*_TARGET, include, *flags)
+    options = (*target_flags(), include, *flags)
     _tools.run([RISCV_GCC.find(), *options, "-c", source, "-o", target], f"Building {source.name}")
     return target
 
 
 def link_program(objects: Sequence[Path], target: Path, *flags: str | Path) -> Path:
     """Likewise for objects of our own making."""
-    _tools.run([RISCV_GCC.find(), *_LINK, *flags, *objects, "-o", target], f"Linking {target.name}")
+    command = [RISCV_GCC.find(), *target_flags(), *_LINK, *flags, *objects, "-o", target]
+    _tools.run(command, f"Linking {target.name}")
     return target
 
 
@@ -138,57 +141,63 @@ def link(
         options += ["--unresolved-symbols=ignore-all", f"-Map={elf.with_suffix('.map')}"]
     else:
         options.append("--gc-sections")
+    options += [f"--trace-symbol={name}" for name in TRACED_SYMBOLS]
     passed = [word for option in options for word in ("-Xlinker", option)]
     script = ("-T", package_path("kernels", "target", "kernel.ld"))
-    done = _tools.attempt(
-        [RISCV_GCC.find(), *_LINK, *passed, *script, harness, *objects, "-lgcc", "-o", elf]
-    )
-    if done.returncode == 0:
-        return elf
-    if f"undefined reference to `{kernel.entry}'" in done.stderr:
-        raise InputError(
-            f"{kernel.manifest}: no source defines the entry '{kernel.entry}'. Check its name; "
-            f"it must not be static in C, and needs '.globl {kernel.entry}' in assembly."
-        )
-    if missing := list(dict.fromkeys(_UNDEFINED.findall(done.stderr))):
-        remedy = (
-            "Add its file to 'sources', or to 'support' if only the test needs it. There is no C "
-            "library but memcpy and its kin."
-        )
-        if any(re.search("rand|rng", name, re.IGNORECASE) for name in missing):
-            remedy += " If it is a random generator, name it in 'random_functions'."
-        if missing[0].startswith("LEAKLAB_"):
-            remedy = 'The markers need #include "leaklab.h".'
-        names = ", ".join(f"'{name}'" for name in missing[:10])
-        raise InputError(f"{kernel.name} does not link: no source defines {names}. {remedy}")
-    raise InputError(f"{kernel.name} does not link:\n{_tools.complaint(done)}")
+    inputs = (harness, "-Wl,--start-group", *objects, *libraries().archives, "-Wl,--end-group")
+    command = [RISCV_GCC.find(), *code_flags(kernel), *_LINK, *passed, *script, *inputs]
+    done = _tools.attempt([*command, "-o", elf])
+    require_linked(kernel, done, None if whole else elf)
+    if not harness_flags and has_thread_data(elf):
+        flags = program_flags(read_elf(elf), layout, kernel)
+        return link(kernel, layout, core, objects, folder, symbols, flags, whole=whole)
+    return elf
+
+
+def code_flags(kernel: Kernel) -> list[str]:
+    """With -flto, GCC makes the code as it links."""
+    chosen = [
+        flag for flag in kernel.flags if re.match("-O" if _is_clang(kernel) else "-[Ofm]", flag)
+    ]
+    return [*target_flags(), *_C, *chosen, *_debug_flags(kernel)]
+
+
+def _is_clang(kernel: Kernel) -> bool:
+    return COMPILERS[kernel.compiler] is CLANG
 
 
 def _flags(kernel: Kernel) -> list[str]:
     library = package_path("kernels")
     return [
-        *_TARGET,
+        *target_flags(COMPILERS[kernel.compiler]),
         *_C,
         f"-DLEAKLAB_SHARES={kernel.shares}",
         "-I.",
         f"-I{library / 'include'}",
         f"-I{library / 'masked' / 'include'}",
-        f"-idirafter{library / 'target' / 'libc'}",
-        f"-fdebug-prefix-map={library}={LIBRARY_PREFIX}",
-        f"-fdebug-prefix-map={kernel.folder.resolve()}={KERNEL_PREFIX}",
         *kernel.flags,
+        *libraries().include_flags,
+        *_debug_flags(kernel),
+    ]
+
+
+def _debug_flags(kernel: Kernel) -> list[str]:
+    return [
+        f"-fdebug-prefix-map={package_path('kernels')}={LIBRARY_PREFIX}",
+        f"-fdebug-prefix-map={kernel.folder.resolve()}={KERNEL_PREFIX}",
         "-g",  # changes no code, and markers need it whatever the manifest says
         "-gdwarf-4",  # given version 5, addr2line takes a header's lines for the source's
     ]
 
 
-def _gcc(kernel: Kernel, source: str, *options: str | Path) -> str:
+def _compile(kernel: Kernel, source: str, *options: str | Path) -> str:
+    compiler = COMPILERS[kernel.compiler]
     # A leading dash would make an option of the name, and a leading @ a file of options.
     name = f"./{source}" if source.startswith(("-", "@")) else source
-    done = _tools.attempt([RISCV_GCC.find(), *_flags(kernel), name, *options], kernel.folder)
+    done = _tools.attempt([compiler.find(), *_flags(kernel), name, *options], kernel.folder)
     if done.returncode != 0:
-        RISCV_GCC.version()
-        raise InputError(f"{kernel.folder / source} does not compile:\n{_tools.complaint(done)}")
+        compiler.version()
+        raise compile_error(kernel.folder / source, done)
     return done.stdout
 
 
@@ -199,9 +208,17 @@ def files_read(kernel: Kernel) -> list[Path]:
         rules = Path(scratch, "compiler.d"), Path(scratch, "assembler.d")
         for source in kernel.sources:
             if not source.endswith((".o", ".a")):
-                listing = ("-MMD", "-MF", rules[0], "-Xassembler", f"--MD={rules[1]}")
-                _gcc(kernel, source, *listing, "-c", "-o", Path(scratch, "source.o"))
+                listing = ["-MMD", f"-MF{rules[0]}"]
+                if not _is_clang(kernel):
+                    listing += ["-Xassembler", f"--MD={rules[1]}", "-fno-lto"]
+                _compile(kernel, source, *listing, "-c", "-o", Path(scratch, "source.o"))
                 names += [name for rule in rules if rule.exists() for name in _prerequisites(rule)]
+    # Clang's assembler does not tell what it reads.
+    folders = [flag[2:] for flag in _flags(kernel) if flag.startswith("-I")]
+    for name in names if _is_clang(kernel) else ():  # they grow meanwhile
+        for included in _ASSEMBLER_INCLUDE.findall((kernel.folder / name).read_text("latin-1")):
+            found = (str((kernel.folder / folder / included).resolve()) for folder in folders)
+            names += [path for path in found if path not in names and Path(path).is_file()]
     paths = dict.fromkeys((kernel.folder / name).resolve() for name in names)
     return [path for path in paths if path.is_file()]
 
@@ -215,31 +232,32 @@ def _prerequisites(rule: Path) -> list[str]:
 def compile_source(kernel: Kernel, source: str, target: Path) -> Path:
     if source.endswith((".o", ".a")):
         return (kernel.folder / source).absolute()
-    gcc = partial(_gcc, kernel, source)
+    run = partial(_compile, kernel, source)
 
     def build(entry: Path) -> None:
-        gcc("-c", "-o", entry / "source.o")
+        run("-c", "-o", entry / "source.o")
 
     # Compiling C is the slow step. Its preprocessed text is all that it depends on, unless inline
     # assembly reads files too.
-    text = gcc("-E") if source.endswith(".c") else None
+    text = run("-E") if source.endswith(".c") else None
     if text is None or ".include" in text or ".incbin" in text:
-        gcc("-c", "-o", target)
+        run("-c", "-o", target)
     else:
-        entry = cached("object", [RISCV_GCC.identity(), *_flags(kernel), text], build)
+        identity = COMPILERS[kernel.compiler].identity()
+        entry = cached("object", [identity, *_flags(kernel), text], build)
         shutil.copyfile(entry / "source.o", target)
     if text is not None and (weakened := with_weak_functions(kernel, target)):
         return compile_source(weakened, source, target)
     return target
 
 
-def string_functions() -> Path:
-    source = package_path("kernels", "target", "string.c")
-    # GCC would otherwise turn each loop into a call to the function itself.
-    flags = [*_C, "-fno-tree-loop-distribute-patterns", "-DLEAKLAB_HARNESS"]
+def runtime(kernel: Kernel) -> Path:
+    source = package_path("kernels", "target", "runtime.c")
+    flags = [*_C, "-fdata-sections", f"-DHEAP_BYTES={kernel.heap_bytes}"]
+    flags += ["-fno-ipa-icf", *libraries().include_flags]
 
     def build(entry: Path) -> None:
-        assemble(source, entry / "string.o", *flags)
+        assemble(source, entry / "runtime.o", *flags)
 
-    key = [RISCV_GCC.identity(), *_TARGET, *flags, source.read_text()]
-    return cached("object", key, build) / "string.o"
+    key = [RISCV_GCC.identity(), *target_flags(), *flags, source.read_text()]
+    return cached("object", key, build) / "runtime.o"

@@ -20,7 +20,7 @@ ORIGINS_SECTION = ".leaklab.origins"
 
 _SYMBOL = struct.Struct("<IIIBBH")  # Elf32_Sym
 _THREAD_DATA_GAP = 1024
-_STB_GLOBAL, _STB_WEAK, _SHN_ABS = 1, 2, 0xFFF1
+_STB_GLOBAL, _STB_WEAK, _STT_TLS, _SHN_ABS = 1, 2, 6, 0xFFF1
 
 
 class Symbol(NamedTuple):
@@ -30,6 +30,8 @@ class Symbol(NamedTuple):
     is_weak: bool
     is_absolute: bool
     size: int
+    is_thread_local: bool
+    """Its address counts from tp."""
 
 
 class Section(NamedTuple):
@@ -80,6 +82,11 @@ def read_elf(path: Path) -> Program:
         raise InputError(f"{path} is no ELF file, or is damaged: {error}. Link it again.") from None
 
 
+def has_thread_data(path: Path) -> bool:
+    with path.open("rb") as file:
+        return any(segment["p_memsz"] for segment in ELFFile(file).iter_segments("PT_TLS"))
+
+
 def symbols_of(table: SymbolTableSection) -> list[Symbol]:
     """Debug information brings thousands of labels, too many for pyelftools's own parser."""
     names = table.stringtable.data()
@@ -91,6 +98,7 @@ def symbols_of(table: SymbolTableSection) -> list[Symbol]:
             is_weak=info >> 4 == _STB_WEAK,
             is_absolute=section == _SHN_ABS,
             size=size,
+            is_thread_local=info & 15 == _STT_TLS,
         )
         for name, address, size, info, _, section in _SYMBOL.iter_unpack(table.data())
     ]
@@ -121,9 +129,13 @@ def _read(elf: ELFFile, path: Path) -> Program:
                 math.gcd(start, section["sh_addralign"]),
             )
     sections |= _load_images(elf, sections)
+    tp = _add_thread_data(elf, sections)
+    symbols = [
+        row._replace(address=row.address + tp) if row.is_thread_local else row for row in symbols
+    ]
     labels = [(symbol.name, symbol.address) for symbol in symbols]
     variables = _variables(symbols, sections.values())
-    return Program(sections, labels, origins, variables, _add_thread_data(elf, sections))
+    return Program(sections, labels, origins, variables, tp)
 
 
 def _is_tbss(section: Any) -> bool:

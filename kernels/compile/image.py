@@ -294,12 +294,14 @@ class Image:
             frame = lines.get(origin, Frame(f"{elsewhere}:0", elsewhere))
             function = frame.function
             if function.startswith(_NO_FUNCTION):
-                function = (self.plain or self)._label_before(origin)
+                function = self.label_before(pc)
             instruction = self.instruction(pc) if is_ours or pc in self.text else None
             locations[pc] = Location(pc, instruction, frame.line, function)
         return locations
 
-    def _label_before(self, pc: int) -> str:
+    def label_before(self, pc: int) -> str:
+        if self.plain:
+            return self.plain.label_before(self.as_written(pc))
         found = bisect_right(self._labels, pc, key=lambda row: row[0])
         return self._labels[found - 1][1] if found else "unknown"
 

@@ -2,6 +2,7 @@
 
 import struct
 from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +25,15 @@ _TRAPS = {
     11: "environment call",
 }
 _ILLEGAL_INSTRUCTION = 2
+_BREAKPOINT = 3
 _STORE_FAULT = 7
+# By the function of target/runtime.c.
+_STOPS = {
+    "_exit": "it called exit",
+    "abort": "it called abort",
+    "__assert_func": "an assert failed",
+    "sbrk": "its heap is full, so raise 'heap_bytes' in the manifest",
+}
 # One large frame takes sp this far below the harness, and out of the RAM.
 _LARGE_FRAME = 1 << 19
 
@@ -60,6 +69,12 @@ def _describe_trap(image: Image, timeline: Timeline, cause: int, pc: int, value:
                 f"{start}: control went to {pc:#x}, outside its code, after "
                 f"{_locate(image, int(ours[-1]))}. Check that jump, or add the missing return."
             )
+    if cause == _BREAKPOINT and (stop := _STOPS.get(image.label_before(pc))):
+        retired = timeline.pc[timeline.retires].tolist()
+        places = image.locate({at for at in retired if image.instruction(at).is_call})
+        calls = (places[at] for at in reversed(retired) if at in places and at in image.text)
+        own = (call for call in calls if Path(call.source.rpartition(":")[0]).is_file())
+        return f"{image.kernel.name} stopped after {next(own, _locate(image, pc))}: {stop}."
     location = _locate(image, pc)
     remedy = "Correct the kernel there."
     if cause == _ILLEGAL_INSTRUCTION and location.instruction and location.instruction.secure:

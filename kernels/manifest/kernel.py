@@ -135,6 +135,8 @@ class Kernel:
     """Sources that only the test needs."""
     flags: tuple[str, ...] = ()
     """The compiler's include paths, defines and further flags."""
+    compiler: str = "gcc"
+    heap_bytes: int = 16384
     elf: str | None = None
     """A linked program, in place of the sources."""
     rewrite: bool = True

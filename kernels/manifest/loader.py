@@ -129,6 +129,8 @@ def kernel_from(
             *(f"-D{name}={value}" for name, value in defines.items()),
             *table.cflags,
         ),
+        compiler=table.compiler,
+        heap_bytes=table.heap_bytes,
         elf=table.elf,
         model=table.model,
         rewrite=table.rewrite and table.elf is None,

@@ -73,6 +73,7 @@ class ManifestTable(Table):
     support: list[str] = Field(default_factory=list)
     include_dirs: list[str] = Field(default_factory=list)
     defines: dict[_Symbol, str | int | bool] = Field(default_factory=dict)
+    compiler: Literal["gcc", "clang"] = "gcc"
     cflags: list[str] = Field(default_factory=list)
     elf: str | None = None
     entry: _Symbol
@@ -88,6 +89,7 @@ class ManifestTable(Table):
     random_register: RegisterTable | None = None
     max_cycles: int | str = 250_000
     stack_bytes: Annotated[int, Field(ge=16, le=1 << 19)] = 4096
+    heap_bytes: Annotated[int, Field(ge=16, le=1 << 19)] = 16384
     aead: AeadTable | None = None
     args: Annotated[list[ArgumentTable], Field(max_length=128)] = Field(default_factory=list)
     cases: Annotated[list[CaseTable], Field(max_length=100)] = Field(default_factory=list)

@@ -16,12 +16,14 @@ from elftools.elf.elffile import ELFFile
 from leaklab._errors import InputError
 from leaklab.kernels.compile.elf import Symbol, symbols_of
 from leaklab.kernels.compile.image import KERNEL_SECTIONS, Image
-from leaklab.kernels.isa.instructions import Instruction, Kind
+from leaklab.kernels.isa.instructions import ZERO, Instruction, Kind
 
 # From the RISC-V ELF psABI.
 _WORD, _ADD_WORD, _SUBTRACT_WORD = 1, 35, 39
 _CALLS = (18, 19)
 _OPERATORS = {23: "pcrel_hi", 24: "pcrel_lo", 25: "pcrel_lo", 26: "hi", 27: "lo", 28: "lo"}
+# There is one thread, so its data is addressed like any other, and tp is free.
+_THREAD_LOCAL, _ADD_TP = {29: 26, 30: 27, 31: 28}, 32
 # Markers, and branches, whose targets the decoder gives.
 _IGNORED = (0, 16, 17, 43, 44, 45, 51)
 
@@ -115,6 +117,11 @@ class LiftedKernel:
 
         if kind in _IGNORED:
             return
+        if kind == _ADD_TP:
+            self.instructions[place] = replace(self.instructions[place], rs2=ZERO)
+            return
+        if kind in _THREAD_LOCAL:
+            kind, base = _THREAD_LOCAL[kind], base + self.image.sections[".data"].start
         # A low half names the auipc of its high half, and not what the rewriter puts before that.
         is_low_half = _OPERATORS.get(kind) == "pcrel_lo"
         target = auipc_label(base + addend) if is_low_half else self._reference(base, addend)

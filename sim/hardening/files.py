@@ -143,7 +143,7 @@ class Output:
         if answers and (self._kernel.folder / answers).exists():
             content["aead"]["known_answers"] = back(answers)
         if not content.get("support"):
-            for key in ("include_dirs", "defines", "cflags"):
+            for key in ("include_dirs", "defines", "cflags", "compiler"):
                 content.pop(key, None)
             return
         content["support"] = [back(name) for name in content["support"]]

@@ -86,6 +86,22 @@ CXX = Tool(
     debian_package="g++",
     oldest=9,
 )
+CLANG = Tool(
+    name="Clang",
+    needed_for='kernels with compiler = "clang"',
+    variable="LEAKLAB_CLANG",
+    commands=("clang",),
+    debian_package="clang",
+    oldest=14,
+)
+LLD = Tool(
+    name="lld",
+    needed_for="Clang's -flto",
+    variable="LEAKLAB_LLD",
+    commands=("ld.lld",),
+    debian_package="lld",
+    oldest=14,
+)
 TOOLS = (RISCV_GCC, VERILATOR, CXX)
 
 

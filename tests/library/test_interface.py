@@ -101,8 +101,7 @@ def hardened(tmp_path_factory):
     (folder / "second.c").write_text(SECOND)
     (folder / "support.c").write_text(SUPPORT)
     options = (*firmware.TARGET, "-O2", "-ffreestanding", "-ffunction-sections", "-c")
-    libc = firmware.package_path("kernels", "target", "libc")
-    firmware.gcc(*options, f"-I{libc}", "kernel.c", "second.c", cwd=folder)
+    firmware.gcc(*options, *firmware.libraries().include_flags, "kernel.c", "second.c", cwd=folder)
     subprocess.run(
         [firmware.gcc("-print-prog-name=ar"), "rcs", "lib.a", "second.o"], cwd=folder, check=True
     )

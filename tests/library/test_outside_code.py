@@ -75,7 +75,6 @@ def test_others_see_what_the_source_wrote_and_where_it_asked(tmp_path):
     ("source", "says"),
     [
         ('register int n asm("s11"); void set(int a) { n = a; }', "global register variable"),
-        ("__thread int n; int get(void) { return n; }", "thread-local|section"),
     ],
 )
 def test_what_a_guard_cannot_keep_is_refused(tmp_path, source, says):

@@ -93,7 +93,7 @@ class Program:
             return placed(address, Word(value, WORD * is_variable))
 
         registers: list[Value] = [Unknown() for _ in range(32)]
-        fixed = {ZERO: 0, RA: RETURN_ADDRESS, SP: STACK_TOP, GP: 0x6800_0800, TP: 0x6900_0010}
+        fixed = {ZERO: 0, RA: RETURN_ADDRESS, SP: STACK_TOP, GP: 0x6800_0800, TP: image.layout.free}
         for register, value in (*fixed.items(), *zip(ARGUMENTS, arguments, strict=False)):
             registers[register] = value
         machine = Machine(registers, Memory(initial), masks_memory=image.core.has_seeds)

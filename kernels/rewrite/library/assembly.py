@@ -14,7 +14,11 @@ from leaklab.kernels.rewrite.library.program import NOP, Block, Definition, Libr
 COMMUTATIVE = ("add", "and", "or", "xor")
 
 _BINDINGS = {objects.GLOBAL: "globl", objects.WEAK: "weak"}
-_TYPES = {objects.OBJECT: "object", objects.FUNCTION: "function"}
+_TYPES = {
+    objects.OBJECT: "object",
+    objects.FUNCTION: "function",
+    objects.THREAD_LOCAL: "tls_object",
+}
 _VISIBILITIES = {1: "internal", 2: "hidden", 3: "protected"}
 
 _WIDE = r"""# The short form of these instructions would read an operand on the other port.

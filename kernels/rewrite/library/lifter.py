@@ -21,9 +21,9 @@ from leaklab.kernels.rewrite.library.program import (
 )
 
 # From the RISC-V ELF psABI.
-_CALLS, _JUMPS, _HINTS = (18, 19), (16, 17, 44, 45), (0, 43, 51)
-_THREAD_LOCAL = (21, 22, 29, 30, 31, 32)
+_CALLS, _JUMPS, _HINTS = (18, 19), (16, 17, 44, 45), (0, 32, 43, 51)
 _OPERATORS = {23: "pcrel_hi", 24: "pcrel_lo", 25: "pcrel_lo", 26: "hi", 27: "lo", 28: "lo"}
+_OPERATORS |= {29: "tprel_hi", 30: "tprel_lo", 31: "tprel_lo"}
 _TERMS = {1: (4, "+"), 33: (1, "+"), 34: (2, "+"), 35: (4, "+"), 37: (1, "-"), 38: (2, "-")}
 _TERMS |= {39: (4, "-")}
 _SIZED = {1: ".byte", 2: ".half", 4: ".word"}
@@ -113,7 +113,7 @@ class _Lifter:
         taken = {s.name for f in self._original.files for s in f.symbols if s.binding}
         for section in self._included:
             for symbol in section.symbols:
-                if symbol.type > objects.FUNCTION or not (
+                if symbol.type in (objects.SECTION, objects.FILE) or not (
                     symbol.binding or _NAME.fullmatch(symbol.name)
                 ):
                     continue
@@ -201,11 +201,6 @@ class _Lifter:
             self._set_pair(section, offset, target)
         elif kind in _OPERATORS and offset in code:
             self._set_operand(section, offset, f"%{_OPERATORS[kind]}({target})")
-        elif kind in _THREAD_LOCAL:
-            raise InputError(
-                f"{section.file.name} uses thread-local data, which the lab's harness does not set "
-                "up. Pass a pointer to it, or make it an ordinary variable."
-            )
         else:
             raise self._cannot_move(section, offset, f"an address (relocation type {kind})")
 

@@ -16,7 +16,7 @@ from leaklab._errors import InputError
 
 UNDEFINED, ABSOLUTE, COMMON = 0, 0xFFF1, 0xFFF2
 LOCAL, GLOBAL, WEAK = range(3)
-NO_TYPE, OBJECT, FUNCTION = range(3)
+NO_TYPE, OBJECT, FUNCTION, SECTION, FILE, _, THREAD_LOCAL = range(7)
 
 _SYMBOL, _RELOCATION = struct.Struct("<IIIBBH"), struct.Struct("<IIi")
 _ARCHIVE, _MEMBER_HEADER = b"!<arch>\n", 60

@@ -5,10 +5,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from leaklab.core.configs import Core
-from leaklab.kernels.compile.compiler import compile_source, link, string_functions
+from leaklab.kernels.compile import lto
+from leaklab.kernels.compile.compiler import code_flags, compile_source, link, runtime
 from leaklab.kernels.compile.image import Image
 from leaklab.kernels.compile.layout import lay_out
 from leaklab.kernels.manifest.kernel import Kernel
+from leaklab.kernels.rewrite.library import rust
 from leaklab.kernels.rewrite.library.objects import (
     GLOBAL,
     InputSection,
@@ -16,6 +18,7 @@ from leaklab.kernels.rewrite.library.objects import (
     Owner,
     members_of,
 )
+from leaklab.kernels.rewrite.library.signatures import STRING_FUNCTIONS
 
 _PLACED = re.compile(r"^ (\S+)\s+0x([0-9a-f]+) +0x[0-9a-f]+ (\S.*)$", re.MULTILINE)
 _MEMBER = re.compile(r"(.*)\((.*)\)")
@@ -27,9 +30,9 @@ class Original:
         self.kernel, self.core = kernel, core
         self._files: dict[str, ObjectFile] = {}
         sources = list(self._compile(kernel.sources, Owner.SOURCE, folder))
-        self.outside = [*self._compile(kernel.support, Owner.SUPPORT, folder), string_functions()]
+        self.outside = [*self._compile(kernel.support, Owner.SUPPORT, folder), runtime(kernel)]
         """What a test links beside the sources."""
-        self._add(self.outside[-1], "the string functions", Owner.TOOLCHAIN)
+        self._add(self.outside[-1], "the lab's runtime", Owner.SUPPORT)
         self.image = self.link_whole(sources, folder)
         self._place(self.image.elf.with_suffix(".map").read_text("utf-8", "replace"))
 
@@ -53,24 +56,39 @@ class Original:
         return None
 
     def _compile(self, sources: Sequence[str], owner: Owner, folder: Path) -> Iterator[Path]:
+        intermediate = []
+        for name, path in self._objects(sources, owner, folder):
+            if name.endswith(".a"):
+                yield path
+            elif lto.is_intermediate(path.read_bytes()):
+                intermediate.append(path)
+            else:
+                yield self._add(path, name, owner)
+        if intermediate:
+            merged = lto.merge(intermediate, code_flags(self.kernel), folder / f"{owner.name}.o")
+            yield self._add(merged, "the code from -flto", owner)
+
+    def _objects(
+        self, sources: Sequence[str], owner: Owner, folder: Path
+    ) -> Iterator[tuple[str, Path]]:
         for number, source in enumerate(sources):
             path = compile_source(self.kernel, source, folder / f"{owner.name}{number}.o")
-            if not source.endswith(".a"):
-                yield self._add(path, source, owner)
-            elif owner is Owner.SUPPORT:
-                yield path
+            if source.endswith(".a") and owner is Owner.SOURCE:
+                yield from self._unpack(path, source, folder / f"archive{number}")
             else:
-                yield from self._unpack(path, source, folder)
+                yield source, path
 
-    def _unpack(self, archive: Path, source: str, folder: Path) -> Iterator[Path]:
+    def _unpack(self, archive: Path, source: str, stem: Path) -> Iterator[tuple[str, Path]]:
         """All members, since the library stands for the archive, but those that no link takes."""
-        for name, content in members_of(source, archive.read_bytes()):
-            member = ObjectFile(f"{source}({name})", content, Owner.SOURCE)
-            if not any(member.defines(GLOBAL) & file.defines(GLOBAL) for file in self.files):
-                path = folder / f"member{len(self._files)}.o"
-                path.write_bytes(content)
-                self._files[str(path)] = member
-                yield path
+        members = rust.pruned(list(members_of(source, archive.read_bytes())), stem)
+        for number, (name, content) in enumerate(members):
+            if not lto.is_intermediate(content):
+                defined = ObjectFile(f"{source}({name})", content, Owner.SOURCE).defines(GLOBAL)
+                if any(defined & file.defines(GLOBAL) for file in self.files):
+                    continue
+            path = stem.with_suffix(f".{number}.o")
+            path.write_bytes(content)
+            yield f"{source}({name})", path
 
     def _add(self, path: Path, name: str, owner: Owner) -> Path:
         self._files[str(path)] = ObjectFile(name, path.read_bytes(), owner)
@@ -88,6 +106,8 @@ class Original:
                     break
 
     def _add_member(self, key: str, archive: Path, name: str) -> None:
-        owner = Owner.SUPPORT if archive in self.outside else Owner.TOOLCHAIN
         content = dict(members_of(archive.name, archive.read_bytes()))[name]
-        self._files[key] = ObjectFile(f"{archive.name}({name})", content, owner)
+        file = self._files[key] = ObjectFile(f"{archive.name}({name})", content, Owner.SUPPORT)
+        is_pure = archive.name == "libgcc.a" or file.defines(GLOBAL) & STRING_FUNCTIONS.keys()
+        if is_pure and archive not in self.outside:
+            file.owner = Owner.TOOLCHAIN

@@ -37,6 +37,9 @@ STRING_FUNCTIONS = {
     "memmove": Signature((True, True, False), 1),
     "memset": Signature((True, False, False), 1),
     "memcmp": Signature((True, True, False), 1),
+    "bcmp": Signature((True, True, False), 1),
+    "bzero": Signature((True, False), 0),
+    "explicit_bzero": Signature((True, False), 0),
 }
 
 

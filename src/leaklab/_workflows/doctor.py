@@ -7,19 +7,23 @@ from leaklab import _cache, _native
 from leaklab._errors import ToolError
 from leaklab._outputs import can_write_in
 from leaklab._results.installation import Diagnosis, ToolStatus
-from leaklab._tools import TOOLS
+from leaklab._tools import CLANG, TOOLS
 from leaklab.core.ibex.sources import IBEX_REVISION
 from leaklab.core.yosys import yosys_version
+from leaklab.kernels.compile.toolchain import libc_path, libc_version
 
 
 def doctor() -> Diagnosis:
     """Each tool with its version, or what to do about it."""
-    tools = (
+    tools: tuple[ToolStatus, ...] = (
         *(_status(tool.name, tool.needed_for, tool.version, tool.find) for tool in TOOLS),
+        _status("C library", "kernels that call it", libc_version, libc_path),
         _status("Yosys", "the sliced engine", yosys_version),
         _status("Ibex", "both engines", lambda: IBEX_REVISION[:8]),
         _status("Cache", "keeping built cores and kernels", _writable_cache, _cache.directory),
     )
+    if (clang := _status(CLANG.name, CLANG.needed_for, CLANG.version, CLANG.find)).ok:
+        tools += (clang,)  # few need it, so its absence is no problem
     return Diagnosis(
         ok=all(tool.ok for tool in tools),
         tools=tools,

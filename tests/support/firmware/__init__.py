@@ -14,6 +14,7 @@ from hardware.rig.programs import Program
 from leaklab._cache import package_path
 from leaklab._tools import RISCV_GCC
 from leaklab.kernels.builds import find_build
+from leaklab.kernels.compile.toolchain import libraries
 
 FOLDER = Path(__file__).parent
 TARGET = ("-march=rv32imc_zicsr", "-mabi=ilp32")
@@ -29,20 +30,16 @@ def link(folder, main, *sources, linker="ld", interrupts=False, flags=()):
     """`main` is C that leaves what it finds in a global array named `results`."""
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "main.c").write_text(f"#include <stdint.h>\n{main}")
-    library = package_path("kernels", "target")
-    options = [*TARGET, "-O2", "-ffreestanding", f"-I{library / 'libc'}", *flags]
+    options = [*TARGET, "-O2", "-ffreestanding", *libraries().include_flags, *flags]
     options += ["-fno-tree-loop-distribute-patterns", "-DINTERRUPTS" if interrupts else "-UNONE"]
     if linker == "lld":  # before version 15, it cannot relax
         options.append("-mno-relax")
     objects = []
-    for source in (FOLDER / "start.S", folder / "main.c", library / "string.c", *sources):
+    for source in (FOLDER / "start.S", folder / "main.c", *sources):
         objects.append(folder / f"{len(objects)}.o")
         gcc(*options, "-c", source, "-o", objects[-1])
-    elf, libgcc = (
-        folder / "firmware.elf",
-        gcc("-march=rv32im", "-mabi=ilp32", "-print-libgcc-file-name"),
-    )
-    tail = ["-T", FOLDER / "firmware.ld", "--gc-sections", *objects, libgcc, "-o", elf]
+    elf, archives = folder / "firmware.elf", libraries().archives
+    tail = ["-T", FOLDER / "firmware.ld", "--gc-sections", *objects, *archives, "-o", elf]
     command = "ld.lld" if linker == "lld" else gcc("-print-prog-name=ld")
     done = subprocess.run([command, "-melf32lriscv", *tail], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
