@@ -4,6 +4,7 @@ import re
 import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -26,6 +27,7 @@ from leaklab.kernels.compile.layout import Layout, lay_out
 from leaklab.kernels.compile.prebuilt import place_harness
 from leaklab.kernels.compile.source_lines import KERNEL_PREFIX, LIBRARY_PREFIX
 from leaklab.kernels.compile.toolchain import COMPILERS, libraries, target_flags
+from leaklab.kernels.manifest.generator import Generator
 from leaklab.kernels.manifest.kernel import Kernel
 
 _C = ("-O2", "-ffreestanding", "-fno-stack-protector", "-ffunction-sections")
@@ -144,13 +146,19 @@ def link(
     options += [f"--trace-symbol={name}" for name in TRACED_SYMBOLS]
     passed = [word for option in options for word in ("-Xlinker", option)]
     script = ("-T", package_path("kernels", "target", "kernel.ld"))
-    inputs = (harness, "-Wl,--start-group", *objects, *libraries().archives, "-Wl,--end-group")
-    command = [RISCV_GCC.find(), *code_flags(kernel), *_LINK, *passed, *script, *inputs]
-    done = _tools.attempt([*command, "-o", elf])
+    inputs: list[str | Path] = [
+        harness,
+        "-Wl,--start-group",
+        *objects,
+        *libraries().archives,
+        "-Wl,--end-group",
+    ]
+    flags = (*code_flags(kernel), *_LINK, *passed)
+    done = _tools.attempt([RISCV_GCC.find(), *flags, *script, *inputs, "-o", elf])
     require_linked(kernel, done, None if whole else elf)
     if not harness_flags and has_thread_data(elf):
-        flags = program_flags(read_elf(elf), layout, kernel)
-        return link(kernel, layout, core, objects, folder, symbols, flags, whole=whole)
+        harness_flags = program_flags(read_elf(elf), layout, kernel)
+        return link(kernel, layout, core, objects, folder, symbols, harness_flags, whole=whole)
     return elf
 
 
@@ -246,7 +254,11 @@ def compile_source(kernel: Kernel, source: str, target: Path) -> Path:
         identity = COMPILERS[kernel.compiler].identity()
         entry = cached("object", [identity, *_flags(kernel), text], build)
         shutil.copyfile(entry / "source.o", target)
-    if text is not None and (weakened := with_weak_functions(kernel, target)):
+    ordinary = target
+    if text and kernel.generator.functions and lto.is_intermediate(target.read_bytes()):
+        without = replace(kernel, flags=(*kernel.flags, "-fno-lto"), generator=Generator())
+        ordinary = compile_source(without, source, target.with_suffix(".ordinary.o"))
+    if text is not None and (weakened := with_weak_functions(kernel, ordinary)):
         return compile_source(weakened, source, target)
     return target
 

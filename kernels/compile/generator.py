@@ -54,7 +54,8 @@ def with_weak_functions(kernel: Kernel, compiled: Path) -> Kernel | None:
             and symbol["st_info"]["bind"] == "STB_GLOBAL"
         ]
     pragmas = " ".join(f'_Pragma("weak {name}")' for name in names)
-    flags = (*kernel.flags, f"-DLEAKLAB_WEAK={pragmas}", _WEAK_HEADER)
+    # Link-time optimisation would inline even a weak one.
+    flags = (*kernel.flags, f"-DLEAKLAB_WEAK={pragmas}", _WEAK_HEADER, "-fno-lto")
     return replace(kernel, flags=flags) if names else None
 
 

@@ -54,7 +54,7 @@ def libraries() -> Libraries:
 
 @cache
 def _libraries(_identity: str) -> Libraries:
-    gcc = [RISCV_GCC.find(), *_MULTILIB]
+    gcc = (RISCV_GCC.find(), *_MULTILIB)
     libgcc = Path(_tools.run([*gcc, "-print-libgcc-file-name"], "Running RISC-V GCC").strip())
     for specs in (["--specs=picolibc.specs"], []):
         plan = _tools.attempt([*gcc, *specs, "-###", "-xc", "-"]).stderr.splitlines()

@@ -12,6 +12,7 @@ from support import firmware
 from support.kernels import BUILDS, write_kernel
 
 needs_clang = pytest.mark.skipif(not shutil.which("clang"), reason="Clang is not installed.")
+LONG = pytest.mark.long
 X = {"x": (1234).to_bytes(4, "little")}
 HEADERS = "".join(
     f"#include <{name}.h>\n" for name in ("assert", "errno", "stdint", "stdio", "stdlib", "string")
@@ -61,7 +62,7 @@ def test_c_that_cannot_be_tested(tmp_path, body, error):
 
 
 def test_a_larger_heap_and_a_seeded_generator(tmp_path):
-    body = "srand(r[0]); y[0] = rand(); y[1] = y[0] ^ !!malloc(20000);"
+    body = "srand(r[0] & 0xff); y[0] = rand(); y[1] = y[0] ^ !!malloc(20000);"
     assert result_of(in_c(tmp_path, body, extra="heap_bytes = 32768")) == 1
 
 
@@ -95,7 +96,7 @@ def assert_hardens(kernel, folder):
     assert int.from_bytes(results[:4], "little") == 0x1235
 
 
-@pytest.mark.parametrize("name", ["gcc", pytest.param("clang", marks=needs_clang)])
+@pytest.mark.parametrize("name", ["gcc", pytest.param("clang", marks=[needs_clang, LONG])])
 def test_link_time_optimisation(tmp_path, name):
     body = """volatile uint64_t wide = 0x500000000;
         y[0] = flip(x[0], wide / (wide >> 32) >> 32);
@@ -116,6 +117,15 @@ def test_link_time_optimisation(tmp_path, name):
     assert_hardens(kernel, tmp_path)
 
 
+@pytest.mark.parametrize("name", ["gcc", pytest.param("clang", marks=needs_clang)])
+def test_the_labs_generator_wins_over_link_time_optimisation_and_libc(tmp_path, name):
+    extra = f'compiler = "{name}"\ncflags = ["-flto"]\n'
+    extra += 'random_functions = { own = "uint32", rand = "uint32" }'
+    before = "uint32_t own(void) { return 4; }"
+    kernel = in_c(tmp_path, "y[0] = own(), y[1] = rand();", before, extra=extra)
+    assert leaklab.run(kernel, inputs=X).random_bits == 64
+
+
 LEAKY = """volatile uint32_t* shares = x;
     uint32_t first = shares[0];
     uint32_t second = shares[1];
@@ -131,7 +141,9 @@ def assert_leaks_and_hardens(kernel, folder, line):
 
 
 @needs_clang
-@pytest.mark.parametrize("prebuilt", [False, True], ids=["source", "object"])
+@pytest.mark.parametrize(
+    "prebuilt", [False, pytest.param(True, marks=LONG)], ids=["source", "object"]
+)
 def test_clang(tmp_path, prebuilt):
     extra = "" if prebuilt else 'compiler = "clang"'
     kernel = in_c(
@@ -159,7 +171,7 @@ pub extern "C" fn kernel(x: &[u32; 2], _r: &[u32; 4], y: &mut [u32; 2]) {
 }"""
 
 
-@pytest.mark.parametrize("lto", ["fat", pytest.param("off", marks=pytest.mark.long)])
+@pytest.mark.parametrize("lto", ["fat", pytest.param("off", marks=LONG)])
 def test_a_rust_static_library(tmp_path, lto):
     kernel = with_sources(write_kernel(tmp_path, c="-", reference=REFERENCE), "libmasked.a")
     (tmp_path / "masked.rs").write_text(RUST)
@@ -181,7 +193,7 @@ def test_a_rust_static_library(tmp_path, lto):
     if "can't find crate for `core`" in done.stderr:
         pytest.skip("Rust lacks the target riscv32imc-unknown-none-elf.")
     assert done.returncode == 0, done.stderr
-    assert_leaks_and_hardens(kernel, tmp_path, "x[")
+    assert_leaks_and_hardens(kernel, tmp_path, "*y = [first")
 
 
 def test_hardened_code_keeps_its_calls_into_the_c_library(tmp_path):

@@ -11,7 +11,6 @@ from unicorn.riscv_const import UC_RISCV_REG_X0
 from hardware.rig.bench import bench_of
 from hardware.rig.memory_map import HALT, IMAGE_BASE, RESET_VECTOR
 from hardware.rig.programs import Program
-from leaklab._cache import package_path
 from leaklab._tools import RISCV_GCC
 from leaklab.kernels.builds import find_build
 from leaklab.kernels.compile.toolchain import libraries
