@@ -162,7 +162,7 @@ def test_a_group_of_weight_0_is_left_out_and_named():
 @pytest.mark.parametrize(
     ("body", "options", "says"),
     [
-        (f"lw t5, 0(a1); beqz t5, 1f; nop; 1:{CLEAN_COPY}", {}, "depends on data at"),
+        (f"{CLEAN_COPY}; lw t5, 0(a0); bltz t5, 1f; nop; 1:", {}, "depends on data at"),
         (f"{CLEAN_COPY}{START}nop; nop{STOP}nop", {"extra": MARKERS}, "masks-off"),
         (CLEAN_COPY, {"reference": "reference = lambda x: x[::-1]"}, "Wrong output"),
         ("lw t0, 0(a0)", {}, "may compute nothing"),
