@@ -8,7 +8,7 @@ from typing import cast
 
 from leaklab.kernels.compile.call import Parameter
 from leaklab.kernels.compile.elf import read_elf
-from leaklab.kernels.isa.instructions import GP, SP, TP
+from leaklab.kernels.isa.instructions import GP, SP, TP, Kind
 from leaklab.kernels.manifest.kernel import Argument, Kernel
 from leaklab.kernels.rewrite.emulation.calls import (
     STACK,
@@ -122,6 +122,8 @@ class Comparison:
                 sp = machine.registers[SP]
                 if not side and not (isinstance(sp, int) and STACK.start <= sp <= entry_sp):
                     return None, steps  # as for an array of a guessed, negative length
+                if not side and _has_read_a_saved_register(machine):
+                    return None, steps  # past the end of an array of a guessed length
         except UndefinedError:
             return None, steps
         return machine, steps
@@ -216,6 +218,16 @@ class Comparison:
 
 def _callers(register: int) -> int:
     return 0x5A5A_0000 + register
+
+
+def _has_read_a_saved_register(machine: Machine) -> bool:
+    """From its slot on the stack, and not to restore it."""
+    last, word = machine.last, machine.read_buffer
+    if not (last and last.decoded.kind is Kind.LOAD and isinstance(word, int)):
+        return False
+    register = word - _callers(0)
+    is_on_stack = isinstance(last.result, int) and last.result in STACK
+    return is_on_stack and register in SAVED and register != last.decoded.instruction.rd
 
 
 def _result_words(signature: Signature | None) -> int:
