@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import compress, pairwise
 
 from leaklab.kernels.manifest.kernel import Argument, Passing, Spot, occupied
 from leaklab.kernels.manifest.tables import ArgumentTable
@@ -83,9 +83,13 @@ def require_consistent(arguments: Sequence[Argument]) -> None:
                 f"'{name}' ends at byte {spot.offset + size:,} of '{spot.base}', which has "
                 f"{base.size:,}. Correct the offset, or the 'bytes'."
             )
-        if size:
-            taken[spot.base].append((spot.offset, spot.offset + size, name))
-    for base_name, parts in taken.items():
+        # An output may lie over an input, as where a conversion works in place.
+        own = named[name]
+        is_before = own.role != "output" or spot in own.passing.pointer_at
+        is_after = own.is_output or not own.is_input or spot in own.passing.pointer_at
+        for moment in compress(("before", "after"), (size and is_before, size and is_after)):
+            taken[spot.base, moment].append((spot.offset, spot.offset + size, name))
+    for (base_name, _), parts in taken.items():
         for (_, stop, first), (start, _, second) in pairwise(sorted(parts)):
             if start < stop:
                 raise ValueError(

@@ -133,6 +133,7 @@ def placed_call(
 def shared_call(program: Program, kernel: Kernel) -> Machine:
     """With the arguments that a manifest describes, freshly shared in each of `CALLS` calls."""
     buffers, call = placed_call(program, kernel)
+    buffers.sort(key=lambda buffer: buffer.argument.is_input)  # they may lie under outputs
     constants = call.constants
     structs = {argument.name for argument in kernel.arguments if argument.role == "struct"}
 

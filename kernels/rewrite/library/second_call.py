@@ -9,16 +9,20 @@ from leaklab.kernels.compile.call import Parameter
 from leaklab.kernels.compile.compiler import assemble
 from leaklab.kernels.compile.layout import Layout, lay_out
 from leaklab.kernels.isa.instructions import REGISTER_NAMES
-from leaklab.kernels.manifest.kernel import Argument, Kernel, Passing
+from leaklab.kernels.manifest.kernel import Argument, Kernel, Passing, occupied
 from leaklab.kernels.rewrite.library.flow import ARGUMENTS, SAVED, TEMPORARIES
 
 _ENTRY, _AGAIN = "leaklab_twice", ", again"
 _FRAME, _MOST_STACK_WORDS, _MOST_OUTPUT_WORDS = 32, 128, 64
-_CYCLES_TO_COPY = 20
+_CYCLES_TO_COPY = 30
 
 
 def called_twice(kernel: Kernel, *, keeps_state: bool) -> Kernel:
-    """The second call has fresh randomness, and works on whatever the first one has changed."""
+    """The second call has fresh randomness, and works on whatever the first one has changed.
+
+    An input that an output has replaced is given anew.
+    """
+    replaced = _under_outputs(kernel)
     arguments = tuple(
         replace(argument, size=2 * _whole_words(argument.size))
         if _is_doubled(argument)
@@ -28,9 +32,9 @@ def called_twice(kernel: Kernel, *, keeps_state: bool) -> Kernel:
     arguments += tuple(
         replace(argument, name=argument.name + _AGAIN, passing=Passing())
         for argument in arguments
-        if argument.role == "random" and not _is_doubled(argument)
+        if (argument.role == "random" and not _is_doubled(argument)) or argument.name in replaced
     )
-    changes_inputs = keeps_state or any(argument.in_place for argument in arguments)
+    changes_inputs = keeps_state or replaced or any(argument.in_place for argument in arguments)
     return replace(
         kernel,
         name=f"{kernel.name}, called twice",
@@ -39,7 +43,7 @@ def called_twice(kernel: Kernel, *, keeps_state: bool) -> Kernel:
         reference=None if changes_inputs else kernel.reference,
         max_cycles=2 * kernel.max_cycles
         + 20_000
-        + _CYCLES_TO_COPY * sum(arg.size for arg in arguments[len(kernel.arguments) :]),
+        + _CYCLES_TO_COPY * sum(arg.stored_bytes for arg in arguments[len(kernel.arguments) :]),
         stack_bytes=kernel.stack_bytes
         + _FRAME
         + 4 * _MOST_STACK_WORDS
@@ -77,6 +81,16 @@ def assemble_caller(entry: str, layout: Layout, folder: Path, *, soils: bool) ->
     return assemble(source, folder / "caller.o")
 
 
+def _under_outputs(kernel: Kernel) -> set[str]:
+    outputs = list(occupied(arg for arg in kernel.arguments if arg.role == "output"))
+    return {
+        name
+        for name, spot, size in occupied(kernel.inputs)
+        for _, other, other_size in outputs
+        if spot.base == other.base and -size < spot.offset - other.offset < other_size
+    }
+
+
 def _is_doubled(argument: Argument) -> bool:
     """Then the second call points to its second half."""
     return argument.role == "random" and argument.passing == Passing()
@@ -87,10 +101,17 @@ def _renew(layout: Layout) -> Iterator[str]:
     buffers = {buffer.argument.name: buffer for buffer in layout.arguments}
     for name, buffer in buffers.items():
         if fresh := buffers.get(name + _AGAIN):
-            step, width = (1, "b") if (buffer.address | buffer.argument.size) % 4 else (4, "w")
-            for offset in range(0, buffer.argument.size, step):
-                yield from (*_constant("t0", fresh.address + offset), f"l{width} t0, 0(t0)")
-                yield from (*_constant("ra", buffer.address + offset), f"s{width} t0, 0(ra)")
+            ends = (end for region in buffer.regions for end in (region.start, region.stop))
+            step, width = (1, "b") if any(end % 4 for end in ends) else (4, "w")
+            for source, target in zip(
+                fresh.addresses[::step], buffer.addresses[::step], strict=True
+            ):
+                yield from (*_constant("t0", source), "lw zero, 0(sp)", f"l{width} t0, 0(t0)")
+                yield from (
+                    *_constant("ra", target),
+                    f"s{width} zero, 0(ra)",
+                    f"s{width} t0, 0(ra)",
+                )
     for address, byte in layout.call.constants.items():
         yield from (f"li t0, {byte}", *_constant("ra", address), "sb t0, 0(ra)")
 
@@ -118,7 +139,7 @@ def _soil(layout: Layout, parameters: int) -> Iterator[str]:
     words = [*range(top - 4, top - 4 * _MOST_STACK_WORDS, -4)]
     for buffer in layout.arguments:
         if buffer.argument.role == "output":
-            own = set(buffer.addresses)
+            own = set(buffer.addresses).difference(*(other.addresses for other in layout.inputs))
             whole = (at for at in sorted(own) if at % 4 == 0 and own >= {at + 1, at + 2, at + 3})
             words += islice(whole, _MOST_OUTPUT_WORDS)
     for address in words:
