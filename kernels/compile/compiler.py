@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from leaklab import _progress, _tools
-from leaklab._cache import cached, package_path
+from leaklab._cache import cached, code_digest, package_path
 from leaklab._tools import CLANG, RISCV_GCC
 from leaklab.core.configs import BASE, Core
 from leaklab.kernels.compile import lto
@@ -113,12 +113,14 @@ def assemble_harness(
         "PASSES_VALUES": int(call.loads_values),
         "RETURNED": call.returned or 0,
     }
-    return assemble(
-        package_path("kernels", "target", "harness.S"),
-        folder / "harness.o",
-        *(f"-DLEAKLAB_{name}={value}" for name, value in macros.items()),
-        *flags,
-    )
+    options = [*(f"-DLEAKLAB_{name}={value}" for name, value in macros.items()), *flags]
+
+    def build(entry: Path) -> None:
+        assemble(package_path("kernels", "target", "harness.S"), entry / "harness.o", *options)
+
+    ours = code_digest("kernels", "target/*.*", "include/*")
+    key = [RISCV_GCC.identity(), ours, *target_flags(), *options]
+    return Path(shutil.copy(cached("object", key, build) / "harness.o", folder))
 
 
 def link(

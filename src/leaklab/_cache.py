@@ -21,6 +21,8 @@ VARIABLE = "LEAKLAB_CACHE_DIR"
 _BYTES_PER_KIND = 2 << 30
 # An entry used this recently may be in use by another process.
 _GRACE_SECONDS = 3600
+# Weighing thousands of entries takes longer than making a small one.
+_SECONDS_BETWEEN_WEIGHINGS = 120
 
 
 def directory() -> Path:
@@ -89,10 +91,15 @@ def cached(kind: str, key: Iterable[str | bytes], build: Callable[[Path], None])
 def _evict(folder: Path) -> None:
     """Removes the entries unused for longest, once a kind outgrows its allowance."""
     with suppress(OSError):  # another process is evicting too
+        stamp = folder / "last.weighed"
+        if stamp.exists() and 0 <= time.time() - stamp.stat().st_mtime < _SECONDS_BETWEEN_WEIGHINGS:
+            return
+        stamp.touch()
         entries = [(path.stat().st_mtime, path) for path in folder.iterdir() if not path.suffix]
         total = 0
         for used, entry in sorted(entries, reverse=True):
             total += sum(file.stat().st_size for file in entry.iterdir())
             if total > _BYTES_PER_KIND and time.time() - used > _GRACE_SECONDS:
+                entry.with_suffix(".lock").unlink(missing_ok=True)
                 # Renamed first, so that nobody finds half an entry.
                 shutil.rmtree(entry.rename(entry.with_suffix(".evicted")))

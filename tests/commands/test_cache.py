@@ -51,5 +51,8 @@ def test_only_old_entries_are_evicted(monkeypatch):
     old, recent = (_cache.cached("kind", [key], write("12345678")) for key in "ab")
     os.utime(old, (0, 0))
     _cache.cached("kind", ["c"], write("12345678"))
-    assert not old.exists()
+    assert old.exists(), "the cache is not weighed for every entry"
+    os.utime(old.with_name("last.weighed"), (0, 0))
+    _cache.cached("kind", ["d"], write("12345678"))
+    assert not list(old.parent.glob(f"{old.name}*"))
     assert recent.exists()
