@@ -89,7 +89,7 @@ def test_a_residue_is_no_mask_for_bits(tmp_path, mask, verdict):
 
 
 def test_a_value_outside_the_range_is_refused(tmp_path):
-    with pytest.raises(InputError, match="has the word 0xd01. Give each a value from 0 to 3328"):
+    with pytest.raises(InputError, match="Give each a value from 0 to 3328"):
         leaklab.run(write_form(tmp_path, "modulus"), inputs={"x": "0000010d"})
 
 

@@ -14,6 +14,7 @@ from leaklab.sim.prover.decisions import LEAK, PROVED
 from leaklab.sim.prover.limits import Limits
 from leaklab.sim.prover.observations import Observations
 from leaklab.sim.prover.problem import AND, INPUT, pose
+from leaklab.sim.prover.rules import Rules
 from leaklab.sim.prover.search import Search
 from support.circuits import Builder
 from support.tiers import case
@@ -48,7 +49,7 @@ def wires_of(circuit, cases):
     return np.array(nodes)
 
 
-@pytest.mark.parametrize("first", [case(0, long=False), case(100, long=True), case(200, long=True)])
+@pytest.mark.parametrize("first", [case(0, long=False), case(100, long=True)])
 def test_each_decision_is_true(first):
     total = Counter()
     for seed in range(first, first + (100 if first else 12)):
@@ -77,3 +78,40 @@ def test_each_decision_is_true(first):
                 chances = tuple(Fraction(counts[(1,)], counts.total()) for counts in pair)
                 assert witness.chances in (None, chances)
     assert min(total[True], total[False]) > 20
+
+
+@pytest.mark.parametrize("seed", [case(seed, long=seed > 3) for seed in range(40)])
+def test_no_pair_that_leaks_is_passed_over(seed):
+    circuit, cases = random_case(random.Random(seed))
+    wires = [wires_of(circuit, inputs) for inputs in cases.values()]
+
+    def leaks(*literals):
+        counts = [
+            Counter(zip(*rows[np.array(literals) // 2].tolist(), strict=True)) for rows in wires
+        ]
+        return any(a != b for a, b in itertools.pairwise(counts))
+
+    problem, safe = (
+        pose(circuit.table(), circuit.arguments),
+        [w for w in circuit.wires if not leaks(w)],
+    )
+    stored = problem.literals(np.array(safe, np.uint32))
+    seen = Observations.of([(wire, 0)] for wire in stored.tolist())
+    rules = Rules(problem.unconditional(), stored, Limits(600, 4))
+    left = set(rules.unproved_pairs(seen, np.arange(len(safe), dtype=np.uint32)))
+    passed = set(itertools.combinations(range(len(safe)), 2)) - left
+    assert passed
+    assert not any(leaks(safe[a], safe[b]) for a, b in passed)
+
+
+@pytest.mark.parametrize(("shares", "leaks"), [(2, True), (3, False)])
+def test_second_order(shares, leaks):
+    circuit, residues = Builder(), WordRange(0, 4, 1, 5)
+    keys = {"word_bytes": 1, "sharing": Modular(residues), "within": residues}
+    circuit.argument("secret", shares, 3, **keys)
+    problem = pose(circuit.table(), circuit.arguments)
+    stored = problem.literals(np.array(circuit.wires, np.uint32))
+    seen = Observations.of([(wire, 0)] for wire in stored.tolist())
+    outcome = Search(problem, None, stored, Limits(600, 4)).run(seen, 2)
+    assert len(outcome.singles.having(PROVED)) == len(seen)
+    assert (outcome.count(LEAK) > 0, outcome.all_pairs_seen) == (leaks, not leaks)

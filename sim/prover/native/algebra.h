@@ -57,7 +57,15 @@ class Algebra {
 
   // What depends only on one set of shares, and only on another, depends only on those in both.
   void limit_shares(Literal literal, uint32_t shares) {
-    entries_[literal / 2].facts.shares &= shares;
+    Facts& known = entries_[literal / 2].facts;
+    has_given_shares_ |= known.rank == 0 && is_input(literal / 2) && (known.shares & ~shares) != 0;
+    known.shares &= shares;
+  }
+  // At rank 0, what lacks a share is a function of public inputs alone. But where shares are given
+  // like secrets, as those modulo q are, two such functions may hold all shares between them.
+  bool has_given_shares() const { return has_given_shares_; }
+  bool is_public(uint32_t shares) const {
+    return has_given_shares_ ? shares == 0 : shares != kAllShares;
   }
   // Drops the variables named since size() was `size`.
   void forget_from(size_t size);
@@ -90,6 +98,7 @@ class Algebra {
   std::vector<Entry> entries_;
   std::vector<Polynomial> sums_;
   size_t work_ = 0;
+  bool has_given_shares_ = false;
 };
 
 }  // namespace leaklab::prover

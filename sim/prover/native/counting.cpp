@@ -68,9 +68,8 @@ uint32_t nonzero(const std::vector<uint64_t>& values) {
 // Functions of the secrets may be related, so only values that they really take show a leak,
 // and only all their combinations make a proof.
 Decision count_together(const Algebra& algebra, const Rows& rows) {
-  // A variable of rank 0 that lacks a share is a function of public inputs alone.
   if (std::all_of(rows.begin(), rows.end(), [&](const Polynomial* row) {
-        return algebra.top_of(row, 1, 1).shares != kAllShares;
+        return algebra.is_public(algebra.top_of(row, 1, 1).shares);
       })) {
     return {kProved};
   }
@@ -103,7 +102,7 @@ Decision count_together(const Algebra& algebra, const Rows& rows) {
   if (table.secrets.size() + table.uniform.size() > kMaxEnumeratedBits) return {};
   uint64_t publics = 0;
   for (size_t i = 0; i < table.secrets.size(); i++) {
-    publics |= uint64_t{algebra.facts(table.secrets[i]).shares != kAllShares} << i;
+    publics |= uint64_t{algebra.is_public(algebra.facts(table.secrets[i]).shares)} << i;
   }
   const uint64_t secrets = ((uint64_t{1} << table.secrets.size()) - 1) & ~publics;
   // Each loop goes through the subsets of its bits.
