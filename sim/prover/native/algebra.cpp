@@ -1,12 +1,6 @@
 #include "sim/prover/native/algebra.h"
 
 namespace leaklab::prover {
-namespace {
-
-// Every search is bounded, so that the whole costs no more than a constant for each node.
-constexpr int kMaxExpansions = 200;
-
-}  // namespace
 
 Literal Algebra::make_and(Literal a, Literal b) {
   if (a > b) std::swap(a, b);

@@ -15,6 +15,8 @@ namespace leaklab::prover {
 
 constexpr uint32_t kAllShares = std::numeric_limits<uint32_t>::max();
 constexpr uint32_t kNoCeiling = std::numeric_limits<uint32_t>::max();
+// Every search is bounded, so that the whole costs no more than a constant for each node.
+constexpr int kMaxExpansions = 200;
 
 struct Facts {
   uint32_t rank;

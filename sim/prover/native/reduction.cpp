@@ -13,11 +13,19 @@ void drop_constants(Rows& rows) {
 }
 
 // Two variables with one mask differ by something of a lower rank. Giving that a name keeps
-// products small.
+// products small. Lower masks may cancel too, but a product is not multiplied out for that.
 Polynomial in_terms_of_other(Algebra& algebra, const Top& top) {
   Polynomial difference = sum_of(2 * top.newest, 2 * top.other);
-  if (algebra.settle_top(difference).rank == top.rank) return algebra.definition(top.newest);
-  return sum_of(2 * top.other, algebra.name(difference));
+  for (int step = 0;; step++) {
+    const Top left = algebra.top_of(&difference, 1);
+    const bool is_lower = left.rank < top.rank;
+    if (left.rank == 0 || left.other == 0 || (is_lower && left.in_product) ||
+        step == kMaxExpansions ||
+        !substitute(difference, left.newest, algebra.definition(left.newest))) {
+      return is_lower ? sum_of(2 * top.other, algebra.name(difference))
+                      : algebra.definition(top.newest);
+    }
+  }
 }
 
 Decision descend(Algebra& algebra, Rows& rows, uint32_t seed_ranks, Ranks* taken) {
