@@ -15,10 +15,22 @@ constexpr size_t kWordBits = 64;
 
 using Rows = std::vector<const Polynomial*>;
 
+// A radix sort, since counting spends most of its time here.
+void sort_numbers(std::vector<uint64_t>& values, size_t bits) {
+  if (values.size() < 64) return std::sort(values.begin(), values.end());
+  std::vector<uint64_t> sorted(values.size());
+  for (size_t shift = 0; shift < bits; shift += 8, values.swap(sorted)) {
+    std::array<uint32_t, 256> places = {};
+    for (const uint64_t value : values) places[value >> shift & 255]++;
+    std::exclusive_scan(places.begin(), places.end(), places.begin(), 0u);
+    for (const uint64_t value : values) sorted[places[value >> shift & 255]++] = value;
+  }
+}
+
 // Rows with their variables numbered, and each term as two sets of those numbers.
 class Table {
  public:
-  Table(const Algebra& algebra, const Rows& rows) {
+  Table(const Algebra& algebra, const Rows& rows) : rows_(rows.size()) {
     if (rows.size() > kWordBits) return;
     for (size_t row = 0; row < rows.size(); row++) {
       for (const Monomial& monomial : *rows[row]) {
@@ -45,9 +57,11 @@ class Table {
       if ((term.secrets & ~secret_values) == 0) values[term.uniform] ^= term.row;
     }
     for (size_t bit = 1; bit < values.size(); bit *= 2) {
-      for (size_t i = bit; i < values.size(); i = (i + 1) | bit) values[i] ^= values[i ^ bit];
+      for (size_t start = 0; start < values.size(); start += 2 * bit) {
+        for (size_t i = start; i < start + bit; i++) values[i + bit] ^= values[i];
+      }
     }
-    std::sort(values.begin(), values.end());
+    sort_numbers(values, rows_);
     return values;
   }
 
@@ -58,6 +72,7 @@ class Table {
   struct Term {
     uint64_t row, secrets, uniform;
   };
+  size_t rows_;
   std::vector<Term> terms_;
 };
 

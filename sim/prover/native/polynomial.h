@@ -31,7 +31,9 @@ inline bool is_constant(const Polynomial& sum) {
 }
 
 inline bool contains(const Monomial& term, Variable variable) {
-  return std::find(term.begin(), term.end(), variable) != term.end();
+  bool found = false;
+  for (const Variable own : term) found |= own == variable;
+  return found;
 }
 
 template <typename Test>
@@ -50,7 +52,7 @@ inline void cancel_pairs(Polynomial& sum) {
   std::sort(sum.begin(), sum.end());
   size_t kept = 0;
   for (size_t i = 0; i < sum.size(); i++) {
-    if (kept > 0 && sum[kept - 1] == sum[i]) {
+    if (kept > 0 && !(sum[kept - 1] < sum[i])) {
       kept--;
     } else {
       sum[kept++] = sum[i];
