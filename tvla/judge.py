@@ -78,6 +78,8 @@ class Evidence:
     proof_covers_t_test: bool = False
     """Without assumptions, and at every order that was tested."""
     probe_tests: tuple[Trial, ...] = ()
+    unsettled: str | None = None
+    """Why the test may not be the one that was meant."""
 
 
 def judge(evidence: Evidence) -> Judgement:
@@ -99,6 +101,8 @@ def judge(evidence: Evidence) -> Judgement:
             return Judgement(Verdict.INVALID, f"The {name} control failed. {reason}")
     if t_test == _LEAK:
         return _LEAK
+    if evidence.unsettled:
+        return Judgement(Verdict.INVALID, evidence.unsettled)
     return next(
         (found for found in map(judge_trial, evidence.probe_tests) if found != _PASS), _PASS
     )

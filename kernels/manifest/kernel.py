@@ -135,6 +135,8 @@ class Kernel:
     """Sources that only the test needs."""
     flags: tuple[str, ...] = ()
     """The compiler's include paths, defines and further flags."""
+    unsettled: str | None = None
+    """Why a draft cannot pass."""
     compiler: str = "gcc"
     heap_bytes: int = 16384
     elf: str | None = None

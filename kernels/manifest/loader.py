@@ -131,6 +131,7 @@ def kernel_from(
         ),
         compiler=table.compiler,
         heap_bytes=table.heap_bytes,
+        unsettled=_unsettled(table),
         elf=table.elf,
         model=table.model,
         rewrite=table.rewrite and table.elf is None,
@@ -140,6 +141,18 @@ def kernel_from(
         aead=Aead(table.entry.endswith("_decrypt"), table.aead.known_answers)
         if table.aead
         else None,
+    )
+
+
+def _unsettled(table: ManifestTable) -> str | None:
+    tables = [*table.args, *(argument for case in table.cases for argument in case.args or ())]
+    places = ["the top"] if table.guessed is not None else []
+    places += [f"'{argument.name}'" for argument in tables if argument.guessed is not None]
+    if not places:
+        return None
+    return (
+        f"The manifest is a draft, with guesses at {', '.join(places)}. Correct them, and delete "
+        "each 'guessed' line."
     )
 
 
@@ -167,7 +180,7 @@ def _require_code(table: ManifestTable, folder: Path) -> None:
 
 def _argument(table: ArgumentTable, numbers: _Numbers, may_be_empty: bool, path: Path) -> Argument:
     name, role = table.name, table.role
-    if extra := sorted(table.model_fields_set - _KEYS_OF_ROLE[role] - {"name", "role"}):
+    if extra := sorted(table.model_fields_set - _KEYS_OF_ROLE[role] - {"name", "role", "guessed"}):
         raise ValueError(f"'{name}' is {role}, so it takes no '{extra[0]}'.")
     needed, given = ("value", table.value) if role == "integer" else ("bytes", table.bytes)
     if given is None:

@@ -11,8 +11,12 @@ KernelName = str | PathLike[str]
 Inputs = Mapping[str, bytes | str]
 
 
-def held_kernel(name: KernelName, shares: int | None, inputs: Inputs | None) -> Kernel:
+def held_kernel(
+    name: KernelName, shares: int | None, inputs: Inputs | None, *, accepts_draft: bool = False
+) -> Kernel:
     if not isinstance(inputs or {}, Mapping):
         raise InputError('`inputs` maps names to values, as in {"key": "00ff"}.')
     kernel = find_kernel(name, shares, inputs or {})
+    if kernel.unsettled and not accepts_draft:
+        raise InputError(f"{kernel.manifest}: {kernel.unsettled} Only run and check take a draft.")
     return kernel.holding(kernel.parse_inputs(inputs or {}))

@@ -40,6 +40,7 @@ class ArgumentTable(Table):
     in_place: bool = False
     vary: bool | None = None
     value: int | str | None = None
+    guessed: str | None = None
 
 
 class AeadTable(Table):
@@ -95,6 +96,7 @@ class ManifestTable(Table):
     cases: Annotated[list[CaseTable], Field(max_length=100)] = Field(default_factory=list)
     return_bytes: dict[_Symbol, Literal[0, 1, 2, 4, 8]] = Field(default_factory=dict)
     made_from: MadeFromTable | None = None
+    guessed: str | None = None
 
 
 def read_manifest(path: Path, *, decrypts: bool = False) -> ManifestTable:

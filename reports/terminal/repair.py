@@ -15,9 +15,11 @@ from leaklab.reports.terminal.verdicts import coverage_lines
 def _new(result: NewResult) -> str:
     folder = str(result.folder)
     folder = shlex.quote(f"./{folder}" if folder.startswith("-") else folder)
-    return "\n".join(
-        [*(f"Wrote {path}" for path in result.files), "", f"Next: leaklab check {folder}"]
-    )
+    step = f"leaklab check {folder}"
+    if result.entry:
+        step = f"settle each line that starts with 'guessed' for {result.entry}, and run {step}"
+    lines = [f"Wrote {path}" for path in result.files] + note_lines(result.notes)
+    return "\n".join([*lines, "", f"Next: {step}"])
 
 
 @render.register

@@ -121,6 +121,7 @@ def of(
         and test.is_within(proof.order)
         and not proof.assumes_ideal_masks,
         probe_tests=probes.trials,
+        unsettled=image.kernel.unsettled,
     )
     verdict, reason = judge(evidence) if in_depth else judge_control(test.trial)
     taints = [*(seen for _, seen in target.executions()), *probes.taints] if in_depth else []

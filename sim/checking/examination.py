@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from leaklab._results.caveats import Caveat, CaveatKind
 from leaklab._results.diagnostics import Leak
 from leaklab._results.proofs import ProofResult
 from leaklab._results.simulation import CheckResult
@@ -110,11 +111,14 @@ class Examination:
             evidence = replace(
                 check_result.evidence_of(test, controls),
                 probe_tests=(*(bits.trial for bits in found.tests), *found.trials),
+                unsettled=target.image.kernel.unsettled,
             )
             # A crossing says nothing against a proof unless it is confirmed, at the proof's order.
             if test.trial.crossed and not (test.trial.found_leak and test.is_within(result.order)):
                 evidence = replace(evidence, t_test=replace(test.trial, crossed=False))
             result = proof.subject_to(result, judge(evidence))
+        if unsettled := target.image.kernel.unsettled:
+            caveats.append(Caveat(kind=CaveatKind.DRAFT, text=unsettled))
         caveats += regrouping_caveats(target.image, [*test.leaks, *found.leaks], self.assessment)
         return ProbeEvidence(
             proof=result,

@@ -17,9 +17,48 @@ _LastTest = Annotated[
 
 def new(
     name: Annotated[Path, typer.Argument(metavar="NAME", help="The folder to create.")],
+    more: Annotated[
+        list[Path] | None, typer.Argument(metavar="[FILE]...", help="Further files for --from.")
+    ] = None,
+    sources: Annotated[
+        list[Path] | None,
+        option("--from", "PATH", "Draft a manifest for these sources, their folder or an ELF."),
+    ] = None,
+    entry: Annotated[
+        str | None, option("--entry", "FUNCTION", "The function to test.", default="the outermost")
+    ] = None,
+    shares: Annotated[
+        int | None, option("--shares", "N", "How many shares the code takes.", default="a guess")
+    ] = None,
+    include_dirs: Annotated[
+        list[Path] | None,
+        option("--include", "DIR", "A folder of headers. Repeatable.", short="-I"),
+    ] = None,
+    defines: Annotated[
+        list[str] | None, option("--define", "NAME=VALUE", "A macro. Repeatable.", short="-D")
+    ] = None,
+    cflags: Annotated[
+        list[str] | None, option("--cflag", "FLAG", "For the compiler. Repeatable.")
+    ] = None,
+    compiler: Annotated[
+        str | None, option("--compiler", "NAME", "gcc or clang.", default="gcc")
+    ] = None,
 ) -> Outcome:
-    """Start a kernel from an example, with a test and a CI workflow."""
-    return Outcome(leaklab.new(name))
+    """Start a kernel from an example, or draft a manifest for code that exists."""
+    if more and not sources:
+        raise leaklab.InputError(f"'new' takes one folder. To describe {more[0]}, add --from.")
+    macros = (text.partition("=") for text in defines or ())
+    result = leaklab.new(
+        name,
+        sources=[*(sources or ()), *(more or ())],
+        entry=entry,
+        shares=shares,
+        include_dirs=include_dirs or (),
+        defines={macro: value if equals else 1 for macro, equals, value in macros},
+        cflags=cflags or (),
+        compiler=compiler,
+    )
+    return Outcome(result)
 
 
 def run(

@@ -23,6 +23,7 @@ class CaveatKind(StrEnum):
     WIRES_ONLY = "wires-only"
     REGROUPED = "regrouped"
     DEFAULT_MODEL = "default-model"
+    DRAFT = "draft"
     CASES = "cases"
     CALLERS_DUTY = "callers-duty"
     SET_UP = "set-up"

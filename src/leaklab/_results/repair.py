@@ -15,6 +15,9 @@ from leaklab._results.simulation import CheckResult, ProbeTest
 class NewResult(Result):
     folder: Path
     files: tuple[Path, ...]
+    entry: str | None = None
+    """The function that a draft describes."""
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -88,7 +88,7 @@ def check(
         ToolError: A tool is missing or failed.
     """
     ci_files, reporting = CiFiles(junit, sarif), Reporting(output)
-    chosen, loaded = find_build(build), held_kernel(kernel, shares, inputs)
+    chosen, loaded = find_build(build), held_kernel(kernel, shares, inputs, accepts_draft=True)
     simulation = Simulation.of(loaded, model, weights, noise, engine, cycles)
     options = TTestOptions(
         traces=traces,

@@ -1,8 +1,10 @@
 """`leaklab new`."""
 
 import re
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from leaklab._cache import package_path
 from leaklab._errors import InputError
@@ -18,16 +20,49 @@ _TEMPLATES = {
 }
 
 
-def new(name: str | PathLike[str]) -> NewResult:
+def new(
+    name: str | PathLike[str],
+    *,
+    sources: str | PathLike[str] | Sequence[str | PathLike[str]] = (),
+    entry: str | None = None,
+    shares: int | None = None,
+    include_dirs: Sequence[str | PathLike[str]] = (),
+    defines: Mapping[str, str | int] | None = None,
+    cflags: Sequence[str] = (),
+    compiler: str | None = None,
+) -> NewResult:
     """Writes a small masked kernel with its manifest, reference, pytest file and CI workflow.
 
-    `name` is the folder, which must be new or empty.
+    With `sources`, it drafts a manifest for that code instead, and marks what it had to guess.
+
+    Args:
+        name: The folder. It must be new or empty, or for a draft have no `kernel.toml`.
+        sources: Source files, objects, archives or folders of sources; or one linked ELF.
+        entry: The function to test. The default is the only one that no other calls.
+        shares: The share count. The default is a guess.
+        include_dirs: As in a manifest, but from the working directory.
+        defines: As in a manifest.
+        cflags: As in a manifest.
+        compiler: `gcc` or `clang`.
     """
     folder = Path(name)
     require_folder(folder)
+    label = re.sub(r"[^\w.-]+", "-", folder.resolve().name)[:100]
+    options = {
+        "shares": shares,
+        "compiler": compiler,
+        "include_dirs": list(map(str, include_dirs)),
+        "defines": dict(defines or {}),
+        "cflags": list(cflags),
+    }
+    given = {key: value for key, value in options.items() if value or value == 0}
+    if sources:
+        paths = [sources] if isinstance(sources, str | PathLike) else sources
+        return _draft(folder, list(map(Path, paths)), entry, {"name": label or "kernel"} | given)
+    if given or entry:
+        raise InputError("These options describe existing code. Name that with --from.")
     if folder.exists() and any(path.name != ".git" for path in folder.iterdir()):
         raise InputError(f"{folder} exists and is not empty. Choose another name.")
-    label = re.sub(r"[^\w.-]+", "-", folder.resolve().name)[:100]
     identifier = re.sub(r"\W", "_", label, flags=re.ASCII)
     files = []
     for template, target in _TEMPLATES.items():
@@ -35,3 +70,14 @@ def new(name: str | PathLike[str]) -> NewResult:
         files.append(folder / target.format(identifier=identifier))
         write_text(files[-1], text.replace("@NAME@", label))
     return NewResult(folder=folder, files=tuple(files))
+
+
+def _draft(folder: Path, paths: list[Path], entry: str | None, given: dict[str, Any]) -> NewResult:
+    from leaklab.kernels.drafting.manifest import draft
+
+    manifest = folder / "kernel.toml"
+    if manifest.exists():
+        raise InputError(f"{manifest} exists. Choose another folder, or remove it.")
+    entry, text, notes = draft(folder, paths, entry, given)
+    write_text(manifest, text)
+    return NewResult(folder=folder, files=(manifest,), entry=entry, notes=tuple(notes))

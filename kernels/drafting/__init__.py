@@ -1,0 +1,1 @@
+"""Drafts a manifest for code that was not written for the lab."""
