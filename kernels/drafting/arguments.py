@@ -169,7 +169,7 @@ class Arguments:
             return table | keys
         if held.kind == "function":
             keys = {"at": keys["pointer_at"]} if keys else {}
-            why = "it points to a function, which no key can give; wrap it in 'support' if it is called"
+            why = "it points to a function; if that is called, pass it from a 'support' source"
             return table | {"role": "integer", "value": 0, **keys, "guessed": why}
         pieces = self._shares if keys.get("layout") else 1
         is_data = _RANDOM.fullmatch(name) or pieces > 1 or held.kind != "number"

@@ -109,7 +109,7 @@ class Code:
             return chosen or outermost[0]
         if not offered and chosen is None:
             raise InputError(
-                "The code has no global function to test. Do not strip it, or name one with --entry."
+                "The code has no global function. Do not strip it, or name one with --entry."
             )
         listed = ", ".join([*outermost, *sorted(called & set(offered))][:_MOST_LISTED])
         problem = "There are several functions."
@@ -123,8 +123,13 @@ class Code:
         while waiting:
             new = self._calls[waiting.pop()] - found
             found |= new
-            waiting += [name for name in new if not self.generator_kind(name)]
+            waiting += [name for name in new if not self.is_played(name)]
         return found
+
+    def is_played(self, name: str) -> bool:
+        """It is a generator that the lab can replace."""
+        is_global = name in self.exported or name in self.undefined or name in LIBC_GENERATORS
+        return is_global and self.generator_kind(name) is not None
 
     def generator_kind(self, name: str) -> FunctionKind | None:
         """A function that nothing defines needs only a generator's prototype, or only its name."""

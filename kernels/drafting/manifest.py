@@ -39,15 +39,13 @@ def draft(
         except (DWARFError, ELFError, struct.error) as error:
             raise InputError(f"The debug information is damaged: {error}. Build again.") from None
     trial, reached = arguments.trial, code.reached(chosen) | arguments.trial.called
-    kinds = {name: code.generator_kind(name) for name in sorted(reached - {chosen})}
-    replaceable = code.exported | code.undefined | {"rand", "random"}
-    generators = {name: kind for name, kind in kinds.items() if kind and name in replaceable}
+    played = sorted(filter(code.is_played, reached - {chosen}))
+    generators = {name: code.generator_kind(name) for name in played}
 
-    program = code.defined_in.get("main")
-    if program in content.get("sources", ()) and program != code.defined_in[chosen]:
-        # What `harden` writes replaces all sources, and must not bring a second main.
-        if not any(code.defined_in.get(name) == program for name in reached - generators.keys()):
-            content["sources"].remove(program)
+    # What `harden` writes replaces all sources, and must not bring a second main.
+    needed = {code.defined_in.get(name) for name in reached - generators.keys()}
+    if (program := code.defined_in.get("main")) in set(content.get("sources", ())) - needed:
+        content["sources"].remove(program)
     if any(flag.startswith("-include") for flag in content.get("cflags", ())):
         content["include_dirs"] = [*content.get("include_dirs", ()), "."]  # where it was found
     for key in content.keys() & {"sources", "include_dirs"}:
@@ -99,7 +97,7 @@ def _code_of(content: dict[str, Any], scratch: Path) -> Code:
     if "sources" in content:  # so that a generator stays a call
         keys["cflags"] = [*content.get("cflags", ()), "-fno-inline", "-fno-lto"]
     try:
-        kernel = kernel_from(ManifestTable(**keys), Path("kernel.toml"), None, {})
+        kernel = kernel_from(ManifestTable.model_validate(keys), Path("kernel.toml"), None, {})
     except pydantic.ValidationError as error:
         problem = error.errors()[0]
         raise InputError(f"'{problem['loc'][0]}': {problem['msg']}. Correct that option.") from None
@@ -125,12 +123,12 @@ def _notes(code: Code, entry: str, trial: Trial, called: set[str]) -> Iterator[s
             "trial run read."
         )
     if not trial.returned:
-        yield f"A trial run had not returned after {trial.steps:,} instructions, so sizes may be short."
+        yield f"A trial run stopped after {trial.steps:,} instructions, so sizes may be short."
     if missing := sorted(called & code.undefined):
         yield f"Nothing defines {', '.join(missing)}. Add their files to 'sources' or 'support'."
     for name in sorted(called - {entry}):
         if code.generator_kind(name):
-            yield f"'{name}' looks like a generator, and is static. The lab can replace only a global one."
+            yield f"'{name}' looks like a generator, and is static, so the lab cannot replace it."
     if trial.devices:
         yield (
             f"It uses {', '.join(map(hex, sorted(trial.devices)[:4]))}, where it has no memory. If "

@@ -7,7 +7,7 @@ from functools import cache
 
 from leaklab.kernels.drafting.code import Code
 from leaklab.kernels.isa.instructions import GP, RA, SP, TP, Kind
-from leaklab.kernels.rewrite.emulation.machine import Decoded, Machine
+from leaklab.kernels.rewrite.emulation.machine import Decoded, Machine, definite
 from leaklab.kernels.rewrite.emulation.memory import Memory, Word
 
 BUFFER_BYTES = 1 << 19
@@ -15,6 +15,8 @@ FIRST_ARGUMENT, ARGUMENT_REGISTERS = 10, 8
 
 _MOST_STEPS = 400_000
 _AREA_BYTES = 1 << 28
+_JUMPS = (Kind.JUMP, Kind.JUMP_REGISTER)
+_RESULTS = slice(FIRST_ARGUMENT, FIRST_ARGUMENT + 2)
 _SIZES = {"b": 1, "h": 2, "w": 4}
 
 
@@ -69,7 +71,7 @@ def run(code: Code, entry: str, words: Sequence[int], stored: Mapping[int, int])
         registers[FIRST_ARGUMENT + place] = word
 
     decoded_at = cache(lambda pc: Decoded(code.instruction(pc), pc))
-    is_played = cache(lambda name: name in code.undefined or bool(code.generator_kind(name)))
+    is_played = cache(lambda name: name in code.undefined or code.is_played(name))
     pc, changed = program.symbols[entry], set[int]()
     while pc != home and trial.steps < _MOST_STEPS:
         decoded = decoded_at(pc)
@@ -86,18 +88,18 @@ def run(code: Code, entry: str, words: Sequence[int], stored: Mapping[int, int])
                 trial.written |= touched
             else:
                 trial.read |= touched - trial.written
-        elif decoded.kind in (Kind.JUMP, Kind.JUMP_REGISTER) and isinstance(following, int):
-            if (name := code.callee(pc, following)) and is_played(name):
-                trial.called.add(name)
-                following, results = registers[RA], slice(FIRST_ARGUMENT, FIRST_ARGUMENT + 2)
-                kind, (start, size) = code.generator_kind(name), registers[results]
-                if kind == "buffer" and isinstance(start, int) and isinstance(size, int):
-                    trial.written.update(range(start, start + min(size, BUFFER_BYTES)))
-                is_number = kind not in (None, "buffer")
-                registers[results] = [noise.getrandbits(8) * is_number, 0]
-                changed |= {FIRST_ARGUMENT, FIRST_ARGUMENT + 1}
         if not isinstance(following, int):
             break
+        name = code.callee(pc, following) if decoded.kind in _JUMPS else None
+        if name and is_played(name):
+            trial.called.add(name)
+            kind, (start, size) = code.generator_kind(name), registers[_RESULTS]
+            if kind == "buffer":
+                start, size = definite(start), min(definite(size), BUFFER_BYTES)
+                trial.written.update(range(start, start + size))
+            registers[_RESULTS] = [0 if kind in (None, "buffer") else noise.getrandbits(8), 0]
+            changed |= {FIRST_ARGUMENT, FIRST_ARGUMENT + 1}
+            following = definite(registers[RA])
         pc = following
     trial.returned = pc == home
     trial.stack_bytes = top - min((at for at in trial.written if home <= at < top), default=top)

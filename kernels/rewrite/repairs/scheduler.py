@@ -16,7 +16,7 @@ from leaklab.kernels.rewrite.library.flow import (
     reads,
     writes,
 )
-from leaklab.kernels.rewrite.library.program import NOP, Reason, Step
+from leaklab.kernels.rewrite.library.program import NOP, TRANSFERS, Reason, Step
 from leaklab.kernels.rewrite.repairs import forms
 from leaklab.kernels.rewrite.repairs.dependences import dead_before, is_movable, ready, renamings
 from leaklab.kernels.rewrite.repairs.draft import Draft
@@ -105,6 +105,8 @@ class Scheduler:
         return None
 
     def _free_steps(self, draft: Draft, waiting: list[Step], wanted: int) -> Iterator[_Choice]:
+        if waiting[0].instruction.kind in TRANSFERS:  # what was added for a call has its origin
+            return
         places = [0, *islice(ready(waiting), _MOST_CANDIDATES)]
         for place in sorted(places, key=lambda place: waiting[place].origin != wanted):
             self._tries -= 1
