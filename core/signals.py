@@ -5,6 +5,7 @@ Each is SystemVerilog in the scope of the simulation's top level, where the wrap
 
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import NamedTuple
 
 
 class Group(Enum):
@@ -65,12 +66,25 @@ class RetirePort:
     result: str
 
 
+class Datapath(NamedTuple):
+    """Where the lab puts in declassified values. Each is a module, and a net of 32 bits in it that
+    an output port drives."""
+
+    result: tuple[str, str]
+    """Of any arithmetic instruction."""
+    operand: tuple[str, str]
+    """The second register, as all units get it."""
+    sum: tuple[str, str]
+    """What the adder passes on as an address."""
+
+
 @dataclass(frozen=True)
 class Signals:
     flip_flops: tuple[Probe, ...]
     """Those with a name or a role. The netlist supplies the rest, under their RTL names."""
     wires: tuple[Probe, ...]
     retire: RetirePort
+    datapath: Datapath
     outside: str
     """A regular expression for the wrapper's own flip-flops, which are probed only if named."""
 

@@ -7,6 +7,7 @@ from leaklab._results.analysis import CpaResult, SnrResult, TvlaResult
 from leaklab._results.base import Verdict
 from leaklab._results.boards import CrosscheckResult, Finding
 from leaklab._results.diagnostics import TIMING
+from leaklab._results.judged import OfCode
 from leaklab._results.proofs import ProofVerdict
 from leaklab._results.repair import HardenResult
 from leaklab._results.simulation import CheckResult
@@ -300,3 +301,12 @@ def finding_row(finding: Finding) -> tuple[str, ...]:
         t_value(finding.measured_t),
         t_value(finding.simulated_t),
     )
+
+
+def declassified(result: OfCode) -> list[str]:
+    return [
+        f"{counted(found.bits, 'bit')} as {found.name}"
+        + (f", unmasked at {listed(found.sources)}" if found.sources else "")
+        for found in result.declassified
+        if found.has_run
+    ]

@@ -29,10 +29,11 @@ _MAX_NODES_AND_FLIPS = 200_000_000
 _BLOCKS_FOR_STRAY_READS = 64
 _SOURCES = (
     "circuit.py",
+    "forcing.py",
     "guards/*.py",
     *(
         f"native/{name}.*"
-        for name in ("specialiser", "symbolic_soc", "cuts", "graph", "ram", "soc")
+        for name in ("specialiser", "symbolic_soc", "cuts", "graph", "ram", "soc", "substitutions")
     ),
 )
 _ANY_ROUTE = Route()
@@ -107,6 +108,7 @@ def specialise(
         repr((image.layout, image.writable, image.max_cycles, model.measure, weights, known)),
         image.generator_words.tobytes(),
         repr(route),
+        image.substitution_table.tobytes(),
     ]
     with np.load(cached("circuit", key, build) / "circuit.npz") as stored:
         circuit = Circuit(*(stored[field.name] for field in fields(Circuit)))
@@ -145,7 +147,7 @@ class _Run:
         self, image: Image, model: LeakageModel, known: Mapping[int, int], route: Route = _ANY_ROUTE
     ) -> None:
         netlist, placed = (
-            load_netlist(image.core, model.probes(image.core)),
+            load_netlist(image.core, model.probes(image.core), forced=bool(image.substitution)),
             len(image.input_offsets),
         )
         memory = np.frombuffer(image.memory, np.uint8).copy()
@@ -162,7 +164,13 @@ class _Run:
         )
         words, generator = memory.view(np.uint32), image.generator_words
         self.soc = _native.SymbolicSoc(
-            self.specialiser, netlist.ports, words, offsets, example[:placed], generator
+            self.specialiser,
+            netlist.ports,
+            words,
+            offsets,
+            example[:placed],
+            generator,
+            image.substitution_table,
         )
         self._example = bytearray(example[:placed])
         self.guide = Guide(self.specialiser, self.soc, image.layout, route, self._example)

@@ -24,12 +24,6 @@ def of_build(image: Image, build: Build) -> Iterator[Caveat]:
             text="The kernel runs as written: it has sec.* code, is prebuilt or says "
             "'rewrite = false'.",
         )
-    if image.kernel.decrypts:
-        yield Caveat(
-            kind=CaveatKind.ONLY_REJECTIONS,
-            text="A ciphertext is rejected under keys that vary, so the code after the check of "
-            "the tag was not tested on an accepted message.",
-        )
 
 
 def of_held_secrets(kernel: Kernel) -> Iterator[Caveat]:

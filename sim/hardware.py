@@ -19,6 +19,7 @@ from leaklab.core.netlist import Netlist, synthesise
 from leaklab.core.signals import MEMORY_WORD, NETS, Group, Probe, Signals
 from leaklab.core.verilate import tools_key, verilate
 from leaklab.core.yosys import yosys_version
+from leaklab.sim.forcing import force_netlist, force_sources
 from leaklab.sim.nets import FLAGS, LEVELS, stage_netlist, with_every_net_probed
 from leaklab.sim.top_level import TOP, stage_simulation, top_level_key
 
@@ -42,20 +43,23 @@ def signals_of(core: Core) -> Signals:
     return replace(core.signals, flip_flops=(*core.signals.flip_flops, *added))
 
 
-def load_netlist(core: Core, probes: Sequence[Probe]) -> Netlist:
-    """With just these on its `probes_o` port."""
+def load_netlist(core: Core, probes: Sequence[Probe], *, forced: bool = False) -> Netlist:
+    """With just these on its `probes_o` port. If `forced`, it takes declassified values."""
     netlist = Netlist.load(_synthesised(core) / "netlist.npz")
     chosen = netlist.ports["probes_o"].reshape(-1, 32)[_words_of(core, probes)]
     netlist = replace(netlist, ports=netlist.ports | {"probes_o": chosen.ravel()})
-    return with_every_net_probed(netlist) if NETS in probes else netlist
+    netlist = with_every_net_probed(netlist) if NETS in probes else netlist
+    return force_netlist(netlist) if forced else netlist
 
 
-def verilated(core: Core, probes: Sequence[Probe]) -> tuple[Path, NDArray[np.uint32]]:
+def verilated(
+    core: Core, probes: Sequence[Probe], *, forced: bool = False
+) -> tuple[Path, NDArray[np.uint32]]:
     """A library, and the words of its `probes_o` port that are these probes.
 
     The RTL has no gates, so Verilator runs the netlist where those are observed.
     """
-    netlist = load_netlist(core, probes) if NETS in probes else None
+    netlist = load_netlist(core, probes, forced=forced) if NETS in probes else None
 
     def build(entry: Path) -> None:
         step = f"Building the Verilator model of the {core.name} core (once)"
@@ -66,13 +70,16 @@ def verilated(core: Core, probes: Sequence[Probe]) -> tuple[Path, NDArray[np.uin
                 verilate(sources, TOP, testbench, folder, entry / "model.so", FLAGS, LEVELS)
             else:
                 sources = stage_simulation(core, signals_of(core), folder)
+                if forced:  # which costs time in every cycle
+                    force_sources(sources, core.signals.datapath, folder)
                 verilate(sources, TOP, testbench, folder, entry / "model.so")
 
     key = [
         probed_key(core, probes) if netlist else netlist_key(core),
         tools_key(),
         code_digest("core", "verilate.py"),
-        code_digest("sim", "native/testbench.cpp", "native/soc.h"),
+        code_digest("sim", "native/testbench.cpp", "native/soc.h", "native/substitutions.h"),
+        code_digest("sim", "forcing.py") if forced else "",
     ]
     library = cached("verilated", key, build) / "model.so"
     if netlist:

@@ -30,6 +30,8 @@ def identity_of(
         for argument in image.kernel.arguments
         if argument.sharing not in (BOOLEAN, ARITHMETIC)
     ]
+    if image.substitution:
+        sharings.append(image.substitution.table.tobytes().hex())
     return image.memory, _hardware(image.core, model), tested, repr(settings), *sharings
 
 

@@ -12,6 +12,8 @@ from leaklab.kernels.execution.taint import track_taint
 from leaklab.kernels.isa.instructions import Kind
 from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.sim.building import execute
+from leaklab.sim.declassifying.outcomes import Outcomes
+from leaklab.sim.declassifying.substituting import substituted
 from leaklab.sim.source import example_inputs
 from leaklab.sim.target import Target
 
@@ -19,12 +21,12 @@ from leaklab.sim.target import Target
 def lint_kernel(kernel: Kernel, engine: str) -> LintResult:
     image = compile_kernel(kernel, LATENCY)
     try:
-        return _lint_execution(image, execute(image, engine, example_inputs(image)).timeline)
+        return _lint(substituted(image, engine), engine)
     except InputError as fault:
         # A wrong seed garbles pointers too. The area core ignores seeds, so the kernel runs there.
         image = compile_kernel(kernel, AREA)
         try:
-            result = _lint_execution(image, execute(image, engine, example_inputs(image)).timeline)
+            result = _lint(substituted(image, engine), engine)
         except InputError:
             raise fault from None
         if not result.findings:
@@ -35,17 +37,26 @@ def lint_kernel(kernel: Kernel, engine: str) -> LintResult:
 def findings_in(target: Target) -> tuple[LintFinding, ...]:
     """For `check`. Seeds matter on the latency core only, and the rewriter assigns its own."""
     if target.image.core.has_seeds and target.image.plain is None:
-        return _lint_execution(target.image, target.timeline).findings
+        return _lint(target.image, target.engine.name, target.timeline).findings
     return ()
 
 
-def _lint_execution(image: Image, timeline: Timeline) -> LintResult:
-    seen = track_taint(image, timeline)
-    found = rules.lint(image, timeline, seen)
+def _lint(image: Image, engine: str, timeline: Timeline | None = None) -> LintResult:
+    """On the example's path, and behind each branch on a declassified value."""
+    if timeline is None:
+        timeline = execute(image, engine, example_inputs(image)).timeline
+    violations: dict[tuple[str, int], rules.Violation] = {}
+    ran: set[int] = set()
+    for run in ((image, timeline), *Outcomes(image, engine).timelines()):
+        seen = track_taint(*run)
+        for violation in rules.lint(*run, seen):
+            violations.setdefault((violation.rule, violation.pc), violation)
+        ran |= seen.executed.keys()
+    found = violations.values()
     places = places_of(
         image, {pc for violation in found for pc in (violation.pc, violation.earlier) if pc}
     )
-    executed = map(image.instruction, seen.executed)
+    executed = map(image.instruction, ran)
     return LintResult(
         kernel=image.kernel.name,
         secure_accesses=sum(

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from operator import attrgetter
 from typing import Generic, TypeVar
 
 from leaklab._errors import InputError
@@ -10,7 +11,11 @@ from leaklab._ranges import picked, random_values
 from leaklab._results.caveats import Caveat, CaveatKind
 from leaklab.kernels.compile.image import Image
 from leaklab.kernels.manifest.kernel import Argument
+from leaklab.sim.declassifying.listing import caveats_of, listing_of
+from leaklab.sim.declassifying.outcomes import MOST_OUTCOMES, Outcomes, outcome_of
+from leaklab.sim.declassifying.substituting import RefusedError, substituted
 from leaklab.sim.source import example_value
+from leaklab.sim.target import Target
 
 Values = Mapping[str, bytes]
 
@@ -19,6 +24,10 @@ _Made = TypeVar("_Made")
 _FILLS = (b"\x00", b"\xff")
 _MOST_COMBINED = 3
 _SHOWN_BYTES = 32
+_OUTCOMES_LEFT = (
+    f"The declassified bits that steer the code have more than the {MOST_OUTCOMES} outcomes that "
+    "were tried. Reduce the condition of each branch to one bit."
+)
 
 
 def values_to_try(publics: Sequence[Argument], seed: int) -> list[Values]:
@@ -56,33 +65,80 @@ def spelt(values: Values) -> str:
 
 
 class Variants(Generic[_Made]):
-    """The same code at the other values of the public inputs that steer it."""
+    """The same code at other values of the public inputs and declassified bits that steer it."""
 
-    def __init__(
-        self, image: Image, steering: Sequence[Argument], seed: int, make: Callable[[Image], _Made]
-    ) -> None:
-        self._image, self._make = image, make
-        first, *self._values = values_to_try(steering, seed)
-        self._tried, self._faults = [first], list[str]()
+    def __init__(self, target: Target, seed: int, make: Callable[[Image], _Made]) -> None:
+        self._target, self._seed, self._make = target, seed, make
+        self.steering = dict.fromkeys(public.name for public in target.steering)
+        self._tried, self._faults = values_to_try(target.steering, seed)[:1], list[str]()
+        self._outcomes: list[Outcomes] = []
+        self.branches_on_randomness = False
+        self.declassified = listing_of(target.image)
+        """Each marker or entry, on the path on which it declassifies most."""
 
     def __len__(self) -> int:
-        return len(self._values)
+        target = self._target
+        outcomes = 1 + len(Outcomes(target.image, target.engine.name))
+        return outcomes * len(values_to_try(target.steering, self._seed)) - 1
 
     def __iter__(self) -> Iterator[tuple[Values, _Made]]:
+        yield from self._other_outcomes(self._target, {})
+        for values, made in self._other_values(self._target, self._target.steering, {}):
+            yield values, made
+            if isinstance(made, Target):
+                yield from self._other_outcomes(made, values)
+
+    def _other_values(
+        self, target: Target, publics: Sequence[Argument], known: Values
+    ) -> Iterator[tuple[Values, _Made]]:
         """A value at which the kernel traps or overruns is none that it is meant for."""
-        for values in self._values:
+        for held in values_to_try(publics, self._seed)[1:]:
+            values = {**known, **held}
             try:
-                made = self._make(self._image.holding(values))
+                made = self._made(substituted(target.image.holding(held), target.engine.name))
+            except RefusedError:
+                raise
             except InputError as error:
                 self._faults.append(f"At {spelt(values)} it was not tested: {error}")
             else:
                 self._tried.append(values)
                 yield values, made
 
+    def _other_outcomes(self, target: Target, known: Values) -> Iterator[tuple[Values, _Made]]:
+        self._outcomes.append(outcomes := Outcomes(target.image, target.engine.name))
+        for image in outcomes:
+            yield (values := {**known, **outcome_of(image)}), (made := self._made(image))
+            if isinstance(made, Target):  # on its path, other public inputs may steer
+                old = {public.name for public in target.steering}
+                self.steering |= dict.fromkeys(public.name for public in made.steering)
+                new = [public for public in made.steering if public.name not in old]
+                yield from self._other_values(made, new, values)
+
+    def _made(self, image: Image) -> _Made:
+        made = self._make(image)
+        self.branches_on_randomness |= isinstance(made, Target) and bool(made.path)
+        pairs = zip(self.declassified, listing_of(image), strict=True)
+        self.declassified = tuple(max(pair, key=attrgetter("bits", "has_run")) for pair in pairs)
+        return made
+
+    @property
+    def failed_outcome(self) -> str | None:
+        faults = (fault for outcomes in self._outcomes for fault in outcomes.faults)
+        return next((f"For another outcome of what it declassifies, {f}" for f in faults), None)
+
+    @property
+    def outcomes_left(self) -> str | None:
+        return _OUTCOMES_LEFT if any(outcomes.are_left for outcomes in self._outcomes) else None
+
     def caveats(self) -> Iterator[Caveat]:
+        yield from caveats_of(self.declassified, self._target.image.kernel)
         if len(self._tried) > 1 or self._faults:
             text = (
-                f"No one circuit covers every value of the public {' and '.join(self._tried[0])}. "
-                f"These were tried: {'; '.join(map(spelt, self._tried))}."
+                f"No one circuit covers every value of the public {self.names}. "
+                f"These were tried: {'; '.join(map(spelt, filter(None, self._tried)))}."
             )
             yield Caveat(kind=CaveatKind.STEERING_INPUT, text=" ".join([text, *self._faults[:2]]))
+
+    @property
+    def names(self) -> str:
+        return " and ".join(self.steering)

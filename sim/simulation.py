@@ -7,9 +7,11 @@ from leaklab._options import Span, cycle_range
 from leaklab.kernels.builds import Build
 from leaklab.kernels.compile.compiler import compile_kernel
 from leaklab.kernels.manifest.kernel import Kernel
+from leaklab.sim.building import build_image
+from leaklab.sim.declassifying.substituting import substituted
 from leaklab.sim.models import find_model, model_for
 from leaklab.sim.probes import LeakageModel
-from leaklab.sim.target import Target, prepare, require_engine
+from leaklab.sim.target import Target, prepare, require_engine, target_of
 
 
 @dataclass(frozen=True)
@@ -34,4 +36,9 @@ class Simulation:
         return Simulation(kernel, chosen, engine, cycle_range(cycles))
 
     def target(self, build: Build) -> Target:
+        """To be judged: public values take the place of those that the kernel declassifies."""
+        image = build_image(compile_kernel(self.kernel), build, self.engine).narrowed(self.cycles)
+        return target_of(substituted(image, self.engine), build, self.model, self.engine)
+
+    def real_target(self, build: Build) -> Target:
         return prepare(compile_kernel(self.kernel), build, self.model, self.engine, self.cycles)

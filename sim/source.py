@@ -177,17 +177,19 @@ def example_inputs(image: Image) -> bytes:
 
 def fresh_bytes(image: Image, inputs: bytes, size: int) -> bytes:
     """What the generator gives: the last of the inputs, and then a hash of those and the seeds."""
-    placed = len(image.input_offsets)
-    key = inputs[placed - len(image.layout.seeds.addresses) :]
+    placed, layout = len(image.input_offsets), image.layout
+    key = inputs[: layout.bytes_to_seeds_end][-len(layout.seeds.addresses) :] + inputs[placed:]
     return (inputs[placed:] + hashlib.shake_128(key).digest(size))[:size]
 
 
-def example_planes(image: Image, blocks: range) -> NDArray[np.uint8]:
+def example_planes(
+    image: Image, blocks: range, *, varies_publics: bool = True
+) -> NDArray[np.uint8]:
     """Many more, in which all is random that nobody holds."""
     values = {}
     for argument in image.kernel.inputs:
         values[argument.name] = _arbitrary(argument, blocks)
-        if argument.held and not argument.is_free:
+        if argument.held and not (argument.is_free and varies_publics):
             values[argument.name][:] = np.frombuffer(argument.held, np.uint8)
     return share(image.layout, values, derive_key(0, "example masks"), blocks)
 

@@ -17,6 +17,7 @@ from leaklab.core.timeline import Timeline, ranges_of
 from leaklab.kernels.builds import Build
 from leaklab.kernels.compile.image import Image
 from leaklab.kernels.compile.layout import Redraw
+from leaklab.kernels.declassifying.substitution import VALUE
 from leaklab.kernels.execution.moved_code import moved_out
 from leaklab.kernels.execution.pointers import require_reads_within_buffers
 from leaklab.kernels.execution.taint import TaintRecord, track_taint
@@ -25,6 +26,7 @@ from leaklab.kernels.manifest.kernel import Argument
 from leaklab.sim import verilator
 from leaklab.sim.building import build_image
 from leaklab.sim.circuit import Circuit, specialise
+from leaklab.sim.declassifying.public_flips import without_public_flips
 from leaklab.sim.engine import Engine
 from leaklab.sim.guards.guide import Decision, Route
 from leaklab.sim.identity import identity_of
@@ -126,6 +128,8 @@ class Target:
 
     def source(self, design: FixedVersusRandom, *, masked: bool = True) -> SimulatedSource:
         sigma = self.model.noise
+        for value in (found for found in self.image.kernel.inputs if found.name == VALUE):
+            design = replace(design, held={VALUE: value.held or b"", **design.held})
         noise = Noise(sigma, derive_key(design.seed, design.run, "noise")) if sigma else None
         key = design.mask_key if masked else None
         # Randomness that steers cannot be zero, or rejection sampling would never end.
@@ -161,7 +165,13 @@ def prepare(
 
 
 def target_of(
-    image: Image, build: Build, model: LeakageModel, engine: str, *, keep: bool = True
+    image: Image,
+    build: Build,
+    model: LeakageModel,
+    engine: str,
+    *,
+    keep: bool = True,
+    quietly: bool = False,
 ) -> Target:
     obstacle = None
     if engine == SlicedEngine.name:
@@ -169,7 +179,8 @@ def target_of(
         if isinstance(found, Target):
             return found
         obstacle = found
-        _progress.announce(_FALLBACK.format(obstacle))
+        if not quietly:
+            _progress.announce(_FALLBACK.format(obstacle))
     free = copy.copy(image)
     free.layout = replace(image.layout, redraw=None)  # it may come from a target on one path
     return _on_verilator(free, build, model, obstacle)
@@ -178,7 +189,9 @@ def target_of(
 def _on_verilator(image: Image, build: Build, model: LeakageModel, obstacle: str | None) -> Target:
     timeline = verilator.execute(image, example_inputs(image)).timeline
     image = _as_run(image, timeline, image.layout.redraw)
-    simulator = VerilatorEngine(image, model, timeline)
+    simulator = VerilatorEngine(
+        image, model, timeline, None, verilator.public_flips_of(image, model)
+    )
     return Target(build, image, model, simulator, timeline, obstacle=obstacle)
 
 
@@ -234,7 +247,7 @@ def _with_circuit(
 ) -> Target:
     timeline = Timeline(circuit.timeline, image.core.ram)
     image = _as_run(image, timeline, circuit.redraw)
-    engine = SlicedEngine(image, model, circuit)
+    engine = SlicedEngine(image, model, without_public_flips(circuit, image))
     return Target(
         build, image, model, engine, timeline, circuit, symbolic, None, circuit.path, known
     )

@@ -47,5 +47,6 @@ def _values(core: Core, signals: Signals) -> dict[str, Any]:
         "parameters": core.parameters | memory_map,
         "status": STATUS_FIELDS,
         "retire": signals.retire,
+        "datapath": signals.datapath,
         "probes": [probe.expression for probe in signals.probes],
     }

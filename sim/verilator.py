@@ -13,16 +13,16 @@ from numpy.typing import NDArray
 
 from leaklab._errors import InputError
 from leaklab._random import BLOCK, from_planes
-from leaklab.core.configs import Core
 from leaklab.core.signals import Group
 from leaklab.core.timeline import Timeline
 from leaklab.kernels.compile.image import Image
 from leaklab.kernels.execution.faults import require_clean_return
+from leaklab.sim.declassifying.sampled_flips import TRACES, SampledFlips
 from leaklab.sim.engine import ALL_PROBES, MAX_SAMPLE, TOO_HEAVY, Count, Execution, Tap, Traces
 from leaklab.sim.hardware import verilated
 from leaklab.sim.models import overwrite
 from leaklab.sim.probes import LeakageModel
-from leaklab.sim.source import fresh_bytes
+from leaklab.sim.source import example_planes, fresh_bytes
 
 _CYCLES_PER_BATCH = 250_000
 _NETLIST_SLOWDOWN = 32
@@ -50,7 +50,14 @@ class _Job(ctypes.Structure):
                 "splits",
             ),
             *("measure", "changes", "change_room", "generator", "fresh", "fresh_bytes"),
-            *("drawn", "cycles", "sample_count", "change_count"),
+            *(
+                "substitutions",
+                "substitution_count",
+                "drawn",
+                "cycles",
+                "sample_count",
+                "change_count",
+            ),
         )
     )
 
@@ -86,8 +93,9 @@ _load_library = cache(_Library)
 class _Model:
     """A library, and the words of its port that one leakage model observes."""
 
-    def __init__(self, core: Core, leakage: LeakageModel) -> None:
-        path, self.words = verilated(core, leakage.probes(core))
+    def __init__(self, image: Image, leakage: LeakageModel) -> None:
+        core, forced = image.core, bool(len(image.substitution_table))
+        path, self.words = verilated(core, leakage.probes(core), forced=forced)
         self.run = _load_library(path).run
 
 
@@ -109,7 +117,10 @@ class _Runner:
         self._timeline = np.empty((image.max_cycles, 2), np.uint32)
         self.split_counts = np.empty((len(splits), len(Count), len(weights)), np.uint16)
         self._generator = image.generator_words
+        self._substitutions = image.substitution_table
         self._job = _Job(
+            substitutions=self._substitutions.ctypes.data,
+            substitution_count=len(self._substitutions),
             generator=self._generator.ctypes.data,
             fresh_bytes=image.layout.fresh_bytes,
             image=image.words.ctypes.data,
@@ -155,15 +166,28 @@ class _Runner:
         self._checked = rows
         return True
 
-    def record(self, inputs: NDArray[np.uint8]) -> tuple[bool, Words]:
+    def record(
+        self, inputs: NDArray[np.uint8], public_flips: SampledFlips | None = None
+    ) -> tuple[bool, Words]:
         """Like `run`, and also gives the words that changed: cycle, word, before and after."""
         is_new = False
         while True:
             self._job.changes, self._job.change_room = self._changes.ctypes.data, len(self._changes)
             is_new |= self.run(inputs)
             if self._job.change_count <= len(self._changes):
-                return is_new, self._changes[: self._job.change_count]
+                break
             self._changes = np.empty((2 * self._job.change_count, 4), np.uint32)
+        changes = self._changes[: self._job.change_count]
+        for cycle, word in public_flips.take_from(changes, self.unmasked) if public_flips else ():
+            probe = min(word, len(self._weights) - 1)
+            self._samples[cycle] -= self._weights[probe]
+            self.split_counts[self._splits == cycle, Count.FLIPS, probe] -= self._weights[probe]
+        return is_new, changes
+
+    @property
+    def unmasked(self) -> NDArray[np.uint8]:
+        """The record of what was declassified, which ends the outputs."""
+        return self.outputs[len(self.outputs) - 4 * len(self._substitutions) :]
 
     @property
     def timeline(self) -> Timeline:
@@ -179,25 +203,41 @@ class _Runner:
 
 
 def execute(image: Image, inputs: bytes) -> Execution:
-    model = _Model(image.core, overwrite.MODEL)
+    model = _Model(image, overwrite.MODEL)
     runner = _Runner(model, image, overwrite.MODEL)
     runner.run(np.frombuffer(inputs, np.uint8))
     return Execution(runner.timeline, runner.outputs.tobytes())
+
+
+def public_flips_of(image: Image, model: LeakageModel) -> SampledFlips | None:
+    if not len(image.substitution_table):
+        return None
+    runner, traces = _Runner(_Model(image, model), image, model), []
+    for inputs in from_planes(example_planes(image, range(1), varies_publics=False))[:TRACES]:
+        traces.append((runner.record(inputs)[1].copy(), runner.unmasked.copy()))
+    found = SampledFlips.of(traces)
+    return found if len(found.keys) else None
 
 
 class VerilatorEngine:
     name = "verilator"
 
     def __init__(
-        self, image: Image, model: LeakageModel, example: Timeline, taps: list[Tap] | None = None
+        self,
+        image: Image,
+        model: LeakageModel,
+        example: Timeline,
+        taps: list[Tap] | None = None,
+        public_flips: SampledFlips | None = None,
     ) -> None:
         """`example` is one execution, with which the others' timing is compared."""
         self._image, self._leakage_model, self._example = image, model, example
-        self._model = _Model(image.core, model)
+        self._model = _Model(image, model)
         self._weights = model.probe_weights(image.core)
         self.divergences: dict[int, Timeline] = {}
         self.paths: dict[int, Timeline] = {}
         self._executed = example.executed
+        self._public_flips = public_flips
 
         self._taps = None if taps is None else np.array(taps).T
         tested = image.tested_cycles(example.triggered())
@@ -212,7 +252,11 @@ class VerilatorEngine:
         runner = _Runner(self._model, self._image, self._leakage_model, self._splits)
         rows, outputs = [], []
         for inputs in from_planes(planes)[lanes]:
-            if runner.run(inputs):
+            if (
+                runner.record(inputs, self._public_flips)[0]
+                if self._public_flips
+                else runner.run(inputs)
+            ):
                 self._note_divergence(runner.timeline)
                 tested = self._image.tested_cycles(runner.timeline.triggered(), may_end_early=True)
             rows.append(self._columns(runner.samples[tested], runner.split_counts))
@@ -231,13 +275,15 @@ class VerilatorEngine:
         """
         runner = _Runner(self._model, self._image, self._leakage_model)
         for row in inputs:
-            is_new, changes = runner.record(row)
+            is_new, changes = runner.record(row, self._public_flips)
             if is_new:
                 self._note_divergence(runner.timeline)
             yield runner.timeline, changes
 
     def tapped(self, taps: list[Tap]) -> "VerilatorEngine":
-        return VerilatorEngine(self._image, self._leakage_model, self._example, taps)
+        return VerilatorEngine(
+            self._image, self._leakage_model, self._example, taps, self._public_flips
+        )
 
     def varying_probes(self, sample: int) -> list[int]:
         return [int(probe) for probe in np.flatnonzero(self._weights)]

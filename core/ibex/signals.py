@@ -3,7 +3,7 @@
 from functools import cache
 
 from leaklab.core.registers import REGISTER_NAMES
-from leaklab.core.signals import Group, Probe, RetirePort, Signals, Writer
+from leaklab.core.signals import Datapath, Group, Probe, RetirePort, Signals, Writer
 
 _CORE = "u_soc.u_core"
 _FETCH = f"{_CORE}.u_ibex.if_stage_i"
@@ -109,6 +109,11 @@ _WIRES = {
     "write-back bus": f"{_CORE}.rf_wdata",
     "store data bus": "u_soc.data.wdata",
 }
+_DATAPATH = Datapath(
+    result=("ibex_core", _WIRES["ALU result"]),
+    operand=("leaklab_core", _WIRES["read port B"]),
+    sum=("ibex_core", f"{_CORE}.u_ibex.alu_adder_result_ex"),
+)
 _RETIRE = RetirePort(
     pc=f"{_CORE}.u_ibex.pc_id",
     done=f"{_CORE}.u_ibex.instr_id_done",
@@ -180,4 +185,4 @@ def with_parts(registers: str, bus: str) -> Signals:
         Probe("load data bus", Group.DATAPATH, "u_soc.read_buffer_q", Writer.LOAD),
     )
     # Outside are the bus handshakes, the fetched word and the pins.
-    return Signals(flip_flops, wires, _RETIRE, outside=r"u_soc\.\w+_q")
+    return Signals(flip_flops, wires, _RETIRE, _DATAPATH, outside=r"u_soc\.\w+_q")

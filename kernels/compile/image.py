@@ -15,11 +15,12 @@ from leaklab._errors import InputError, suggestion
 from leaklab.core.configs import Core
 from leaklab.core.ram import BANK_BYTES
 from leaklab.core.timeline import Timeline
-from leaklab.kernels.compile.call import regions_of
+from leaklab.kernels.compile.call import Buffer, regions_of
 from leaklab.kernels.compile.elf import Program, read_elf
 from leaklab.kernels.compile.generator import redirected, with_registers
 from leaklab.kernels.compile.layout import Layout, Redraw, lay_out, require_variables
 from leaklab.kernels.compile.source_lines import Frame, source_lines
+from leaklab.kernels.declassifying.substitution import COLUMNS, RECORD, VALUE, Substitution
 from leaklab.kernels.isa.instructions import RA, ZERO, Instruction, Kind, decode
 from leaklab.kernels.manifest.kernel import Kernel
 
@@ -66,8 +67,6 @@ class Image:
             require_variables(kernel, self.variables)
             placed = lay_out(kernel, layout.origin, self.variables)
             self.layout = layout = replace(layout, arguments=placed.arguments, call=placed.call)
-        self.input_offsets = core.ram.offsets(*regions_of(layout.inputs))
-        self.output_offsets = core.ram.offsets(*regions_of(layout.outputs))
 
         startup = (read_elf(harness) if harness else program).sections.pop(".harness")
         self.harness, self.text = startup.addresses, program.span(code_only=True)
@@ -91,9 +90,10 @@ class Image:
             memory[start : start + len(section.content)] = section.content
         for address, byte in layout.call.constants.items():
             memory[core.ram.offset(address)] = byte
-        self.memory = bytes(memory)
-        """The RAM's array, as far as the image reaches."""
-        self.words = np.frombuffer(self.memory, np.uint32)
+        self._loaded = bytes(memory)
+        self._fill()
+        self.substitution: Substitution | None = None
+        self.labels = program.labels
         self._origins: list[tuple[int, int]] = sorted(struct.iter_unpack("<II", program.origins))
         named = (pair for pair in program.labels if not pair[0].startswith(_NO_FUNCTION))
         self._labels = sorted(
@@ -104,6 +104,28 @@ class Image:
         """Instructions that the compiler took from between the markers. They are tested too."""
         self._decoded: dict[int, Instruction] = {}
         self._markers = self._find_markers(program)
+
+    def _fill(self) -> None:
+        self.input_offsets = self.core.ram.offsets(*regions_of(self.layout.inputs))
+        self.output_offsets = self.core.ram.offsets(*regions_of(self.layout.outputs))
+        end = int(np.concatenate([self.input_offsets, self.output_offsets]).max()) + 4 & ~3
+        self.memory = self._loaded.ljust(end, b"\0")
+        """The RAM's array, as far as the image reaches."""
+        self.words = np.frombuffer(self.memory, np.uint32)
+
+    def substituting(self, substitution: Substitution | None, buffers: Iterable[Buffer]) -> "Image":
+        """The same code, with public values in place of what it declassifies, or else as it is."""
+        image = copy.copy(self)
+        own = (kept for kept in self.layout.arguments if kept.argument.name not in (VALUE, RECORD))
+        image.layout = replace(self.layout, arguments=(*own, *buffers), fresh_bytes=0, redraw=None)
+        arguments = tuple(buffer.argument for buffer in image.layout.arguments)
+        image.kernel, image.substitution = replace(self.kernel, arguments=arguments), substitution
+        image._fill()
+        return image
+
+    @property
+    def substitution_table(self) -> NDArray[np.uint32]:
+        return self.substitution.table if self.substitution else np.zeros((0, COLUMNS), np.uint32)
 
     def narrowed(self, cycles: range | None) -> "Image":
         """The same image, with only these of its tested cycles."""

@@ -10,6 +10,7 @@ from leaklab._errors import InputError, suggestion
 from leaklab.core.configs import RAM_BASE, SEED_CSRS
 from leaklab.core.ram import BANK_BYTES
 from leaklab.kernels.compile.call import REGISTERS, Buffer, Call, place
+from leaklab.kernels.declassifying.substitution import VALUE
 from leaklab.kernels.manifest.kernel import Argument, Kernel
 
 _HARNESS_BYTES = 0x1F0
@@ -59,10 +60,14 @@ class Layout:
     @property
     def inputs(self) -> list[Buffer]:
         """What the host fills, in the order of a trace's input bytes. All builds get the same."""
-        return [
-            *(argument for argument in self.arguments if argument.argument.role not in _UNFILLED),
-            self.seeds,
-        ]
+        filled = (buffer for buffer in self.arguments if buffer.argument.role not in _UNFILLED)
+        return sorted([*filled, self.seeds], key=lambda buffer: buffer.argument.name == VALUE)
+
+    @property
+    def bytes_to_seeds_end(self) -> int:
+        """Only what stands in for declassified values follows, so that it shifts no mask."""
+        own = (buffer for buffer in self.inputs if buffer.argument.name != VALUE)
+        return sum(len(buffer.addresses) for buffer in own)
 
     @property
     def outputs(self) -> list[Buffer]:

@@ -127,6 +127,7 @@ class Tracker:
         self.result = TaintRecord()
         self._registers = [0] * 32
         self._csrs: dict[int, int] = {}
+        self._public = image.substitution.public_results if image.substitution else frozenset()
         layout = image.layout
         self._memory = {address: _HELD for section in image.writable for address in section}
         self._memory |= dict.fromkeys(layout.call.numbers, _HELD)
@@ -202,6 +203,8 @@ class Tracker:
                     self.result.random_csr_writes.add(pc)
         if instruction.rd in self._integers and pc in self._harness:
             written = _HELD
+        if (pc, self.result.executed[pc] - 1) in self._public:
+            written = 0
         if instruction.rd != ZERO:
             self._registers[instruction.rd] = written
             if written & _SENSITIVE:

@@ -8,6 +8,13 @@
 // They are labels and add no instruction, so they cannot hide a leak by separating two shares.
 // The compiler moves no memory access across them, but it may move arithmetic on registers. So each
 // also records its line, in a section that is not loaded, and the lab tests what was moved.
+//
+// Markers that make a value public, such as the verdict on a tag, from where it is unmasked:
+//
+//     LEAKLAB_DECLASSIFY(valid);                  in a .S file, with a register
+//     LEAKLAB_DECLASSIFY_BUFFER(pointer, bytes);  there, with a register, and a number or register
+//
+// These are labels too, whose names say which registers they mean.
 #pragma once
 
 // clang-format off
@@ -17,6 +24,12 @@ leaklab_\kind\()_\@:
 .endm
 #define LEAKLAB_START leaklab_marker start
 #define LEAKLAB_STOP leaklab_marker stop
+.macro leaklab_declassify what
+leaklab_declassify_\what\()_\@:
+.endm
+#define LEAKLAB_DECLASSIFY(register) leaklab_declassify register##_4
+#define LEAKLAB_DECLASSIFY_BUFFER(pointer, bytes) LEAKLAB_BUFFER_(pointer, bytes)
+#define LEAKLAB_BUFFER_(pointer, bytes) leaklab_declassify buffer_##pointer##_##bytes
 #else
 #define LEAKLAB_TEXT_(tokens) #tokens
 #define LEAKLAB_TEXT(macro) LEAKLAB_TEXT_(macro)
@@ -28,5 +41,22 @@ leaklab_\kind\()_\@:
   })
 #define LEAKLAB_START() LEAKLAB_MARKER("start")
 #define LEAKLAB_STOP() LEAKLAB_MARKER("stop")
+#if defined(__riscv) && __riscv_xlen == 32
+#define LEAKLAB_WORD_(word, bytes) \
+  __asm__ volatile("leaklab_declassify_%0_%1_%=:" :: "r"(word), "i"(bytes))
+#define LEAKLAB_DECLASSIFY(value) __extension__({                               \
+    __typeof__(value) leaklab_value_ = (value);                                 \
+    LEAKLAB_WORD_(leaklab_value_, sizeof(value) < 4 ? sizeof(value) : 4);       \
+    if (sizeof(value) > 4)                                                      \
+      LEAKLAB_WORD_((unsigned)((unsigned long long)leaklab_value_ >> 32), 4);   \
+  })
+#define LEAKLAB_DECLASSIFY_BUFFER(pointer, bytes) __extension__({               \
+    __asm__ volatile("leaklab_declassify_buffer_%0_%1_%=:"                      \
+                     :: "r"((const volatile void*)(pointer)), "ri"((unsigned)(bytes)) : "memory"); \
+  })
+#else
+#define LEAKLAB_DECLASSIFY(value) ((void)(value))
+#define LEAKLAB_DECLASSIFY_BUFFER(pointer, bytes) ((void)(pointer), (void)(bytes))
 #endif
-                                            // clang-format on
+#endif
+                                                                     // clang-format on

@@ -119,6 +119,22 @@ class Aead:
 
 
 @dataclass(frozen=True)
+class Declassify:
+    kind: Literal["returns", "writes", "output", "variable"]
+    name: str
+    size: int | None = None
+    argument: int | None = None
+    """Of what the function `writes`, only the buffer that this parameter points to."""
+
+    @property
+    def function(self) -> str | None:
+        return self.name if self.kind in ("returns", "writes") else None
+
+    def __str__(self) -> str:
+        return f"what {self.name} {self.kind}" if self.function else f"the {self.kind} {self.name}"
+
+
+@dataclass(frozen=True)
 class Kernel:
     name: str
     description: str
@@ -146,6 +162,7 @@ class Kernel:
     markers: Mapping[str, bool] = field(default_factory=dict)
     """Symbols at which the tested cycles start (true) or stop."""
     caller_sets_seeds: bool = False
+    declassify: tuple[Declassify, ...] = ()
     generator: Generator = field(default_factory=Generator)
     aead: Aead | None = None
     model: str | None = None

@@ -7,6 +7,7 @@ from pathlib import Path
 from leaklab._errors import InputError
 from leaklab._ranges import WordRange, picked
 from leaklab._toml import about
+from leaklab.kernels.manifest.declassify import declassify_from
 from leaklab.kernels.manifest.expressions import evaluate
 from leaklab.kernels.manifest.generator import generator_of
 from leaklab.kernels.manifest.kernel import Aead, Argument, Kernel, parse_hex, parse_value
@@ -137,6 +138,9 @@ def kernel_from(
         rewrite=table.rewrite and table.elf is None,
         markers={symbol: opens for symbol, opens in markers.items() if symbol},
         caller_sets_seeds=table.caller_sets_seeds,
+        declassify=tuple(
+            declassify_from(entry, table, arguments, numbers.of) for entry in table.declassify
+        ),
         generator=generator_of(table.random_functions, table.random_register, table.entry),
         aead=Aead(table.entry.endswith("_decrypt"), table.aead.known_answers)
         if table.aead

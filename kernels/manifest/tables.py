@@ -61,6 +61,15 @@ class CaseTable(Table):
     inputs: dict[str, str | int] = Field(default_factory=dict)
 
 
+class DeclassifyTable(Table):
+    returns: _Symbol | None = None
+    writes: _Symbol | None = None
+    output: _Symbol | None = None
+    variable: _Symbol | None = None
+    argument: Annotated[int, Field(ge=0, le=7)] | None = None
+    bytes: int | str | None = None
+
+
 class MadeFromTable(Table):
     manifest: str
     sha256: dict[str, str]
@@ -86,6 +95,7 @@ class ManifestTable(Table):
     model: str | None = None
     rewrite: bool = True
     caller_sets_seeds: bool = False
+    declassify: list[DeclassifyTable] = Field(default_factory=list)
     random_functions: dict[_Symbol, FunctionKind] = Field(default_factory=dict)
     random_register: RegisterTable | None = None
     max_cycles: int | str = 250_000

@@ -16,6 +16,7 @@ from elftools.elf.elffile import ELFFile
 from leaklab._errors import InputError
 from leaklab.kernels.compile.elf import Symbol, symbols_of
 from leaklab.kernels.compile.image import KERNEL_SECTIONS, Image
+from leaklab.kernels.declassifying.markers import marker_of
 from leaklab.kernels.isa.instructions import ZERO, Instruction, Kind
 
 # From the RISC-V ELF psABI.
@@ -65,7 +66,7 @@ class LiftedKernel:
         for symbol in ranked:
             name, address = symbol.name, symbol.address
             named = re.fullmatch(r"[A-Za-z_][\w.]*", name) and not symbol.is_absolute
-            if name != entry and self.image.is_start_marker(name) is not None:
+            if name != entry and (self.image.is_start_marker(name) is not None or marker_of(name)):
                 # Several files may each have a marker of one name.
                 unique = f"{name}_{address:x}" if name in taken else name
                 self._markers.setdefault(address, []).append(unique)

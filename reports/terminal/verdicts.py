@@ -12,6 +12,8 @@ def verdict_line(result: _Judged, *, colour: bool = True) -> str:
     line = (
         f"{result.kernel}, {result.build}: {coloured(result.verdict) if colour else result.verdict}"
     )
+    if bits := sum(found.bits for found in result.declassified):
+        line += f", given {wording.counted(bits, 'declassified bit')}"
     return f"{line}, for a rewritten copy and not the code as written" if result.rewritten else line
 
 
@@ -34,6 +36,7 @@ def randomness_lines(bits: int | None) -> list[str]:
 
 def coverage_lines(result: _Judged) -> list[str]:
     lines = [f"  {line}" for line in randomness_lines(result.random_bits)]
+    lines += [f"  declassified: {text}" for text in wording.declassified(result)]
     if result.unreached:
         lines.append(f"  unreached, and may handle shares: {wording.listed(result.unreached)}")
     if result.left_behind:

@@ -12,8 +12,10 @@ from leaklab.kernels.builds import PLAIN
 from leaklab.kernels.compile.compiler import compile_kernel
 from leaklab.kernels.compile.image import Image
 from leaklab.sim.checking.assessment import Assessment
+from leaklab.sim.declassifying.substituting import substituted
 from leaklab.sim.models import values
 from leaklab.sim.prover.proof import Proof
+from leaklab.sim.sliced import SlicedEngine
 from leaklab.sim.target import Target, sliced_target
 
 # Unoptimised code is some ten times as long, and this is only a hint.
@@ -46,7 +48,7 @@ def regrouping_caveats(image: Image, leaks: Sequence[Leak], guard: Assessment) -
 
 
 def _verdict_as_written(image: Image, guard: Assessment) -> ProofVerdict:
-    kernel = image.kernel
+    kernel = image.substituting(None, ()).kernel
     if kernel.elf:
         return ProofVerdict.UNKNOWN
     literal = replace(
@@ -56,7 +58,8 @@ def _verdict_as_written(image: Image, guard: Assessment) -> ProofVerdict:
         stack_bytes=8 * kernel.stack_bytes,
     )
     try:
-        target = sliced_target(compile_kernel(literal, image.core), PLAIN, values.MODEL, keep=False)
+        unoptimised = substituted(compile_kernel(literal, image.core), SlicedEngine.name)
+        target = sliced_target(unoptimised, PLAIN, values.MODEL, keep=False)
     except InputError:
         return ProofVerdict.UNKNOWN
     if not isinstance(target, Target):

@@ -19,6 +19,7 @@ from leaklab.kernels.manifest.reference import Reference, load_reference, refere
 from leaklab.sim.causes.of_crossings import RootCauses, with_statistics
 from leaklab.sim.checking import check_result
 from leaklab.sim.checking.check_result import TraceTest
+from leaklab.sim.declassifying.audit import real_batches
 from leaklab.sim.designs import design_for, design_named, with_publics_pinned
 from leaklab.sim.engine import Engine, Tap
 from leaklab.sim.sliced import SlicedEngine
@@ -116,7 +117,8 @@ class Assessment:
                 f"{target.fallback or ''} A cluster runs only the sliced engine. Leave out "
                 "--scheduler.".strip()
             )
-        audit = OutputAudit(self.design, self.reference)
+        substitution = target.image.substitution if len(target.image.substitution_table) else None
+        audit = OutputAudit(self.design, None if substitution else self.reference)
         measured = measure(
             self.source(target, target.engine, self.design),
             self.length(target),
@@ -129,7 +131,12 @@ class Assessment:
             checkpoints=self._checkpoints(target, target.engine, self.design),
             cluster=self.cluster,
         )
-        if measured.problem is None and self.reference is None and audit.outputs_never_changed:
+        if substitution and not (substitution.chosen or measured.problem or self.control):
+            audit = OutputAudit(self.design, self.reference)
+            if problem := next(filter(None, map(audit, real_batches(target, self.design))), None):
+                measured = replace(measured, problem=problem, has_wrong_output=True)
+        is_idle = audit.outputs_never_changed and not (substitution and substitution.chosen)
+        if measured.problem is None and self.reference is None and is_idle:
             measured = replace(measured, problem=_NO_OUTPUT, has_wrong_output=True)
         crossed, confirmed, leaks = self._confirm(target, measured)
         return TraceTest(

@@ -8,6 +8,7 @@ import numpy as np
 from leaklab._results.caveats import Caveat, CaveatKind
 from leaklab._results.details import Platform
 from leaklab._results.diagnostics import TIMING, UNMASKED_VALUE, Leak
+from leaklab._results.judged import Declassified
 from leaklab._results.proofs import ProofResult, ProofVerdict
 from leaklab._results.simulation import CheckResult, ProbeTest
 from leaklab.core import sizes
@@ -17,6 +18,7 @@ from leaklab.kernels.compile.places import code_map
 from leaklab.kernels.execution.taint import TaintRecord
 from leaklab.sim import coverage
 from leaklab.sim.causes.of_crossings import timing_leaks
+from leaklab.sim.declassifying.listing import listing_of
 from leaklab.sim.linting import findings_in
 from leaklab.sim.target import Target
 from leaklab.tvla import summary
@@ -81,6 +83,7 @@ class ProbeEvidence:
     taints: Sequence[TaintRecord] = ()
     """Of the executions at other values."""
     caveats: Sequence[Caveat] = ()
+    declassified: tuple[Declassified, ...] = ()
 
     @property
     def trials(self) -> tuple[Trial, ...]:
@@ -135,6 +138,7 @@ def of(
         assumptions=proof.assumptions if proof is not None and proof.probes_proved else (),
         probe_test=_summary(probes.tests) if probes.tests else None,
         unreached=coverage.unreached_lines(image, taints),
+        declassified=probes.declassified or listing_of(image),
         left_behind=coverage.left_behind(taints),
         traces=measured.traces,
         samples=measured.samples,

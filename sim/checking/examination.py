@@ -11,11 +11,14 @@ from leaklab._results.diagnostics import Leak
 from leaklab._results.proofs import ProofResult
 from leaklab._results.simulation import CheckResult
 from leaklab.kernels.execution.taint import TaintRecord
+from leaklab.kernels.execution.unreached import unreached
 from leaklab.sim.causes.of_crossings import timing_leaks
 from leaklab.sim.causes.regrouping import regrouping_caveats
 from leaklab.sim.checking import check_result
 from leaklab.sim.checking.assessment import Assessment
 from leaklab.sim.checking.check_result import ProbeEvidence, TraceTest
+from leaklab.sim.declassifying.audit import require_fit_to_declassify
+from leaklab.sim.declassifying.outcomes import OUTCOME
 from leaklab.sim.guards.paths import OtherPaths
 from leaklab.sim.probe_tests.run import ProbeTester
 from leaklab.sim.prover import proof
@@ -55,6 +58,7 @@ class Examination:
     """The search on the target itself, if it has been made already."""
 
     def run(self, target: Target, longer_controls: Mapping[str, CheckResult] = {}) -> CheckResult:
+        require_fit_to_declassify(target)
         test = self.assessment.t_test(target)
         controls = self.assessment.brief_controls(target, test)
         if test.measured.has_wrong_output or (self.stops_at_a_leak and test.trial.found_leak):
@@ -83,7 +87,7 @@ class Examination:
         prover, found = self._prover(target, test), _Gathered()
         limits = prover.limits() if prover else None
         make = partial(target_of, build=target.build, model=target.model, engine=target.engine.name)
-        variants = Variants(target.image, target.steering, self.assessment.design.seed, make)
+        variants = Variants(target, self.assessment.design.seed, make)
         look_at = partial(
             self._look_at,
             found,
@@ -99,15 +103,21 @@ class Examination:
         if not (found.leaks or test.trial.found_leak or test.trial.problem):
             self._follow(paths, {}, found, look_at)
             for values, other in () if found.leaks else variants:
-                look_at(other, values, may_test=True)
+                if OUTCOME in values:
+                    self._with_t_test(other, values, found, look_at)
+                else:
+                    require_fit_to_declassify(other)
+                    look_at(other, values, may_test=True)
                 self._follow(OtherPaths(other), values, found, look_at)
                 if found.leaks:
                     break
 
         caveats, result = [*(() if found.leaks else paths.caveats()), *variants.caveats()], None
+        taints, untestable = [target.taint, *found.taints], variants.failed_outcome
+        if variants.outcomes_left and unreached(target.image, taints):
+            untestable = variants.outcomes_left
         if prover:
-            taints = [target.taint, *found.taints]
-            result = proof.joined(target, found.proofs, taints, caveats, paths)
+            result = proof.joined(target, found.proofs, taints, caveats, paths, variants)
             evidence = replace(
                 check_result.evidence_of(test, controls),
                 probe_tests=(*(bits.trial for bits in found.tests), *found.trials),
@@ -125,6 +135,8 @@ class Examination:
             tests=found.tests,
             on_other_paths=found.trials,
             paths=len(paths.tested),
+            untestable=None if found.leaks else untestable,
+            declassified=variants.declassified,
             leaks=[_within(target, leak) for leak in found.leaks],
             taints=found.taints,
             caveats=caveats,
@@ -133,25 +145,30 @@ class Examination:
     def _follow(
         self, paths: OtherPaths, values: Values, found: _Gathered, look_at: Callable[..., None]
     ) -> None:
-        """Each path also gets a t-test, for its outputs and for the orders that no probe shows."""
-        assessment = replace(self.assessment, checkpoints=None, cluster=None)
         for other in () if found.leaks else paths:
-            traces = assessment.length(other)
-            if assessment.battery.names == Battery().names:
-                traces = min(traces, BRIEF_TRACES)
-            design = replace(assessment.design, held={**assessment.design.held, **values})
-            test = replace(assessment, design=design, traces=traces).t_test(other)
-            problem = (
-                test.trial.problem and f"On another path through its branches: {test.trial.problem}"
-            )
-            found.trials.append(replace(test.trial, problem=problem))
-            found.leaks += (_found_at(leak, values) for leak in test.leaks)
-            if not test.measured.has_wrong_output:
-                look_at(other, values, may_test=not found.leaks)
-            if found.leaks or problem:
+            if not self._with_t_test(other, values, found, look_at):
                 return
         if paths.gap:
             found.trials.append(Trial(fewest_traces=0, problem=paths.gap))
+
+    def _with_t_test(
+        self, other: Target, values: Values, found: _Gathered, look_at: Callable[..., None]
+    ) -> bool:
+        """For a path's outputs, and the orders that no probe shows. Returns whether all is well."""
+        require_fit_to_declassify(other)
+        assessment = replace(self.assessment, checkpoints=None, cluster=None)
+        traces, held = assessment.length(other), assessment.design.held
+        if assessment.battery.names == Battery().names:
+            traces = min(traces, BRIEF_TRACES)
+        design = replace(assessment.design, held={n: values.get(n, held[n]) for n in held})
+        test = replace(assessment, design=design, traces=traces).t_test(other)
+        problem = test.trial.problem
+        problem = problem and f"On another path through its branches: {problem}"
+        found.trials.append(replace(test.trial, problem=problem))
+        found.leaks += (_found_at(leak, values) for leak in test.leaks)
+        if not test.measured.has_wrong_output:
+            look_at(other, values, may_test=not found.leaks)
+        return not (found.leaks or problem)
 
     def _look_at(
         self,

@@ -23,6 +23,7 @@ from leaklab.kernels.rewrite.library.guards import SET_SEEDS, Guarded
 from leaklab.kernels.rewrite.library.original import Original
 from leaklab.kernels.rewrite.repairs.repairer import Repairer
 from leaklab.sim.building import execute
+from leaklab.sim.declassifying.outcomes import outputs_by_outcome
 from leaklab.sim.hardening import files
 from leaklab.sim.hardening.findings import hazards_of
 from leaklab.sim.hardening.rounds import Failure, Passed, Rounds, Settings
@@ -33,8 +34,6 @@ from leaklab.tvla.judge import worst
 # For the guard's frame, and for what a manifest allows the code as written.
 _MORE_STACK, _SLOWDOWN, _MORE_CYCLES = 1024, 6, 5000
 _CYCLES_AT_OTHER_LENGTHS = 60_000
-# These say how the lab's copy of a kernel was tested, and the result says it better.
-_OF_TRIALS = (CaveatKind.AS_WRITTEN, CaveatKind.ONLY_REJECTIONS)
 
 
 def write_library(
@@ -70,7 +69,7 @@ class _Job:
         core = settings.build.core
         self._made_from = output.made_from()
         # As written, each case must link and return. Its errors then name the user's own lines.
-        images = [compile_kernel(kernel, core) for kernel in kernels]
+        self._images = images = [compile_kernel(kernel, core) for kernel in kernels]
         runs = [execute(image, settings.engine, example_inputs(image)) for image in images]
         self._cycles_before = [len(run.timeline.triggered()) for run in runs]
 
@@ -99,9 +98,7 @@ class _Job:
         repairer.repair()
         self._compare()
         roomy = [_with_room(kernel) for kernel in self._kernels]
-        trials = list(
-            trials_of(roomy, repairer.exported(), knows_verdict=bool(repairer.seen.verdicts))
-        )
+        trials = list(trials_of(roomy, repairer.exported()))
         code = repairer.code()
         rounds = Rounds(repairer, trials, self._original.image, self._settings, self._scratch)
         outcome = rounds.run()
@@ -115,7 +112,10 @@ class _Job:
         repairer, (guarded, _) = self._repairer, self._repairer.guarded()
         with _progress.task("Comparing the results with those of the code as written"):
             comparison = Comparison(self._original, guarded.library, repairer.assemble().whole())
-            call = comparison.first_difference([*self._kernels, *self._others], repairer.exported())
+            found = comparison.first_difference(
+                [*self._kernels, *self._others], repairer.exported()
+            )
+            call = found or next(self._differing_outcomes(), None)
         if call:
             raise ToolError(
                 f"Once repaired, {call} gives another result than as written, so nothing was "
@@ -123,6 +123,15 @@ class _Job:
                 "by computed offsets. If it does, this is a bug in leaklab. Please report it."
             )
         self._compared = comparison.calls
+
+    def _differing_outcomes(self) -> Iterator[str]:
+        """No input that the comparison tries may reach the code behind a declassified branch."""
+        engine = self._settings.engine
+        for image in self._images:
+            if before := outputs_by_outcome(image, engine):
+                linked = self._repairer.assemble().link(_with_room(image.kernel))
+                if before != outputs_by_outcome(linked.image, engine):
+                    yield f"{image.kernel.entry}, for an outcome of what it declassifies,"
 
     def _failed(self, failure: Failure, rounds: int) -> HardenResult:
         check = failure.check
@@ -212,5 +221,5 @@ class _Job:
         first = next(iter(passed.checks.values()))
         for caveat in first.caveats:
             is_made_up = caveat.kind is CaveatKind.NO_REFERENCE and self._kernels[0].reference
-            if caveat.kind not in _OF_TRIALS and not is_made_up:
+            if caveat.kind is not CaveatKind.AS_WRITTEN and not is_made_up:
                 yield caveat

@@ -13,12 +13,15 @@ from leaklab._results.simulation import CheckResult
 from leaklab.kernels.builds import Build, find_build
 from leaklab.kernels.compile.compiler import compile_kernel
 from leaklab.kernels.compile.image import Image
+from leaklab.kernels.execution.taint import track_taint
 from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.kernels.rewrite.library.linking import Linked
 from leaklab.kernels.rewrite.repairs.caution import LeakSite
 from leaklab.kernels.rewrite.repairs.repairer import Repairer
 from leaklab.sim.checking.assessment import Assessment
 from leaklab.sim.checking.examination import Examination
+from leaklab.sim.declassifying.outcomes import Outcomes
+from leaklab.sim.declassifying.substituting import substituted
 from leaklab.sim.hardening.findings import as_written, findings_of, undecided_values
 from leaklab.sim.hardening.trials import Trial
 from leaklab.sim.models import find_model, model_for
@@ -134,10 +137,9 @@ class Rounds:
 
     def _round(self) -> Passed | Failure:
         library, passed = self._repairer.assemble(), Passed()
-        verdicts = self._repairer.seen.verdicts
         for repeats in (False, True):
-            chosen = [trial for trial in self._trials if trial.is_repeat is repeats]
-            links = [(trial, trial.link(library, verdicts, self._folder)) for trial in chosen]
+            chosen = [trial for trial in self._trials if trial.is_twice is repeats]
+            links = [(trial, trial.link(library, self._folder)) for trial in chosen]
             attempts, findings, share = {}, list[LeakSite](), 0.0
             for trial, linked in links if self._settings.proves else ():
                 # A repair for another case may have left this one's code as it was.
@@ -167,6 +169,7 @@ class Rounds:
 
     def _target(self, image: Image, model: LeakageModel | None = None) -> Target:
         settings = self._settings
+        image = substituted(image, settings.engine)
         return target_of(image, settings.build, model or settings.model, settings.engine)
 
     def _assessment(self, image: Image, traces: int | None) -> Assessment:
@@ -215,7 +218,8 @@ class Rounds:
             return Failure(check, check.reason or "", ())
         if check.verdict is Verdict.LEAK:
             return self._respond(trial, linked, check)
-        for _, seen in target.executions():
+        others = (track_taint(*run) for run in Outcomes(target.image, settings.engine).timelines())
+        for seen in (*(seen for _, seen in target.executions()), *others):
             passed.executed |= {
                 linked.steps[pc].origin for pc in seen.executed if pc in linked.steps
             }
@@ -240,14 +244,11 @@ class Rounds:
             return None
         if not any(leak.kind == UNMASKED_VALUE for leak in leaks):
             return None
-        is_patched = trial.accepts is not None
-        image = linked.image if is_patched else compile_kernel(trial.kernel, linked.image.core)
+        image = compile_kernel(trial.kernel, linked.image.core)
         target = self._target(image, find_model("values"))
         check = Examination(self._assessment(image, _BRIEF_TRACES[target.engine.name])).run(target)
         flaws = tuple(leak for leak in check.leaks if leak.kind == UNMASKED_VALUE)
         if not flaws:
             self._sound.add(trial.name)
             return None
-        return Failure(
-            check, _FLAWED, as_written(flaws, linked, self._written) if is_patched else flaws
-        )
+        return Failure(check, _FLAWED, flaws)

@@ -54,12 +54,15 @@ void drive(Specialiser& self, const Column& port, const Column& values) {
 }
 
 void construct_soc(SymbolicSoc* self, Specialiser& core, const nb::dict& ports, const Column& image,
-                   const Column& input_offsets, const nb::bytes& example, const Table& generator) {
+                   const Column& input_offsets, const nb::bytes& example, const Table& generator,
+                   const Table& substitutions) {
   const auto port = [&](const char* name) { return words_of(nb::cast<Column>(ports[name])); };
   SocPorts found = {port("fetch_index_o"), port("fetch_word_i"), port("ram_wdata_o"),
-                    port("ram_rdata_i"),   port("pc_o"),         port("status_o")};
+                    port("ram_rdata_i"),   port("pc_o"),         port("status_o"),
+                    port("computed_o"),    port("forcing_i"),    port("forced_i")};
   new (self) SymbolicSoc(core, std::move(found), words_of(image), words_of(input_offsets),
-                         bytes_of(example), rows_of<Generator>(generator).at(0));
+                         bytes_of(example), rows_of<Generator>(generator).at(0),
+                         rows_of<Substitution>(substitutions));
 }
 
 using Planes = Array<const uint8_t, 3>;

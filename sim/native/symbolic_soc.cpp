@@ -127,10 +127,46 @@ Word SymbolicSoc::read_word(const Cycle& cycle) {
   return word;
 }
 
+// As soon as it is known which instruction is next, which after a branch may take an assumption.
+void SymbolicSoc::substitute() {
+  if (!may_substitute_ || !substitutions_.any_left()) return;
+  uint32_t pc;
+  const Literal retires = core_.value_of(ports_.status[kRetires.lowest]);
+  if (!read_constant(ports_.pc, pc) || !is_constant(retires)) return;
+  may_substitute_ = false;
+  const Substitution* due = substitutions_.due(pc, retires);
+  if (!due) return;
+  const std::vector<Literal> computed = core_.read(ports_.computed);
+  std::vector<Literal> forced = computed;
+  Word record;
+  for (uint32_t bit = 0; bit < 32; bit++) {
+    record[bit] = due->recorded_bits >> bit & 1 ? computed[bit] : kFalse;
+    Literal source = due->sources[bit];
+    if (source == Substitution::kKeep) continue;
+    if (!is_constant(source)) source = ram_.read(source / 64)[source / 2 % 32] ^ (source & 1);
+    for (uint32_t net = 0; net < Substitution::kNets; net++) {
+      if (!(due->nets >> net & 1)) continue;
+      Literal& value = forced[32 * net + bit];
+      value = graph_.make_xor(graph_.make_xor(value, computed[bit]), source);
+    }
+  }
+  ram_.write(due->record, record);
+  core_.drive(ports_.forced, forced.data());
+  force(due->nets);
+}
+
+void SymbolicSoc::force(uint32_t nets) {
+  is_forcing_ = nets;
+  const Literal chosen[Substitution::kNets] = {nets & 1, nets >> 1 & 1, nets >> 2};
+  core_.drive(ports_.forcing, chosen);
+  core_.settle();
+}
+
 // A cycle that cannot be made ends the timeline, until it is tried again.
 SymbolicSoc::State SymbolicSoc::step() {
   if (is_stopped_) timeline_.pop_back();
   is_stopped_ = true;
+  substitute();
   Cycle& cycle = timeline_.emplace_back();
   uint32_t fetch_index;
   address_.places.clear();
@@ -155,6 +191,9 @@ SymbolicSoc::State SymbolicSoc::step() {
   }
   if (cycle.writes()) address_.places.empty() ? write_word(cycle) : write_somewhere();
   core_.clock_edge();
+  if (is_forcing_) force(0);
+  may_substitute_ = true;
+  substitute();
   core_.observe();
   return kRunning;
 }

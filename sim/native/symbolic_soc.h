@@ -5,11 +5,13 @@
 
 #include "sim/native/ram.h"
 #include "sim/native/specialiser.h"
+#include "sim/native/substitutions.h"
 
 namespace leaklab {
 
 struct SocPorts {
   Port fetch_index, fetch_word, ram_wdata, ram_rdata, pc, status;
+  Port computed, forcing, forced;
 };
 
 class SymbolicSoc {
@@ -19,13 +21,14 @@ class SymbolicSoc {
   // Where an address depends on the inputs, the timeline has the one that `example` leads to.
   SymbolicSoc(Specialiser& core, SocPorts ports, const std::vector<uint32_t>& image,
               const std::vector<uint32_t>& input_offsets, std::vector<uint8_t> example,
-              Generator generator)
+              Generator generator, std::vector<Substitution> substitutions)
       : core_(core),
         graph_(core.graph()),
         ports_(std::move(ports)),
         ram_(graph_, image, input_offsets),
         generator_(generator),
-        example_(std::move(example)) {}
+        example_(std::move(example)),
+        substitutions_(std::move(substitutions)) {}
 
   State advance(size_t cycles);
   // The generator's next byte, which is the next input byte too. If symbolic, it is an example.
@@ -49,6 +52,8 @@ class SymbolicSoc {
   void write_word(const Cycle& cycle);
   void write_somewhere();
   Word read_word(const Cycle& cycle);
+  void substitute();
+  void force(uint32_t nets);
   State step();
 
   Specialiser& core_;
@@ -61,7 +66,9 @@ class SymbolicSoc {
   Address address_;  // it has places only in a cycle whose address depends on data
   std::vector<uint8_t> example_, example_values_;
 
-  bool is_stopped_ = false;
+  Substitutions substitutions_;
+
+  bool is_stopped_ = false, may_substitute_ = false, is_forcing_ = false;
   std::vector<Cycle> timeline_, possible_accesses_;
   std::vector<uint32_t> varying_reads_;
 };

@@ -6,6 +6,7 @@
 
 #include "Vsim_top.h"
 #include "soc.h"
+#include "substitutions.h"
 
 namespace leaklab {
 
@@ -38,6 +39,8 @@ struct Job {
   const Generator* generator;
   const uint8_t* fresh;
   size_t fresh_bytes;
+  const Substitution* substitutions;
+  size_t substitution_count;
   // Results
   size_t drawn;  // if it passes `fresh_bytes`, the run has ended there
   size_t cycles;
@@ -58,6 +61,7 @@ class Testbench {
     job.change_count = job.drawn = 0;
     const bool weighted = std::any_of(job.weights, job.weights + job.probes,
                                       [](uint32_t weight) { return weight != 1; });
+    Substitutions substitutions({job.substitutions, job.substitutions + job.substitution_count});
     size_t cycles = 0, samples = 0, split = 0;
     while (cycles < job.max_cycles) {
       const Cycle cycle = job.timeline[cycles++] = {soc_.pc_o, soc_.status_o};
@@ -67,6 +71,7 @@ class Testbench {
       if (job.drawn > job.fresh_bytes) break;
       if (values) gather(after_);
       tick();
+      substitute(substitutions);
       if (!values) gather(after_);
       if (cycle.trigger()) {
         if (job.changes) record_changes(job, samples, memory);
@@ -129,6 +134,7 @@ class Testbench {
 
   void reset() {
     soc_.rst_ni = 0;
+    soc_.forcing_i = 0;
     tick();
     soc_.rst_ni = 1;
   }
@@ -152,6 +158,29 @@ class Testbench {
     word ^= change.before ^ change.after;
     used_words_ = std::max<size_t>(used_words_, cycle.ram_index() + 1);
     return from_zero ? Change{0, change.after} : change;
+  }
+
+  void substitute(Substitutions& substitutions) {
+    if (soc_.forcing_i) {
+      soc_.forcing_i = 0;
+      soc_.eval();
+    }
+    const Substitution* due = substitutions.due(soc_.pc_o, kRetires.of(soc_.status_o));
+    if (!due) return;
+    const uint32_t result = soc_.computed_o[0];
+    ram_[due->record] = result & due->recorded_bits;
+    uint32_t change = 0;
+    for (uint32_t bit = 0; bit < 32; bit++) {
+      const uint32_t source = due->sources[bit];
+      if (source == Substitution::kKeep) continue;
+      const uint32_t stored = source > 1 ? ram_[source / 64] >> source / 2 % 32 : 0;
+      change |= ((stored ^ source ^ result >> bit) & 1) << bit;
+    }
+    for (uint32_t net = 0; net < Substitution::kNets; net++) {
+      soc_.forced_i[net] = soc_.computed_o[net] ^ change;
+    }
+    soc_.forcing_i = due->nets;
+    soc_.eval();
   }
 
   void play_generator(Job& job, const Cycle& cycle) {

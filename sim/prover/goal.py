@@ -11,6 +11,7 @@ from leaklab.core.timeline import Timeline
 from leaklab.kernels.compile.image import Image
 from leaklab.kernels.manifest.kernel import Argument
 from leaklab.sim.circuit import Words
+from leaklab.sim.declassifying.public_flips import are_public
 from leaklab.sim.guards.guards import guards_in
 from leaklab.sim.probes import Measure
 from leaklab.sim.prover.ideal_masks import seed_probes, with_ideal_masks
@@ -60,7 +61,7 @@ def goal_of(target: Target, limits: Limits, *, words: bool = False, order: int =
     def ideal() -> Problem | None:
         return with_ideal_masks(real, circuit.flips, probes) if may_assume else None
 
-    seeds = _seeds_in_place(real, len(image.input_offsets), seed_probes(probes))
+    seeds = _seeds_in_place(real, layout.bytes_to_seeds_end, seed_probes(probes))
     flips = np.concatenate([seeds, circuit.flips])
     flips[len(seeds) :, :2] = real.literals(circuit.flips[:, :2])
     counts = np.diff(circuit.samples[:, 0].astype(np.int64), prepend=0)
@@ -75,19 +76,25 @@ def goal_of(target: Target, limits: Limits, *, words: bool = False, order: int =
 
     is_wire = np.array([probe.group.is_combinational for probe in probes])
     stored = flips[~is_wire[flips[:, 2]], 1]
+
+    def goal(events: ProbeEvents) -> ProofGoal:
+        if image.substitution:
+            bits = events.observations.bits
+            bits[are_public(real.in_circuit(bits), circuit, image)] = 0
+        return ProofGoal(real, ideal, stored, events)
+
     if not words:
-        return ProofGoal(real, ideal, stored, bit_by_bit(activity))
+        return goal(bit_by_bit(activity))
     triggered = Timeline(circuit.timeline).triggered()
     loose = [number for number, probe in enumerate(probes) if probe is NETS]
     memory = (
         Memory(triggered.word_offset, _inputs_in_memory(real, image)) if fixed_addresses else None
     )
-    events = word_by_word(activity, memory, loose, limits)
-    return ProofGoal(real, ideal, stored, events)
+    return goal(word_by_word(activity, memory, loose, limits))
 
 
 def _seeds_in_place(problem: Problem, input_bytes: int, probes: list[int]) -> Words:
-    """The harness clears all else before the trigger rises. The seeds are the last inputs."""
+    """The harness clears all else before the trigger rises. The seeds end those bytes."""
     nodes, numbers = problem.inputs.T
     is_seed = (problem.nodes[nodes, 0] == INPUT) & (problem.nodes[nodes, 1] == Role.SEED)
     if not probes:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, repeat
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +21,8 @@ from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.sim import coverage
 from leaklab.sim.causes.of_proofs import ProofCauses
 from leaklab.sim.checking.assessment import Assessment
+from leaklab.sim.declassifying.audit import require_fit_to_declassify
+from leaklab.sim.declassifying.substituting import substituted
 from leaklab.sim.guards.paths import OtherPaths
 from leaklab.sim.probes import LeakageModel
 from leaklab.sim.prover.decisions import LEAK, PROVED, UNDECIDED
@@ -27,6 +30,7 @@ from leaklab.sim.prover.goal import ProofGoal, book_circuit, goal_of
 from leaklab.sim.prover.limits import LimitError, Limits, reason_for
 from leaklab.sim.prover.search import Search
 from leaklab.sim.public_values import Values, Variants, spelt
+from leaklab.sim.sliced import SlicedEngine
 from leaklab.sim.target import Target, sliced_target
 from leaklab.tvla.judge import Judgement, judge_proof, judge_search
 from leaklab.tvla.options import TTestOptions
@@ -52,6 +56,10 @@ _STEERED = (
     "a proof at one value, hold it with --input."
 )
 _ON_SOME_PATHS = "It is proved on {count} paths, and its branches on randomness allow more."
+_UNMASKED = (
+    "What is declassified is public, and does not depend on the masks. The latter was tested on a "
+    "sample."
+)
 _IDEAL_MASKS = (
     "The latency core's memory masks are uniform and independent for each address and seed, "
     "although they come from 32-bit seeds."
@@ -111,24 +119,26 @@ class Proof:
         """At every value of the public inputs that steer nothing, and at several of the others."""
         limits, model = self.limits(), replace(model, noise=0.0)
         make = partial(self._target, build=build, model=model, limits=limits)
-        target = make(image)
+        target = make(substituted(image, SlicedEngine.name))
         if isinstance(target, str):
             return self._nothing_known(image, build, model, target)
+        require_fit_to_declassify(target)
         attempt = self.attempt(target, limits)
         results, taints, is_cut = [attempt.result], [target.taint], attempt.reached_limit
         del attempt
-        variants, paths = Variants(image, target.steering, 0, make), OtherPaths(target)
+        variants, paths = Variants(target, 0, make), OtherPaths(target)
         others = chain(zip(repeat({}), paths), variants)
         for values, other in others if results[0].verdict is not ProofVerdict.LEAK else ():
             if isinstance(other, str):
                 results.append(self._nothing_known(image, build, model, other))
                 continue
+            require_fit_to_declassify(other)
             results.append(found_at(self.attempt(other, limits).result, values))
             taints.append(other.taint)
             if results[-1].verdict is ProofVerdict.LEAK:
                 break
         covered = () if results[-1].verdict is ProofVerdict.LEAK else paths.caveats()
-        result = joined(target, results, taints, [*covered, *variants.caveats()], paths)
+        result = joined(target, results, taints, [*covered, *variants.caveats()], paths, variants)
         if result.verdict is ProofVerdict.LEAK or is_cut:
             return result
         traces = TRACES_IF_ASSUMED if result.assumes_ideal_masks else _GUARD_TRACES
@@ -228,19 +238,20 @@ def joined(
     taints: Sequence[TaintRecord],
     caveats: Iterable[Caveat],
     paths: OtherPaths,
+    variants: Variants[Any],
 ) -> ProofResult:
     """From the results at several values of the public inputs. The first is the target's."""
     kernel = target.image.kernel
     ranks = [ProofVerdict.LEAK, ProofVerdict.UNKNOWN, ProofVerdict.PROVED]
     worst = min(results, key=lambda result: ranks.index(result.verdict))
-    if worst.verdict is ProofVerdict.PROVED and not paths.are_all:
-        reason = _ON_SOME_PATHS.format(count=len(paths.tested))
-        worst = replace(worst, verdict=ProofVerdict.UNKNOWN, reason=reason)
-    if target.steering and worst.verdict is ProofVerdict.PROVED:
-        names = " and ".join(public.name for public in target.steering)
-        reason = _STEERED.format(count=len(results), names=names)
-        worst = replace(worst, verdict=ProofVerdict.UNKNOWN, reason=reason)
-    caveats = [*coverage.of_target(target), *caveats]
+    gap = variants.failed_outcome or variants.outcomes_left
+    if variants.steering:
+        gap = gap or _STEERED.format(count=len(results), names=variants.names)
+    if not paths.are_all or variants.branches_on_randomness:
+        gap = gap or _ON_SOME_PATHS.format(count=len(paths.tested))
+    if gap and worst.verdict is ProofVerdict.PROVED:
+        worst = replace(worst, verdict=ProofVerdict.UNKNOWN, reason=gap)
+    caveats, declassified = [*coverage.of_target(target), *caveats], variants.declassified
     if held := [
         argument.name for argument in kernel.inputs if argument.held and not argument.is_free
     ]:
@@ -250,7 +261,11 @@ def joined(
         caveats.append(coverage.NO_REFERENCE)
     return replace(
         worst,
-        assumptions=max((result.assumptions for result in results), key=len),
+        assumptions=(
+            *max((result.assumptions for result in results), key=len),
+            *([_UNMASKED] if any(found.bits for found in declassified) else ()),
+        ),
+        declassified=declassified,
         assumes_ideal_masks=any(result.assumes_ideal_masks for result in results),
         probes=sum(result.probes for result in results),
         probes_proved=sum(result.probes_proved for result in results),

@@ -139,6 +139,7 @@ class SymbolicSoc:
         input_offsets: _Words,
         example: bytes,
         generator: _Words,
+        substitutions: _Words,
         /,
     ) -> None: ...
     def advance(self, cycles: int, /) -> State: ...

@@ -1,14 +1,10 @@
 """A cipher is one folder, inside the package or elsewhere."""
 
-import re
-import shutil
-
 import pytest
 
 import leaklab
 from leaklab.kernels.manifest import catalogue
 from support import ciphers
-from support.kernels import ROOT
 from support.tiers import case
 
 # Its tag is zero under every key, so a test can take the path of an accepted message.
@@ -68,23 +64,16 @@ def test_its_known_answers_are_in_its_folder_or_else_the_references(toy, monkeyp
     assert answers() == [(b"\1", b"\2", b"", b"\3", b"\4")]
 
 
-def test_the_manuals_way_to_test_an_accepted_message(tmp_path):
-    (line,) = re.findall(r"^for .*tag.*$", (ROOT / "docs/ciphers.md").read_text("utf-8"), re.M)
-    folder = shutil.copytree(catalogue.find_kernel("tinyjambu").folder, tmp_path / "accepting")
-    source, manifest = folder / "tinyjambu.c", folder / "kernel.toml"
-    source.write_text(source.read_text().replace("}\n\nAEAD_DEFINE", line + "}\nAEAD_DEFINE"))
-    manifest.write_text(re.sub(r"reference = .*", "", manifest.read_text()))
-    kernel, held = f"{folder}-decrypt", {"ciphertext": b"message" + bytes(8)}
-    assert leaklab.check(kernel, "ise-latency", inputs=held, model="overwrite", traces=2000)
-    rest = {"key": bytes(range(16)), "nonce": bytes(12)}
-    assert leaklab.run(kernel, inputs=held | rest, engine="verilator").outputs["valid"] == b"\1"
+@pytest.mark.parametrize("name", ["tinyjambu", case("ascon128", long=True)])
+def test_a_whole_decryption_is_proved(name):
+    result = leaklab.prove(f"{name}-decrypt", "ise-area", model="overwrite")
+    assert (result.verdict, [found.bits for found in result.declassified]) == ("proved", [1])
 
 
 @pytest.mark.parametrize("build", ["plain", "ise-latency"])
 def test_a_build_protects_an_accepted_message(toy, build):
     result = leaklab.check(f"{toy}-decrypt", build, model="overwrite", **ACCEPTED)
     assert result.verdict == ("leak" if build == "plain" else "no-leak-detected")
-    assert "not tested on an accepted message" in result.notes[-1]
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,12 @@
 
 #include "masked.h"
 
+#if __has_include("leaklab.h")
+#include "leaklab.h"
+#else
+#define LEAKLAB_DECLASSIFY(value)
+#endif
+
 // In bytes, without the tag. Passed in one register, so that decryption's arguments fit in eight.
 typedef struct {
   uint16_t ad, message;
@@ -170,6 +176,7 @@ MASKED_INLINE uint8_t aead_verify(const aead* call, const masked_word tag[]) {
   }
   const masked_word same = masked_and_public(masked_is_zero(differs, call->fresh), 1);
   const uint32_t valid = masked_unmask(same, call->fresh);
+  LEAKLAB_DECLASSIFY(valid);
 
   for (int offset = 0; offset < call->message_bytes; offset += 4) {
     const masked_word kept = masked_and_public(aead_output(call, offset), -valid);

@@ -14,6 +14,7 @@ from leaklab.core.configs import SEED_CSRS
 from leaklab.kernels.compile.call import Buffer, Call, Parameter, place
 from leaklab.kernels.compile.generator import function_addresses
 from leaklab.kernels.compile.image import Image
+from leaklab.kernels.declassifying.markers import declassifies
 from leaklab.kernels.isa.instructions import GP, RA, SP, TP, ZERO, Kind
 from leaklab.kernels.manifest.kernel import Argument, Kernel
 from leaklab.kernels.rewrite.emulation import generator
@@ -97,6 +98,7 @@ class Program:
         for register, value in (*fixed.items(), *zip(ARGUMENTS, arguments, strict=False)):
             registers[register] = value
         machine = Machine(registers, Memory(initial), masks_memory=image.core.has_seeds)
+        machine.declassifies = declassifies(image)
         machine.random_register = image.kernel.generator.data
         machine.random_word = lambda number: int(_random(2, _DRAWS, number)[0])
         for offset, value in enumerate(arguments[len(ARGUMENTS) :]):

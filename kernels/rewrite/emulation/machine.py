@@ -44,6 +44,8 @@ class Executed(NamedTuple):
 class Machine:
     def __init__(self, registers: list[Value], memory: Memory, *, masks_memory: bool) -> None:
         self.registers, self.memory, self.masks_memory = registers, memory, masks_memory
+        self.declassifies = False
+        """Then what is unmasked is public. If it is not, no repair helps, and the judge says so."""
         self.csrs: dict[int, Value] = {}
         self.random_word: Callable[[int], Value] = lambda _number: Unknown()
         """What the generator gives, in turn."""
@@ -78,6 +80,8 @@ class Machine:
             result = written = apply(OPERATIONS[decoded.name], a, decoded.immediate)
         elif kind is Kind.REGISTER:
             result = written = self._compute(decoded.name, a, b)
+            if self.declassifies and isinstance(written, Sampled):
+                result = written = written.or_unmasked()
         elif kind is Kind.LOAD:
             result = self.address = apply(_ADD, a, decoded.immediate)
             written = self._load(decoded, result)

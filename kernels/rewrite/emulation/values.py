@@ -53,6 +53,13 @@ class Sampled:
             mask ^= mask << half & WORD
         return matrix
 
+    def or_unmasked(self) -> "int | Sampled":
+        """Its number in the last class, if it depends on the secrets and not on the masks."""
+        if self.words[0] != self.words[1] or self.common_value() is not None:
+            return self
+        firsts = self.words[: COLUMNS : COLUMNS // CLASSES]
+        return int(firsts[-1]) if np.array_equal(by_class(firsts), self.words) else self
+
     def common_value(self) -> int | None:
         first = self.words[0]
         return int(first) if (self.words == first).all() else None

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import pairwise
 
+from leaklab.kernels.declassifying.markers import marker_of
 from leaklab.kernels.isa.instructions import GP, RA, SP, TP, ZERO, Instruction, Kind
 from leaklab.kernels.rewrite.library import objects
 from leaklab.kernels.rewrite.library.program import Block, Library, Step
@@ -170,6 +171,11 @@ class Flow:
                 sites[callee].append(block)
         live_in, live_out = dict.fromkeys(self.blocks, 0), dict.fromkeys(self.blocks, 0)
 
+        marked = defaultdict[Block | None, int](int)
+        for symbol in self._library.definitions:
+            if marker := marker_of(symbol.name):
+                marked[self.at.get(symbol.label)] |= set_of(marker.registers)
+
         def after_return(block: Block) -> Iterator[int]:
             if not owners[block]:
                 yield EVERY_REGISTER
@@ -200,7 +206,7 @@ class Flow:
             for block in reversed(self.blocks):
                 for registers in (RESERVED, *needed_after(block)):
                     live_out[block] |= registers
-                before = live_before(block.steps, live_out[block])
+                before = live_before(block.steps, live_out[block]) | marked[block]
                 changed |= before != live_in[block]
                 live_in[block] = before
         return live_out

@@ -38,8 +38,6 @@ class Survey:
     """The entries that return with a share in a0 or a1."""
     has_one_path: bool = True
     """No branch depends on a share or a mask."""
-    verdicts: set[int] = field(default_factory=set)
-    """Where a decryption unmasks the bit that says whether the tag is right."""
     on_tags: set[int] = field(default_factory=set)
     """From the comparison of a tag on. Its values are nearly always zero, so no sample shows which
     of them are shares of one."""
@@ -51,7 +49,7 @@ def survey(original: Original, kernels: Iterable[Kernel]) -> Survey:
     for kernel in kernels:
         machine = shared_call(program, kernel)
         # What ran after each of the last draws of randomness, with which a tag is compared.
-        since_draws = deque([list[tuple[int, bool]]()], _draws_to_compare(kernel))
+        since_draws = deque([list[int]()], _draws_to_compare(kernel))
         before, seeds, chain = machine.first_half, machine.csrs, _Chain(original)
         try:
             for decoded in program.run(machine, symbols[kernel.entry], kernel.max_cycles):
@@ -65,9 +63,7 @@ def survey(original: Original, kernels: Iterable[Kernel]) -> Survey:
                     if kernel.decrypts and _is_draw(machine.last):
                         since_draws.append([])
                     if kernel.decrypts:
-                        since_draws[-1].append(
-                            (machine.last.decoded.pc, _unmasks_zero(machine.last))
-                        )
+                        since_draws[-1].append(machine.last.decoded.pc)
         except UndefinedError:
             found.has_one_path = False
         if machine.last:
@@ -75,8 +71,7 @@ def survey(original: Original, kernels: Iterable[Kernel]) -> Survey:
         found.misaligned_loads |= machine.first_half is not before
         if any(isinstance(machine.registers[name], Sampled) for name in ARGUMENTS[:2]):
             found.returned_shares.add(kernel.entry)
-        found.verdicts |= set([pc for pc, unmasks in since_draws[-1] if unmasks][:1])
-        found.on_tags |= {pc for run in since_draws for pc, _ in run}
+        found.on_tags |= {pc for run in since_draws for pc in run}
     return found
 
 
@@ -128,10 +123,3 @@ def _draws_to_compare(kernel: Kernel) -> int:
     sizes = {argument.name: argument.size for argument in kernel.arguments}
     tag = sizes["ciphertext"] - sizes["message"] if kernel.decrypts else 0
     return max(1, kernel.shares * (kernel.shares - 1) // 2 * (tag // 4 - 1 + GADGETS_TO_COMPARE))
-
-
-def _unmasks_zero(executed: Executed) -> bool:
-    """No key here accepts the message."""
-    decoded, a, b, _, written = executed
-    joins = decoded.name == "xor" and isinstance(a, Sampled) and isinstance(b, Sampled)
-    return joins and isinstance(written, Sampled) and written.common_value() == 0

@@ -8,7 +8,7 @@ from leaklab._results.base import Result
 
 class CaveatKind(StrEnum):
     AS_WRITTEN = "as-written"
-    ONLY_REJECTIONS = "only-rejections"
+    DECLASSIFIED = "declassified"
     FALLBACK = "fallback"
     NARROWED = "narrowed"
     MOVED_CODE = "moved-code"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from leaklab._results.base import Verdict
+from leaklab._results.base import Result, Verdict
 from leaklab._results.caveats import Qualified
 from leaklab._results.details import PairMap
 from leaklab._results.reportable import Reportable
@@ -49,6 +49,20 @@ class OfTraces(Qualified, Reportable):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Declassified(Result):
+    """What one marker, or one entry of the manifest's `declassify`, has made public."""
+
+    name: str
+    bits: int
+    """That depend on a secret, in one call. Copies of a bit count once."""
+    sources: tuple[str, ...]
+    """The lines, as `file:line`, that unmask them."""
+    has_run: bool
+    passed_by: bool
+    """A jump led to the marker's address, and that did not count."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class OfCode(Qualified):
     """Says which code a verdict is about."""
 
@@ -71,3 +85,5 @@ class OfCode(Qualified):
     """The lines, as `file:line`, with code that may handle a share and that no test ran."""
     left_behind: tuple[str, ...] = ()
     """The registers, buffers and stack that may hold a share or mask after the return."""
+    declassified: tuple[Declassified, ...] = ()
+    """The verdict says that nothing leaks but these values."""

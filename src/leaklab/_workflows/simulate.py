@@ -62,7 +62,7 @@ def simulate(
     path = Path(output)
     _files.require_room(path, overwrite)
 
-    target = simulation.target(chosen)
+    target = simulation.real_target(chosen)
     source = target.source(stimulus)
 
     def produce(part: range) -> TraceBatch:

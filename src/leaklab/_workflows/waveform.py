@@ -29,7 +29,10 @@ def save_waveform(
         min(len(target.timeline), centre + _CYCLES_EACH_SIDE + 1),
     )
     image = target.image
-    inputs = share_one(image.layout, design.fixed_input(1), derive_key(design.seed, "waveform"))
+    held = {argument.name: argument.held or b"" for argument in image.kernel.inputs}
+    inputs = share_one(
+        image.layout, held | design.fixed_input(1), derive_key(design.seed, "waveform")
+    )
     values = probe_values(image, target.model, inputs, cycles)
     signals = {
         (probe.group.value, probe.name): column

@@ -1,0 +1,1 @@
+"""What a kernel declares public, and which instructions unmask it."""

@@ -1,0 +1,1 @@
+"""Tests and proves code given the values that it declassifies."""
