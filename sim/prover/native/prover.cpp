@@ -20,11 +20,22 @@ bool Prover::is_plainly_masked(const Bit& bit, Ranks* taken) {
   return true;
 }
 
-bool Prover::is_safe(const Supports::Set& variables, Ranks* taken) {
+bool Prover::is_safe(Supports::Set variables, Ranks* taken) {
+  Algebra& algebra = circuit_.algebra();
+  const auto rank = [&](Variable variable) { return algebra.facts(variable).rank; };
+  if (!taken) {
+    // Mostly each has a mask of its own, and then there is nothing to expand.
+    std::sort(variables.begin(), variables.end(),
+              [&](auto a, auto b) { return rank(a) < rank(b); });
+    while (!variables.empty() && algebra.facts(variables.back()).masked &&
+           (variables.size() == 1 || rank(variables.end()[-2]) < rank(variables.back()))) {
+      variables.pop_back();
+    }
+    if (variables.empty()) return true;
+  }
   std::vector<Polynomial> rows;
   for (const Variable variable : variables) rows.push_back({{variable}});
-  return reduce(circuit_.algebra(), std::move(rows), circuit_.seed_ranks(), taken).verdict ==
-         kProved;
+  return reduce(algebra, std::move(rows), circuit_.seed_ranks(), taken).verdict == kProved;
 }
 
 // Any function of safe bits is safe. The thousands of nets in an adder or a multiplier have few
@@ -34,13 +45,13 @@ bool Prover::has_safe_support(Observation seen, Ranks* taken) {
   if (seen.last - seen.first == 1) {
     const auto id = supports.join(circuit_.support(seen.first->a), circuit_.support(seen.first->b));
     if (id == Supports::kTooWide) return false;
-    const auto [place, is_new] = decided_.try_emplace(id);
-    Decided& known = place->second;
-    if (is_new || (taken && known.proved && !known.taken)) {
-      known.proved = is_safe(supports.members(id), taken ? &known.taken : nullptr);
+    is_safe_.resize(supports.size());
+    std::optional<bool>& known = is_safe_[id];
+    if (!known || (taken && *known && !taken_.count(id))) {
+      known = is_safe(supports.members(id), taken ? &taken_[id] : nullptr);
     }
-    if (taken) *taken = known.taken;
-    return known.proved;
+    if (taken && *known) *taken = taken_[id];
+    return *known;
   }
   std::vector<Supports::Id> ids;
   for (const Bit& bit : seen)

@@ -28,17 +28,13 @@ class Prover {
   size_t bytes() { return circuit_.supports().bytes() + pair_bytes_; }
 
  private:
-  struct Decided {
-    bool proved;
-    Ranks taken;
-  };
-
   bool is_plainly_masked(const Bit& bit, Ranks* taken);
   bool has_safe_support(Observation seen, Ranks* taken);
-  bool is_safe(const Supports::Set& variables, Ranks* taken);
+  bool is_safe(Supports::Set variables, Ranks* taken);
 
   Translation circuit_;
-  std::unordered_map<Supports::Id, Decided> decided_;
+  std::vector<std::optional<bool>> is_safe_;  // for each support
+  std::unordered_map<Supports::Id, Ranks> taken_;
 
   std::vector<std::vector<Bit>> paired_;
   std::unordered_map<uint32_t, std::vector<uint32_t>> takers_;  // of each rank

@@ -1,8 +1,7 @@
 // Small sets of variables, each stored once, so that a whole adder or multiplier makes few.
 #pragma once
 
-#include <iterator>
-#include <unordered_map>
+#include <deque>
 
 #include "sim/prover/native/polynomial.h"
 
@@ -15,54 +14,67 @@ class Supports {
   static constexpr Id kEmpty = 0;
   static constexpr Id kTooWide = 1;
 
-  Supports() : sets_(2, &nothing_) {}
-  Supports(const Supports&) = delete;
+  Supports() : sets_(2), table_(1024) {}
 
-  const Set& members(Id id) const { return *sets_[id]; }
+  const Set& members(Id id) const { return sets_[id]; }
+  size_t size() const { return sets_.size(); }
   size_t bytes() const { return bytes_; }
 
-  Id only(Variable variable) { return intern({variable}); }
+  Id only(Variable variable) { return intern(&variable, &variable + 1); }
 
   Id join(Id a, Id b) {
     if (a > b) std::swap(a, b);
     if (a == kEmpty || a == b) return b;
     if (a == kTooWide) return kTooWide;
-    const auto [place, is_new] = joined_.try_emplace(uint64_t{a} << 32 | b, kTooWide);
-    if (is_new) {
-      Set both;
-      std::set_union(members(a).begin(), members(a).end(), members(b).begin(), members(b).end(),
-                     std::back_inserter(both));
-      if (both.size() <= kWidest) place->second = intern(both);
-      bytes_ += kEntryBytes;
-    }
-    return place->second;
+    const Set &x = members(a), &y = members(b);
+    std::array<Variable, 2 * kWidest> both;
+    Variable* last = std::set_union(x.begin(), x.end(), y.begin(), y.end(), both.data());
+    const size_t size = last - both.data();
+    if (size == x.size() || size == y.size()) return size == x.size() ? a : b;
+    return size <= kWidest ? intern(both.data(), last) : kTooWide;
   }
 
  private:
   static constexpr size_t kWidest = 256;
-  static constexpr size_t kEntryBytes = 48;
+  static constexpr size_t kEntryBytes = 72;
 
-  struct Hash {
-    size_t operator()(const Set& set) const {
-      uint64_t hash = 0;
-      for (const Variable variable : set) hash = (hash ^ variable) * 0x9e3779b97f4a7c15 + 1;
-      return hash ^ hash >> 32;
-    }
+  // Open addressing: there are millions of sets, and a node for each would double the time.
+  struct Slot {
+    uint32_t hash;
+    Id id;
   };
 
-  Id intern(const Set& set) {
-    const auto [place, is_new] = ids_.try_emplace(set, static_cast<Id>(sets_.size()));
-    if (is_new) {
-      sets_.push_back(&place->first);
-      bytes_ += 2 * kEntryBytes + set.size() * sizeof(Variable);
+  Id intern(const Variable* first, const Variable* last) {
+    uint64_t mixed = 0;
+    for (const Variable* at = first; at != last; at++) mixed = (mixed + *at) * 0x9e3779b97f4a7c15;
+    const auto hash = static_cast<uint32_t>(mixed >> 32);
+    size_t place = hash & (table_.size() - 1);
+    for (; table_[place].id != kEmpty; place = (place + 1) & (table_.size() - 1)) {
+      if (table_[place].hash != hash) continue;
+      const Set& set = members(table_[place].id);
+      if (std::equal(first, last, set.begin(), set.end())) return table_[place].id;
     }
-    return place->second;
+    const auto id = static_cast<Id>(sets_.size());
+    table_[place] = {hash, id};
+    sets_.emplace_back(first, last);
+    bytes_ += kEntryBytes + (last - first) * sizeof(Variable);
+    if (2 * sets_.size() > table_.size()) grow();
+    return id;
   }
 
-  const Set nothing_;
-  std::vector<const Set*> sets_;
-  std::unordered_map<Set, Id, Hash> ids_;
-  std::unordered_map<uint64_t, Id> joined_;
+  void grow() {
+    std::vector<Slot> old(2 * table_.size());
+    old.swap(table_);
+    for (const Slot& slot : old) {
+      if (slot.id == kEmpty) continue;
+      size_t place = slot.hash & (table_.size() - 1);
+      while (table_[place].id != kEmpty) place = (place + 1) & (table_.size() - 1);
+      table_[place] = slot;
+    }
+  }
+
+  std::deque<Set> sets_;
+  std::vector<Slot> table_;
   size_t bytes_ = 0;
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <random>
+#include <unordered_map>
 
 #include "sim/prover/native/algebra.h"
 #include "sim/prover/native/problem.h"
