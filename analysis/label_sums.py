@@ -114,8 +114,11 @@ class LabelSums:
     def _model_spread(self, table: Doubles) -> Doubles:
         """(variables, guesses): the sum of squared deviations of the hypothesis."""
         values = table[np.arange(LABELS)[:, None] ^ np.arange(LABELS)]
-        squares = self.counts @ values**2
-        spread = squares - (self.counts @ values) ** 2 / self.traces
+        # Not by BLAS, whose threads take a hundred times as long over this on a busy machine.
+        sums, squares = (
+            np.einsum("vl,lg->vg", self.counts, power) for power in (values, values**2)
+        )
+        spread = squares - sums**2 / self.traces
         return np.where(spread > 1e-12 * squares, spread, 0)
 
     def _means_and_spread(self) -> tuple[Doubles, Doubles]:

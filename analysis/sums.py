@@ -1,6 +1,6 @@
 """Exact first and second moments of integer samples, for each class of traces."""
 
-from typing import Protocol, Self, runtime_checkable
+from typing import Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +22,6 @@ class Sums(Protocol):
     def means_and_variances(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...
 
 
-@runtime_checkable
 class StreamedSums(Protocol):
     def sink(self, classes: NDArray[np.uint8], first_lane: int, samples: int) -> _native.RowSink:
         """Counts these traces, and returns what takes their samples."""

@@ -3,6 +3,7 @@
 import inspect
 import shutil
 import tempfile
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +26,7 @@ _REWRITING = (
     *(f"{folder}/*.py" for folder in ("compile", "execution", "isa", "manifest", "rewrite")),
     *("*.py", "rewrite/protections/*.py", "include/*", "target/*.*"),
 )
+_source_of = cache(inspect.getsource)
 
 
 def execute(image: Image, engine: str, inputs: bytes) -> Execution:
@@ -80,6 +82,6 @@ def build_image(plain: Image, build: Build, engine: str) -> Image:
         ),
         RISCV_GCC.identity(),
         code_digest("kernels", *_REWRITING),
-        inspect.getsource(build.protection),  # which may be from outside the package
+        _source_of(build.protection),  # which may be from outside the package
     ]
     return image_of(cached("build", key, make) / "kernel.elf")

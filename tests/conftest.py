@@ -1,7 +1,13 @@
+import gc
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
 
 from leaklab import _native
+
+# Before numpy is imported. Other workers have the other processors, so BLAS's threads only spin.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 settings.register_profile(
     "seeded",
@@ -12,6 +18,11 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """The libraries are loaded by now. No collection need walk through them again."""
+    gc.freeze()
 
 
 @pytest.fixture(params=_native.vector_paths())

@@ -34,10 +34,10 @@ def test_a_wheel_built_from_the_sdist(tmp_path):
     path = os.pathsep.join([str(tmp_path / "site"), sysconfig.get_path("purelib")])
     listed = json.loads(python("-S", "-m", "leaklab", "list", "--json", PYTHONPATH=path))
     assert all(kernel["manifest"].startswith(str(tmp_path)) for kernel in listed["kernels"])
-    compare = ("compare", MASKED_AND, "-n", "3000", "--json")
+    compare = ("compare", MASKED_AND, "-n", "3000", "-o", "report/index.html", "--json")
     result = json.loads(python("-S", "-m", "leaklab", *compare, PYTHONPATH=path))
     assert [check["verdict"] for check in result["builds"].values()].count("no-leak-detected") == 3
-    assert (tmp_path / "leaklab-report/index.html").is_file()
+    assert (tmp_path / "report/index.html").is_file()
 
     def shipped(package):
         files = (

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, NamedTuple
+from functools import cached_property, partial
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -41,7 +41,7 @@ class Work:
     def part_size(self) -> int:
         return _BATCHES_PER_PART * (self._stream_size or self.source.batch_size)
 
-    @property
+    @cached_property
     def _stream_size(self) -> int:
         """Zero where the tests need whole traces, or the source gives no others."""
         if self.battery.window or self.bins or self.make_sums:
@@ -60,9 +60,8 @@ class Work:
 
     def _add(self, traces: range, tally: Tally) -> TraceBatch:
         if self._stream_size:
-            assert isinstance(self.source, StreamingSource)
-            assert isinstance(tally.sums, StreamedSums)
-            return self.source.stream(traces, tally.sums.sink)
+            source, sums = cast(StreamingSource, self.source), cast(StreamedSums, tally.sums)
+            return source.stream(traces, sums.sink)
         batch = self.source.batch(traces)
         tally.add(batch)
         return batch

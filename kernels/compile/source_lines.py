@@ -1,6 +1,7 @@
 """Maps addresses to source lines, through inlined functions."""
 
 import os
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,7 +27,9 @@ def inlined_frames(elf: Path, addresses: list[int]) -> dict[int, list[Frame]]:
     frames: dict[int, list[Frame]] = {}
     for first in range(0, len(addresses), _ADDRESSES_PER_CALL):
         wanted = map(hex, addresses[first : first + _ADDRESSES_PER_CALL])
-        listing = _tools.run([_addr2line(), "-a", "-f", "-i", "-e", elf, *wanted], "addr2line")
+        listing = _tools.run(
+            [_addr2line(RISCV_GCC.find()), "-a", "-f", "-i", "-e", elf, *wanted], "addr2line"
+        )
         lines = iter(listing.splitlines())
         for line in lines:
             if line.startswith("0x"):
@@ -60,9 +63,9 @@ def source_lines(kernel: Kernel, elf: Path, addresses: list[int]) -> dict[int, F
     return found
 
 
-def _addr2line() -> Path:
+@cache
+def _addr2line(gcc: Path) -> Path:
     """From the same binutils as the compiler."""
-    gcc = RISCV_GCC.find()
     named = Path(_tools.run([gcc, "-print-prog-name=addr2line"], "Running RISC-V GCC").strip())
     prefix = gcc.resolve().name.rpartition("gcc")[0]
     return named if named.is_absolute() else gcc.resolve().with_name(f"{prefix}addr2line")

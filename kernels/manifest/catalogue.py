@@ -91,9 +91,7 @@ def _manifest_at(path: Path) -> Path:
 
 def _locate(name: str | PathLike[str]) -> tuple[Path, bool]:
     """The manifest, and whether its decryption is meant."""
-    built_in = built_in_manifests()
-    if isinstance(name, str) and name in built_in:
-        manifest = built_in[name]
+    if isinstance(name, str) and (manifest := built_in_manifests().get(name)):
         _require_no_namesake(name, manifest, Path())
         return manifest, name != manifest.parent.name
     whole = Path(name)
@@ -102,5 +100,6 @@ def _locate(name: str | PathLike[str]) -> tuple[Path, bool]:
             return _manifest_at(path), path != whole
     raise InputError(
         f"Unknown kernel '{name}': it is neither built in nor a file."
-        f"{suggestion(str(name), built_in)} Give a manifest's path, or see 'leaklab list'."
+        f"{suggestion(str(name), built_in_manifests())} Give a manifest's path, or see "
+        "'leaklab list'."
     )

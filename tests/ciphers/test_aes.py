@@ -1,5 +1,7 @@
 """The main job, at a size that CI can afford."""
 
+import shutil
+
 import pytest
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from hypothesis import given
@@ -18,7 +20,8 @@ INPUTS = {
 }
 CIPHERTEXT = "69c4e0d86a7b0430d8cdb78070b4c55a"
 
-REFERENCE = load_reference(find_kernel("aes128"))
+AES = find_kernel("aes128")
+REFERENCE = load_reference(AES)
 BLOCKS = st.binary(min_size=16, max_size=16)
 
 
@@ -43,8 +46,10 @@ def test_fips_197(build, shares, engine):
 
 
 def test_compare(tmp_path):
-    page = tmp_path / "aes.html"
-    outcome = command("compare", "aes128", "-n", "20k", "--no-prove", "-o", page, "--json")
+    """Under one model, whose circuits `make campaign` has left in the cache."""
+    page, kernel = tmp_path / "aes.html", shutil.copytree(AES.folder, tmp_path / "aes128")
+    (kernel / "kernel.toml").write_text(f'model = "overwrite"\n{AES.manifest.read_text()}')
+    outcome = command("compare", kernel, "-n", "20k", "--no-prove", "-o", page, "--json")
     builds, controls = outcome.json["builds"], outcome.json["controls"]
     assert outcome.code == 0
     assert tuple(builds) == BUILDS
@@ -54,7 +59,9 @@ def test_compare(tmp_path):
         assert builds[build]["verdict"] == "no-leak-detected"
         assert builds[build]["max_t"] < builds[build]["threshold"]
         assert builds[build]["reference_checked"]
-    assert {leak["source"].partition(":")[0] for leak in builds["plain"]["leaks"]} == {
+    assert {
+        leak["source"].rpartition("/")[2].partition(":")[0] for leak in builds["plain"]["leaks"]
+    } == {
         "aes128.c",
         "sbox.h",
     }

@@ -9,6 +9,7 @@ import pytest
 from leaklab.core.configs import BASE, LATENCY
 from leaklab.kernels.compile.compiler import compile_kernel
 from leaklab.kernels.manifest.catalogue import find_kernel
+from leaklab.sim import probes
 from leaklab.sim.identity import identity_of
 from leaklab.sim.models import find_model
 from leaklab.sim.probes import Measure
@@ -43,7 +44,8 @@ def hardware_of(core, model):
     return identity_of(image, model, "sliced", b"")[1]
 
 
-def test_a_prebuilt_program_at_another_address_keeps_its_name_too():
+def test_a_prebuilt_program_at_another_address_keeps_its_name_too(monkeypatch):
+    monkeypatch.setattr(probes, "signals_of", lambda core: core.signals)  # spares a synthesis
     moved = replace(LATENCY, boot_address=0x18_0000)
     assert hardware_of(moved, find_model("gates"))[:12] == "fa59259df937"
 

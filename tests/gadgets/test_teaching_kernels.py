@@ -6,6 +6,7 @@ import pytest
 
 import leaklab
 from support.kernels import BUILDS
+from support.tiers import case
 
 # The test vector of Gimli's reference code.
 GIMLI_IN = struct.pack("<12I", *((i**3 + i * 0x9E3779B9) % 2**32 for i in range(12)))
@@ -25,7 +26,11 @@ def test_gimli_vector(shares):
 
 @pytest.mark.parametrize(
     ("build", "verdict"),
-    [("plain", "leak"), ("ise-area", "no-leak-detected"), ("ise-latency", "no-leak-detected")],
+    [
+        ("plain", "leak"),
+        case("ise-area", "no-leak-detected", long=True),
+        ("ise-latency", "no-leak-detected"),
+    ],
 )
 def test_gimli_needs_the_extension(build, verdict):
     result = leaklab.check("gimli", build, traces=10_000, model="overwrite", jobs=1)

@@ -95,9 +95,8 @@ def generate(folder, seed):
     model = rng.choice(("overwrite", "overwrite", "values"))
     args = [("x", "secret", 4), ("r", "random", _RANDOM_BYTES), ("y", "output", 4)]
     if any("(a3)" in line for line in lines):
-        args.append(
-            ("p", "public", 4, rng.choice(("", "vary = true")) * ("bnez" not in str(lines)))
-        )
+        varies = rng.choice(("", "vary = true"))
+        args.append(("p", "public", 4, "" if "bnez" in str(lines) else varies))
     manifest = write_kernel(
         folder,
         "\n".join(lines),
@@ -152,6 +151,7 @@ def _word(three_bits):
 
 
 _SECRET, _SHARE, _FIRST_MASK, _SECOND_MASK = _word(np.indices((8,) * 4).reshape(4, -1))
+_BITS = np.uint8(1) << np.arange(8, dtype=np.uint8)[:, None]
 _OPERATIONS = {"xor": operator.xor, "and": operator.and_, "or": operator.or_, "add": operator.add}
 _OPERATIONS |= {"sll": operator.lshift, "srl": operator.rshift}
 
@@ -169,7 +169,7 @@ def enumerate_verdict(lines, model):
         for before, after in _writes(lines, _word(public), _word(steering), model):
             for seen in (after,) if model == "values" else (before, after, before ^ after):
                 if np.ndim(seen):
-                    ones = np.unpackbits(seen).reshape(8, -1, 8).sum(axis=1)
+                    ones = (seen.reshape(8, 1, -1) & _BITS).sum(axis=2)
                     if (ones != ones[0]).any():
                         return "leak"
     return "no-leak-detected"
