@@ -154,6 +154,8 @@ class Arguments:
         code, trial = self._code, self.trial
         writes = any(not trial.written.isdisjoint(r[:256]) for s in self._slots for r in s.regions)
         for name, region in code.program.variables.items():
+            if len(region) > BUFFER_BYTES:  # no argument may be so large
+                continue
             is_own = name in code.defined_in or not code.defined_in
             is_input = not trial.read.isdisjoint(region) and not any(map(code.read, region[:1]))
             is_result = not writes and not trial.written.isdisjoint(region)

@@ -1,11 +1,14 @@
 """The types of functions and variables, from the debug information."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from elftools.elf.elffile import ELFFile
+
+from leaklab._errors import InputError
 
 _ASSEMBLY = 0x8001  # DW_LANG_Mips_Assembler, whose functions all seem to take nothing
 _SIGNED = (5, 6)  # DW_ATE_signed, DW_ATE_signed_char
@@ -38,7 +41,16 @@ class Prototype(NamedTuple):
 VOID = Type("void")
 
 
+@contextmanager
+def _parsing() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # pyelftools fails in many ways
+        raise InputError(f"The debug information is damaged ({error!r}). Build it again.") from None
+
+
 class Declarations:
+    @_parsing()
     def __init__(self, elf: Path) -> None:
         self._entries: dict[str, Any] = {}
         with elf.open("rb") as file:
@@ -58,6 +70,7 @@ class Declarations:
                 if is_exported or _name(entry) not in self._entries:
                     self._entries[_name(entry)] = entry
 
+    @_parsing()
     def prototype(self, name: str) -> Prototype | None:
         function = self._entries.get(name)
         if function is None or function.tag != "DW_TAG_subprogram":
@@ -70,6 +83,7 @@ class Declarations:
         is_known = parameters or _value(function, "prototyped")
         return Prototype(parameters, _type_of(function)) if is_known else None
 
+    @_parsing()
     def variable(self, name: str) -> Type:
         return _type_of(self._entries[name]) if name in self._entries else VOID
 

@@ -1,6 +1,5 @@
 """Writes the draft, with each guess marked."""
 
-import struct
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -8,7 +7,6 @@ from typing import Any
 
 import pydantic
 import tomli_w
-from elftools.common.exceptions import DWARFError, ELFError
 
 from leaklab._errors import InputError
 from leaklab.kernels.drafting.arguments import Arguments, guess_shares
@@ -31,13 +29,10 @@ def draft(
     """The entry, the text and what else the user must see to. `given` has keys of the manifest."""
     content = {"name": given["name"]} | _code_keys(paths) | given
     with tempfile.TemporaryDirectory() as scratch:
-        try:
-            code = _code_of(content, Path(scratch))
-            chosen = code.entry(entry)
-            shares = given.get("shares") or guess_shares(code.declarations.prototype(chosen))
-            arguments = Arguments(code, chosen, shares)
-        except (DWARFError, ELFError, struct.error) as error:
-            raise InputError(f"The debug information is damaged: {error}. Build again.") from None
+        code = _code_of(content, Path(scratch))
+    chosen = code.entry(entry)
+    shares = given.get("shares") or guess_shares(code.declarations.prototype(chosen))
+    arguments = Arguments(code, chosen, shares)
     trial, reached = arguments.trial, code.reached(chosen) | arguments.trial.called
     played = sorted(filter(code.is_played, reached - {chosen}))
     generators = {name: code.generator_kind(name) for name in played}

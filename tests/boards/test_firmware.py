@@ -206,6 +206,20 @@ def test_arguments_longer_than_a_frame_and_randomness_from_a_seed(protocol, tmp_
     assert not board.run(replace(job, key=None))[0].outputs[:, -150:].any()
 
 
+def test_thread_local_data_and_the_heap_start_anew_for_each_trace(tmp_path):
+    source = """#include <errno.h>\n#include <stdlib.h>
+        __thread int mine = 3;
+        void kernel(int* x, int* r, int* y) {
+          int* kept = malloc(40);
+          *kept = ++errno + 16 * mine++;
+          y[0] = x[0] ^ *(volatile int*)kept, y[1] = x[1];
+        }"""
+    board = Board(write_kernel(tmp_path, c=source, extra="stack_bytes = 256\nheap_bytes = 64"))
+    outputs = board.run(board.inputs.job(range(3)))[0].outputs
+    batch = board.inputs.batch(range(3), np.zeros((3, 1)), outputs)
+    assert (batch.outputs["y"] ^ batch.inputs["x"]).tolist() == [[49, 0, 0, 0]] * 3
+
+
 def test_the_oracle_is_chacha8():
     # The first vector of draft-strombergson-chacha-test-vectors.
     assert chacha8(bytes(16), 0, 8).hex() == "e28a5fa4a67f8c5d"

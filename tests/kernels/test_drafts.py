@@ -1,5 +1,6 @@
 """`leaklab new --from`."""
 
+import random
 import re
 import shlex
 import shutil
@@ -107,6 +108,23 @@ def test_an_elf(tmp_path):
         "layout": "interleaved",
         "word_bytes": 4,
     }
+
+
+def test_a_damaged_elf_is_drafted_or_explained(tmp_path):
+    options = [*firmware.TARGET, "-g", "-ffreestanding", "-nostdlib", "-Wl,-e,0,-n"]
+    (tmp_path / "a.c").write_text("typedef struct { int s[2]; } t; void f(t* x) { x->s[1]++; }")
+    firmware.gcc(*options, "a.c", cwd=tmp_path)
+    content, rng, refused = (tmp_path / "a.out").read_bytes(), random.Random(0), 0
+    for number in range(60):
+        damaged = bytearray(content)
+        for _ in range(4):
+            damaged[rng.randrange(len(content))] = rng.randrange(256)
+        (tmp_path / "b").write_bytes(damaged)
+        try:
+            leaklab.new(tmp_path / str(number), sources=tmp_path / "b")
+        except leaklab.InputError:
+            refused += 1
+    assert 0 < refused < 60
 
 
 def test_a_wrong_guess_cannot_pass_until_it_is_settled(tmp_path):
