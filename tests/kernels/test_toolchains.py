@@ -61,9 +61,11 @@ def test_c_that_cannot_be_tested(tmp_path, body, error):
         result_of(in_c(tmp_path, body))
 
 
-def test_a_larger_heap_and_a_seeded_generator(tmp_path):
-    body = "srand(r[0] & 0xff); y[0] = rand(); y[1] = y[0] ^ !!malloc(20000);"
-    assert result_of(in_c(tmp_path, body, extra="heap_bytes = 32768")) == 1
+def test_the_heaps_size_and_a_seeded_generator(tmp_path):
+    body = "srand(r[0]); y[0] = rand(); y[1] = y[0] ^ !!malloc(100);"
+    assert result_of(in_c(tmp_path, body, extra="heap_bytes = 128")) == 1
+    with pytest.raises(leaklab.InputError, match="heap is full"):
+        result_of(in_c(tmp_path, body, extra="heap_bytes = 96"))
 
 
 def test_without_a_c_library(tmp_path, monkeypatch):
