@@ -21,10 +21,10 @@ test:
 
 # What `make quick` runs: each layer on small inputs, with no board and no browser.
 QUICK := tests/files tests/analysis/test_{accumulators,design,statistics,stored_tvla,sums,welch}.py \
-  tests/kernels/test_{lengths,lint,manifest,rewriter,scheduler}.py tests/engines/test_models.py \
+  tests/kernels/test_{lengths,lint,manifest,rewriter}.py tests/engines/test_{identity,specialiser}.py \
   tests/hardware/test_{corner_cases,instructions,latency}.py tests/gadgets/test_toffoli.py \
-  tests/proofs/test_soundness.py tests/verdicts/test_{cases,judge}.py \
-  tests/ciphers/test_known_answers.py
+  tests/proofs/test_soundness.py tests/verdicts/test_{cases,judge}.py tests/ciphers/test_leakage.py \
+  tests/library/test_{emulation,interface}.py tests/commands/test_root_cause.py
 
 quick: SHELL := bash
 quick: lint

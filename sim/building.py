@@ -3,6 +3,7 @@
 import inspect
 import shutil
 import tempfile
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
@@ -26,7 +27,7 @@ _REWRITING = (
     *(f"{folder}/*.py" for folder in ("compile", "execution", "isa", "manifest", "rewrite")),
     *("*.py", "rewrite/protections/*.py", "include/*", "target/*.*"),
 )
-_source_of = cache(inspect.getsource)
+_source_of: Callable[[type], str] = cache(inspect.getsource)
 
 
 def execute(image: Image, engine: str, inputs: bytes) -> Execution:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -87,3 +88,8 @@ def test_setup_elsewhere_names_what_is_missing(tmp_path):
     assert "Verilator 5 or later" in done.stderr
     assert "picolibc" in done.stderr
     assert "RISC-V" not in done.stderr
+
+
+def test_the_tests_of_make_quick_exist():
+    listed = re.search(r"^QUICK := ((?:.*\\\n)*.*)", (ROOT / "Makefile").read_text(), re.M)[1]
+    subprocess.run(["bash", "-c", f"ls -d {listed}"], cwd=ROOT, check=True, capture_output=True)
