@@ -1,5 +1,6 @@
 """Branches on randomness, on the sliced engine."""
 
+import pickle
 from collections import Counter
 
 import numpy as np
@@ -60,6 +61,8 @@ def test_hundreds_of_draws_are_uniform_whatever_the_batches(tmp_path):
     assert abs(((counts - counts.mean()) ** 2 / counts.mean()).sum() - 2499) < 5 * 71
     assert np.abs(np.corrcoef(values.T) - np.eye(200)).max() < 0.13
     np.testing.assert_array_equal(drawn(target, range(700, 1100)), values[700:1100])
+    on_a_worker = pickle.loads(pickle.dumps(source_of(target)))
+    assert_same(on_a_worker.batch(range(9)), source_of(target).batch(range(9)))
 
 
 def test_a_rare_way_is_drawn_uniformly(tmp_path):
@@ -170,6 +173,13 @@ def test_a_mask_that_steers_a_branch_is_not_taken_for_uniform(tmp_path, branch, 
     result = check(kernel)
     assert result.proof == proof
     assert (result.verdict == "leak") == (proof == "leak")
+
+
+@pytest.mark.parametrize(("between", "verdict"), [("nop", "leak"), ("call rand32", "no-leak-detected")])
+def test_verilator_too_tells_the_ways_that_a_mask_has_decided(tmp_path, between, verdict):
+    branch = f"call rand32; andi t0, a0, 1; beqz t0, 1f; nop; 1: {between}"
+    kernel = calling(tmp_path, f"{branch}\n{MASKED_BY_A0}\n{CLEAN}", model="values")
+    assert check(kernel, engine="verilator", traces=300, fixed_inputs=1).verdict == verdict
 
 
 @pytest.mark.parametrize(
