@@ -48,7 +48,12 @@ def row(manifest: Path, engine: str, traces: int) -> list[object]:
     for first in range(0, traces, source.batch_size):
         source.batch(range(first, min(traces, first + source.batch_size)))
     rate = traces / (time.process_time() - ready)
-    return [target.engine.name, f"{len(target.triggered):,}", f"{ready - start:.1f}", f"{rate:,.1f}"]
+    return [
+        target.engine.name,
+        f"{len(target.triggered):,}",
+        f"{ready - start:.1f}",
+        f"{rate:,.1f}",
+    ]
 
 
 if __name__ == "__main__":

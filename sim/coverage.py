@@ -81,7 +81,13 @@ def unreached_lines(image: Image, taints: Sequence[TaintRecord]) -> tuple[str, .
 
 
 def branch_lines(image: Image, decisions: Iterable[Decision]) -> str:
-    return ", ".join(_lines(image, frozenset(decision.pc for decision in decisions))[:5])
+    """What `harden` tests has no lines, so there they are functions."""
+    places = image.locate(sorted({decision.pc for decision in decisions})).values()
+    names = (
+        image.label_before(place.pc) if place.source.endswith(":0") else place.source
+        for place in places
+    )
+    return ", ".join(list(dict.fromkeys(names))[:5])
 
 
 def left_behind(taints: Sequence[TaintRecord]) -> tuple[str, ...]:

@@ -281,6 +281,7 @@ def test_a_register_is_ready_and_fresh_at_each_read(tmp_path):
     assert (result.proof, result.random_bits) == ("proved", 64)
 
 
+@pytest.mark.long
 def test_a_library_reads_the_register_as_often_as_its_sources(tmp_path):
     kernel = refresh(
         tmp_path, "polled() ^ polled()", before=POLLED, extra=REGISTER, model="datapath"

@@ -107,7 +107,7 @@ mv t3, s2; {flaw}; mv s2, t3; j 2b
 OFTEN, RARELY = "andi a0, a0, 3; bnez a0,", "bnez a0,"
 
 
-@pytest.mark.parametrize("options", [{}, {"prove": False}], ids=["proof", "tests"])
+@pytest.mark.parametrize("options", [{}, case({"prove": False}, long=True)], ids=["proof", "tests"])
 @pytest.mark.parametrize(
     ("accept", "only"),
     [
@@ -175,7 +175,9 @@ def test_a_mask_that_steers_a_branch_is_not_taken_for_uniform(tmp_path, branch, 
     assert (result.verdict == "leak") == (proof == "leak")
 
 
-@pytest.mark.parametrize(("between", "verdict"), [("nop", "leak"), ("call rand32", "no-leak-detected")])
+@pytest.mark.parametrize(
+    ("between", "verdict"), [("nop", "leak"), case("call rand32", "no-leak-detected", long=True)]
+)
 def test_verilator_too_tells_the_ways_that_a_mask_has_decided(tmp_path, between, verdict):
     branch = f"call rand32; andi t0, a0, 1; beqz t0, 1f; nop; 1: {between}"
     kernel = calling(tmp_path, f"{branch}\n{MASKED_BY_A0}\n{CLEAN}", model="values")
@@ -184,7 +186,11 @@ def test_verilator_too_tells_the_ways_that_a_mask_has_decided(tmp_path, between,
 
 @pytest.mark.parametrize(
     ("mask", "flaw", "verdict"),
-    [(7, UNMASK, "leak"), (7, "nop", "no-leak-detected"), case(127, "nop", "invalid", long=True)],
+    [
+        (7, UNMASK, "leak"),
+        case(7, "nop", "no-leak-detected", long=True),
+        case(127, "nop", "invalid", long=True),
+    ],
 )
 def test_each_length_of_a_loop_on_shares_is_tested(tmp_path, mask, flaw, verdict):
     loop = f"""call rand8; andi a0, a0, {mask}; li t1, 0
@@ -213,6 +219,7 @@ def test_a_buffer_of_randomness_with_little_to_spare_is_covered(tmp_path):
     assert (result.verdict, result.engine, result.paths) == ("no-leak-detected", "sliced", 4)
 
 
+@pytest.mark.long
 def test_harden_repairs_the_rejecting_path_too(tmp_path):
     c = """void kernel(const volatile uint32_t* x, volatile uint32_t* y) {
       uint32_t r;
@@ -224,3 +231,4 @@ def test_harden_repairs_the_rejecting_path_too(tmp_path):
     result = leaklab.harden(kernel, output=tmp_path / "out", traces=4000, jobs=1)
     assert (result.verdict, result.check.engine) == ("no-leak-detected", "sliced")
     assert result.check.paths >= 3
+    assert "randomness at kernel" in " ".join(result.notes)
