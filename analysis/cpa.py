@@ -119,10 +119,10 @@ class Attack:
         runs: Sequence[range],
         description: str,
         *,
-        course: bool,
+        keep_history: bool,
         curves: Curves | None = None,
     ) -> list[list[Correlations]]:
-        """Attacks each run of traces on its own. With `course`, also at some points on the way.
+        """Attacks each run of traces on its own. With `keep_history`, also on the way.
 
         `curves`, from `new_curves`, takes the first run's correlations.
         """
@@ -143,7 +143,9 @@ class Attack:
                 reader = PassReader(crop, planned_pass, max(run.stop for run in runs), self.jobs)
                 for run, kept in zip(runs, best, strict=True):
                     correlator = self.make_correlator(self.target, planned_pass.width, self.jobs)
-                    for traces, peaks in self._course(correlator, reader, run, course, advance):
+                    for traces, peaks in self._history(
+                        correlator, reader, run, keep_history, advance
+                    ):
                         samples, lags = planned_pass.locate(peaks.columns)
                         found = peaks._replace(columns=samples * span + lags)
                         kept[traces] = stronger(kept.get(traces, found), found)
@@ -172,15 +174,15 @@ class Attack:
         t = float(special.stdtrit(max(traces - 2, 1), CHANCE_OF_NOISE / tests / 2))
         return float(np.sqrt(t * t / (t * t + traces - 2)))
 
-    def _course(
+    def _history(
         self,
         correlator: Correlator,
         reader: PassReader,
         run: range,
-        course: bool,
+        keep_history: bool,
         advance: _progress.Advance,
     ) -> Iterator[tuple[int, Peaks]]:
-        stops = self._checkpoints(len(run)) if course else [len(run)]
+        stops = self._checkpoints(len(run)) if keep_history else [len(run)]
         for start, stop in itertools.pairwise([0, *stops]):
             for block in reader.blocks(run[start:stop]):
                 correlator.add(block)

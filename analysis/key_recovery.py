@@ -47,7 +47,7 @@ class KeyRecovery:
         runs = [range(self.traces), *pieces]
         curves = attack.new_curves(at_any_cost=self.will_be_drawn)
         whole, *repeated = attack.run(
-            crop, runs, f"Attacking {source}", course=bool(self.known_key), curves=curves
+            crop, runs, f"Attacking {source}", keep_history=bool(self.known_key), curves=curves
         )
 
         scores = whole[-1].scores

@@ -97,7 +97,7 @@ def our_ttest(data: Data, order: int) -> Work:
 
 def our_cpa(data: Data) -> Work:
     attack = Attack(choose_target("aes-sbox", "hw", {}), range(SAMPLES), jobs=THREADS)
-    run = partial(attack.run, partial(cropped, data), [range(len(data))], "", course=False)
+    run = partial(attack.run, partial(cropped, data), [range(len(data))], "", keep_history=False)
     return lambda: run()[0][-1].scores.argmax(axis=1)
 
 

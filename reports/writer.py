@@ -25,7 +25,7 @@ from leaklab.reports.tables import Table, tables_of
 _TABLE_FORMATS = {"md": exports.markdown, "tex": latex.table, "csv": exports.table_csv}
 _SCREEN_DPI = 180
 _OVERVIEWS = {"statistics": 6.0, "t": 6.0, "snr": 7.0, "peaks": 6.0}
-_COURSES = {"traces": 3.4, "rank": 3.4}
+_HISTORIES = {"traces": 3.4, "rank": 3.4}
 
 
 def write_new(result: Reportable, destination: Destination) -> None:
@@ -61,12 +61,12 @@ def write(
 
 
 def write_overview(result: Reportable, path: Path) -> None:
-    """`--plot`: the main chart, beside its course against the number of traces."""
+    """`--plot`: the main chart, beside its history against the number of traces."""
     from leaklab.reports.paper.figures import layout
 
     charts = {chart.name: chart for chart in charts_of(gather([result]))}
-    names = [next(filter(charts.get, _OVERVIEWS)), *filter(charts.get, _COURSES)]
-    widths = [(_OVERVIEWS | _COURSES)[name] for name in names]
+    names = [next(filter(charts.get, _OVERVIEWS)), *filter(charts.get, _HISTORIES)]
+    widths = [(_OVERVIEWS | _HISTORIES)[name] for name in names]
     with _writing("plot", path):
         path.parent.mkdir(parents=True, exist_ok=True)
         layout.save([charts[name] for name in names], [path], widths, dpi=_SCREEN_DPI)

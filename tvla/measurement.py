@@ -34,7 +34,7 @@ class Measurement:
     samples: int
     statistic: Statistic | None
     looks: list[Look]
-    """The test's course, ending with its result."""
+    """The test's history, ending with its result."""
     problem: str | None
     """Why the result cannot be trusted."""
     counts: tuple[int, ...] = ()
@@ -83,7 +83,7 @@ def measure(
     audit: OutputAudit | None = None,
     stop_early: bool = False,
     battery: Battery | None = None,
-    keep_course: bool = True,
+    keep_history: bool = True,
     make_sums: Callable[[Battery], Sums] | None = None,
     checkpoints: Checkpoints | None = None,
     cluster: Cluster | None = None,
@@ -91,7 +91,7 @@ def measure(
     """Tests classes 1 and up against class 0, at first order unless `battery` says more.
 
     Only the last look decides, unless `stop_early` lets each one: then each counts as a test.
-    Without `keep_course` there is no other look, and the classic rule is not applied.
+    Without `keep_history` there is no other look, and the classic rule is not applied.
     The parts, and the order in which they merge, do not depend on who sums them or when.
     """
     chosen = battery or Battery()
@@ -100,22 +100,22 @@ def measure(
     chosen = Battery(chosen.order, min(chosen.window, max(samples - 1, 1)), chosen.chi_squared)
     chosen.require_room(classes, samples)
     jobs = max(1, min(jobs, 2 * MAX_BYTES // max(1, chosen.bytes_needed(classes, samples)) - 3))
-    if chosen.window and keep_course:
+    if chosen.window and keep_history:
         description += f" ({_cost_of_pairs(pair_count(samples, chosen.window), traces, jobs)})"
     bins = Bins.covering(example) if chosen.chi_squared else None
     witnesses = audit.find_witnesses if audit else None
     work = Work(source, chosen, classes, example.dtype, bins, make_sums, witnesses)
 
     stops, middle = _look_points(traces, few=bool(chosen.window or bins)), traces // 2
-    if not keep_course:
+    if not keep_history:
         stops, middle = [traces], 0
-    course = RunningSums(work, middle)
+    running = RunningSums(work, middle)
     plan = (repr((chosen, classes, stops, stop_early, work.part_size)), example.tobytes())
-    file = _resume(checkpoints, plan, course, audit)
-    if course.next_trace:
-        description += f", resumed after {course.next_trace:,} traces"
+    file = _resume(checkpoints, plan, running, audit)
+    if running.next_trace:
+        description += f", resumed after {running.next_trace:,} traces"
 
-    start = traces if stop_early and course.has_crossed else course.next_trace
+    start = traces if stop_early and running.has_crossed else running.next_trace
     parts = _parts(start, (middle, *stops), work.part_size)
     statistic, problem = None, None
     with (
@@ -125,41 +125,41 @@ def measure(
     ):
         for summed in results:
             saver.unsettle()
-            course.take(summed)
+            running.take(summed)
             problem = audit.judge(summed.witnesses) if audit else None
             if problem or summed.part.stop in stops:
-                statistic = course.look(len(stops) if stop_early else 1)
+                statistic = running.look(len(stops) if stop_early else 1)
             if problem:
                 break
             saver.settle()
             advance(len(summed.part))
-            if stop_early and course.has_crossed:
+            if stop_early and running.has_crossed:
                 break
 
-    statistic = statistic or course.total.statistic()
-    counts = tuple(course.total.sums.counts.tolist())
+    statistic = statistic or running.total.statistic()
+    counts = tuple(running.total.sums.counts.tolist())
     is_wrong = problem is not None
     if statistic is None and problem is None:
         problem = _too_few(counts, chosen)
-    samples, classic = course.total.sums.samples, course.classic_samples()
+    samples, classic = running.total.sums.samples, running.classic_samples()
     mean = None
-    if statistic and keep_course:
-        mean = np.average(course.total.sums.means_and_variances()[0], axis=0, weights=counts)
+    if statistic and keep_history:
+        mean = np.average(running.total.sums.means_and_variances()[0], axis=0, weights=counts)
     return Measurement(
-        sum(counts), samples, statistic, course.looks, problem, counts, classic, mean, is_wrong
+        sum(counts), samples, statistic, running.looks, problem, counts, classic, mean, is_wrong
     )
 
 
 def _resume(
     checkpoints: Checkpoints | None,
     plan: tuple[str, bytes],
-    course: RunningSums,
+    running: RunningSums,
     audit: OutputAudit | None,
 ) -> CheckpointFile | None:
-    """Brings the course and the audit to where an earlier run of the same plan left them."""
+    """Brings the sums and the audit to where an earlier run of the same plan left them."""
     if checkpoints is None:
         return None
-    holders: list[Resumable] = [course, audit] if audit else [course]
+    holders: list[Resumable] = [running, audit] if audit else [running]
     file = CheckpointFile(checkpoints.of(*plan, holders=holders))
     file.restore()
     return file

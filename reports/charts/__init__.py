@@ -15,7 +15,7 @@ def charts_of(contents: Contents) -> list[Chart]:
         *leakage.t_charts(tests, tests),
         *leakage.statistic_charts(tests),
         *overview.cost_charts(tests),
-        *overview.course_charts(tests),
+        *overview.history_charts(tests),
         *leakage.pair_charts(tests),
         *leakage.mean_charts(tests),
         *keys.attack_charts(contents.attacks[:MOST_DETAILED]),

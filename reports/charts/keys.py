@@ -58,7 +58,7 @@ def attack_charts(attacks: _Attacks) -> Iterator[Chart]:
             [p.traces for _, attack in ranked for p in attack.ranks + attack.repeated_ranks],
         )
         if panels := [
-            _course(name, attack) for name, attack in ranked if attack.correlations is not None
+            _history(name, attack) for name, attack in ranked if attack.correlations is not None
         ]:
             y = Axis.around(
                 label, [curve.y for panel in panels for curve in panel.series], zero=True
@@ -135,7 +135,7 @@ def _guesses(name: str, attack: CpaResult, x: NDArray[np.int64]) -> Panel:
     return Panel(name, series, levels, outcome=wording.key_outcome(attack))
 
 
-def _course(name: str, attack: CpaResult) -> Panel:
+def _history(name: str, attack: CpaResult) -> Panel:
     traces = np.array([rank.traces for rank in attack.ranks])
     right, other = np.moveaxis(np.asarray(attack.correlations), 2, 0)
     series = [
@@ -147,16 +147,16 @@ def _course(name: str, attack: CpaResult) -> Panel:
 
 
 def _ranks(attacks: _Attacks) -> Panel:
-    courses = []
+    curves = []
     for name, attack in attacks:
         mean = "mean over the parts" if len(attacks) == 1 else name
-        courses.append((mean, [(point.traces, point.guessing_entropy) for point in attack.ranks]))
+        curves.append((mean, [(point.traces, point.guessing_entropy) for point in attack.ranks]))
         if len(attacks) == 1:
-            courses.insert(0, ("worst part", [(p.traces, p.worst_rank) for p in attack.ranks]))
+            curves.insert(0, ("worst part", [(p.traces, p.worst_rank) for p in attack.ranks]))
             repeated = [(point.traces, point.guessing_entropy) for point in attack.repeated_ranks]
-            courses += [(f"mean of {attack.repeats} attacks", repeated)] if repeated else []
+            curves += [(f"mean of {attack.repeats} attacks", repeated)] if repeated else []
     series = []
-    for number, (name, points) in enumerate(courses):
+    for number, (name, points) in enumerate(curves):
         (x, y), (colour, marker) = np.array(points).T, palette.line(number)
         series.append(Series(name, x, y, colour, marker=marker))
     return Panel("", series)

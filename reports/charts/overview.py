@@ -19,23 +19,23 @@ _MARKERS: dict[str, Marker] = {
 }
 
 
-def course_charts(tests: Sequence[Test]) -> Iterator[Chart]:
+def history_charts(tests: Sequence[Test]) -> Iterator[Chart]:
     tests = [test for test in tests if test.result.history]
     if not tests:
         return
-    courses, thresholds = [], []
+    curves, thresholds = [], []
     for number, test in enumerate(tests):
         traces, peaks, levels = np.array(
             [(point.traces, point.max_t, point.threshold) for point in test.result.history]
         ).T
         colour, marker = palette.line(number + (findings.status(tests[0]) != findings.LEAK))
-        course = Series(test.label, traces, peaks, colour, marker=marker)
-        courses.append(replace(course, outcome=findings.brief_verdict(test)))
+        curve = Series(test.label, traces, peaks, colour, marker=marker)
+        curves.append(replace(curve, outcome=findings.brief_verdict(test)))
         threshold = Series(CORRECTED, traces, levels, palette.SLATE, "dashed", size=0.7)
         thresholds.append(replace(threshold, detail=f"{CORRECTED} of {test.label}"))
     # A handful of traces has a threshold in the thousands, which would flatten all else.
     heights = [
-        *(course.y for course in courses),
+        *(curve.y for curve in curves),
         *(threshold.y[-1:] * 1.5 for threshold in thresholds),
         2,
     ]
@@ -44,9 +44,9 @@ def course_charts(tests: Sequence[Test]) -> Iterator[Chart]:
         "Max |t| against traces",
         "A leak grows with the root of the number of traces, and noise stays level.",
         scope.stamp(tests),
-        Axis.logarithmic("traces", [course.x for course in courses]),
+        Axis.logarithmic("traces", [curve.x for curve in curves]),
         Axis.logarithmic("max |t|", heights),
-        [Panel("", [*courses, *thresholds], [CLASSIC._replace(mirrored=False)])],
+        [Panel("", [*curves, *thresholds], [CLASSIC._replace(mirrored=False)])],
     )
 
 

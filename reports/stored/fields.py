@@ -1,8 +1,7 @@
-"""A result's fields as JSON values, and back by their declared types."""
+"""Reads a stored result's fields by their declared types."""
 
-import dataclasses
 import math
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable
 from functools import cache
 from typing import Any, TypeVar, cast
 
@@ -29,28 +28,6 @@ _ARRAYS: dict[str, tuple[type[np.generic], int]] = {
     "sample_cycles": (np.intp, 1),
     "sample_pcs": (np.uint32, 1),
 }
-# It says where the file was, and not what it holds.
-_LEFT_OUT = "report"
-
-
-def encoded(value: object, arrays: dict[str, NDArray[Any]]) -> Any:
-    """Arrays go into `arrays`, and leave their names."""
-    match value:
-        case np.ndarray():
-            arrays[name := f"{len(arrays)}.npy"] = value
-            return name
-        case Mapping():
-            return {key: encoded(member, arrays) for key, member in value.items()}
-        case list() | tuple():
-            return [encoded(member, arrays) for member in value]
-        case bytes():
-            return value.hex()
-        case float() if math.isinf(value):
-            return str(float(value))
-        case _ if dataclasses.is_dataclass(value):
-            names = (field.name for field in dataclasses.fields(value) if field.name != _LEFT_OUT)
-            return {name: encoded(getattr(value, name), arrays) for name in names}
-    return value
 
 
 def decoded(kind: type[_T], value: Any, read: _Reader) -> _T:
@@ -82,7 +59,7 @@ def _with_arrays(value: Any, read: _Reader, name: str = "") -> Any:
         case dict():
             fields = {key: _with_arrays(member, read, key) for key, member in value.items()}
             if "record" in fields:
-                fields.pop(_LEFT_OUT, None)
+                fields.pop("report", None)  # a file chooses no path
             if isinstance(fields.get("steps"), np.ndarray):
                 _require_code_map(fields)
             return fields

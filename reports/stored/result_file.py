@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 from leaklab._errors import InputError, LeaklabError
 from leaklab._outputs import replacing, require_folder
 from leaklab._results.analysis import CpaResult, SnrResult, TvlaResult
+from leaklab._results.base import serialised
 from leaklab._results.repair import CampaignResult
 from leaklab._results.reportable import Reportable
 from leaklab._results.simulation import CheckResult, CompareResult
 from leaklab.reports.destination import INDEX, PAGE_SUFFIXES, RESULT_NAME, RESULT_SUFFIX
-from leaklab.reports.stored.fields import decoded, encoded
+from leaklab.reports.stored.fields import decoded
 from leaklab.reports.stored.migration import from_version_1
 
 FORMAT, VERSION = "leaklab-result", 2
@@ -47,7 +48,9 @@ def save(result: Reportable, path: Path) -> None:
     arrays: dict[str, NDArray[Any]] = {}
     kind = next(name for name, cls in _KINDS.items() if isinstance(result, cls))
     document = {"format": FORMAT, "version": VERSION, "kind": kind}
-    text = json.dumps(document | {"result": encoded(result, arrays)}, allow_nan=False)
+    fields = serialised(result, arrays)
+    del fields["report"]  # it says where the file was, and not what it holds
+    text = json.dumps(document | {"result": fields}, allow_nan=False)
     try:
         with (
             replacing(path) as partial,

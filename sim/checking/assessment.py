@@ -195,7 +195,7 @@ class Assessment:
             jobs=self.jobs,
             description=self._describe(target, "Confirming"),
             battery=battery,
-            keep_course=False,
+            keep_history=False,
             checkpoints=self._checkpoints(target, engine, design, taps),
             cluster=self.cluster,
         ).statistic

@@ -76,10 +76,10 @@ def test_results_equal_those_of_one_process(scheduler, workers, tmp_path, monkey
     options = {"build": "flush", "traces": 3_000_000}
     here, take = leaklab.check(MASKED_AND, **options), RunningSums.take
 
-    def take_and_kill(course, summed):
+    def take_and_kill(running, summed):
         if summed.part.start >= 100_000:
             workers[0].kill()
-        take(course, summed)
+        take(running, summed)
 
     monkeypatch.setattr(RunningSums, "take", take_and_kill)
     assert_equal(leaklab.check(MASKED_AND, scheduler=scheduler, **options), here)

@@ -45,7 +45,7 @@ def test_curves_over_passes_that_split_a_point(name, model, window, tmp_path, mo
     found = attack.new_curves(at_any_cost=True)
     with open_set(synthetic.save_set(tmp_path / "s.zarr", samples, **values)) as opened:
         runs = [range(TRACES), range(10)][: 1 + (name is own_target)]
-        attack.run(partial(cropped, opened), runs, "", course=False, curves=found)
+        attack.run(partial(cropped, opened), runs, "", keep_history=False, curves=found)
 
     hypotheses, used = target.hypotheses(values).astype(float), samples[:, SPAN]
     if window is None:

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, is_dataclass
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 JSON_VERSION = 1
 
@@ -25,7 +26,7 @@ class Verdict(StrEnum):
 class Result:
     def to_json(self) -> dict[str, Any]:
         """The fields as plain dicts, lists, strings and finite numbers, without the arrays."""
-        return {"json_version": JSON_VERSION, **_plain(self)}
+        return {"json_version": JSON_VERSION, **serialised(self)}
 
     def _repr_html_(self) -> str | None:
         from leaklab.reports.html import notebook
@@ -33,21 +34,23 @@ class Result:
         return notebook.as_in_terminal(self)
 
 
-def _plain(value: object) -> Any:
+def serialised(value: object, arrays: dict[str, NDArray[Any]] | None = None) -> Any:
+    """As JSON values. For a result file, `arrays` takes the arrays, and nothing is left out."""
     match value:
-        case Result():
-            members = {
-                member.name: getattr(value, member.name) for member in fields(value) if member.repr
-            }
-            return {k: _plain(v) for k, v in members.items() if not isinstance(v, np.ndarray)}
+        case np.ndarray() if arrays is not None:
+            arrays[name := f"{len(arrays)}.npy"] = value
+            return name
         case Mapping():
-            return {key: _plain(member) for key, member in value.items()}
+            return {key: serialised(member, arrays) for key, member in value.items()}
         case list() | tuple():
-            return [_plain(member) for member in value]
+            return [serialised(member, arrays) for member in value]
         case bytes():
             return value.hex()
         case Path() | StrEnum():
             return str(value)
         case float() if math.isinf(value):
-            return math.copysign(_INFINITE_T, value)
+            return math.copysign(_INFINITE_T, value) if arrays is None else str(float(value))
+        case _ if is_dataclass(value):
+            names = (member.name for member in fields(value) if member.repr or arrays is not None)
+            return {name: serialised(getattr(value, name), arrays) for name in names}
     return value
