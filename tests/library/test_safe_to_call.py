@@ -11,7 +11,7 @@ from support import firmware
 from support.kernels import write_kernel
 
 CASES = Path(__file__).with_name("cases")
-# Its shifts name s0, s1 and t3, and it has a frame, products and a function that no case calls.
+# Its shifts name s0, s1 and t3, and it has a frame, products and functions that no case calls.
 SOURCE = """
 static inline __attribute__((always_inline)) void work(const unsigned* x, volatile unsigned* y) {
   volatile unsigned t[2], two = 2;
@@ -20,6 +20,8 @@ static inline __attribute__((always_inline)) void work(const unsigned* x, volati
 }
 void kernel(const unsigned* x, const unsigned* r, unsigned* y) { work(x, y); }
 void spare(const unsigned* x, const unsigned* r, unsigned* y) { work(x, y); __asm__("nop"); }
+static void callback(const unsigned* x, const unsigned* r, unsigned* y) { work(x, y); __asm__("nop; nop"); }
+void (*const hook)(const unsigned*, const unsigned*, unsigned*) = callback;
 """
 
 
@@ -38,7 +40,10 @@ def after_a_caller(folder, library, function, share):
     lines += [f"sw t0, {offset}(sp)" for offset in range(0, 256, 4)]
     lines += ["addi sp, sp, 256", "sw t0, 0(a2)", "sw t0, 4(a2)"]
     lines += [f"mv {name}, t0" for name in registers]
-    lines += [f"lui ra, %hi({function})", f"addi ra, ra, %lo({function})", "jalr ra"]
+    lines += [f"lui ra, %hi({function})", f"addi ra, ra, %lo({function})"]
+    if function == "hook":  # the load would clear the read buffer, so the share follows it
+        lines += ["lw ra, 0(ra)", f"lw zero, {4 * share}(a0)"]
+    lines += ["jalr ra"]
     lines += ["lw ra, 0(sp)", "addi sp, sp, 32"]
     manifest = write_kernel(folder, "; nop; ".join(lines), model=None)
     text = manifest.read_text().replace('"kernel.S"', '"kernel.S", "library.s"')
@@ -52,7 +57,7 @@ def after_a_caller(folder, library, function, share):
 
 
 @pytest.mark.parametrize("share", [0, 1])
-@pytest.mark.parametrize("function", ["kernel", "spare"])
+@pytest.mark.parametrize("function", ["kernel", "spare", "hook"])
 def test_it_is_quiet_after_any_caller(hardened, tmp_path, function, share):
     assert after_a_caller(tmp_path, hardened.assembly.read_text(), function, share) == "proved"
 
@@ -111,6 +116,16 @@ def test_the_last_test_notices_a_guard_that_does_too_little(tmp_path, monkeypatc
     result = leaklab.harden(CASES / "called-twice", output=tmp_path, traces=5000)
     assert (result.verdict, result.check.kernel) == ("leak", "called-twice, called twice")
     assert "flawed" not in result.reason
+
+
+def test_a_share_that_is_kept_for_the_next_call_is_blamed(tmp_path):
+    source = """static volatile unsigned kept, mixed;
+        void kernel(const volatile unsigned* x, unsigned* r, volatile unsigned* y) {
+          mixed = (y[1] = x[1]) ^ kept; kept = y[0] = x[0]; }"""
+    kernel = write_kernel(tmp_path, c=source, model=None)
+    result = leaklab.harden(kernel, output=tmp_path / "out", traces=1000)
+    assert (result.verdict, result.assembly) == ("leak", None)
+    assert "keeps from one call to the next" in result.reason
 
 
 def test_a_result_in_assembly_is_kept_unless_the_manifest_says_there_is_none(tmp_path):

@@ -1,4 +1,4 @@
-"""Puts each exported function behind a guard, which takes its name.
+"""Puts each function that a firmware can call behind a guard, which takes its name.
 
 Whatever the caller left in registers, buffers and the stack may be a share. The guard clears all
 that the function could meet, and afterwards all that the function left. Immediates are multiples
@@ -79,8 +79,7 @@ def with_guards(library: Library, flow: Flow, observed: Observed) -> Guarded:
     sections = {old: replace(old, items=list(old.items)) for old in library.sections}
     new = replace(library, sections=list(sections.values()), definitions=list(library.definitions))
     result, frames = Guarded(new, set(), [], []), Frames(flow)
-    for number, entry in enumerate(block for block in flow.entries if block in flow.exported):
-        names = [s for s in library.definitions if s.binding and flow.at.get(s.label) is entry]
+    for number, (entry, names) in enumerate(_callable_from_outside(library, flow)):
         arguments = frames.stack_arguments(entry)
         if not _is_called(flow, entry) or all(s.name in library.markers for s in names):
             continue
@@ -99,6 +98,18 @@ def with_guards(library: Library, flow: Flow, observed: Observed) -> Guarded:
         new.definitions = [symbol for symbol in new.definitions if symbol not in names]
         new.definitions += _renamed(names, guard.blocks, {s.name for s in new.definitions})
     return result
+
+
+def _callable_from_outside(
+    library: Library, flow: Flow
+) -> Iterator[tuple[Block, list[Definition]]]:
+    """With its names. A static function in assembly may have a calling convention of its own."""
+    for entry in flow.entries:
+        symbols = [s for s in library.definitions if flow.at.get(s.label) is entry]
+        if entry in flow.exported:
+            yield entry, [symbol for symbol in symbols if symbol.binding]
+        elif entry in flow.address_taken and flow.signature(entry):
+            yield entry, [symbol for symbol in symbols if symbol.type == objects.FUNCTION]
 
 
 def _is_called(flow: Flow, entry: Block) -> bool:

@@ -58,6 +58,7 @@ class _Lifter:
         self._labels: dict[InputSection, dict[int, list[str]]] = defaultdict(dict)
         self._targets: dict[_Place, str] = {}
         self._words: dict[_Place, tuple[int, str]] = {}
+        self._static_functions: dict[_Place, str] = {}
 
         self.library = Library(has_eh_frame=any(file.has_eh_frame for file in self._sources))
         self._define_symbols()
@@ -128,6 +129,8 @@ class _Lifter:
                 else:
                     new.size = symbol.size
                 self.library.definitions.append(new)
+                if symbol.type == objects.FUNCTION and not binding:
+                    self._static_functions.setdefault((section, symbol.value), quoted(name))
         self.library.declarations = list(dict.fromkeys(self._declarations()))
 
     def _binding(self, file: ObjectFile, symbol: objects.Symbol) -> int:
@@ -169,6 +172,8 @@ class _Lifter:
                 raise self._cannot_move(section, relocation.offset, "an offset into its code")
             if not by_name:
                 name = self._label(home, offset)
+            if not (by_name or is_transfer):  # the name goes to its guard
+                name = self._static_functions.get((home, offset), name)
             if not is_transfer and offset in self._code[home]:
                 self.library.address_taken.add(self._label(home, offset))
         return f"{name}{addend:+}" if addend else name
