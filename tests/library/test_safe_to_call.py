@@ -20,8 +20,8 @@ static inline __attribute__((always_inline)) void work(const unsigned* x, volati
 }
 void kernel(const unsigned* x, const unsigned* r, unsigned* y) { work(x, y); }
 void spare(const unsigned* x, const unsigned* r, unsigned* y) { work(x, y); __asm__("nop"); }
-static void callback(const unsigned* x, const unsigned* r, unsigned* y) { work(x, y); __asm__("nop; nop"); }
-void (*const hook)(const unsigned*, const unsigned*, unsigned*) = callback;
+static void own(const unsigned* x, const unsigned* r, unsigned* y) { work(x, y); __asm__(""); }
+void (*const hook)(const unsigned*, const unsigned*, unsigned*) = own;
 """
 
 
