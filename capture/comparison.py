@@ -29,11 +29,14 @@ from leaklab.capture.setup import checked_setup
 from leaklab.kernels.builds import BUILDS, PLAIN
 from leaklab.kernels.compile.compiler import compile_kernel
 from leaklab.kernels.manifest.kernel import Kernel
+from leaklab.sim.building import build_image
 from leaklab.sim.checking.assessment import Assessment
+from leaklab.sim.declassifying.substituting import substituted
 from leaklab.sim.probes import LeakageModel
-from leaklab.sim.target import prepare
+from leaklab.sim.target import target_of
 from leaklab.tvla import summary
 from leaklab.tvla.controls import in_brief, judged
+from leaklab.tvla.declassified import trial_of
 from leaklab.tvla.judge import Evidence, Judgement, judge, judge_control, judge_trial
 from leaklab.tvla.measurement import Measurement
 
@@ -91,13 +94,16 @@ class _Comparison:
 
         plain = compile_kernel(self.kernel)
         for name, build in BUILDS.items():
-            target = prepare(plain, build, replace(self.model, noise=0.0), self.engine)
+            image = substituted(build_image(plain, build, self.engine), self.engine)
+            target = target_of(image, build, replace(self.model, noise=0.0), self.engine)
             simulated, capture = self.assessment.run(target), captures[name]
             with open_set(capture.path) as stored:
                 mapping = SampleMap.of(stored, window_of(stored), target, self.assessment, None)
                 measured = measure_set(stored, len(stored), self.assessment, mapping.window)
                 leaks = [leak for leak in simulated.leaks if leak.kind == TIMING]
-                evidence = Evidence(t_test=measured.trial(), secret_timing=bool(leaks))
+                evidence = Evidence(
+                    t_test=trial_of(measured, stored.provenance), secret_timing=bool(leaks)
+                )
                 if measured.statistic and simulated.verdict is not Verdict.INVALID:
                     crosschecks[name] = side_by_side(stored, mapping, measured, simulated, 0)
                     leaks += _measured_leaks(crosschecks[name], mapping)
@@ -207,6 +213,7 @@ def _measured_leaks(crosscheck: CrosscheckResult, mapping: SampleMap) -> list[Le
             source=finding.source,
             source_text=finding.source_text,
             instruction=finding.instruction,
+            stack=finding.stack,
             cycle=int(np.searchsorted(mapping.target.tested, finding.cycle)),
             signal="supply current",
             group=None,

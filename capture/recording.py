@@ -24,12 +24,18 @@ from leaklab.capture.capture_record import (
 )
 from leaklab.capture.rig import Rig
 from leaklab.capture.running_test import masks_off_control, max_t_so_far
+from leaklab.capture.window import CaptureWindow
+from leaklab.kernels.builds import find_build
 from leaklab.kernels.manifest.reference import load_reference
 from leaklab.sim.coverage import of_held_secrets
+from leaklab.sim.declassifying.real_traces import exposure_of
+from leaklab.sim.models import datapath
+from leaklab.tvla.declassified import DECLASSIFIED_SAMPLES
 from leaklab.tvla.design import FixedVersusRandom
 
 DEFAULT_TRACES = 10_000
 
+_REACH = 4  # cycles: the lag of an ADC, and the ringing of a supply
 _NO_CONTROL = "No control with the masks off showed that this set-up can see a leak."
 
 
@@ -115,6 +121,7 @@ class Recording:
                 window, cautions = calibration.choose_window(bench, pilots, rig.request)
                 if (gain := rig.setup.gain) is None:
                     gain = calibration.choose_gain(bench, pilots, window)
+                cautions += self._note_declassified(window)
                 record = CaptureRecord(
                     window=window,
                     clock=bench.clock_hz / 1e6,
@@ -124,6 +131,16 @@ class Recording:
                 )
         bench.set_gain(record.gain)
         return record
+
+    def _note_declassified(self, window: CaptureWindow) -> list[str]:
+        rig, design = self._rig, self._inputs.design
+        if rig.image is None:
+            return []
+        build = find_build(rig.identity["build"])
+        exposure = exposure_of(rig.image, build, datapath.MODEL, "sliced", design)
+        if exposure.cautions:
+            self._provenance[DECLASSIFIED_SAMPLES] = exposure.samples(window.sample_cycles, _REACH)
+        return exposure.cautions
 
     def _control(self, bench: Bench, record: CaptureRecord) -> None:
         inputs, limit = self._inputs, self._rig.setup.control_traces

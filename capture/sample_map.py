@@ -13,7 +13,7 @@ from leaklab._random import BLOCK
 from leaklab._results.boards import BOARD_ONLY, BOTH, MODEL_ONLY, CrosscheckResult, Finding
 from leaklab._results.simulation import CheckResult
 from leaklab.capture.window import TAIL_SAMPLES, CaptureWindow
-from leaklab.kernels.compile.places import places_of
+from leaklab.kernels.compile.places import places_in
 from leaklab.sim.checking.assessment import Assessment
 from leaklab.sim.target import Target
 from leaklab.tvla.measurement import Measurement
@@ -143,7 +143,10 @@ def side_by_side(
         # An instruction in a loop need not show on the board in every round.
         MODEL_ONLY: in_model & ~near(on_board) & (samples >= 0) & ~np.isin(pcs, pcs[shared]),
     }
-    places = places_of(target.image, set(pcs[on_board | in_model].tolist()))
+    calls = {
+        cycle: target.stacks.at(cycle) for cycle in np.flatnonzero(on_board | in_model).tolist()
+    }
+    places = places_in(target.image, set(calls.values()))
     signals = defaultdict(list)
     for leak in check.leaks:
         signals[int(pcs[target.tested.take(leak.cycle, mode="clip")])].append(leak.signal)
@@ -158,7 +161,7 @@ def side_by_side(
             sites[int(pcs[cycle])].append(cycle)
         return tuple(
             Finding(
-                **vars(places[pc]),
+                **vars(places[calls[found[0]]]),
                 cycle=found[0],
                 sample=int(samples[found[0]]),
                 measured_t=float(board_t[found[0]]),

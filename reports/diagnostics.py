@@ -43,6 +43,16 @@ def _snippet(place: Place, details: str = "") -> list[str]:
     return [*lines, f"{'':>6} = {place.instruction}  (pc {place.pc:#x}{details})"]
 
 
+def stack_lines(place: Place) -> list[str]:
+    lines, inner = [], None
+    for frame in place.stack:
+        link = "in" if inner is None else "inlined in" if inner.pc == frame.pc else "called from"
+        where = "" if frame.source.endswith(":0") else f" at {frame.source}"
+        lines.append(f"{link} {frame.function}{where}")
+        inner = frame
+    return lines
+
+
 def leak_lines(leak: Leak, also: Sequence[str] = ()) -> list[str]:
     details = f", cycle {leak.cycle}"
     if leak.paired_cycle is not None:
@@ -61,6 +71,7 @@ def leak_lines(leak: Leak, also: Sequence[str] = ()) -> list[str]:
     if leak.public_inputs:
         lines.append(f"{'':>6} = with the public {leak.public_inputs}")
     lines += _witness_lines(leak)
+    lines += [f"{'':>6} = {text}" for text in stack_lines(leak)]
     if leak.earlier and leak.kind != HIGHER_ORDER:
         lines += [
             f"{leak.earlier.source}: note: it replaces the value from here",
@@ -90,9 +101,9 @@ def _witness_lines(leak: Leak) -> list[str]:
 
 def leak_listing(leaks: Sequence[Leak]) -> list[str]:
     """The same two values often meet in several signals, which makes one diagnostic."""
-    groups: dict[tuple[int, Place | None, str], list[Leak]] = {}
+    groups: dict[tuple[int, str, Place | None, str], list[Leak]] = {}
     for leak in leaks:
-        groups.setdefault((leak.pc, leak.earlier, leak.kind), []).append(leak)
+        groups.setdefault((leak.pc, leak.source, leak.earlier, leak.kind), []).append(leak)
     lines = []
     for first, *others in list(groups.values())[:_SHOWN]:
         lines += leak_lines(first, [other.signal for other in others])

@@ -86,6 +86,7 @@ def caveats(test: Test) -> list[str]:
     check = test.check
     found = {
         "of a rewritten copy": check is not None and check.rewritten,
+        "given what is declassified": check is not None and any(d.bits for d in check.declassified),
         "the proof is undecided": is_undecided(test),
         "some code never ran": check is not None and check.unreached,
         "model favours the extension": is_flattered(test),

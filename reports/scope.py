@@ -96,6 +96,9 @@ def _untested_statistics(tests: Sequence[Test]) -> Iterator[str]:
     unreached = (line for test in tests if test.check is not None for line in test.check.unreached)
     if lines := list(dict.fromkeys(unreached)):
         yield f"Code that may handle a share and never ran: {wording.listed(lines)}."
+    checks = (test.check for test in tests if test.check is not None)
+    if public := list(dict.fromkeys(text for c in checks for text in wording.declassified(c))):
+        yield f"What is declassified, and all that follows from it: {'; '.join(public)}."
     partial = [test for test in tests if coverage(test)[0] < coverage(test)[1]]
     for test in partial[:NAMED]:
         tested, whole = coverage(test)

@@ -18,6 +18,7 @@ from leaklab.kernels.builds import Build
 from leaklab.kernels.compile.image import Image
 from leaklab.kernels.compile.layout import Redraw
 from leaklab.kernels.declassifying.substitution import VALUE
+from leaklab.kernels.execution.call_stacks import CallStacks
 from leaklab.kernels.execution.moved_code import moved_out
 from leaklab.kernels.execution.pointers import require_reads_within_buffers
 from leaklab.kernels.execution.taint import TaintRecord, track_taint
@@ -83,6 +84,11 @@ class Target:
     @cached_property
     def taint(self) -> TaintRecord:
         return track_taint(self.image, self.timeline)
+
+    @cached_property
+    def stacks(self) -> CallStacks:
+        """For the cycles in `triggered`."""
+        return CallStacks(self.image, self.triggered)
 
     @property
     def identity(self) -> tuple[str | bytes, ...]:

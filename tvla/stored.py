@@ -20,6 +20,7 @@ from leaklab.analysis.sources import Interleaved, Mapped
 from leaklab.tvla import summary
 from leaklab.tvla.battery import Battery
 from leaklab.tvla.classes import FixedValue, in_step
+from leaklab.tvla.declassified import trial_of
 from leaklab.tvla.judge import Evidence, judge
 from leaklab.tvla.measurement import Measurement
 from leaklab.tvla.specific import Specific
@@ -98,7 +99,10 @@ def result_of(
     edges = span.start + np.flatnonzero(np.diff(leaking, prepend=False, append=False))
     # A probe always has noise. In a simulation, samples that never change are a true answer.
     is_still = origin == "simulated" and measured.detectable_effect == 0
-    trial = replace(measured.trial(), is_flat=measured.max_t == 0 and not is_still)
+    trial = replace(
+        trial_of(measured, sets[0].provenance, span.start),
+        is_flat=measured.max_t == 0 and not is_still,
+    )
     verdict, reason = judge(Evidence(t_test=trial))
     notes = [*stored.notes_of(alignment, *sets), *_unlike_sets(sets)]
     if verdict is Verdict.NO_LEAK_DETECTED and measured.max_t == 0:

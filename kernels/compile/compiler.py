@@ -26,6 +26,7 @@ from leaklab.kernels.compile.image import Image
 from leaklab.kernels.compile.layout import Layout, lay_out
 from leaklab.kernels.compile.prebuilt import place_harness
 from leaklab.kernels.compile.source_lines import KERNEL_PREFIX, LIBRARY_PREFIX
+from leaklab.kernels.compile.stale_lines import with_own_lines
 from leaklab.kernels.compile.toolchain import COMPILERS, libraries, target_flags
 from leaklab.kernels.manifest.generator import Generator
 from leaklab.kernels.manifest.kernel import Kernel
@@ -243,6 +244,12 @@ def compile_source(kernel: Kernel, source: str, target: Path) -> Path:
     if source.endswith((".o", ".a")):
         return (kernel.folder / source).absolute()
     run = partial(_compile, kernel, source)
+    if not source.endswith(".c") and (plain := with_own_lines(kernel.folder, source)):
+        (copy := target.with_suffix(Path(source).suffix)).write_text(
+            plain, "utf-8", "surrogateescape"
+        )
+        _compile(kernel, str(copy), f"-iquote{Path(source).parent}", "-c", "-o", target)
+        return target
 
     def build(entry: Path) -> None:
         run("-c", "-o", entry / "source.o")

@@ -52,6 +52,8 @@ class Program:
     """The writable ones whose name is unambiguous."""
     tp: int
     """Where its thread-local data is, or 0."""
+    sized: set[int]
+    """The addresses of the symbols that have a size, as functions do and other labels do not."""
 
     @property
     def code(self) -> list[range]:
@@ -135,7 +137,14 @@ def _read(elf: ELFFile, path: Path) -> Program:
     ]
     labels = [(symbol.name, symbol.address) for symbol in symbols]
     variables = _variables(symbols, sections.values())
-    return Program(sections, labels, origins, variables, tp)
+    return Program(
+        sections,
+        labels,
+        origins,
+        variables,
+        tp,
+        {symbol.address for symbol in symbols if symbol.size},
+    )
 
 
 def _is_tbss(section: Any) -> bool:

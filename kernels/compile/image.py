@@ -41,6 +41,12 @@ class Location:
     source: str
     """`file:line`: where functions were inlined, the innermost in the kernel's own files."""
     function: str
+    frames: tuple[Frame, ...]
+    """Its own line, and then those that it was inlined at."""
+
+    @property
+    def is_own(self) -> bool:
+        return any(frame.is_own for frame in self.frames)
 
     def __str__(self) -> str:
         what = f"'{self.instruction}' at " if self.instruction else ""
@@ -93,7 +99,7 @@ class Image:
         self._loaded = bytes(memory)
         self._fill()
         self.substitution: Substitution | None = None
-        self.labels = program.labels
+        self.labels, self._functions = program.labels, program.sized
         self._origins: list[tuple[int, int]] = sorted(struct.iter_unpack("<II", program.origins))
         named = (pair for pair in program.labels if not pair[0].startswith(_NO_FUNCTION))
         self._labels = sorted(
@@ -313,13 +319,24 @@ class Image:
         for pc, origin in written.items():
             is_ours = pc in self.harness or pc in self.layout.generator
             elsewhere = "harness" if is_ours else "unknown"
-            frame = lines.get(origin, Frame(f"{elsewhere}:0", elsewhere))
-            function = frame.function
-            if function.startswith(_NO_FUNCTION):
-                function = self.label_before(pc)
+            frames = [
+                frame._replace(function=self.label_before(pc))
+                if frame.function.startswith(_NO_FUNCTION)
+                else frame
+                for frame in lines.get(origin, ())
+            ]
+            name = self.label_before(pc) if pc in self.text else elsewhere
+            frames = frames or [Frame(f"{elsewhere}:0", name, is_own=False)]
+            own = [frame for frame in frames if frame.is_own]
+            # The entry may inline all else, so the outermost function below it says more.
+            called = [frame for frame in own if frame.function != self.kernel.entry] or frames
             instruction = self.instruction(pc) if is_ours or pc in self.text else None
-            locations[pc] = Location(pc, instruction, frame.line, function)
+            source, function = (own or frames)[0].line, called[-1].function
+            locations[pc] = Location(pc, instruction, source, function, tuple(frames))
         return locations
+
+    def starts_function(self, pc: int) -> bool:
+        return self.as_written(pc) in (self.plain or self)._functions
 
     def label_before(self, pc: int) -> str:
         if self.plain:

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leaklab._results.details import CodeMap
-from leaklab._results.diagnostics import Place
+from leaklab._results.diagnostics import Place, StackFrame
 from leaklab.kernels.compile.image import Image
+from leaklab.kernels.execution.call_stacks import Callers
 from leaklab.kernels.manifest.catalogue import is_built_in
 
 _MAX_SOURCE_BYTES = 1 << 26
@@ -46,30 +47,50 @@ def _printable(text: str) -> str:
 
 
 def places_of(image: Image, pcs: Iterable[int]) -> dict[int, Place]:
-    sources = _Sources(image)
-    return {
-        pc: Place(
-            pc=pc,
-            source=found.source,
-            source_text=_printable("".join(sources.around(found.source, 0).values()).strip()),
-            instruction=str(found.instruction or ""),
+    return {pc: place for (pc, _), place in places_in(image, ((pc, ()) for pc in pcs)).items()}
+
+
+def places_in(
+    image: Image, calls: Iterable[tuple[int, Callers]]
+) -> dict[tuple[int, Callers], Place]:
+    """Of instructions with their callers. Each is at the innermost line that the user wrote."""
+    calls, sources = list(calls), _Sources(image)
+    found = image.locate({at for pc, callers in calls for at in (pc, *callers)})
+    places = {}
+    for pc, callers in calls:
+        chain = [found[at] for at in (pc, *callers)]
+        source = next((link for link in chain if link.is_own), found[pc]).source
+        stack = tuple(
+            StackFrame(pc=link.pc, source=frame.line, function=frame.function)
+            for link in chain
+            for frame in link.frames
         )
-        for pc, found in image.locate(pcs).items()
-    }
+        places[pc, callers] = Place(
+            pc=pc,
+            source=source,
+            source_text=_printable("".join(sources.around(source, 0).values()).strip()),
+            instruction=str(found[pc].instruction or ""),
+            stack=stack if len(stack) > 1 else (),
+        )
+    return places
 
 
-def code_map(image: Image, pcs: NDArray[np.uint32]) -> CodeMap:
-    """`pcs` has the instruction of each sample."""
-    distinct, steps = np.unique(pcs, return_inverse=True)
-    found, sources = image.locate(distinct.tolist()).values(), _Sources(image)
+def code_map(image: Image, pcs: NDArray[np.uint32], own_calls: NDArray[np.int64]) -> CodeMap:
+    """For each sample: its instruction, and the user's call if that is in a library."""
+    distinct, steps = np.unique(
+        pcs.astype(np.uint64) << 32 | own_calls.astype(np.uint64), return_inverse=True
+    )
+    pairs = [divmod(key, 1 << 32) for key in distinct.tolist()]
+    found, sources = image.locate({at for pair in pairs for at in pair}), _Sources(image)
+    shown = [found[call or pc].source for pc, call in pairs]
     lines: dict[str, str] = {}
-    for source in dict.fromkeys(location.source for location in found):
+    for source in dict.fromkeys(shown):
         lines |= sources.around(source, _NEIGHBOURS)
     return CodeMap(
         steps=steps.astype(np.int32),
-        pcs=tuple(location.pc for location in found),
-        instructions=tuple(str(location.instruction or "") for location in found),
-        sources=tuple(location.source for location in found),
-        functions=tuple(location.function for location in found),
+        pcs=tuple(pc for pc, _ in pairs),
+        instructions=tuple(str(found[pc].instruction or "") for pc, _ in pairs),
+        sources=tuple(shown),
+        functions=tuple(found[pc].function for pc, _ in pairs),
         lines={source: _printable(text) for source, text in lines.items()},
     )

@@ -2,6 +2,7 @@
 
 import os
 from functools import cache
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,11 +16,18 @@ KERNEL_PREFIX = "/kernel"
 LIBRARY_PREFIX = "/leaklab"
 
 _ADDRESSES_PER_CALL = 2000
+# Where compilers and their libraries were built or are installed, on whatever machine.
+_TOOLCHAIN = re.compile(
+    r"/(libgcc|newlib|picolibc|compiler[-_](rt|builtins)|rustc|rustlib|lib/(gcc|clang))[^/]*/"
+    r"|/riscv\w*-[\w-]*elf/include/|/library/core/src/"
+)
 
 
 class Frame(NamedTuple):
     line: str
     function: str
+    is_own: bool = True
+    """The user wrote it, and not the lab or the makers of the toolchain."""
 
 
 def inlined_frames(elf: Path, addresses: list[int]) -> dict[int, list[Frame]]:
@@ -41,26 +49,19 @@ def inlined_frames(elf: Path, addresses: list[int]) -> dict[int, list[Frame]]:
     return frames
 
 
-def source_lines(kernel: Kernel, elf: Path, addresses: list[int]) -> dict[int, Frame]:
-    """For each address, the innermost line that is not in one of the lab's own headers.
-
-    Its function is the outermost of the kernel's own below the entry, which may inline them all.
-    """
+def source_lines(kernel: Kernel, elf: Path, addresses: list[int]) -> dict[int, list[Frame]]:
+    """Like `inlined_frames`, with the lines as a reader needs them."""
     folder = Path() if is_built_in(kernel) else kernel.folder
 
-    def shown(line: str) -> str:
-        if line.startswith(f"{KERNEL_PREFIX}/"):
-            relative = line.removeprefix(f"{KERNEL_PREFIX}/")
-            return os.path.normpath(folder / relative)
-        return Path(line).name if line.startswith(f"{LIBRARY_PREFIX}/") else line
+    def shown(frame: Frame) -> Frame:
+        if frame.line.startswith(f"{KERNEL_PREFIX}/"):
+            relative = frame.line.removeprefix(f"{KERNEL_PREFIX}/")
+            return frame._replace(line=os.path.normpath(folder / relative))
+        if frame.line.startswith(f"{LIBRARY_PREFIX}/") or _TOOLCHAIN.search(frame.line):
+            return Frame(Path(frame.line).name, frame.function, is_own=False)
+        return frame
 
-    found = {}
-    for address, chain in inlined_frames(elf, addresses).items():
-        if chain:
-            own = [frame for frame in chain if not frame.line.startswith(LIBRARY_PREFIX)]
-            called = [frame for frame in own if frame.function != kernel.entry] or chain
-            found[address] = Frame(shown((own or chain)[0].line), called[-1].function)
-    return found
+    return {at: list(map(shown, chain)) for at, chain in inlined_frames(elf, addresses).items()}
 
 
 @cache

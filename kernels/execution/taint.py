@@ -64,6 +64,8 @@ class TaintRecord:
     """Branches on a share, and divisions by one: Ibex divides by zero sooner."""
     secret_addresses: set[int] = field(default_factory=set)
     """Loads and stores whose address comes from a share. A misaligned one takes longer."""
+    secret_visits: dict[int, list[int]] = field(default_factory=dict)
+    """For the instructions of those two sets, in which of their executions."""
     fixed_path: bool = True
     """Every trace executes the same instructions, so this one run saw them all."""
     fixed_addresses: bool = True
@@ -184,7 +186,7 @@ class Tracker:
                 self.result.fixed_path &= not written & ~_HELD
                 self.result.steered |= bool(written & _HELD)
                 if written & _SEEN_SHARE:
-                    self.result.secret_timing.add(pc)
+                    self._note_secret(self.result.secret_timing, pc)
                 self._note_jump(pc)
                 if instruction.mnemonic in ("beq", "bne"):
                     self._comparison = pc, instruction
@@ -195,7 +197,7 @@ class Tracker:
             ):
                 written = 0
             case Kind.REGISTER if second & _SEEN_SHARE and instruction.mnemonic in _DIVISIONS:
-                self.result.secret_timing.add(pc)
+                self._note_secret(self.result.secret_timing, pc)
             case Kind.CSR | Kind.CSR_IMMEDIATE:
                 written = self._csrs.get(instruction.immediate, 0)
                 self._csrs[instruction.immediate] = written | first
@@ -211,6 +213,10 @@ class Tracker:
                 self.result.sensitive.add(pc)
             if written & _SEEN_SHARE:
                 self.result.handling_shares.add(pc)
+
+    def _note_secret(self, pcs: set[int], pc: int) -> None:
+        pcs.add(pc)
+        self.result.secret_visits.setdefault(pc, []).append(self.result.executed[pc] - 1)
 
     def _note_jump(self, pc: int) -> None:
         """The kernel's last jump is its return."""
@@ -251,7 +257,7 @@ class Tracker:
             self.result.fixed_addresses = False
             self._scattered |= on_bus & ~_SEEN_SHARE if is_store else 0
         if address & _SEEN_SHARE:
-            self.result.secret_addresses.add(pc)
+            self._note_secret(self.result.secret_addresses, pc)
         if address & _SENSITIVE:
             self.result.sensitive_addresses.add(pc)
         if on_bus & _SENSITIVE:

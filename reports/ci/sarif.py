@@ -14,7 +14,7 @@ from leaklab._results.diagnostics import Leak, LintFinding
 from leaklab._results.repair import Case
 from leaklab.reports import findings, wording
 from leaklab.reports.contents import Test
-from leaklab.reports.diagnostics import KINDS, what_leaks
+from leaklab.reports.diagnostics import KINDS, stack_lines, what_leaks
 
 _UNREACHED = "unreached"
 _RULES = KINDS | {_UNREACHED: "code that may handle a share never ran"}
@@ -26,6 +26,8 @@ def sarif(cases: Sequence[Case]) -> str:
     for case in cases:
         check = case.check
         context = f"{case.name}; {wording.test_described(check)}"
+        if declassified := wording.declassified(check):
+            context += f"; declassified: {'; '.join(declassified)}"
         if check.rewritten:
             context += "; for a rewritten copy of the code"
         for leak in check.leaks:
@@ -61,7 +63,7 @@ def _notices(case: Case, context: str) -> list[dict[str, Any]]:
     if limits := findings.limits(Test(check)):
         text = f"Limited test: {', '.join(limits)} ({context})"
         return [{"level": "warning", "message": _message(text)}]
-    if check.rewritten and check.verdict is Verdict.NO_LEAK_DETECTED:
+    if (check.rewritten or check.declassified) and check.verdict is Verdict.NO_LEAK_DETECTED:
         return [{"level": "note", "message": _message(f"No leak was detected ({context})")}]
     return []
 
@@ -82,12 +84,17 @@ def _message(text: str) -> dict[str, str]:
 
 
 def _result(rule: str, level: str, text: str, finding: Leak | LintFinding) -> dict[str, Any]:
-    result = {
+    result: dict[str, Any] = {
         "ruleId": rule,
         "level": level,
         "message": _message(text),
         "locations": [_location(finding.source)],
     }
+    if finding.stack:
+        texts = ({"message": _message(text)} for text in stack_lines(finding))
+        pairs = zip(finding.stack, texts, strict=True)
+        frames = [{"location": _location(frame.source) | text} for frame, text in pairs]
+        result["stacks"] = [{"frames": frames}]
     if finding.earlier:
         earlier = _location(finding.earlier.source) | {"message": {"text": "the earlier value"}}
         result["relatedLocations"] = [earlier]

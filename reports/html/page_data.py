@@ -132,6 +132,7 @@ def _leak(leak: Leak) -> dict[str, Any]:
         "instruction": leak.instruction,
         "cause": diagnostics.what_leaks(leak),
         "kind": leak.kind,
+        "stack": diagnostics.stack_lines(leak),
         "pairedCycle": leak.paired_cycle,
         "t": None if leak.t is None else wording.t_value(leak.t),
         "earlier": earlier and {"source": earlier.source, "instruction": earlier.instruction},

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leaklab._results.diagnostics import HIGHER_ORDER, TIMING, Leak
-from leaklab.kernels.compile.places import places_of
+from leaklab.kernels.compile.places import places_in
+from leaklab.kernels.execution.call_stacks import Callers, CallStacks
 from leaklab.sim.causes.origins import Origins, Suspect
 from leaklab.sim.engine import Count, Tap
 from leaklab.sim.target import Target
@@ -80,13 +81,22 @@ def with_statistics(leaks: list[Leak], measured: Measurement) -> list[Leak]:
 
 
 def timing_leaks(target: Target) -> list[Leak]:
-    tested_pcs = np.where(target.triggered.retires, target.triggered.pc, 0)[target.tested]
-    leaks = []
-    for pc, place in places_of(target.image, sorted(target.secret_timing())).items():
-        samples = np.flatnonzero(tested_pcs == pc)
+    """In a library's code, one for each of the user's calls that hands it a secret."""
+    pcs, calls = target.secret_timing(), dict[tuple[int, int], tuple[int, Callers]]()
+    for timeline, seen in target.executions() if pcs else ():
+        triggered = timeline.triggered()
+        stacks = CallStacks(target.image, triggered)
+        for pc in pcs:
+            cycles = np.flatnonzero(triggered.retires & (triggered.pc == pc))
+            for cycle in cycles[seen.secret_visits.get(pc, [])].tolist():
+                calls.setdefault((pc, int(stacks.own_calls[cycle])), stacks.at(cycle))
+    places, leaks = places_in(target.image, calls.values()), []
+    for (pc, own_call), call in sorted(calls.items()):
+        runs = target.triggered.retires & (target.triggered.pc == pc)
+        samples = np.flatnonzero((runs & (target.stacks.own_calls == own_call))[target.tested])
         leaks.append(
             Leak(
-                **vars(place),
+                **vars(places[call]),
                 cycle=int(samples[0]) if len(samples) else 0,
                 signal=TIMING,
                 group=None,

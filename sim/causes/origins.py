@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from leaklab._results.diagnostics import BUS_TRANSITION, OVERWRITE, UNMASKED_VALUE, Leak
 from leaklab.core.signals import MEMORY_WORD, Group, Probe, Writer
-from leaklab.kernels.compile.places import places_of
+from leaklab.kernels.compile.places import places_in
+from leaklab.kernels.execution.call_stacks import Callers
 from leaklab.kernels.isa.instructions import REGISTER_NAMES
 from leaklab.sim.probes import Measure
 from leaklab.sim.target import Target
@@ -29,32 +30,40 @@ class Origins:
         self._target, self._triggered = target, target.triggered
 
     def sites(self, samples: NDArray[np.intp]) -> NDArray[np.int64]:
-        """A row for each, which is the same for one step of one instruction in a loop."""
+        """A row for each, which is the same for one step of one instruction in a loop.
+
+        In a library's code, it differs between the user's calls.
+        """
         triggered = self._triggered
         steps = triggered.retires + 2 * triggered.reads + 4 * triggered.writes
-        sites = np.column_stack([triggered.pc, np.roll(triggered.pc, -1), steps]).astype(np.int64)
-        return sites[self._cycles(samples)]
+        columns = [triggered.pc, np.roll(triggered.pc, -1), steps, self._target.stacks.own_calls]
+        return np.column_stack(columns).astype(np.int64)[self._cycles(samples)]
 
     def leaks(self, suspects: Iterable[Suspect]) -> list[tuple[Leak, Suspect]]:
         """One for each instruction, earlier instruction and signal, from its first suspect."""
-        causes: dict[tuple[int, int | None, str], Suspect] = {}
+        stacks = self._target.stacks
+        causes: dict[tuple[object, ...], tuple[Suspect, list[tuple[int, Callers]], str]] = {}
         for suspect in suspects:
-            causes.setdefault(self._cause(suspect), suspect)
-        pcs = {pc for cause in causes for pc in cause[:2] if pc is not None}
-        places = places_of(self._target.image, pcs)
+            cycles, signal = self._cause(suspect)
+            calls = list(map(stacks.at, cycles))
+            key = *(pc for pc, _ in calls), *stacks.own_calls[cycles].tolist(), signal
+            causes.setdefault(key, (suspect, calls, signal))
+        places = places_in(
+            self._target.image, {c for _, calls, _ in causes.values() for c in calls}
+        )
         leaks = []
-        for (pc, earlier, signal), suspect in causes.items():
+        for suspect, (call, *earlier), signal in causes.values():
             group = self._probes[suspect.probe].group
             kind = BUS_TRANSITION if group.is_combinational else OVERWRITE
             if self._target.model.measure is Measure.VALUES:
                 kind = UNMASKED_VALUE
             leak = Leak(
-                **vars(places[pc]),
+                **vars(places[call]),
                 cycle=suspect.sample,
                 signal=signal,
                 group=group.value,
                 kind=UNMASKED_VALUE if suspect.unmasked_before or suspect.unmasked_after else kind,
-                earlier=None if earlier is None else places[earlier],
+                earlier=places[earlier[0]] if earlier else None,
                 t=suspect.t,
                 repeats=suspect.repeats,
             )
@@ -65,14 +74,15 @@ class Origins:
         """Where timing varies, some traces are longer than the example."""
         return self._target.tested.take(samples, mode="clip")
 
-    def _cause(self, suspect: Suspect) -> tuple[int, int | None, str]:
+    def _cause(self, suspect: Suspect) -> tuple[list[int], str]:
+        """The cycle of the instruction, then that of the earlier one if any; and the signal."""
         cycle, probe = int(self._cycles(np.array(suspect.sample))), self._probes[suspect.probe]
         wire = probe.writer is Writer.EVERY_CYCLE
-        pc = int(self._triggered.pc[min(cycle + wire, len(self._triggered) - 1)])
-        earlier = int(self._triggered.pc[cycle]) if wire else self._last_writer(probe, cycle)
-        if self._target.model.measure is Measure.VALUES:
-            earlier = None
-        return pc, earlier, self._signal(probe, cycle)
+        cycles = [min(cycle + wire, len(self._triggered) - 1)]
+        earlier = cycle if wire else self._last_writer(probe, cycle)
+        if earlier is not None and self._target.model.measure is not Measure.VALUES:
+            cycles.append(earlier)
+        return cycles, self._signal(probe, cycle)
 
     @cached_property
     def _probes(self) -> list[Probe]:
@@ -104,7 +114,7 @@ class Origins:
         else:
             return None
         earlier = np.flatnonzero(wrote[:cycle])
-        return int(triggered.pc[earlier[-1]]) if len(earlier) else None
+        return int(earlier[-1]) if len(earlier) else None
 
     def _signal(self, probe: Probe, cycle: int) -> str:
         image, triggered = self._target.image, self._triggered

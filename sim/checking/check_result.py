@@ -179,7 +179,11 @@ def of(
         t=statistic.strongest() if statistic else np.zeros(measured.samples),
         mean=measured.mean,
         pairs=statistic.pairs if statistic else None,
-        code=code_map(image, target.triggered.pc[target.tested]) if in_depth else None,
+        code=code_map(
+            image, target.triggered.pc[target.tested], target.stacks.own_calls[target.tested]
+        )
+        if in_depth
+        else None,
         platform=_platform(target) if in_depth else None,
         proof_result=proof,
     )
@@ -192,9 +196,9 @@ def _merged(
         of_traces = ()
     leaks: dict[tuple[object, ...], Leak] = {}
     for leak in (*timing, *of_traces, *of_probes):
-        known = leaks.setdefault((leak.pc, leak.earlier, leak.signal), leak)
+        known = leaks.setdefault(key := (leak.pc, leak.source, leak.earlier, leak.signal), leak)
         if leak.kind == UNMASKED_VALUE and known.kind != UNMASKED_VALUE:  # its weight is constant
-            leaks[leak.pc, leak.earlier, leak.signal] = replace(leak, t=known.t)
+            leaks[key] = replace(leak, t=known.t)
     ranks = {TIMING: 0, UNMASKED_VALUE: 1}
     return tuple(sorted(leaks.values(), key=lambda leak: ranks.get(leak.kind, 2)))
 

@@ -5,11 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from leaklab._results.diagnostics import UNDECIDED, UNMASKED_VALUE, Leak
+from leaklab._results.diagnostics import UNDECIDED, UNMASKED_VALUE, Leak, Place
 from leaklab.core.configs import Core
 from leaklab.core.signals import Group, Probe, Writer
 from leaklab.kernels.compile.image import Image
-from leaklab.kernels.compile.places import places_of
+from leaklab.kernels.compile.places import places_in
+from leaklab.kernels.execution.call_stacks import Callers
+from leaklab.kernels.isa.instructions import Kind
 from leaklab.kernels.rewrite.library.linking import Linked
 from leaklab.kernels.rewrite.library.program import NOP
 from leaklab.kernels.rewrite.repairs.caution import LeakSite
@@ -82,12 +84,24 @@ def findings_of(
 
 def as_written(leaks: Iterable[Leak], linked: Linked, written: Image) -> tuple[Leak, ...]:
     """With the user's own lines."""
-    places = places_of(written, {step.origin for step in linked.steps.values()})
+    leaks, origins = list(leaks), {pc: step.origin for pc, step in linked.steps.items()}
+
+    def call_of(place: Place) -> tuple[int, Callers]:
+        # A guard stands for its function's first instruction, which is no call.
+        pcs = dict.fromkeys(origins.get(frame.pc) for frame in place.stack if frame.pc != place.pc)
+        jumps = (Kind.JUMP, Kind.JUMP_REGISTER)
+        return origins[place.pc], tuple(
+            pc for pc in pcs if pc and written.instruction(pc).kind in jumps
+        )
+
+    wanted = (place for leak in leaks for place in (leak, leak.earlier) if place)
+    places = places_in(written, {call_of(place) for place in wanted if place.pc in origins})
 
     def translated(leak: Leak) -> Leak:
-        earlier, step = leak.earlier, linked.steps.get(leak.pc)
-        if earlier and earlier.pc in linked.steps:
-            earlier = places[linked.steps[earlier.pc].origin]
-        return replace(leak, **(vars(places[step.origin]) if step else {}), earlier=earlier)
+        earlier = leak.earlier
+        if earlier and earlier.pc in origins:
+            earlier = places[call_of(earlier)]
+        own = vars(places[call_of(leak)]) if leak.pc in origins else {}
+        return replace(leak, **own, earlier=earlier)
 
     return tuple(map(translated, leaks))

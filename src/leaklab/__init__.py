@@ -33,10 +33,11 @@ if TYPE_CHECKING:
         FpgaProject,
     )
     from leaklab._results.caveats import Caveat, CaveatKind
-    from leaklab._results.diagnostics import Leak, LintFinding, LintResult, Place
+    from leaklab._results.diagnostics import Leak, LintFinding, LintResult, Place, StackFrame
     from leaklab._results.files import ConvertResult, SetInfo
     from leaklab._results.hardware import AreaResult, CoreArea, ExportResult
     from leaklab._results.installation import Catalogue, Diagnosis, KernelInfo, ToolStatus
+    from leaklab._results.judged import Declassified
     from leaklab._results.proofs import ProofResult, ProofVerdict, ProvedLeak, Witness
     from leaklab._results.repair import (
         CampaignResult,
@@ -106,6 +107,7 @@ __all__ = [
     "CoreArea",
     "CpaResult",
     "CrosscheckResult",
+    "Declassified",
     "Diagnosis",
     "ExportResult",
     "Finding",
@@ -134,6 +136,7 @@ __all__ = [
     "SimulateResult",
     "SnrPeak",
     "SnrResult",
+    "StackFrame",
     "StatisticSummary",
     "Tested",
     "ToolError",

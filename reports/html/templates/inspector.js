@@ -82,6 +82,7 @@ const describe = (code, step) => `${code.instructions[step]} at ${code.sources[s
 
 function explain(leak, code, sample) {
   const text = make("p", "", make("b", "", leak.cause), ` (${leak.kind}), in `, make("code", "", leak.instruction), ` at ${leak.source}.`);
+  if (leak.stack.length) text.append(` That is ${leak.stack.join(", ")}.`);
   if (leak.earlier) text.append(" It replaces the value from ", make("code", "", leak.earlier.instruction), ` at ${leak.earlier.source}.`);
   if (leak.t === null) text.append(" This was found in the code, and not from t.");
   if (leak.pairedCycle !== null && code) text.append(` It pairs with cycle ${grouped(leak.pairedCycle)}: ${describe(code, stepAt(code, leak.pairedCycle))}.`);

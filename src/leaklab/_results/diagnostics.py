@@ -1,6 +1,6 @@
 """Findings that point at a line of a kernel."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from leaklab._results.base import Result
 
@@ -14,13 +14,23 @@ MEASURED = "measured"
 
 
 @dataclass(frozen=True, kw_only=True)
+class StackFrame(Result):
+    pc: int
+    """A frame with the same one as the next was inlined there."""
+    source: str
+    function: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Place(Result):
     pc: int
     source: str
-    """`file:line`."""
+    """`file:line`: the innermost that the user wrote."""
     source_text: str
     """That line, or nothing if the file cannot be read."""
     instruction: str
+    stack: tuple[StackFrame, ...] = field(default=(), compare=False)
+    """From the instruction out to the entry. Empty if it is in the entry's own lines."""
 
 
 @dataclass(frozen=True, kw_only=True)

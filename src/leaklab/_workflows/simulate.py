@@ -21,9 +21,11 @@ from leaklab.kernels.builds import find_build
 from leaklab.kernels.manifest.reference import load_reference
 from leaklab.kernels.manifest.selection import Inputs, KernelName, held_kernel
 from leaklab.sim import coverage
+from leaklab.sim.declassifying.real_traces import exposure_of
 from leaklab.sim.designs import design_for, design_named, with_publics_pinned
 from leaklab.sim.simulation import Simulation
 from leaklab.sim.target import Target
+from leaklab.tvla.declassified import DECLASSIFIED_SAMPLES
 from leaklab.tvla.design import FixedVersusRandom
 from leaklab.tvla.outputs import OutputAudit
 
@@ -100,7 +102,12 @@ def _provenance(target: Target, design: FixedVersusRandom, name: str) -> dict[st
     cautions = list(coverage.of_target(target))
     if design.fixed_inputs:  # without classes, the traces are for an attack on a held key
         cautions += coverage.of_held_secrets(target.image.kernel)
+    exposure = exposure_of(target.image, target.build, target.model, target.engine.name, design)
+    # Where timing varies, other traces may be longer than the example.
+    cycles = np.append(target.tested, np.arange(len(target.triggered), target.image.max_cycles))
+    declassified = {DECLASSIFIED_SAMPLES: exposure.samples(cycles)} if exposure.cautions else {}
     return {
+        **declassified,
         "origin": "simulated",
         "kernel": target.image.kernel.name,
         "shares": target.image.kernel.shares,
@@ -114,7 +121,7 @@ def _provenance(target: Target, design: FixedVersusRandom, name: str) -> dict[st
         "seed": design.seed,
         "design": name,
         "fixed_inputs": design.fixed_inputs,
-        "cautions": [caveat.text for caveat in cautions],
+        "cautions": [*(caveat.text for caveat in cautions), *exposure.cautions],
         "versions": {
             "leaklab": metadata.version("leaklab"),
             "ibex": IBEX_REVISION,
