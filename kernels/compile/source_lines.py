@@ -1,8 +1,8 @@
 """Maps addresses to source lines, through inlined functions."""
 
 import os
-from functools import cache
 import re
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 

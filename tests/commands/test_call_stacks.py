@@ -105,7 +105,7 @@ def test_a_timing_fault_in_libgcc_names_the_call_that_has_the_secret(tmp_path):
     for text in (render(result), files["junit"].read_text(), page):
         assert f"called from kernel at {tmp_path}/kernel.c:7" in text
     assert {short(source) for source in result.code.sources} >= {"kernel.c:6", "kernel.c:7"}
-    assert not any("libgcc" in source for source in result.code.sources)
+    assert not any("libgcc" in short(source) for source in result.code.sources)
 
 
 def prebuilt(folder, compiler):

@@ -123,7 +123,7 @@ MASKED_INLINE masked_word masked_refresh(masked_word a, masked_randomness* rando
 //
 // A partial sum of a's own shares depends on several share indices, so they are refreshed first.
 // Probes can then be simulated from the result and as many input shares, a notion of [BBE18] that
-// the tests check up to four shares. A leakage test fires here if the classes' results differ.
+// the tests check up to four shares. Declassify the result, or a leakage test fires here.
 MASKED_INLINE uint32_t masked_unmask(masked_word a, masked_randomness* randomness) {
   a = masked_refresh(a, randomness);
   uint32_t value = a.share[0];
