@@ -50,6 +50,11 @@ def test_a_leak_behind_a_delay(case, line, engine):
     assert line in {Path(leak.source).name for leak in result.leaks}
 
 
+def test_a_fall_back_to_verilator_is_announced_as_the_run_starts():
+    outcome = command("check", "mod3", "-n", "100")
+    assert outcome.err.index("Verilator, which is far slower") < outcome.err.index("Testing")
+
+
 def test_too_little_randomness_is_an_error():
     outcome = command("check", CASES / "short-random")
     assert outcome.code == 2
