@@ -11,7 +11,7 @@
 //
 // Markers that make a value public, such as the verdict on a tag, from where it is unmasked:
 //
-//     LEAKLAB_DECLASSIFY(valid);                  in a .S file, with a register
+//     LEAKLAB_DECLASSIFY(variable);               in a .S file, with a register
 //     LEAKLAB_DECLASSIFY_BUFFER(pointer, bytes);  there, with a register, and a number or register
 //
 // These are labels too, whose names say which registers they mean.
@@ -42,20 +42,36 @@ leaklab_declassify_\what\()_\@:
 #define LEAKLAB_START() LEAKLAB_MARKER("start")
 #define LEAKLAB_STOP() LEAKLAB_MARKER("stop")
 #if defined(__riscv) && __riscv_xlen == 32
-#define LEAKLAB_WORD_(word, bytes) \
-  __asm__ volatile("leaklab_declassify_%0_%1_%=:" :: "r"(word), "i"(bytes))
-#define LEAKLAB_DECLASSIFY(value) __extension__({                               \
-    __typeof__(value) leaklab_value_ = (value);                                 \
-    LEAKLAB_WORD_(leaklab_value_, sizeof(value) < 4 ? sizeof(value) : 4);       \
-    if (sizeof(value) > 4)                                                      \
-      LEAKLAB_WORD_((unsigned)((unsigned long long)leaklab_value_ >> 32), 4);   \
+#define LEAKLAB_IS_CONST_(variable) \
+  __builtin_types_compatible_p(__typeof__(variable)*, const __typeof__(variable)*)
+// The compiler must forget where the value came from, or it would compare the shares instead.
+#define LEAKLAB_WORD_(variable, word, bytes)                                    \
+  if (LEAKLAB_IS_CONST_(variable))                                              \
+    __asm__ volatile("leaklab_declassify_%0_%1_%=:" :: "r"(word), "i"(bytes));  \
+  else                                                                          \
+    __asm__ volatile("leaklab_declassify_%0_%1_%=:" : "+r"(word) : "i"(bytes))
+#define LEAKLAB_DECLASSIFY(variable) __extension__({                            \
+    __typeof__((void)0, (variable)) leaklab_copy_ = (variable);                 \
+    if (sizeof(variable) > 4) {                                                 \
+      unsigned leaklab_low_ = (unsigned)leaklab_copy_;                          \
+      unsigned leaklab_high_ = (unsigned)((unsigned long long)leaklab_copy_ >> 32); \
+      LEAKLAB_WORD_(variable, leaklab_low_, 4);                                 \
+      LEAKLAB_WORD_(variable, leaklab_high_, 4);                                \
+      leaklab_copy_ = (__typeof__(leaklab_copy_))(                              \
+          (unsigned long long)leaklab_high_ << 32 | leaklab_low_);              \
+    } else {                                                                    \
+      LEAKLAB_WORD_(variable, leaklab_copy_, sizeof(variable));                 \
+    }                                                                           \
+    __typeof__(leaklab_copy_) leaklab_spare_ __attribute__((unused));           \
+    (void)(__builtin_choose_expr(LEAKLAB_IS_CONST_(variable), leaklab_spare_, (variable)) = \
+               leaklab_copy_);                                                  \
   })
 #define LEAKLAB_DECLASSIFY_BUFFER(pointer, bytes) __extension__({               \
     __asm__ volatile("leaklab_declassify_buffer_%0_%1_%=:"                      \
                      :: "r"((const volatile void*)(pointer)), "ri"((unsigned)(bytes)) : "memory"); \
   })
 #else
-#define LEAKLAB_DECLASSIFY(value) ((void)(value))
+#define LEAKLAB_DECLASSIFY(variable) ((void)(variable))
 #define LEAKLAB_DECLASSIFY_BUFFER(pointer, bytes) ((void)(pointer), (void)(bytes))
 #endif
 #endif

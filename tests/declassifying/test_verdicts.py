@@ -167,6 +167,33 @@ def test_each_form(tmp_path, name):
     assert sum(found.bits for found in result.declassified) == FORMS[name][3]
 
 
+@pytest.mark.parametrize("kind", ["uint32_t", "uint8_t", "_Bool"])
+def test_the_compiler_branches_on_the_value_and_not_on_its_shares(tmp_path, kind):
+    body = f"""unsigned a = x[0] & 1, b = x[4] & 1;
+    __asm__("" : "+r"(a), "+r"(b));
+    {kind} valid = {"(a ^ b) & 1" if kind == "_Bool" else "a ^ b"};
+    LEAKLAB_DECLASSIFY(valid);
+    if (!valid) *out = 7;"""
+    assert leaklab.prove(in_c(tmp_path, body, model="values")).verdict == "proved"
+
+
+def test_it_goes_with_rejection_sampling(tmp_path):
+    body = """unsigned mask, v = unmasked(0);
+    do mask = draw() & 255; while (mask > 200);
+    LEAKLAB_DECLASSIFY(v);
+    *out = v;
+    if (v & 1) y[0] = k[0] ^ mask, y[4] = k[4] ^ mask;
+    if (LEAKS && v & 1) __asm__ volatile("" :: "r"(k[0] ^ k[4]));"""
+    for leaks, verdict in enumerate(("no-leak-detected", "leak")):
+        before, extra = (
+            f"unsigned draw(void);\n#define LEAKS {leaks}",
+            'random_functions.draw = "uint32"',
+        )
+        kernel = in_c(tmp_path, body, before, model="values", extra=extra)
+        result = leaklab.check(kernel, **FEW)
+        assert (result.verdict, result.engine) == (verdict, "sliced")
+
+
 def test_a_value_is_followed_through_the_stack(tmp_path):
     assert leaklab.prove(with_form(tmp_path, "returns", extra='cflags = ["-O0"]'))
 
