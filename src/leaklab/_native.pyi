@@ -226,6 +226,10 @@ class Prover:
     def pair_up(self, bits: _Words, bounds: _Words, chosen: _Words, /) -> list[list[int]]:
         """For each of the first chosen: the earlier ones, of any call, unproved beside it."""
 
+def operand_sets(
+    nodes: _Words, stored: _Words, trials: NDArray[np.uint64], bits: _Words, places: _Words
+) -> list[int]: ...
+
 class Walk:
     """The moving basis of `sim/prover`. The chosen come in the order of their newest nodes."""
 

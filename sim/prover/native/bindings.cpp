@@ -2,6 +2,7 @@
 
 #include <nanobind/stl/vector.h>
 
+#include "sim/prover/native/operands.h"
 #include "sim/prover/native/prover.h"
 #include "sim/prover/native/walk.h"
 
@@ -112,6 +113,29 @@ size_t advance(Walk& self, Array<uint32_t, 2> decisions) {
   return self.decided();
 }
 
+// Gives the distinct sets one after another, each ended by a zero. `places` gets the number of each
+// bit's set, from 1, or 0 if it has none.
+std::vector<uint32_t> operand_sets(const Table& nodes, const Column& stored, const Trials& trials,
+                                   const Table& bits, Array<uint32_t, 1> places) {
+  constexpr size_t kMostOperands = 24;
+  require(bits.shape(1) == 2 && places.size() == bits.shape(0), "the bits have the wrong shape");
+  const Bit* first = reinterpret_cast<const Bit*>(bits.data());
+  const std::vector<Bit> seen(first, first + bits.shape(0));
+  for (const Bit& bit : seen) require(std::max(bit.a, bit.b) / 2 < nodes.shape(0), "no such node");
+  Supports supports(kMostOperands);
+  const auto ids = operands_of(problem_of(nodes, stored, trials), seen, supports);
+  std::vector<uint32_t> numbers(supports.size()), members;
+  for (uint32_t i = 0, count = 0; i < ids.size(); i++) {
+    if (const auto& set = supports.members(ids[i]); !set.empty() && !numbers[ids[i]]) {
+      numbers[ids[i]] = ++count;
+      members.insert(members.end(), set.begin(), set.end());
+      members.push_back(0);
+    }
+    places.data()[i] = numbers[ids[i]];
+  }
+  return members;
+}
+
 }  // namespace
 
 void bind_prover(nb::module_& module) {
@@ -125,6 +149,9 @@ void bind_prover(nb::module_& module) {
       .def("decide", &decide, "bits"_a, "bounds"_a, "chosen"_a, "decisions"_a.noconvert(),
            ReleaseGil())
       .def("pair_up", &pair_up, ReleaseGil());
+
+  module.def("operand_sets", &operand_sets, "nodes"_a, "stored"_a, "trials"_a, "bits"_a,
+             "places"_a.noconvert(), ReleaseGil());
 
   nb::class_<Walk>(module, "Walk")
       .def("__init__", &construct_walk)

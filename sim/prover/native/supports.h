@@ -14,7 +14,7 @@ class Supports {
   static constexpr Id kEmpty = 0;
   static constexpr Id kTooWide = 1;
 
-  Supports() : sets_(2), table_(1024) {}
+  explicit Supports(size_t widest = kWidest) : widest_(widest), sets_(2), table_(1024) {}
 
   const Set& members(Id id) const { return sets_[id]; }
   size_t size() const { return sets_.size(); }
@@ -31,7 +31,7 @@ class Supports {
     Variable* last = std::set_union(x.begin(), x.end(), y.begin(), y.end(), both.data());
     const size_t size = last - both.data();
     if (size == x.size() || size == y.size()) return size == x.size() ? a : b;
-    return size <= kWidest ? intern(both.data(), last) : kTooWide;
+    return size <= widest_ ? intern(both.data(), last) : kTooWide;
   }
 
  private:
@@ -73,6 +73,7 @@ class Supports {
     }
   }
 
+  size_t widest_;
   std::deque<Set> sets_;
   std::vector<Slot> table_;
   size_t bytes_ = 0;

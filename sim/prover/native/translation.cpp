@@ -125,7 +125,8 @@ void Translation::translate_next() {
     relate_to_twin(number, unused);
   }
   literals_.push_back(result);
-  has_lost_track_ |= algebra_.work() > kFreeWork + kWorkPerNode * number;
+  work_allowed_ += stored_[number] ? kWorkPerStoredNode : 0;
+  has_lost_track_ |= algebra_.work() > work_allowed_;
 
   const Facts& facts = algebra_.facts(result / 2);
   if (result / 2 == 0) {

@@ -31,7 +31,7 @@ class Translation {
 
  private:
   static constexpr size_t kFreeWork = 5'000'000;
-  static constexpr size_t kWorkPerNode = 100;
+  static constexpr size_t kWorkPerStoredNode = 300;
 
   // A node's values in the 64 trials, under each of two draws of the random bits.
   using Signature = std::array<uint64_t, 2>;
@@ -49,6 +49,7 @@ class Translation {
   std::vector<uint64_t> trials_;
   std::unordered_map<uint32_t, uint32_t> ranks_;
   uint32_t seed_ranks_ = 0;
+  size_t work_allowed_ = kFreeWork;
   bool has_lost_track_ = false;
 
   Algebra algebra_;
