@@ -59,27 +59,31 @@ def undecided_values(attempt: Attempt, target: Target) -> set[int]:
 
 
 def findings_of(
-    leaks: Iterable[Leak], linked: Linked, model: LeakageModel, alone: Container[int] = ()
+    leaks: Iterable[Leak], linked: Linked, target: Target, alone: Container[int] = ()
 ) -> Iterator[LeakSite]:
     """In the instructions that are `alone`, the fault is known to lie in no pair."""
-    hazards = {probe.name: _hazard_of(probe) for probe in model.probes(linked.image.core)}
+    hazards = {probe.name: _hazard_of(probe) for probe in target.model.probes(linked.image.core)}
+    pcs = target.triggered.pc
+    starts, tested = np.flatnonzero(np.diff(pcs, prepend=0)), np.arange(len(pcs))[target.tested]
     for leak in leaks:
         hazard = _BY_GROUP.get(Group(leak.group)) if leak.group else None
         hazard = hazard or hazards.get(leak.signal)
         step, is_certain = linked.steps.get(leak.pc), leak.kind != UNDECIDED
+        begun = starts[starts <= tested.take(leak.cycle, mode="clip") + 1]
+        turn = int((pcs[begun] == leak.pc).sum())
         if hazard is Hazard.WIRES and leak.earlier:
             before = linked.steps.get(leak.earlier.pc)
             pair = [s for s in (before, step) if s and str(s.instruction) != str(NOP)]
             is_alone = leak.kind == UNMASKED_VALUE or before is step or len(pair) < 2
-            pcs = (leak.earlier.pc, leak.pc)
-            if culprits := [linked.steps[pc] for pc in pcs if pc in alone and pc in linked.steps]:
+            both = (leak.earlier.pc, leak.pc)
+            if culprits := [linked.steps[pc] for pc in both if pc in alone and pc in linked.steps]:
                 yield from (
                     LeakSite(hazard, found.origin, found.origin, True) for found in culprits
                 )
             elif pair:
-                yield LeakSite(hazard, pair[-1].origin, pair[0].origin, is_alone, is_certain)
+                yield LeakSite(hazard, pair[-1].origin, pair[0].origin, is_alone, is_certain, turn)
         elif hazard and step:
-            yield LeakSite(hazard, step.origin, is_certain=is_certain)
+            yield LeakSite(hazard, step.origin, is_certain=is_certain, turn=turn)
 
 
 def as_written(leaks: Iterable[Leak], linked: Linked, written: Image) -> tuple[Leak, ...]:

@@ -1,12 +1,13 @@
 """Judges a library, has what was found repaired, and goes on until nothing is."""
 
 import itertools
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from leaklab import _progress
-from leaklab._options import trace_count
+from leaklab._options import positive_number, trace_count
 from leaklab._results.base import Verdict
 from leaklab._results.diagnostics import TIMING, UNMASKED_VALUE, Leak
 from leaklab._results.simulation import CheckResult
@@ -26,7 +27,8 @@ from leaklab.sim.hardening.findings import as_written, findings_of, undecided_va
 from leaklab.sim.hardening.trials import Trial
 from leaklab.sim.models import find_model, model_for
 from leaklab.sim.probes import LeakageModel
-from leaklab.sim.prover.proof import Attempt, Proof
+from leaklab.sim.prover.limits import GIGABYTE
+from leaklab.sim.prover.proof import DEFAULT_GIGABYTES, Attempt, Proof
 from leaklab.sim.sliced import SlicedEngine
 from leaklab.sim.target import Target, require_engine, target_of
 from leaklab.tvla.options import TTestOptions
@@ -37,6 +39,7 @@ DEFAULT_TRACES = {"sliced": 1_000_000, "verilator": 10_000}
 # Enough for the outputs and the controls, where a proof has settled every probe.
 _BRIEF_TRACES = {"sliced": 10_000, "verilator": 2_000}
 _ALL_SITES, _MOST_COUNTED_NODES = 1_000_000, 100_000
+_MOST_WORTH_PARTING = 0.1
 # Each new order has new neighbours to be judged, so it must save enough to be worth a round.
 _MOST_REORDERINGS, _WORTH_REORDERING = 4, 0.01
 
@@ -70,6 +73,7 @@ class Settings:
     engine: str
     proves: bool
     test: TTestOptions
+    gigabytes: float
 
     @staticmethod
     def of(
@@ -81,13 +85,19 @@ class Settings:
         test: TTestOptions,
         *,
         proves: bool = True,
+        memory_limit: float | None = None,
     ) -> "Settings":
         """Whatever is wrong with an option shows here, before an earlier output is touched."""
         chosen, leakage_model = find_build(build), find_model(model_for(kernel, model), weights)
         require_engine(engine)
         checked = Assessment.of(kernel, test)
         test = replace(test, seed=checked.design.seed)
-        return Settings(chosen, leakage_model, engine, proves and engine == SlicedEngine.name, test)
+        if memory_limit is None:
+            machine = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / GIGABYTE
+            memory_limit = max(DEFAULT_GIGABYTES, machine / 2)
+        gigabytes = positive_number("--memory-limit", "gigabytes", memory_limit)
+        proves &= engine == SlicedEngine.name
+        return Settings(chosen, leakage_model, engine, proves, test, gigabytes)
 
 
 @dataclass(frozen=True)
@@ -177,20 +187,31 @@ class Rounds:
         return replace(Assessment.of(image.kernel, test), most_sites=_ALL_SITES)
 
     def _attempt(self, linked: Linked, trial: Trial) -> tuple[Attempt, list[LeakSite]]:
-        target, model = self._target(linked.image), self._settings.model
+        target = self._target(linked.image)
         # On a long kernel, counting takes longer than parting what the rules leave.
         counts = target.circuit is None or len(target.circuit.nodes) < _MOST_COUNTED_NODES
         guard = self._assessment(linked.image, None)
-        prover = Proof(guard, seconds=None, most_sites=_ALL_SITES, counts=counts)
+        prover = Proof(
+            guard,
+            seconds=None,
+            gigabytes=self._settings.gigabytes,
+            most_sites=_ALL_SITES,
+            counts=counts,
+        )
         attempt = prover.attempt(target, prover.limits())
         result = attempt.result
-        # The same instructions have been judged in one call, so the prover has just lost its way
-        # in the longer circuit. Those probes are tested, and cost the code nothing.
-        if trial.is_twice and result.probes_undecided and not result.leaks:
+        # Where the prover has lost its way, parting neighbours costs cycles and does not help. In
+        # two calls that is the only cause, since the same instructions have been judged in one.
+        is_lost = not counts and result.probes_undecided > _MOST_WORTH_PARTING * result.probes
+        if (
+            not result.leaks
+            and result.probes_undecided
+            and (trial.is_twice or attempt.reached_limit or is_lost)
+        ):
             return attempt, []
         # What is undecided is repaired like a leak, since what is apart is easier to prove.
         alone = set() if result.leaks else undecided_values(attempt, target)
-        findings = list(findings_of(result.leaks or result.undecided, linked, model, alone))
+        findings = list(findings_of(result.leaks or result.undecided, linked, target, alone))
         # The goal is large, and only the test of an assumption needs it.
         return attempt if result.assumes_ideal_masks else replace(attempt, goal=None), findings
 
@@ -208,7 +229,13 @@ class Rounds:
             attempt and attempt.result.leaks
         )
         traces = min(full, _BRIEF_TRACES[target.engine.name]) if is_brief else full
-        if result is not None and result.probes_undecided and not (result.leaks or trial.is_twice):
+        if (
+            attempt
+            and attempt.goal is None
+            and result
+            and result.probes_undecided
+            and not result.leaks
+        ):
             attempt = None  # the whole search may yet decide them
         examination = Examination(
             self._assessment(linked.image, traces), settings.proves, first_attempt=attempt
@@ -217,7 +244,7 @@ class Rounds:
         if check.verdict is Verdict.INVALID:
             return Failure(check, check.reason or "", ())
         if check.verdict is Verdict.LEAK:
-            return self._respond(trial, linked, check)
+            return self._respond(trial, linked, target, check)
         others = (track_taint(*run) for run in Outcomes(target.image, settings.engine).timelines())
         for seen in (*(seen for _, seen in target.executions()), *others):
             passed.executed |= {
@@ -226,12 +253,12 @@ class Rounds:
             passed.is_steered |= seen.steered
         return None
 
-    def _respond(self, trial: Trial, linked: Linked, check: CheckResult) -> Failure:
+    def _respond(self, trial: Trial, linked: Linked, target: Target, check: CheckResult) -> Failure:
         if timing := [leak for leak in check.leaks if leak.kind == TIMING]:
             return Failure(check, _VARIABLE_TIME, as_written(timing, linked, self._written))
         if failure := self._flaw(trial, linked, check.leaks):
             return failure
-        self._answer(list(findings_of(check.leaks, linked, self._settings.model)), 0.0)
+        self._answer(list(findings_of(check.leaks, linked, target)), 0.0)
         is_outside = check.leaks and not any(leak.pc in linked.steps for leak in check.leaks)
         reason = _IN_SUPPORT if is_outside else _STUCK
         if trial.is_twice and any(leak.kind == UNMASKED_VALUE for leak in check.leaks):

@@ -21,7 +21,7 @@ from leaklab.sim.prover.problem import INPUT, Problem, Role, pose
 from leaklab.sim.prover.words import Memory, word_by_word
 from leaklab.sim.target import Target
 
-_BYTES_PER_NODE_OR_FLIP = 150
+_BYTES_PER_NODE_OR_FLIP = 100
 
 
 @dataclass(frozen=True)

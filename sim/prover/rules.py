@@ -6,12 +6,14 @@ import numpy as np
 
 from leaklab import _native, _progress
 from leaklab.sim.circuit import Words
-from leaklab.sim.prover.decisions import PROVED
+from leaklab.sim.prover.decisions import PROVED, UNDECIDED
 from leaklab.sim.prover.limits import OUT_OF_WORK, LimitError, Limits
 from leaklab.sim.prover.observations import Observations
 from leaklab.sim.prover.problem import AND, Problem
 
-_BYTES_PER_NODE = 200
+_BYTES_PER_NODE = 100
+# Each failure then takes its whole allowance of expansions, and there may be millions.
+_MOST_FAILURES_WHEN_LOST = 20_000
 _WORK_PER_PAIR = 4
 
 
@@ -19,33 +21,43 @@ class Rules:
     def __init__(
         self, problem: Problem, stored: Words, limits: Limits, *, by_last_use: bool = False
     ) -> None:
-        self._limits, self._bytes = limits, _BYTES_PER_NODE * len(problem.nodes)
+        self._limits, self._nodes, self._translated = limits, len(problem.nodes), 0
+        self._bytes = _BYTES_PER_NODE * self._nodes
         limits.hold(id(self), self._bytes)
         self._prover = _native.Prover(problem.nodes, stored, problem.trials, by_last_use)
-        done = 0
-        with _progress.task("Following the masks", len(problem.nodes)) as advance:
-            while done < len(problem.nodes):
-                self._check_limits()
-                before, done = done, self._prover.translate()
-                advance(done - before)
+        self._translate(until_lost=True)
 
     @property
     def has_lost_track(self) -> bool:
         return self._prover.has_lost_track()
 
+    def _translate(self, *, until_lost: bool = False) -> None:
+        """Where it loses track, the moving basis may well leave it nothing to do."""
+        if self._translated == self._nodes:
+            return
+        with _progress.task("Following the masks", self._nodes - self._translated) as advance:
+            while self._translated < self._nodes and not (until_lost and self.has_lost_track):
+                self._check_limits()
+                before, self._translated = self._translated, self._prover.translate()
+                advance(self._translated - before)
+
     def decide(self, seen: Observations, chosen: Words) -> Iterator[tuple[Words, Words]]:
         """Some of the chosen observations at a time, and their decisions."""
-        decisions = np.zeros((len(chosen), 5), np.uint32)
+        self._translate()
+        decisions, failures = np.zeros((len(chosen), 5), np.uint32), 0
         with _progress.task("Deciding probes", len(chosen)) as advance:
-            while len(chosen):
+            while len(chosen) and failures < _MOST_FAILURES_WHEN_LOST:
                 self._check_limits()
                 done = self._prover.decide(seen.bits, seen.bounds, chosen, decisions)
+                if self.has_lost_track:
+                    failures += int((decisions[:done, 0] == UNDECIDED).sum())
                 yield chosen[:done], decisions[:done]
                 chosen, decisions = chosen[done:], decisions[done:]
                 advance(done)
 
     def unproved_pairs(self, seen: Observations, proved: Words) -> Iterator[tuple[int, int]]:
         """Of observations that are proved one by one. Only one call is allowed."""
+        self._translate()
         rest = proved
         with _progress.task("Deciding pairs", len(proved)) as advance:
             while len(rest):

@@ -26,6 +26,8 @@ class LeakSite(NamedTuple):
     """The wires leak in one of the two by itself."""
     is_certain: bool = False
     """It is a leak, and not just undecided."""
+    turn: int | None = None
+    """How often the instruction had run by then, this time included."""
 
 
 def suspect(library: Library, origins: Container[int], hazards: frozenset[Hazard]) -> None:

@@ -1,7 +1,7 @@
 """Runs the cases in the emulator, and keeps some of the states in which each block begins."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from leaklab.kernels.isa.instructions import Kind
@@ -18,7 +18,7 @@ from leaklab.kernels.rewrite.repairs.hazards import State, cycles_of, unknown_wi
 # Early turns of a loop differ most. Later ones are sampled ever more thinly.
 _SAMPLED_TURNS = frozenset({1, 2, 3, 6, 11, 20, 37, 70})
 _STEPS_TIMES_STATES = 3000
-_FEWEST_STATES, _MOST_STATES = 3, 24
+_FEWEST_STATES, _MOST_STATES, _MOST_SUSPECT_TURNS = 3, 24, 8
 # Guards and repairs add to what the manifest allows.
 _SLOWDOWN = 8
 
@@ -34,16 +34,23 @@ class Rehearsal:
     """Stores that put a share where the caller may have left another."""
 
 
-def rehearse(linked: Linked, flow: Flow, kernels: Iterable[Kernel]) -> Rehearsal:
+def rehearse(
+    linked: Linked, flow: Flow, kernels: Iterable[Kernel], suspect_turns: Mapping[int, set[int]]
+) -> Rehearsal:
+    """It also keeps the `suspect_turns` of instructions, in which a judge has found something."""
     result = Rehearsal(Program(linked.image, linked.steps))
     firsts = {block.steps[0]: block for block in flow.blocks if block.steps}
     starts = {pc: firsts[step] for pc, step in linked.steps.items() if step in firsts}
     calls = (block for block in flow.following if flow.leaves(block) and is_call(block.steps[-1]))
     resumed = {flow.following[block]: flow.outside_signature(block) for block in calls}
     candidates: dict[Block, list[tuple[int, State]]] = defaultdict(list)
+    wanted = {
+        block: sorted({turn for step in block.steps for turn in suspect_turns.get(step.origin, ())})
+        for block in flow.blocks
+    }
     for kernel in kernels:
         machine, previous = shared_call(result.program, kernel), None
-        turns = Counter[tuple[Block | None, Block]]()
+        turns, visits = Counter[tuple[Block | None, Block]](), Counter[Block]()
         entry = linked.symbols[kernel.entry]
         try:
             for decoded in result.program.run(machine, entry, _SLOWDOWN * kernel.max_cycles):
@@ -56,9 +63,11 @@ def rehearse(linked: Linked, flow: Flow, kernels: Iterable[Kernel]) -> Rehearsal
                     _forget(machine, signature.result_words if signature else None)
                 edge, previous = (previous, block), block
                 turns[edge] += 1
-                rank = turns[edge] if edge in result.edges else 0
+                visits[block] += 1
+                is_wanted = visits[block] in wanted[block][:_MOST_SUSPECT_TURNS]
+                rank = turns[edge] if edge in result.edges and not is_wanted else 0
                 result.edges.add(edge)
-                if turns[edge] in _SAMPLED_TURNS:
+                if turns[edge] in _SAMPLED_TURNS or is_wanted:
                     _offer(candidates[block], block, rank, machine, result.program, decoded.pc)
                     if edge[0] and rank < 3 and _has_branched(machine, decoded.pc):
                         _note_skipped(result, flow.following.get(edge[0]), machine)

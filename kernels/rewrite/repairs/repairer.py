@@ -1,5 +1,6 @@
 """Takes a kernel's sources to a library in which the emulator sees no shares meet."""
 
+from collections import defaultdict
 from collections.abc import Container, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -62,6 +63,7 @@ class Repairer:
         self._detector = Detector(original.core, watched)
         self._cases, self._calls = cases, [*cases, *other_lengths]
         self._edges: set[tuple[Block | None, Block]] = set()
+        self._turns: dict[int, set[int]] = defaultdict(set)
         self.seen = survey(original, cases)
         wider = survey(original, self._calls) if other_lengths else self.seen
         self.library = library_of(original, self.seen.reached, wider)
@@ -110,6 +112,9 @@ class Repairer:
         The code must change: tested again as it is, a weak leak could pass on another seed.
         """
         before = self.code()
+        for finding in findings:
+            if finding.turn:
+                self._turns[finding.origin].add(finding.turn)
         while self._caution.raise_for(findings, self.library):
             self._settle(may_move=may_move, is_first=False)
             if self.code() != before:
@@ -159,7 +164,9 @@ class Repairer:
         guarded = with_guards(self.library, self.flow(), observed)
         outer = Flow(guarded.library, self.signatures)
         linked = Assembled(guarded.library, outer, self._original, self._folder).whole()
-        rehearsal = rehearse(linked, outer, self._calls if with_others else self._cases)
+        rehearsal = rehearse(
+            linked, outer, self._calls if with_others else self._cases, self._turns
+        )
         rehearsal.edges = self._edges = self._edges | rehearsal.edges
         addresses: dict[tuple[str | None, str | None], Decoded] = {
             (step.instruction.symbol, step.label): rehearsal.program.at(pc)

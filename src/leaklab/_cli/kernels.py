@@ -98,6 +98,12 @@ def harden(
     weights: options.Weights = None,
     engine: options.Engine = "sliced",
     jobs: options.Jobs = None,
+    memory_limit: Annotated[
+        float | None,
+        option(
+            "--memory-limit", "GB", "For a proof. By default, half of the machine's.", options.WORK
+        ),
+    ] = None,
 ) -> Outcome:
     """Repair what leaks, and write a library to link in place of the sources.
 
@@ -109,6 +115,7 @@ def harden(
         output=output,
         build=build,
         judge=judge,
+        memory_limit=memory_limit,
         traces=traces,
         shares=shares,
         inputs=named_inputs(inputs),

@@ -30,20 +30,31 @@ def harden(
     engine: str = "sliced",
     seed: int = 0,
     jobs: int | None = None,
+    memory_limit: float | None = None,
 ) -> HardenResult:
     """Repairs a kernel's first-order leaks, and writes a library to link in place of its sources.
 
     It writes `kernel.s` and a manifest into `output`, to be checked with the same `build`. Each of
     the manifest's cases must pass, also when called twice with shares left everywhere. The prover
     judges, and what it leaves undecided is tested probe by probe. With `judge="t-test"`, all is.
-    `traces` is the length of those tests: by default 1,000,000, or 10,000 on Verilator. The other
+    `traces` is the length of those tests: by default 1,000,000, or 10,000 on Verilator. A proof
+    may take `memory_limit` gigabytes: by default half of the machine's, and at least 4. The other
     arguments and the errors are those of `check`.
     """
     if judge not in _JUDGES:
         raise unknown_name("judge", judge, _JUDGES)
     loaded = held_kernel(kernel, shares, inputs)
     test = TTestOptions(traces=traces, fixed_inputs=fixed_inputs, seed=seed, jobs=jobs)
-    settings = Settings.of(loaded, build, model, weights, engine, test, proves=judge == "prover")
+    settings = Settings.of(
+        loaded,
+        build,
+        model,
+        weights,
+        engine,
+        test,
+        proves=judge == "prover",
+        memory_limit=memory_limit,
+    )
     return write_library(
         loaded, inputs or {}, settings, Path(output), trials_described, in_full=False
     )
