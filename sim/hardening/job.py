@@ -202,14 +202,14 @@ class _Job:
                 f"The code masks memory, so it calls void {SET_SEEDS}(void), which the firmware "
                 "must define: it puts fresh random words in the seed CSRs 0x800 to 0x803."
             )
-        for name in guarded.unguarded:
+        if names := ", ".join(guarded.unguarded):
             yield duty(
-                f"{name} may take any number of arguments on the stack, so it has no guard. Call "
-                "it with no shares in registers, and do not let it handle any."
+                f"{names} may take any number of arguments on the stack, and so got no guard. "
+                "Keep shares away from calls that the firmware makes there."
             )
-        for name in guarded.unbounded:
+        if names := ", ".join(guarded.unbounded):
             yield duty(
-                f"The stack of {name} has no bound. It is wiped as deep as the cases went, so "
+                f"The stack of {names} has no bound. It is wiped as deep as the cases went, so "
                 "give one of them the longest inputs."
             )
         for name, signature in repairer.exported().items():

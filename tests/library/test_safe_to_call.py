@@ -146,3 +146,16 @@ def test_a_large_frame_is_wiped(tmp_path):
         write_kernel(tmp_path, c=source, model=None), output=tmp_path / "out", traces=1000
     )
     assert (result.proof.verdict, result.check.left_behind) == ("proved", ())
+
+
+@pytest.mark.parametrize(("use", "has_guard"), [("lw t0, 4(s0)", True), ("add t0, s0, a1", False)])
+def test_a_frame_pointer_in_assembly_does_not_cost_the_guard(tmp_path, use, has_guard):
+    spare = (
+        f"ret; .globl spare; spare: addi sp, sp, -16; sw s0, 0(sp); addi s0, sp, 16; {use}; "
+        "lw s0, 0(sp); addi sp, sp, 16"
+    )
+    kernel = write_kernel(
+        tmp_path, f"lw t0, 0(a0); sw t0, 0(a2); lw t0, 4(a0); sw t0, 4(a2); {spare}"
+    )
+    result = leaklab.harden(kernel, output=tmp_path / "out", traces=1000)
+    assert ("spare.body" in result.assembly.read_text()) is has_guard

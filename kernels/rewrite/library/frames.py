@@ -14,6 +14,7 @@ from leaklab.kernels.rewrite.library.flow import (
     is_call,
     is_return,
     members,
+    reads,
     writes,
 )
 from leaklab.kernels.rewrite.library.program import Block, Step
@@ -121,6 +122,21 @@ def _unsaved_writes(body: list[Block]) -> Iterator[Step]:
         yield from (step for step in steps if step.instruction.rd in set(SAVED) - saved)
 
 
+def _loses_track_of_arguments(step: Step, frame: Frame) -> bool:
+    """A frame pointer points at them too, but is followed for as long as it is only a base."""
+    instruction, after = step.instruction, frame.after(step)
+    pointer = after.stack_offset(instruction.rd)
+    if pointer is not None:
+        return (
+            instruction.rd != SP
+            and pointer >= 0
+            and (instruction.rd, pointer) != (FRAME_POINTER, 0)
+        )
+    is_base = instruction.kind in (Kind.LOAD, Kind.STORE) and instruction.rs2 != FRAME_POINTER
+    is_read = reads(instruction) >> FRAME_POINTER & 1
+    return bool(is_read and not is_base and frame.stack_offset(FRAME_POINTER) == 0)
+
+
 class Frames:
     def __init__(self, flow: Flow) -> None:
         self._flow = flow
@@ -197,12 +213,9 @@ class Frames:
             return signature.stack_words
         for block in flow.bodies[entry]:
             for step, frame in self.of(block):
-                instruction, slot = step.instruction, frame.slot(step.instruction)
-                if slot is not None:
+                if (slot := frame.slot(step.instruction)) is not None:
                     words = max(words, slot // 4 + 1)
-                pointer = frame.after(step).stack_offset(instruction.rd)
-                escapes = instruction.rd != SP and pointer is not None and pointer >= 0
-                if escapes or frame.stack_offset(SP) is None:
+                if _loses_track_of_arguments(step, frame) or frame.stack_offset(SP) is None:
                     return None
             is_tail_call = flow.jumps_anywhere(block) and not self.at_end(block).stack_offset(SP)
             passes_them_on = is_tail_call or (flow.leaves(block) and not is_call(block.steps[-1]))
