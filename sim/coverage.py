@@ -58,7 +58,7 @@ def of_target(target: Target) -> Iterator[Caveat]:
             text=f"Only {len(target.tested):,} of {len(target.triggered):,} cycles were tested, "
             f"for power and timing: those {chosen}, from {start} to {stop}.",
         )
-    if image.moved and (lines := _lines(image, _run_outside_the_markers(target))):
+    if image.moved and (lines := lines_of(image, _run_outside_the_markers(target))):
         yield Caveat(
             kind=CaveatKind.MOVED_CODE,
             text=f"The compiler moved work on shares from {', '.join(lines[:5])} out of the "
@@ -77,7 +77,7 @@ def _run_outside_the_markers(target: Target) -> frozenset[int]:
 
 
 def unreached_lines(image: Image, taints: Sequence[TaintRecord]) -> tuple[str, ...]:
-    return _lines(image, frozenset(unreached(image, taints)))
+    return lines_of(image, set(unreached(image, taints)))
 
 
 def branch_lines(image: Image, decisions: Iterable[Decision]) -> str:
@@ -95,6 +95,9 @@ def left_behind(taints: Sequence[TaintRecord]) -> tuple[str, ...]:
     return max((taint.left_behind for taint in taints), key=len, default=())
 
 
-def _lines(image: Image, pcs: frozenset[int]) -> tuple[str, ...]:
-    lines = {location.source.rpartition(":") for location in image.locate(pcs).values()}
-    return tuple(map("".join, sorted(lines, key=lambda line: (line[0], int(line[2])))))
+def lines_of(image: Image, pcs: Iterable[int]) -> tuple[str, ...]:
+    """A library's lines are not the user's to look at, so its functions stand for them."""
+    places = image.locate(pcs).values()
+    lines = {place.source.rpartition(":") for place in places if place.is_own}
+    own = map("".join, sorted(lines, key=lambda line: (line[0], int(line[2]))))
+    return *own, *sorted({place.function for place in places if not place.is_own})

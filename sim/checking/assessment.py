@@ -40,6 +40,9 @@ _NO_OUTPUT = (
     "right, give the manifest a 'reference'."
 )
 
+# Timing that depends on a secret has settled the verdict, so a long kernel gets fewer traces.
+_CYCLES_IF_FAILED, _FEWEST_TRACES = 25_000_000, 8
+
 
 @dataclass(frozen=True)
 class Assessment:
@@ -217,7 +220,10 @@ class Assessment:
         return self.checkpoints.of(*target.identity, repr(test), holders=[engine])
 
     def length(self, target: Target) -> int:
-        return self.traces or DEFAULT_TRACES[target.engine.name]
+        usual = DEFAULT_TRACES[target.engine.name]
+        if self.traces is None and target.secret_timing():
+            return min(usual, max(_FEWEST_TRACES, _CYCLES_IF_FAILED // len(target.triggered)))
+        return self.traces or usual
 
     def _describe(self, target: Target, verb: str) -> str:
         return f"{verb} {target.build.name}" + (f", {self.control} control" if self.control else "")

@@ -20,10 +20,10 @@ from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.kernels.manifest.selection import Inputs
 from leaklab.kernels.rewrite.equivalence import Comparison
 from leaklab.kernels.rewrite.library.guards import SET_SEEDS, Guarded
-from leaklab.kernels.rewrite.library.objects import Owner
 from leaklab.kernels.rewrite.library.original import Original
 from leaklab.kernels.rewrite.repairs.repairer import Repairer
 from leaklab.sim.building import execute
+from leaklab.sim.coverage import lines_of
 from leaklab.sim.declassifying.outcomes import outputs_by_outcome
 from leaklab.sim.hardening import files
 from leaklab.sim.hardening.findings import hazards_of
@@ -168,9 +168,7 @@ class _Job:
                 Tested.of(found, None if trial.is_twice else before[trial.kernel.name])
                 for trial, found in zip(trials, checks, strict=True)
             ),
-            unreached=tuple(
-                dict.fromkeys(self._outsider(pc) or places[pc].source for pc in untested)
-            ),
+            unreached=lines_of(self._original.image, untested),
             exported=tuple(repairer.exported()),
             calls_compared=self._compared,
             changes=files.changes_in(repairer.library, places),
@@ -186,11 +184,6 @@ class _Job:
         tested = repairer.assemble().link(trials[0].kernel).image
         text = files.assembly(result, guarded, flow, places, self._output.describe)
         return self._output.write(result, text, self._cases[0], self._made_from, tested)
-
-    def _outsider(self, pc: int) -> str | None:
-        """A library's lines are not the user's to test, so its file is named once."""
-        section = self._original.section_at(pc)
-        return section.file.name if section and section.file.owner is Owner.TOOLCHAIN else None
 
     def _caveats(self, passed: Passed, guarded: Guarded) -> Iterator[Caveat]:
         def duty(text: str) -> Caveat:
