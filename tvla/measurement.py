@@ -100,6 +100,8 @@ def measure(
     chosen = Battery(chosen.order, min(chosen.window, max(samples - 1, 1)), chosen.chi_squared)
     chosen.require_room(classes, samples)
     jobs = max(1, min(jobs, 2 * MAX_BYTES // max(1, chosen.bytes_needed(classes, samples)) - 3))
+    if not chosen.window:  # with less than a batch each, threads would only wait for one another
+        jobs = max(1, min(jobs, traces // source.batch_size))
     if chosen.window and keep_history:
         description += f" ({_cost_of_pairs(pair_count(samples, chosen.window), traces, jobs)})"
     bins = Bins.covering(example) if chosen.chi_squared else None

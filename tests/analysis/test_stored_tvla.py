@@ -110,8 +110,8 @@ def test_a_specific_test_leaves_out_fixed_traces(tmp_path):
 
 def test_threads_change_no_bit(tmp_path):
     paths = save_pair(tmp_path, *NOISE)
-    one, three = (api.ttest(*paths, order=3, window=2, jobs=jobs) for jobs in (1, 3))
-    assert one == three
+    alone, three = (api.ttest(*paths, order=3, window=2, jobs=jobs) for jobs in (1, 3))
+    assert alone == three
 
 
 @pytest.mark.parametrize(

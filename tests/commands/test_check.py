@@ -73,7 +73,8 @@ def test_a_leak_that_the_zero_input_hides_is_found(tmp_path):
     assert check(tmp_path, body).t_test == "leak"
 
 
-def test_the_result_is_the_same_on_any_engine_and_thread_count():
+def test_the_result_is_the_same_on_any_engine_and_thread_count(monkeypatch):
+    monkeypatch.setattr("leaklab.sim.sliced._MAX_BLOCKS", 1)  # so that each thread gets batches
     results = [
         leaklab.check(MASKED_AND, traces=2500, seed=3, prove=False, engine=engine, jobs=jobs)
         for engine, jobs in (("sliced", 1), ("sliced", 3), ("verilator", 2))
