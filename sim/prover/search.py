@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 
 import numpy as np
@@ -111,13 +111,15 @@ class Search:
         by_walk = [(self._by_walk, ideal) for _, ideal in by_ranks]
         methods = by_walk + by_ranks if self._rules.has_lost_track else by_ranks + by_walk
         for method, ideal in [*methods, (self._by_last_use, bool(self._ideal))]:
-            if len(chosen := decisions.having(UNDECIDED)):
-                self._record(method(decisions.observations, chosen, ideal), decisions, ideal)
-            if self._is_brief and self._outcome.count(LEAK):
-                return
-            if len(chosen := decisions.having(UNDECIDED)) and not self._outcome.count(LEAK):
-                found = self._by_operands(method, decisions.observations, chosen, ideal)
-                self._record(found, decisions, ideal)
+            # The walk is slow to give up on a wire, and the ranks are slow on sets of operands.
+            for by_operands in (True, False) if method == self._by_walk else (False, True):
+                chosen = decisions.having(UNDECIDED)
+                if not len(chosen) or (by_operands and self._outcome.count(LEAK)):
+                    continue
+                decide = partial(self._by_operands, method) if by_operands else method
+                self._record(decide(decisions.observations, chosen, ideal), decisions, ideal)
+                if self._is_brief and self._outcome.count(LEAK):
+                    return
         if self._counts and len(decisions.having(UNDECIDED)):
             self._count(decisions)
 
