@@ -16,6 +16,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from measuring import print_table
 
 import leaklab
+from leaklab._results.repair import Tested
 from support.ciphers import CIPHERS
 from support.firmware.ciphers import wrong_answers
 
@@ -26,6 +27,13 @@ MASKED = [
     *(name for name in CIPHERS if CIPHERS[name].shares > 1),
 ]
 JOBS = ["aes128@ise-latency", "aes128@ise-area", *(f"{name}@flush" for name in MASKED)]
+
+
+def verdict_of(trials: list[Tested]) -> str:
+    if all(trial.proof == "proved" for trial in trials):
+        return "proved"
+    tested = sum(trial.probe_test.probes for trial in trials if trial.probe_test)
+    return f"quiet, {tested:,} probes only tested"
 
 
 def rows(jobs: list[str], keep: Path, traces: str | None) -> Iterator[list[object]]:
@@ -40,11 +48,12 @@ def rows(jobs: list[str], keep: Path, traces: str | None) -> Iterator[list[objec
         )
         assert not wrong, f"{job}: {wrong} wrong answers"
         once = [trial for trial in result.tested if trial.cycles_before]
-        open_probes = max(trial.probe_test.probes if trial.probe_test else 0 for trial in once)
+        twice = [trial for trial in result.tested if not trial.cycles_before]
         yield [
             f"`{name}`",
             f"`{build}`",
-            f"{open_probes:,} probes only tested" if open_probes else "proved",
+            verdict_of(once),
+            verdict_of(twice),
             f"{result.cycles:,} ({result.cycles / result.cycles_before - 1:+.1%})",
             f"{once[-1].cycles / (once[-1].cycles_before or 1) - 1:+.1%}" if once[1:] else "",
             f"{result.code_bytes:,} ({result.code_bytes / result.code_bytes_before - 1:+.0%})",
@@ -60,12 +69,12 @@ def main() -> None:
     parser.add_argument("--keep", type=Path, help="a folder for the libraries")
     parser.add_argument("--traces", help="of the last tests")
     options = parser.parse_args()
-    headings = ("Kernel", "Build", "Verdict", "Cycles", "Decrypting", "Code bytes", "Rounds")
+    headings = ("Kernel", "Build", "One call", "Two", "Cycles", "Decrypting", "Code bytes")
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.keep or Path(scratch)
         folder.mkdir(exist_ok=True)
         found = rows(options.jobs, folder, options.traces)
-        print_table((*headings, "CPU s", "Calls, interrupts"), found, 3)
+        print_table((*headings, "Rounds", "CPU s", "Calls, interrupts"), found, 4)
 
 
 if __name__ == "__main__":
