@@ -17,10 +17,10 @@ from leaklab.core.timeline import Timeline
 from leaklab.kernels.compile.image import Image
 from leaklab.kernels.execution.faults import require_clean_return, stray_reader, stray_writer
 from leaklab.sim.engine import Execution
-from leaklab.sim.guards.guards import Redraw, guards_in
-from leaklab.sim.guards.guide import Decision, Guide, Route
 from leaklab.sim.hardware import load_netlist, probed_key
 from leaklab.sim.models import overwrite
+from leaklab.sim.paths.guide import Decision, Guide, Route
+from leaklab.sim.paths.path_condition import Redraw, path_conditions_in
 from leaklab.sim.probes import LeakageModel
 from leaklab.sim.source import example_inputs, example_planes, fresh_bytes
 
@@ -30,7 +30,7 @@ _BLOCKS_FOR_STRAY_READS = 64
 _SOURCES = (
     "circuit.py",
     "forcing.py",
-    "guards/*.py",
+    "paths/*.py",
     *(
         f"native/{name}.*"
         for name in ("specialiser", "symbolic_soc", "cuts", "graph", "ram", "soc", "substitutions")
@@ -50,8 +50,8 @@ class Circuit:
     samples: Words
     outputs: Words
     timeline: Words
-    guards: Words
-    """It holds for the inputs that satisfy these. See `guards_in`."""
+    path_conditions: Words
+    """It holds for the inputs that satisfy these. See `path_conditions_in`."""
     decisions: Words
 
     @property
@@ -61,7 +61,9 @@ class Circuit:
 
     @property
     def redraw(self) -> Redraw | None:
-        return Redraw(guards_in(self.guards)) if len(self.guards) else None
+        return (
+            Redraw(path_conditions_in(self.path_conditions)) if len(self.path_conditions) else None
+        )
 
     @property
     def size(self) -> int:
@@ -217,8 +219,8 @@ def _specialise(
                 )
 
     timeline = soc.timeline()
-    guards = run.guide.guards()
-    image = image.supplied_for(Timeline(timeline, image.core.ram), Redraw(guards))
+    path_conditions = run.guide.path_conditions()
+    image = image.supplied_for(Timeline(timeline, image.core.ram), Redraw(path_conditions))
     # The bound on an address may be loose, so only real traces can convict it.
     possible = Timeline(soc.possible_accesses(), image.core.ram)
     doubtful = stray_writer(image, possible) or _seen_reading_astray(
@@ -238,7 +240,7 @@ def _specialise(
         specialiser.samples(),
         outputs,
         timeline,
-        np.concatenate([np.zeros(0, np.uint32), *(guard.as_words() for guard in guards)]),
+        np.concatenate([np.zeros(0, np.uint32), *(part.as_words() for part in path_conditions)]),
         np.array(run.guide.decisions, np.uint32).reshape(-1, len(Decision._fields)),
     )
 

@@ -8,7 +8,7 @@ from leaklab.kernels.compile.image import Image
 from leaklab.kernels.execution.taint import TaintRecord
 from leaklab.kernels.execution.unreached import unreached
 from leaklab.kernels.manifest.kernel import Kernel
-from leaklab.sim.guards.guide import Decision
+from leaklab.sim.paths.guide import Decision
 from leaklab.sim.target import Target
 
 NO_REFERENCE = Caveat(

@@ -29,8 +29,8 @@ from leaklab.sim.building import build_image
 from leaklab.sim.circuit import Circuit, specialise
 from leaklab.sim.declassifying.public_flips import without_public_flips
 from leaklab.sim.engine import Engine
-from leaklab.sim.guards.guide import Decision, Route
 from leaklab.sim.identity import identity_of
+from leaklab.sim.paths.guide import Decision, Route
 from leaklab.sim.probes import LeakageModel
 from leaklab.sim.sliced import SlicedEngine
 from leaklab.sim.source import Noise, SimulatedSource, example_inputs, known_bytes

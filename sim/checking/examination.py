@@ -19,7 +19,7 @@ from leaklab.sim.checking.assessment import Assessment
 from leaklab.sim.checking.check_result import ProbeEvidence, TraceTest
 from leaklab.sim.declassifying.audit import require_fit_to_declassify
 from leaklab.sim.declassifying.outcomes import OUTCOME
-from leaklab.sim.guards.paths import OtherPaths
+from leaklab.sim.paths.others import OtherPaths
 from leaklab.sim.probe_tests.run import ProbeTester
 from leaklab.sim.prover import proof
 from leaklab.sim.prover.limits import Limits

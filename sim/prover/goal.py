@@ -12,7 +12,7 @@ from leaklab.kernels.compile.image import Image
 from leaklab.kernels.manifest.kernel import Argument
 from leaklab.sim.circuit import Words
 from leaklab.sim.declassifying.public_flips import are_public
-from leaklab.sim.guards.guards import guards_in
+from leaklab.sim.paths.path_condition import path_conditions_in
 from leaklab.sim.probes import Measure
 from leaklab.sim.prover.ideal_masks import seed_probes, with_ideal_masks
 from leaklab.sim.prover.limits import Limits
@@ -49,7 +49,9 @@ def goal_of(target: Target, limits: Limits, *, words: bool = False, order: int =
         for buffer in layout.inputs
     ]
     arguments.append(Argument("generator", "random", layout.fresh_bytes))
-    real = pose(circuit.nodes, arguments, layout.seeds.argument).given(guards_in(circuit.guards))
+    real = pose(circuit.nodes, arguments, layout.seeds.argument).given(
+        path_conditions_in(circuit.path_conditions)
+    )
 
     # Whole masks of one seed are not independent.
     may_assume = bool(seed_probes(probes)) and not words and order <= model.ideal_masks_to_order

@@ -10,7 +10,7 @@ from leaklab._random import derive_key, random_bytes
 from leaklab._ranges import WordRange, picked
 from leaklab.kernels.manifest.kernel import Argument
 from leaklab.sim.circuit import Words
-from leaklab.sim.guards.guards import Guard
+from leaklab.sim.paths.path_condition import PathCondition
 from leaklab.sim.prover.host import AND as AND
 from leaklab.sim.prover.host import CONSTANT as CONSTANT
 from leaklab.sim.prover.host import INPUT as INPUT
@@ -53,38 +53,38 @@ class Problem:
     """For random inputs that make a number in a range, the literal that says it is not rejected."""
     stand_ins: dict[int, int] = field(default_factory=dict)
     """For each share that such bits make, the literal of an input that may be anything."""
-    guarded: tuple[int, ...] = ()
+    steering: tuple[int, ...] = ()
     """The random inputs that steer a branch. Their conditions say that it goes this way."""
     is_exact: bool = True
     """If not, some shares may be anything, so what depends on them need not leak."""
 
     def unconditional(self) -> "Problem":
         """For the rules, which take random bits as uniform. What they prove of it is true."""
-        if not (self.stand_ins or self.guarded):
+        if not (self.stand_ins or self.steering):
             return self
         nodes = self.nodes.copy()
         nodes[list(self.stand_ins), 1] = list(self.stand_ins.values())
-        nodes[list(self.guarded), 1] = Role.PUBLIC
-        nodes[list(self.guarded), 2] = len(self.trials) + np.arange(len(self.guarded))
-        trials = np.append(self.trials, _trials(np.ones(len(self.guarded), np.bool_)))
+        nodes[list(self.steering), 1] = Role.PUBLIC
+        nodes[list(self.steering), 2] = len(self.trials) + np.arange(len(self.steering))
+        trials = np.append(self.trials, _trials(np.ones(len(self.steering), np.bool_)))
         return replace(
             self,
             nodes=nodes,
             trials=trials,
             conditions={},
             stand_ins={},
-            guarded=(),
+            steering=(),
             is_exact=False,
         )
 
-    def given(self, guards: Iterable[Guard]) -> "Problem":
+    def given(self, path_conditions: Iterable[PathCondition]) -> "Problem":
         node_of = {number: node for node, number in self.inputs.tolist()}
         found = {
-            node_of[number]: guard.literal + 2 * self.shift
-            for guard in guards
-            for number in guard.inputs.tolist()
+            node_of[number]: part.literal + 2 * self.shift
+            for part in path_conditions
+            for number in part.inputs.tolist()
         }
-        return replace(self, conditions=self.conditions | found, guarded=tuple(found))
+        return replace(self, conditions=self.conditions | found, steering=tuple(found))
 
     def literals(self, of_circuit: Words) -> Words:
         return _shifted(of_circuit, self.shift)

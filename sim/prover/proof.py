@@ -23,7 +23,7 @@ from leaklab.sim.causes.of_proofs import ProofCauses
 from leaklab.sim.checking.assessment import Assessment
 from leaklab.sim.declassifying.audit import require_fit_to_declassify
 from leaklab.sim.declassifying.substituting import substituted
-from leaklab.sim.guards.paths import OtherPaths
+from leaklab.sim.paths.others import OtherPaths
 from leaklab.sim.probes import LeakageModel
 from leaklab.sim.prover.decisions import LEAK, PROVED, UNDECIDED
 from leaklab.sim.prover.goal import ProofGoal, book_circuit, goal_of
@@ -42,7 +42,7 @@ TRACES_IF_ASSUMED = 100_000
 """An assumption deserves a real test."""
 
 _MOST_SITES = 200
-_GUARD_TRACES = 4_000  # enough to check the outputs and the controls
+_BRIEF_TRACES = 4_000  # enough to check the outputs and the controls
 # In place of a limit of time: a few seconds, and about as long again as the rules take.
 _WORK, _WORK_PER_NODE = 6_000_000, 4
 
@@ -81,7 +81,7 @@ class Attempt:
 
 @dataclass(frozen=True)
 class Proof:
-    guard: Assessment
+    assessment: Assessment
     """The short test that a proof must also pass: a kernel that computes nothing is leak-free."""
     words: bool = False
     order: int = 1
@@ -106,9 +106,9 @@ class Proof:
     ) -> "Proof":
         if probe not in PROBES:
             raise unknown_name("kind of probe", probe, PROBES)
-        guard = Assessment.of(kernel, TTestOptions(jobs=jobs))
+        assessment = Assessment.of(kernel, TTestOptions(jobs=jobs))
         return Proof(
-            replace(guard, most_sites=0),
+            replace(assessment, most_sites=0),
             probe == "word",
             whole_number("--order", order, 1, 2),
             None if time_limit is None else positive_number("--time-limit", "seconds", time_limit),
@@ -141,8 +141,8 @@ class Proof:
         result = joined(target, results, taints, [*covered, *variants.caveats()], paths, variants)
         if result.verdict is ProofVerdict.LEAK or is_cut:
             return result
-        traces = TRACES_IF_ASSUMED if result.assumes_ideal_masks else _GUARD_TRACES
-        tested = replace(self.guard, traces=traces).with_controls(target)
+        traces = TRACES_IF_ASSUMED if result.assumes_ideal_masks else _BRIEF_TRACES
+        tested = replace(self.assessment, traces=traces).with_controls(target)
         return subject_to(result, Judgement(tested.verdict, tested.reason))
 
     def limits(self) -> Limits:

@@ -8,7 +8,7 @@ import pytest
 
 import leaklab
 from leaklab._random import BLOCK
-from leaklab.sim.guards.paths import OtherPaths
+from leaklab.sim.paths.others import OtherPaths
 from leaklab.sim.verilator import VerilatorEngine
 from support.engines import assert_same
 from support.kernels import source_of, target_of, write_kernel

@@ -67,7 +67,7 @@ def prove(
         )
         image = build_image(compile_kernel(case), chosen, SlicedEngine.name).narrowed(span)
         result = proof.run(image, chosen, leakage_model)
-        hints = regrouping_caveats(image, result.leaks, proof.guard)
+        hints = regrouping_caveats(image, result.leaks, proof.assessment)
         return replace(result, caveats=(*result.caveats, *hints))
 
     # Held inputs and a range of cycles are about one call.

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from leaklab._random import derive_key
-from leaklab.sim.guards.condition import Condition, Planes, Words, condition_of
+from leaklab.sim.paths.condition import Condition, Planes, Words, condition_of
 
 
-class Guard(NamedTuple):
-    """All the conditions on some bits, which no other guard has."""
+class PathCondition(NamedTuple):
+    """The part of it that is about some bits, which no other part has."""
 
     literal: int
     """In the circuit."""
@@ -25,27 +25,27 @@ class Guard(NamedTuple):
         return np.concatenate(parts).astype(np.uint32)
 
 
-def guards_in(words: Words) -> Iterator[Guard]:
+def path_conditions_in(words: Words) -> Iterator[PathCondition]:
     """The inverse of `as_words`, for several in a row."""
     while len(words):
         literal, bits, size = words[:3].tolist()
         _, inputs, nodes, words = np.split(words, np.cumsum([3, bits, size]))
-        yield Guard(literal, condition_of(nodes.tobytes(), bool(literal & 1)), inputs)
+        yield PathCondition(literal, condition_of(nodes.tobytes(), bool(literal & 1)), inputs)
 
 
 class Redraw:
-    """Makes inputs satisfy the guards, each on its own: with hundreds, no whole trace would."""
+    """Makes inputs satisfy each part on its own: with hundreds, no whole trace would."""
 
-    def __init__(self, guards: Iterable[Guard]) -> None:
+    def __init__(self, path_conditions: Iterable[PathCondition]) -> None:
         alike = defaultdict(list)
-        for _, condition, inputs in guards:
+        for _, condition, inputs in path_conditions:
             alike[condition.nodes.tobytes(), condition.is_inverted].append(inputs)
         self._groups = [(condition_of(*shape), np.array(rows)) for shape, rows in alike.items()]
 
     def __call__(self, planes: Planes, key: bytes | None, blocks: range) -> None:
         """Without a key, every trace gets the same bits."""
         for number, (condition, inputs) in enumerate(self._groups):
-            own_key = derive_key(number, "guards", (key or b"").hex())
+            own_key = derive_key(number, "path conditions", (key or b"").hex())
             if key:
                 planes[:, inputs] = condition.satisfied(planes[:, inputs], own_key, blocks)
             else:

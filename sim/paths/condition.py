@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from leaklab import _native
 from leaklab._random import BLOCK, PLANE_BYTES, derive_key, random_planes, to_planes
-from leaklab.sim.guards.diagram import Diagram, diagram_of
+from leaklab.sim.paths.diagram import Diagram, diagram_of
 
 Planes = NDArray[np.uint8]
 Words = NDArray[np.uint32]

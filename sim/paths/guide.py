@@ -12,8 +12,8 @@ from leaklab import _native
 from leaklab._random import PLANE_BYTES, derive_key
 from leaklab.kernels.compile.layout import Layout
 from leaklab.kernels.manifest.kernel import Argument
-from leaklab.sim.guards.condition import condition_of
-from leaklab.sim.guards.guards import Guard
+from leaklab.sim.paths.condition import condition_of
+from leaklab.sim.paths.path_condition import PathCondition
 
 # Beyond this, a condition on shares is taken to vary.
 _MOST_NODES = 200_000
@@ -77,12 +77,12 @@ class Guide:
         )
         self._turns: dict[Site, int] = {}
         self._visits, self._chance = Counter[Site](), random.Random(0)
-        self._guard_of: dict[int, Guard] = {}
+        self._condition_on: dict[int, PathCondition] = {}
         self._cycle, self._part = -1, 0
         self.decisions: list[Decision] = []
 
-    def guards(self) -> list[Guard]:
-        return list({guard.literal: guard for guard in self._guard_of.values()}.values())
+    def path_conditions(self) -> list[PathCondition]:
+        return list({part.literal: part for part in self._condition_on.values()}.values())
 
     def decide(self) -> bool:
         """Whether the specialiser can go on from the cycle at which it has stopped."""
@@ -93,33 +93,37 @@ class Guide:
             return False
         bits = inputs.ravel().tolist()
         earlier = 1
-        for other in sorted({self._guard_of[bit].literal for bit in bits if bit in self._guard_of}):
+        known = self._condition_on
+        for other in sorted({known[bit].literal for bit in bits if bit in known}):
             earlier = self._specialiser.both(earlier, other)
-        ways = [self._guard(self._specialiser.both(earlier, literal ^ 1 ^ way)) for way in (0, 1)]
+        ways = [
+            self._path_condition(self._specialiser.both(earlier, literal ^ 1 ^ way))
+            for way in (0, 1)
+        ]
         possible = {
-            way: guard
-            for way, guard in enumerate(ways)
-            if guard and not guard.condition.is_impossible
+            way: part for way, part in enumerate(ways) if part and not part.condition.is_impossible
         }
         if len(possible) == 1:  # so it only seems to depend on anything
             self._specialiser.assume(literal ^ 1 ^ next(iter(possible)))
             return True
-        drawable = {way: guard for way, guard in possible.items() if guard.condition.can_be_drawn}
+        drawable = {way: part for way, part in possible.items() if part.condition.can_be_drawn}
         if not (drawable and self._is_random.take(inputs // 8, mode="clip").all()):
             return False
-        way = self._choose(drawable, is_new=not self._guard_of.keys() >= set(bits))
+        way = self._choose(drawable, is_new=not known.keys() >= set(bits))
         self._specialiser.assume(literal ^ 1 ^ way)
-        self._guard_of |= dict.fromkeys(drawable[way].inputs.tolist(), drawable[way])
+        self._condition_on |= dict.fromkeys(drawable[way].inputs.tolist(), drawable[way])
         self._lead_example(drawable[way])
         return True
 
-    def _guard(self, literal: int) -> Guard | None:
+    def _path_condition(self, literal: int) -> PathCondition | None:
         if not literal:
             return None
         nodes, inputs = self._specialiser.excerpt(literal)
-        return Guard(literal, condition_of(nodes.tobytes(), bool(literal & 1)), inputs.ravel())
+        return PathCondition(
+            literal, condition_of(nodes.tobytes(), bool(literal & 1)), inputs.ravel()
+        )
 
-    def _choose(self, ways: dict[int, Guard], *, is_new: bool) -> int:
+    def _choose(self, ways: dict[int, PathCondition], *, is_new: bool) -> int:
         if self._cycle != self._soc.cycles():
             self._cycle, self._part = self._soc.cycles(), 1
         site, route = (self._soc.pc(), self._part), self._route
@@ -138,13 +142,13 @@ class Guide:
         self.decisions.append(Decision(*site, way, self._turns[site]))
         return way
 
-    def _lead_example(self, guard: Guard) -> None:
-        places, shifts = guard.inputs // 8, (guard.inputs % 8).astype(np.uint8)
+    def _lead_example(self, part: PathCondition) -> None:
+        places, shifts = part.inputs // 8, (part.inputs % 8).astype(np.uint8)
         example = np.frombuffer(self._example, np.uint8)
         old = example[places] >> shifts & 1
         planes = np.repeat(0xFF * old[None, None, :, None], PLANE_BYTES, axis=3)
         key = derive_key(len(self.decisions), "example")
-        new = guard.condition.satisfied(planes, key, range(1))[0, 0, :, 0] & 1
+        new = part.condition.satisfied(planes, key, range(1))[0, 0, :, 0] & 1
         if (new != old).any():
             np.bitwise_xor.at(example, places, (new ^ old) << shifts)
             self._soc.set_example(bytes(self._example))

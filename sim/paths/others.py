@@ -8,7 +8,7 @@ from itertools import cycle
 from leaklab._errors import InputError
 from leaklab._results.caveats import Caveat, CaveatKind
 from leaklab.sim.coverage import branch_lines
-from leaklab.sim.guards.guide import Decision, Route
+from leaklab.sim.paths.guide import Decision, Route
 from leaklab.sim.target import Target, target_along
 
 Path = tuple[Decision, ...]
