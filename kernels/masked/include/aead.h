@@ -15,10 +15,11 @@
 
 #include "masked.h"
 
-#if __has_include("leaklab.h")
+#if LEAKLAB_SHARES > 1 && __has_include("leaklab.h")
 #include "leaklab.h"
+#define AEAD_DECLASSIFY(value) LEAKLAB_DECLASSIFY(value)
 #else
-#define LEAKLAB_DECLASSIFY(value)
+#define AEAD_DECLASSIFY(value)
 #endif
 
 // In bytes, without the tag. Passed in one register, so that decryption's arguments fit in eight.
@@ -176,7 +177,7 @@ MASKED_INLINE uint8_t aead_verify(const aead* call, const masked_word tag[]) {
   }
   const masked_word same = masked_and_public(masked_is_zero(differs, call->fresh), 1);
   const uint32_t valid = masked_unmask(same, call->fresh);
-  LEAKLAB_DECLASSIFY(valid);
+  AEAD_DECLASSIFY(valid);
 
   for (int offset = 0; offset < call->message_bytes; offset += 4) {
     const masked_word kept = masked_and_public(aead_output(call, offset), -valid);
