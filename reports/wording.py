@@ -306,7 +306,7 @@ def finding_row(finding: Finding) -> tuple[str, ...]:
 def declassified(result: OfCode) -> list[str]:
     return [
         f"{counted(found.bits, 'bit')} as {found.name}"
-        + (f", unmasked at {listed(found.sources)}" if found.sources else "")
+        + (f", unmasked at {listed(found.sources)}" if found.bits else "")
         for found in result.declassified
         if found.has_run
     ]

@@ -17,6 +17,7 @@ from leaklab.core.timeline import Timeline, ranges_of
 from leaklab.kernels.builds import Build
 from leaklab.kernels.compile.image import Image
 from leaklab.kernels.compile.layout import Redraw
+from leaklab.kernels.compile.places import places_in
 from leaklab.kernels.declassifying.substitution import VALUE
 from leaklab.kernels.execution.call_stacks import CallStacks
 from leaklab.kernels.execution.moved_code import moved_out
@@ -230,7 +231,7 @@ def sliced_target(
                 if trial.stopped_at is None:
                     symbolic, circuit = wider, trial
     if circuit.stopped_at is not None:
-        return _obstacle(image, circuit.stopped_at)
+        return _obstacle(image, circuit)
     known = known_bytes(image.layout, [public.name for public in symbolic])
     held = known_bytes(image.layout, [public.name for public in free])
     steering = sorted(known.keys() - held.keys())
@@ -266,7 +267,7 @@ def target_along(target: Target, route: Route) -> Target:
     if circuit.stopped_at is None:
         return _with_circuit(image, build, model, circuit, target.symbolic, target.known)
     image = image.supplied_for(Timeline(circuit.timeline, image.core.ram), circuit.redraw)
-    other = _on_verilator(image, build, model, _obstacle(image, circuit.stopped_at))
+    other = _on_verilator(image, build, model, _obstacle(image, circuit))
     return replace(other, path=circuit.path)
 
 
@@ -309,8 +310,10 @@ def _as_run(image: Image, timeline: Timeline, redraw: Redraw | None) -> Image:
     return image.with_moved(moved)
 
 
-def _obstacle(image: Image, pc: int) -> str:
-    location = image.locate([pc])[pc]
+def _obstacle(image: Image, circuit: Circuit) -> str:
+    call = CallStacks(image, Timeline(circuit.timeline, image.core.ram)).at(-1)
+    location = image.locate(call[:1])[call[0]]
+    location = replace(location, source=places_in(image, [call])[call].source)
     if location.instruction and location.instruction.kind in (Kind.LOAD, Kind.STORE):
         return (
             "An address depends on data, and may be misaligned or leave a table of 4 KiB, at "

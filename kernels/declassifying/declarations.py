@@ -24,6 +24,8 @@ _JUMPS = (Kind.JUMP, Kind.JUMP_REGISTER)
 class Declaration:
     name: str
     """For a reader."""
+    source: str | None = None
+    """The line of the code that follows a marker."""
     values: list[Byte] = field(default_factory=list)
     has_run: bool = False
     passed_by: bool = False
@@ -71,7 +73,7 @@ class Declarations:
         marked = [(marker, at) for name, at in labels if (marker := marker_of(name))]
         places = self._image.locate(at for _, at in marked)
         for marker, at in marked:
-            found = Declaration(f"the marker in {places[at].function}")
+            found = Declaration(f"the marker in {places[at].function}", places[at].source)
             self._markers.setdefault(at, []).append((marker, found))
         for key in self._keys:
             # Compilers name their copies NAME.part.0, and `harden` puts a guard before NAME.body.

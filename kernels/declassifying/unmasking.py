@@ -129,10 +129,11 @@ class Unmasking:
         numbered = {bit: self._numbers.get(self._sum(bit)) for bit in origins}
         numbers = set(numbered.values()) - {None}
         pcs = sorted({self._steps[bit[0].step][0] for bit in origins if numbered[bit] is not None})
+        sources = [at.source for at in self._image.locate(pcs).values()]
         return Declassified(
             name=found.name,
             bits=len(numbers),
-            sources=tuple(dict.fromkeys(at.source for at in self._image.locate(pcs).values())),
+            sources=tuple(dict.fromkeys(filter(None, sources or [found.source]))),
             has_run=found.has_run,
             passed_by=found.passed_by,
         )

@@ -69,12 +69,14 @@ def _notices(case: Case, context: str) -> list[dict[str, Any]]:
 
 
 def _unreached(line: str, test: str) -> dict[str, Any]:
-    message = _message(f"{_RULES[_UNREACHED]} ({test})")
+    """A library's code is named by its function, and has no place among the user's files."""
+    has_line = line.rpartition(":")[2].isdigit()
+    what = _RULES[_UNREACHED] + ("" if has_line else f": {line}")
     return {
         "ruleId": _UNREACHED,
         "level": "warning",
-        "message": message,
-        "locations": [_location(line)],
+        "message": _message(f"{what} ({test})"),
+        "locations": [_location(line)] if has_line else [],
     }
 
 

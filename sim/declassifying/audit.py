@@ -41,20 +41,23 @@ def require_fit_to_declassify(target: Target) -> None:
                 "are unmasked. If the value is to depend on a random input, make that a secret."
             )
 
-    bits = sum(len(site.bits) for site in found.sites)
-    if any(8 * size <= 2 * bits for size in secrets.values()):
-        source, count = target.source(design), 2 * bits + _MARGIN
-        batches = [source.batch(part) for part in split(range(count), source.batch_size)]
-        basis: dict[int, int] = {}
-        for column in ((1 << count) - 1, *_columns(batch.outputs[RECORD] for batch in batches)):
-            if rest := _reduced(column, basis):
-                basis[rest.bit_length()] = rest
-        for name in (name for name, size in secrets.items() if size):
-            if not any(_reduced(bit, basis) for bit in _columns(b.inputs[name] for b in batches)):
-                raise RefusedError(
-                    f"What {kernel.name} declassifies gives away all of the secret '{name}', so no "
-                    "leak of it could show. Declassify less, or make that input public."
-                )
+    _require_secrets_left(target, design, sum(len(site.bits) for site in found.sites))
+
+
+def _require_secrets_left(target: Target, design: FixedVersusRandom, bits: int) -> None:
+    """No secret may be an affine function of the declassified bits."""
+    source, count = target.source(design), 2 * bits + _MARGIN
+    batches = [source.batch(part) for part in split(range(count), source.batch_size)]
+    basis: dict[int, int] = {}
+    for column in ((1 << count) - 1, *_columns(batch.outputs[RECORD] for batch in batches)):
+        if rest := _reduced(column, basis):
+            basis[rest.bit_length()] = rest
+    for name in (name for name, size in design.varied.items() if size):
+        if not any(_reduced(bit, basis) for bit in _columns(b.inputs[name] for b in batches)):
+            raise RefusedError(
+                f"What {target.image.kernel.name} declassifies gives away all of the secret "
+                f"'{name}', so no leak of it could show. Declassify less, or make it public."
+            )
 
 
 def _columns(parts: Iterable[NDArray[np.uint8]]) -> list[int]:

@@ -19,14 +19,15 @@ def caveats_of(listing: Sequence[Declassified], kernel: Kernel) -> Iterator[Cave
 
 def _texts(listing: Sequence[Declassified], kernel: Kernel) -> Iterator[str]:
     for found in listing:
+        name = " before ".join([found.name, *(() if found.bits else found.sources)])
         if found.passed_by:
             yield (
-                f"Paths join at {found.name}, so it counts only when the code just before it leads "
+                f"Paths join at {name}, so it counts only when the code just before it leads "
                 "there. Put it right after the value is computed."
             )
         elif not found.has_run:
             yield (
-                f"Nothing is declassified as {found.name}: this call never gets there. A function "
+                f"Nothing is declassified as {name}: this call never gets there. A function "
                 "must not be inlined, and its name must be right."
             )
     bits = sum(found.bits for found in listing)

@@ -149,3 +149,10 @@ def test_a_compilers_assembly_keeps_its_text_when_the_c_is_gone(tmp_path, debug)
     assert (tmp_path / "kernel.s").read_text().split("\n")[int(line) - 1].split()[0] == "xor"
     assert leak.source_text.startswith("xor")
     assert compile_kernel(find_kernel(manifest)).memory == image.memory
+
+
+@pytest.mark.long
+def test_harden_names_the_users_line_too(tmp_path):
+    result = leaklab.harden(kernel_of(tmp_path, DIVISION), output=tmp_path / "out", traces=200)
+    assert {short(leak.source) for leak in result.leaks} == {"kernel.c:7"}
+    assert own_frames(result.leaks[0]) == [("kernel", "kernel.c:7")]

@@ -35,3 +35,10 @@ def test_a_value_that_never_varies_changes_nothing(tmp_path):
     body = f"{rare}\nLEAKLAB_DECLASSIFY(t0)\n{APART}{SAFE_COPY}"
     made = leaklab.simulate(in_assembly(tmp_path, body), output=tmp_path / "set.zarr", traces=600)
     assert not made.notes
+
+
+@pytest.mark.long
+def test_a_comparison_on_a_board_blames_no_build_for_the_public_value(tmp_path):
+    kernel = in_assembly(tmp_path, MARKED + APART + LEAKY_COPY, reference=REFERENCE)
+    builds = leaklab.compare(kernel, board="virtual", traces=600).builds
+    assert (builds["plain"].verdict, builds["flush"].verdict) == ("leak", "invalid")

@@ -41,7 +41,7 @@ def test_the_code_behind_both_outcomes_is_repaired(tmp_path, command, build, mod
     ("marker", "key"),
     [
         case("LEAKLAB_DECLASSIFY_BUFFER(out, 3);", "", long=True),
-        ("", 'declassify = [{ writes = "unmask" }]'),
+        case("", 'declassify = [{ writes = "unmask" }]', long=True),
     ],
 )
 def test_a_ciphertext_stays_public_in_the_library(tmp_path, marker, key):

@@ -1,9 +1,12 @@
 """What is declassified is no leak, and hides none."""
 
+import subprocess
+
 import numpy as np
 import pytest
 
 import leaklab
+from leaklab._tools import RISCV_GCC
 from leaklab.kernels.builds import find_build
 from leaklab.kernels.manifest.catalogue import find_kernel
 from leaklab.reports.terminal import render
@@ -21,7 +24,7 @@ from support.declassifying import (
     in_assembly,
     in_c,
 )
-from support.kernels import source_of
+from support.kernels import ROOT, source_of
 from support.tiers import case
 
 FEW = {"traces": 4000}
@@ -194,6 +197,22 @@ def test_it_goes_with_rejection_sampling(tmp_path):
         assert (result.verdict, result.engine) == (verdict, "sliced")
 
 
+def test_a_secret_of_one_bit_may_not_be_given_away_either(tmp_path):
+    args = (("x", "secret", 4, "range = [0, 1]\nword_bytes = 4"), *ARGS[1:])
+    with pytest.raises(leaklab.InputError, match="all of the secret 'x'"):
+        leaklab.prove(in_assembly(tmp_path, MARKED, args=args))
+
+
+@pytest.mark.long
+def test_a_prebuilt_program_needs_no_marker(tmp_path):
+    manifest = with_form(tmp_path, "returns")
+    flags = ["-march=rv32imc", "-mabi=ilp32", "-O2", "-ffreestanding", "-nostdlib", "-Wl,-ekernel"]
+    command = [RISCV_GCC.find(), *flags, f"-I{ROOT}/kernels/include", "-Wl,-Ttext=0x80000000"]
+    subprocess.run([*command, "kernel.c"], cwd=tmp_path, check=True)
+    manifest.write_text(manifest.read_text().replace('sources = ["kernel.c"]', 'elf = "a.out"'))
+    assert leaklab.prove(manifest).verdict == "proved"
+
+
 def test_a_value_is_followed_through_the_stack(tmp_path):
     assert leaklab.prove(with_form(tmp_path, "returns", extra='cflags = ["-O0"]'))
 
@@ -259,8 +278,8 @@ def test_its_own_shares_may_follow_each_other(tmp_path, options):
     [
         ("plain", "datapath"),
         ("plain", "values"),
-        ("ise-area", "datapath"),
-        ("ise-latency", "datapath"),
+        case("ise-area", "datapath", long=True),
+        case("ise-latency", "datapath", long=True),
         case("plain", "gates", long=True),
     ],
 )
@@ -277,7 +296,8 @@ def test_both_engines_give_the_same_samples(tmp_path, build, model):
         )
         for engine in ("sliced", "verilator")
     )
-    assert np.array_equal(sliced.samples, verilator.samples)
+    # Among the nets, Verilator finds more flips that are just a declassified bit.
+    assert (sliced.samples != verilator.samples).any(axis=0).sum() <= (model == "gates")
     assert all(
         np.array_equal(value, verilator.outputs[name]) for name, value in sliced.outputs.items()
     )

@@ -56,7 +56,7 @@ class Declassified(Result):
     bits: int
     """That depend on a secret, in one call. Copies of a bit count once."""
     sources: tuple[str, ...]
-    """The lines, as `file:line`, that unmask them."""
+    """The lines, as `file:line`, that unmask them. With no bits, the line after the marker."""
     has_run: bool
     passed_by: bool
     """A jump led to the marker's address, and that did not count."""
