@@ -11,7 +11,7 @@ from leaklab._ranges import picked, random_values
 from leaklab._results.caveats import Caveat, CaveatKind
 from leaklab.kernels.compile.image import Image
 from leaklab.kernels.manifest.kernel import Argument
-from leaklab.sim.declassifying.listing import caveats_of, listing_of
+from leaklab.sim.declassifying.listing import blind_spot_of, caveats_of, listing_of
 from leaklab.sim.declassifying.outcomes import MOST_OUTCOMES, Outcomes, outcome_of
 from leaklab.sim.declassifying.substituting import RefusedError, substituted
 from leaklab.sim.source import example_value
@@ -73,6 +73,7 @@ class Variants(Generic[_Made]):
         self._tried, self._faults = values_to_try(target.steering, seed)[:1], list[str]()
         self._outcomes: list[Outcomes] = []
         self.branches_on_randomness = False
+        self.blind_spot = blind_spot_of(target.image)
         self.declassified = listing_of(target.image)
         """Each marker or entry, on the path on which it declassifies most."""
 
@@ -117,6 +118,7 @@ class Variants(Generic[_Made]):
     def _made(self, image: Image) -> _Made:
         made = self._make(image)
         self.branches_on_randomness |= isinstance(made, Target) and bool(made.path)
+        self.blind_spot = self.blind_spot or blind_spot_of(image)
         pairs = zip(self.declassified, listing_of(image), strict=True)
         self.declassified = tuple(max(pair, key=attrgetter("bits", "has_run")) for pair in pairs)
         return made

@@ -39,6 +39,7 @@ class Substitution:
     sites: list[Site]
     public_results: frozenset[tuple[int, int]]
     listing: tuple[Declassified, ...]
+    from_unmasked: list[int]
     chosen: Mapping[ResultBit, int]
     """The bits that steer and were given a value. The others have that of the example."""
     outcome: Mapping[ResultBit, int]

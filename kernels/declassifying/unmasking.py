@@ -18,6 +18,8 @@ from leaklab.kernels.declassifying.sums import ONE, ZERO, Bit, Sum, Sums
 FEW_BITS = 4
 """Every value of so many can be tried."""
 
+_JOINS = ("xor", "add", "sub")
+
 
 class Unmasking:
     def __init__(self, image: Image, timeline: Timeline) -> None:
@@ -68,6 +70,8 @@ class Unmasking:
     def _follow(self, origins: set[Bit], derived: set[Bit]) -> None:
         """What is computed from declassified and public bits alone needs no declassifying."""
         self.sites: list[Site] = []
+        self.from_unmasked: list[int] = []
+        """The instructions that compute such a bit from secrets, other than by joining shares."""
         self._wanted = set(map(self._sum, origins | derived))
         self._numbers: dict[Sum, int] = {}
         self._by_hidden: dict[Sum, int] = {}
@@ -85,6 +89,8 @@ class Unmasking:
                 self._depends[node] = depends
             if node in (unmasks if is_secret else is_varied):
                 self.sites.append(self._site(node))
+                if is_secret and node.operation not in _JOINS:
+                    self.from_unmasked.append(self.sites[-1].pc)
             if node in self._carriers:
                 is_known, self._depends[node] = self._exactly(node)
                 is_secret &= not is_known
@@ -133,7 +139,7 @@ class Unmasking:
         return Declassified(
             name=found.name,
             bits=len(numbers),
-            sources=tuple(dict.fromkeys(filter(None, sources or [found.source]))),
+            sources=tuple(dict.fromkeys(filter(None, sources or [found.source or ""]))),
             has_run=found.has_run,
             passed_by=found.passed_by,
         )

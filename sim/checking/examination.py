@@ -129,6 +129,8 @@ class Examination:
             result = proof.subject_to(result, judge(evidence))
         if unsettled := target.image.kernel.unsettled:
             caveats.append(Caveat(kind=CaveatKind.DRAFT, text=unsettled))
+        if not result:  # so there is no proof
+            untestable = untestable or variants.blind_spot
         caveats += regrouping_caveats(target.image, [*test.leaks, *found.leaks], self.assessment)
         return ProbeEvidence(
             proof=result,

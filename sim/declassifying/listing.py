@@ -42,3 +42,14 @@ def _texts(listing: Sequence[Declassified], kernel: Kernel) -> Iterator[str]:
             "The verdict on the tag is not declassified. A ciphertext is rejected under keys that "
             "vary, so no trace has an accepted message."
         )
+
+
+def blind_spot_of(image: Image) -> str | None:
+    """The verdict on one word of a tag is false in every trace, and no test sees it."""
+    for pc in image.substitution.from_unmasked if image.substitution else ():
+        return (
+            f"{image.locate([pc])[pc]} computes a declassified value from others that seem to be "
+            "unmasked already, and that may hold more in cases too rare to test. Combine those "
+            "while they are masked, or declassify them too."
+        )
+    return None

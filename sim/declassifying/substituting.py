@@ -57,7 +57,14 @@ def substituted(image: Image, engine: str, chosen: Mapping[ResultBit, int] | Non
         found = Unmasking(real, timeline)
         table = _table(real, timeline, found.sites)
         plan = Substitution(
-            table, found.sites, found.public_results, found.listing, chosen, {}, b""
+            table,
+            found.sites,
+            found.public_results,
+            found.listing,
+            found.from_unmasked,
+            chosen,
+            {},
+            b"",
         )
         observed = _observed(real, plan, chosen)
         run = execute(observed, engine, example_inputs(observed))

@@ -213,6 +213,24 @@ def test_a_prebuilt_program_needs_no_marker(tmp_path):
     assert leaklab.prove(manifest).verdict == "proved"
 
 
+@pytest.mark.parametrize(("early", "verdict"), [(0, "no-leak-detected"), (1, "invalid")])
+def test_the_verdict_on_part_of_a_tag_does_not_pass_unseen(tmp_path, early, verdict):
+    body = f"""masked_randomness fresh = {{(const uint32_t*)k}};
+    masked_word same[2];
+    for (int i = 0; i < 2; i++) {{
+      const masked_word word = masked_xor_public(masked_load((const uint32_t*)x, 2, i), 0x1234567);
+      same[i] = masked_and_public(masked_is_zero(word, &fresh), 1);
+    }}
+    uint32_t valid = {early} ? masked_unmask(same[0], &fresh) & masked_unmask(same[1], &fresh)
+                       : masked_unmask(masked_and(same[0], same[1], &fresh), &fresh);
+    LEAKLAB_DECLASSIFY(valid);
+    *out = valid;"""
+    args = (("x", "secret", 8), ("k", "random", 64), *ARGS[2:])
+    reference = "def reference(x): return {'y': bytes(4), 'out': bytes(4)}"
+    kernel = in_c(tmp_path, body, '#include "masked.h"', args, model="values", reference=reference)
+    assert leaklab.check(kernel, prove=False, **FEW).verdict == verdict
+
+
 def test_a_value_is_followed_through_the_stack(tmp_path):
     assert leaklab.prove(with_form(tmp_path, "returns", extra='cflags = ["-O0"]'))
 
