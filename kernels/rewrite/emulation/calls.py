@@ -91,7 +91,7 @@ class Program:
             # An earlier call may have left a share in a variable.
             is_variable = any(address in section for section in image.writable)
             value = int.from_bytes(image.read(address, 4), "little")
-            return placed(address, Word(value, WORD * is_variable))
+            return placed(address, Word(value, WORD if is_variable else 0))
 
         registers: list[Value] = [Unknown() for _ in range(32)]
         fixed = {ZERO: 0, RA: RETURN_ADDRESS, SP: STACK_TOP, GP: 0x6800_0800, TP: image.layout.free}

@@ -204,7 +204,9 @@ class Frames:
                 if (below := of_callees[callee]) is None:
                     return None
                 words |= {word + (self.at_end(block).stack_offset(SP) or 0) for word in below}
-        return {word for word in words if word < 0} | set(range(lowest * has_pointers, 0, 4))
+        return {word for word in words if word < 0} | set(
+            range(lowest if has_pointers else 0, 0, 4)
+        )
 
     def stack_arguments(self, entry: Block) -> int | None:
         """The words that a function takes from its caller's stack. None if that is not known."""
