@@ -23,7 +23,7 @@ from leaklab.sim.paths.others import OtherPaths
 from leaklab.sim.probe_tests.run import ProbeTester
 from leaklab.sim.prover import proof
 from leaklab.sim.prover.limits import Limits
-from leaklab.sim.prover.proof import TRACES_IF_ASSUMED, Attempt, Proof
+from leaklab.sim.prover.proof import DEFAULT_GIGABYTES, TRACES_IF_ASSUMED, Attempt, Proof
 from leaklab.sim.public_values import Values, Variants, spelt
 from leaklab.sim.target import Target, target_of
 from leaklab.tvla.battery import Battery
@@ -56,6 +56,9 @@ class Examination:
     """If the t-test finds one, that will do."""
     first_attempt: Attempt | None = None
     """The search on the target itself, if it has been made already."""
+    probe_traces: int | None = None
+    """For the tests of single probes, if not as many as for the t-test."""
+    gigabytes: float = DEFAULT_GIGABYTES
 
     def run(self, target: Target, longer_controls: Mapping[str, CheckResult] = {}) -> CheckResult:
         require_fit_to_declassify(target)
@@ -77,6 +80,7 @@ class Examination:
             self.assessment,
             order=order,
             seconds=None,
+            gigabytes=self.gigabytes,
             most_sites=sites,
             is_brief=test.trial.found_leak,
         )
@@ -203,7 +207,7 @@ class Examination:
         self, found: _Gathered, target: Target, attempt: Attempt | None, targets: int
     ) -> list[Leak]:
         assessment, design = self.assessment, self.assessment.design
-        traces, goal, chosen = assessment.length(target), None, None
+        traces, goal, chosen = self.probe_traces or assessment.length(target), None, None
         if target.circuit is None and found.tests:
             traces //= targets
         if attempt and attempt.undecided is not None and attempt.assumed is not None:

@@ -189,29 +189,30 @@ class Rounds:
     def _attempt(self, linked: Linked, trial: Trial) -> tuple[Attempt, list[LeakSite]]:
         target = self._target(linked.image)
         # On a long kernel, counting takes longer than parting what the rules leave.
-        counts = target.circuit is None or len(target.circuit.nodes) < _MOST_COUNTED_NODES
+        is_long = target.circuit is not None and len(target.circuit.nodes) > _MOST_COUNTED_NODES
         guard = self._assessment(linked.image, None)
         prover = Proof(
             guard,
             seconds=None,
             gigabytes=self._settings.gigabytes,
             most_sites=_ALL_SITES,
-            counts=counts,
+            is_quick=is_long,
         )
         attempt = prover.attempt(target, prover.limits())
         result = attempt.result
         # Where the prover has lost its way, parting neighbours costs cycles and does not help. In
         # two calls that is the only cause, since the same instructions have been judged in one.
-        is_lost = not counts and result.probes_undecided > _MOST_WORTH_PARTING * result.probes
-        if (
-            not result.leaks
-            and result.probes_undecided
-            and (trial.is_twice or attempt.reached_limit or is_lost)
-        ):
+        is_lost = is_long and result.probes_undecided > _MOST_WORTH_PARTING * result.probes
+        is_futile = trial.is_twice or attempt.reached_limit or is_lost
+        if is_futile and result.probes_undecided and not result.leaks:
             return attempt, []
-        # What is undecided is repaired like a leak, since what is apart is easier to prove.
-        alone = set() if result.leaks else undecided_values(attempt, target)
-        findings = list(findings_of(result.leaks or result.undecided, linked, target, alone))
+        # What is undecided is repaired like a leak, since what is apart is easier to prove. Beside
+        # leaks it is mostly their echo, and waits for the next round unless that is dear.
+        findings = list(findings_of(result.leaks, linked, target))
+        if not is_futile and (is_long or not result.leaks):
+            findings += findings_of(
+                result.undecided, linked, target, undecided_values(attempt, target)
+            )
         # The goal is large, and only the test of an assumption needs it.
         return attempt if result.assumes_ideal_masks else replace(attempt, goal=None), findings
 
@@ -221,24 +222,17 @@ class Rounds:
         """Each test has a seed of its own, so none has inputs that a repair was made for."""
         target, settings = self._target(linked.image), self._settings
         full = trace_count(settings.test.traces) or DEFAULT_TRACES[target.engine.name]
-        result = attempt.result if attempt else None
-        is_settled = (
-            result is not None and result.verdict == "proved" and not result.assumes_ideal_masks
-        )
-        is_brief = (is_settled and trial is not self._trials[0]) or bool(
-            attempt and attempt.result.leaks
-        )
+        # After a proof, a t-test is for the outputs and controls. One long one cross-checks it.
+        is_brief = attempt and (attempt.result.leaks or trial is not self._trials[0])
         traces = min(full, _BRIEF_TRACES[target.engine.name]) if is_brief else full
-        if (
-            attempt
-            and attempt.goal is None
-            and result
-            and result.probes_undecided
-            and not result.leaks
-        ):
-            attempt = None  # the whole search may yet decide them
+        if attempt and attempt.goal is None and attempt.result.verdict == "unknown":
+            attempt = None  # the whole search may yet decide the rest
         examination = Examination(
-            self._assessment(linked.image, traces), settings.proves, first_attempt=attempt
+            self._assessment(linked.image, traces),
+            settings.proves,
+            first_attempt=attempt,
+            probe_traces=full,
+            gigabytes=settings.gigabytes,
         )
         check = passed.checks[trial.name] = examination.run(target)
         if check.verdict is Verdict.INVALID:

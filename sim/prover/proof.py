@@ -91,8 +91,8 @@ class Proof:
     most_sites: int = _MOST_SITES
     is_brief: bool = False
     """A leak is known already, so a full list of its causes is not worth much time."""
-    counts: bool = True
-    """If not, the few probes that the quicker rules leave stay undecided."""
+    is_quick: bool = False
+    """It leaves out the slow methods, and tries all others also once a leak is known."""
 
     @staticmethod
     def of(
@@ -162,7 +162,7 @@ class Proof:
         except (LimitError, MemoryError) as error:
             return Attempt(unknown(reason_for(error)), reached_limit=True)
         outcome = search.run(
-            goal.events.observations, self.order, is_brief=self.is_brief, counts=self.counts
+            goal.events.observations, self.order, is_brief=self.is_brief, is_quick=self.is_quick
         )
         del search
 

@@ -72,10 +72,15 @@ class Search:
         self._failures = 0
 
     def run(
-        self, observations: Observations, order: int, *, is_brief: bool = False, counts: bool = True
+        self,
+        observations: Observations,
+        order: int,
+        *,
+        is_brief: bool = False,
+        is_quick: bool = False,
     ) -> Outcome:
         """If it `is_brief`, the first method to find a leak is the last."""
-        self._is_brief, self._counts = is_brief, counts
+        self._is_brief, self._is_quick = is_brief, is_quick
         observations = observations.cancelled(self._real.nodes)
         outcome = self._outcome = Outcome(Decisions(self._real, observations))
         if not self._exact[0].is_exact:
@@ -114,13 +119,14 @@ class Search:
             # The walk is slow to give up on a wire, and the ranks are slow on sets of operands.
             for by_operands in (True, False) if method == self._by_walk else (False, True):
                 chosen = decisions.having(UNDECIDED)
-                if not len(chosen) or (by_operands and self._outcome.count(LEAK)):
+                is_moot = by_operands and self._outcome.count(LEAK) and not self._is_quick
+                if is_moot or not len(chosen):
                     continue
                 decide = partial(self._by_operands, method) if by_operands else method
                 self._record(decide(decisions.observations, chosen, ideal), decisions, ideal)
                 if self._is_brief and self._outcome.count(LEAK):
                     return
-        if self._counts and len(decisions.having(UNDECIDED)):
+        if not self._is_quick and len(decisions.having(UNDECIDED)):
             self._count(decisions)
 
     def _by_ranks(self, seen: Observations, chosen: Words, ideal: bool) -> _Findings:
@@ -130,7 +136,7 @@ class Search:
 
     def _by_last_use(self, seen: Observations, chosen: Words, _: bool) -> _Findings:
         # Where it is needed it is needed for many, and it takes as long as the first ranking.
-        is_worth_it = self._counts or _FEW * len(chosen) > len(self._outcome.singles.verdicts)
+        is_worth_it = not self._is_quick or _FEW * len(chosen) > len(self._outcome.singles.verdicts)
         if self._outcome.count(LEAK) or not is_worth_it:
             return ()
         return self._reordered_rules.decide(seen, chosen)
