@@ -129,7 +129,7 @@ class Rounds:
         settings: Settings,
         folder: Path,
     ) -> None:
-        self._repairer, self._trials, self._written = repairer, trials, written
+        self._repairer, self._trials, self._written = repairer, list(trials), written
         self._settings, self._folder = settings, folder
         self._seeds = itertools.count(settings.test.seed + 1)
         self._reorderings, self._sound = 0, set[str]()
@@ -235,6 +235,9 @@ class Rounds:
             gigabytes=settings.gigabytes,
         )
         check = passed.checks[trial.name] = examination.run(target)
+        if check.verdict is Verdict.INVALID and trial.is_twice and not trial.clears_outputs:
+            self._trials[self._trials.index(trial)] = replace(trial, clears_outputs=True)
+            raise _Changed
         if check.verdict is Verdict.INVALID:
             return Failure(check, check.reason or "", ())
         if check.verdict is Verdict.LEAK:

@@ -18,6 +18,8 @@ class Trial:
     """Another trial runs nearly the same, so this one can wait until that has passed."""
     soils: bool = False
     """The caller leaves shares everywhere. An entry in `support` has no guard against that."""
+    clears_outputs: bool = False
+    """For code that leaves part of an output as it was, or adds to it."""
 
     @property
     def name(self) -> str:
@@ -27,7 +29,13 @@ class Trial:
         kernel, caller = self.kernel, []
         if self.is_twice:
             kernel = called_twice(kernel, keeps_state=bool(library.link(kernel).image.writable))
-            write = partial(assemble_caller, self.kernel.entry, folder=folder, soils=self.soils)
+            write = partial(
+                assemble_caller,
+                self.kernel.entry,
+                folder=folder,
+                soils=self.soils,
+                clears_outputs=self.clears_outputs,
+            )
             caller.append(write(lay_out(kernel)))
             if kernel.in_variables:  # only a link tells where they are
                 caller = [write(library.link(kernel, *caller).image.layout)]

@@ -159,3 +159,10 @@ def test_a_frame_pointer_in_assembly_does_not_cost_the_guard(tmp_path, use, has_
     )
     result = leaklab.harden(kernel, output=tmp_path / "out", traces=1000)
     assert ("spare.body" in result.assembly.read_text()) is has_guard
+
+
+def test_an_output_may_be_left_in_part_or_added_to(tmp_path):
+    source = """void kernel(const volatile unsigned* x, unsigned* r, volatile unsigned char* y) {
+        y[0] ^= x[0]; y[4] ^= x[1]; }"""
+    result = leaklab.harden(write_kernel(tmp_path, c=source), output=tmp_path / "out", traces=1000)
+    assert [trial.proof for trial in result.tested] == ["proved", "proved"]

@@ -1,8 +1,8 @@
 """A caller that leaves shares everywhere, and then calls a kernel twice."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import cycle, islice
+from itertools import chain, cycle, islice
 from pathlib import Path
 
 from leaklab.kernels.compile.call import Parameter
@@ -43,7 +43,7 @@ def called_twice(kernel: Kernel, *, keeps_state: bool) -> Kernel:
         reference=None if changes_inputs else kernel.reference,
         max_cycles=2 * kernel.max_cycles
         + 20_000
-        + _CYCLES_TO_COPY * sum(arg.stored_bytes for arg in arguments[len(kernel.arguments) :]),
+        + _CYCLES_TO_COPY * sum(arg.stored_bytes for arg in arguments),
         stack_bytes=kernel.stack_bytes
         + _FRAME
         + 4 * _MOST_STACK_WORDS
@@ -51,7 +51,9 @@ def called_twice(kernel: Kernel, *, keeps_state: bool) -> Kernel:
     )
 
 
-def assemble_caller(entry: str, layout: Layout, folder: Path, *, soils: bool) -> Path:
+def assemble_caller(
+    entry: str, layout: Layout, folder: Path, *, soils: bool, clears_outputs: bool
+) -> Path:
     """`layout` is that of the kernel `called_twice`."""
     source, call = folder / "caller.s", layout.call
     again = {buffer.address for buffer in layout.arguments if buffer.argument.name.endswith(_AGAIN)}
@@ -64,9 +66,13 @@ def assemble_caller(entry: str, layout: Layout, folder: Path, *, soils: bool) ->
     second = [word._replace(value=halves.get(word, word.value)) for word in call.parameters]
     lines = [f"addi sp, sp, -{_FRAME}", "sw zero, 0(sp)", "sw ra, 4(sp)"]
     if soils:
-        lines += _soil(layout, len(call.parameters))
+        lines += _soil(
+            layout, len(call.parameters), () if clears_outputs else _output_words(layout)
+        )
     for turn, parameters in enumerate((call.parameters, second)):
         if turn:
+            for address in chain(*_output_bytes(layout)) if clears_outputs else ():
+                lines += [*_constant("ra", address), "sb zero, 0(ra)"]
             lines += _renew(layout)
         lines += replace(call, parameters=parameters).passing(_constant)
         lines += [f"lui ra, %hi({entry})", f"addi ra, ra, %lo({entry})", "jalr ra, 0(ra)"]
@@ -125,7 +131,21 @@ def _constant(register: str, value: int) -> list[str]:
     return [f"lui {register}, %hi({value})", f"addi {register}, {register}, %lo({value})"]
 
 
-def _soil(layout: Layout, parameters: int) -> Iterator[str]:
+def _output_bytes(layout: Layout) -> Iterator[list[int]]:
+    for buffer in layout.arguments:
+        if buffer.argument.role == "output":
+            yield sorted(set(buffer.addresses).difference(*(b.addresses for b in layout.inputs)))
+
+
+def _output_words(layout: Layout) -> Iterator[int]:
+    for own in _output_bytes(layout):
+        whole = (
+            at for at, last in zip(own, own[3:], strict=False) if at % 4 == 0 and last == at + 3
+        )
+        yield from islice(whole, _MOST_OUTPUT_WORDS)
+
+
+def _soil(layout: Layout, parameters: int, outputs: Iterable[int]) -> Iterator[str]:
     """Shares of the inputs go to the outputs, the stack, both buffers and every free register."""
     if not (shares := _share_words(layout)):
         return
@@ -136,13 +156,7 @@ def _soil(layout: Layout, parameters: int) -> Iterator[str]:
         yield from (f"li {register}, 0", f"lw {register}, 0(ra)")
 
     top = layout.stack.stop - layout.call.stack_bytes - _FRAME
-    words = [*range(top - 4, top - 4 * _MOST_STACK_WORDS, -4)]
-    for buffer in layout.arguments:
-        if buffer.argument.role == "output":
-            own = set(buffer.addresses).difference(*(other.addresses for other in layout.inputs))
-            whole = (at for at in sorted(own) if at % 4 == 0 and own >= {at + 1, at + 2, at + 3})
-            words += islice(whole, _MOST_OUTPUT_WORDS)
-    for address in words:
+    for address in (*range(top - 4, top - 4 * _MOST_STACK_WORDS, -4), *outputs):
         yield from (*fetch("t0"), *_constant("ra", address), "sw zero, 0(ra)", "sw t0, 0(ra)")
     for register in (*TEMPORARIES, *SAVED, *ARGUMENTS[parameters:]):
         yield from fetch(REGISTER_NAMES[register])
