@@ -73,7 +73,7 @@ def verdict(test: Test) -> str:
     return _WORDS[status(test)]
 
 
-def _remarks(test: Test) -> list[str]:
+def remarks(test: Test) -> list[str]:
     """What a reader who sees only t would get wrong."""
     if test.found_only_by:
         return [f"only {test.found_only_by} found a leak"]
@@ -91,7 +91,7 @@ def caveats(test: Test) -> list[str]:
         "some code never ran": check is not None and check.unreached,
         "model favours the extension": is_flattered(test),
     }
-    return _remarks(test) + [text for text, applies in found.items() if applies]
+    return remarks(test) + [text for text, applies in found.items() if applies]
 
 
 def default_verdict(test: Test) -> str | None:
@@ -100,8 +100,8 @@ def default_verdict(test: Test) -> str | None:
 
 def qualified_verdict(test: Test) -> str:
     """For where nothing else stands beside it."""
-    remarks = _remarks(test)
-    return verdict(test) + (f" ({', '.join(remarks)})" if remarks else "")
+    said = remarks(test)
+    return verdict(test) + (f" ({', '.join(said)})" if said else "")
 
 
 def brief_verdict(test: Test) -> str:

@@ -47,7 +47,7 @@ def tables_of(contents: Contents) -> list[Table]:
         _statistics(detailed),
         *map(_leaks, detailed),
         _proofs(tests),
-        _attacks(contents.attacks),
+        attacks_table(contents.attacks),
         *(_key(name, attack) for name, attack in contents.attacks),
         *map(_snr, contents.snrs),
         *_crosschecks(detailed),
@@ -198,7 +198,7 @@ def _proofs(tests: Sequence[Test]) -> Table:
     return Table("proofs", "Proofs", columns, rows, range(0), stamp, assumed)
 
 
-def _attacks(attacks: Sequence[tuple[str, CpaResult]]) -> Table:
+def attacks_table(attacks: Sequence[tuple[str, CpaResult]]) -> Table:
     rows = [
         (
             name,
@@ -215,6 +215,8 @@ def _attacks(attacks: Sequence[tuple[str, CpaResult]]) -> Table:
     note = " ".join(
         dict.fromkeys(f"CPA on {wording.attack_described(attack)}." for _, attack in attacks)
     )
+    if any(attack.key_correct is False for _, attack in attacks):
+        note += " That one attack fails does not show that all would."
     return Table("attacks", "What an attacker gets", columns, rows, range(3, 6), stamp, note)
 
 

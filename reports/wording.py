@@ -1,7 +1,7 @@
 """Figures and phrases that read the same in the terminal and on the page."""
 
 import math
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Sequence
 
 from leaklab._results.analysis import CpaResult, SnrResult, TvlaResult
 from leaklab._results.base import Verdict
@@ -13,7 +13,6 @@ from leaklab._results.repair import HardenResult
 from leaklab._results.simulation import CheckResult
 
 COLUMNS = ("Verdict", "Max |t|", "Threshold", "Traces to detection", "Cycles", "Code bytes")
-ATTACK_COLUMNS = ("Key", "Max |t|", "Key parts found", "Mean rank", "Traces to the key")
 CROSSCHECK_COLUMNS = ("Found by both", "By the board only", "By the model only")
 FINDING_COLUMNS = ("Source", "Instruction", "Signal", "Cycle", "Sample", "Board |t|", "Model |t|")
 
@@ -262,27 +261,6 @@ def snr_rows(result: SnrResult) -> Sequence[Sequence[str]]:
         for byte, peak in enumerate(result.peaks)
     ]
     return [("Byte", "Peak SNR", "Sample", "Noise floor", "Threshold", "Signal"), *rows]
-
-
-def attack_row(attack: CpaResult, test: CheckResult) -> tuple[str, ...]:
-    """The cells under `ATTACK_COLUMNS`."""
-    last = attack.ranks[-1]
-    return (
-        "recovered" if attack.key_correct else "not recovered",
-        t_value(test.max_t),
-        f"{last.parts_found:.0f} of {len(attack.parts)}",
-        f"{last.guessing_entropy:.1f} of {attack.scores.shape[1]}",
-        f"{attack.traces_to_disclosure:,}" if attack.traces_to_disclosure else "-",
-    )
-
-
-def attacks_described(attacks: Iterable[CpaResult]) -> str:
-    attack = next(iter(attacks))
-    return (
-        f"First-order CPA on {attack.target}, {attack.model} model, "
-        f"{traces_of(attack.traces, attack.origin)}. "
-        "That one attack fails does not show that all would."
-    )
 
 
 def crosscheck_groups(result: CrosscheckResult) -> dict[str, tuple[Finding, ...]]:

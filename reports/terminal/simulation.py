@@ -2,7 +2,8 @@
 
 from leaklab._results.proofs import ProofVerdict
 from leaklab._results.simulation import CheckResult, CompareResult, RunResult, SimulateResult
-from leaklab.reports import diagnostics, proofs, wording
+from leaklab.reports import diagnostics, findings, proofs, tables, wording
+from leaklab.reports.contents import Contents, gather
 from leaklab.reports.terminal.proofs import assumption_lines
 from leaklab.reports.terminal.statistics import statistic_lines
 from leaklab.reports.terminal.text import note_lines, render, report_lines, table
@@ -10,10 +11,10 @@ from leaklab.reports.terminal.verdicts import coverage_lines, randomness_lines, 
 
 
 def check_text(result: CheckResult, *, colour: bool = True) -> str:
-    findings = diagnostics.leak_listing(result.leaks)
-    findings += [line for finding in result.lint for line in diagnostics.lint_lines(finding)]
+    listing = diagnostics.leak_listing(result.leaks)
+    listing += [line for finding in result.lint for line in diagnostics.lint_lines(finding)]
     lines = [
-        *with_verdict(result, findings, colour=colour),
+        *with_verdict(result, listing, colour=colour),
         f"  {wording.conclusion(result)}",
         *_probe_lines(result),
         f"  t-test: {result.t_test}",
@@ -51,15 +52,12 @@ def _probe_lines(result: CheckResult) -> list[str]:
 render.register(CheckResult, check_text)
 
 
-def _attack_lines(result: CompareResult) -> list[str]:
-    if not result.attacks:
+def _attack_lines(contents: Contents) -> list[str]:
+    if not contents.attacks:
         return []
-    rows = [
-        (name, *wording.attack_row(attack, result.builds[name]))
-        for name, attack in result.attacks.items()
-    ]
-    heading = wording.attacks_described(result.attacks.values())
-    return [heading, "", table([("Build", *wording.ATTACK_COLUMNS), *rows], numeric_from=2), ""]
+    attacks = tables.attacks_table(contents.attacks)
+    rows = [attacks.columns, *attacks.rows]
+    return [attacks.note, "", table(rows, numeric_from=attacks.numeric.start), ""]
 
 
 def _proof_lines(result: CompareResult) -> list[str]:
@@ -85,35 +83,39 @@ def _crosscheck_lines(result: CompareResult) -> list[str]:
     return [table([heading, *rows], numeric_from=1), ""] if rows else []
 
 
+def _verdict_table(result: CompareResult, contents: Contents) -> str:
+    """Fewer columns than on the page, with its words. A verdict is spelt as in JSON."""
+    tests, plain = contents.tests, next(iter(result.builds.values()))
+    heading = ["Build", *wording.COLUMNS]
+    rows = [[name, *wording.row(check, plain)] for name, check in result.builds.items()]
+    words = {"Proof": list(map(findings.proof_verdict, tests))}
+    if beside := list(result.under_default.values()):
+        words[f"Under {beside[0].model}"] = [check.verdict for check in beside]
+    words["Remarks"] = [", ".join(findings.remarks(test)) for test in tests]
+    for name, cells in words.items():
+        if any(cells):
+            heading.append(name)
+            rows = [[*row, cell or ""] for row, cell in zip(rows, cells, strict=True)]
+    for name, control in result.controls.items():
+        row = [f"control: {name}", *wording.row(control)[:4]]
+        rows.append(row + [""] * (len(heading) - len(row)))
+    return table([heading, *rows], numeric_from=2)
+
+
 @render.register
 def _compare(result: CompareResult) -> str:
     plain = next(iter(result.builds.values()))
     traces = max(build.traces for build in result.builds.values())
-    rows = [
-        ("Build", *wording.COLUMNS),
-        *((name, *wording.row(build, plain)) for name, build in result.builds.items()),
-        *(
-            (f"control: {name}", *wording.row(control)[:4], "", "")
-            for name, control in result.controls.items()
-        ),
-    ]
-    if result.proofs:
-        column = {"Build": "Proof"} | {name: proof.verdict for name, proof in result.proofs.items()}
-        rows = [(*row, column.get(row[0], "")) for row in rows]
-    if result.under_default:
-        model = next(iter(result.under_default.values())).model
-        column = {"Build": f"Under {model}"}
-        column |= {name: check.verdict for name, check in result.under_default.items()}
-        rows = [(*row, column.get(row[0], "")) for row in rows]
+    contents = gather([result])
     copies = [name for name, check in result.builds.items() if check.rewritten]
     lines = [
         f"{result.kernel}, {wording.counted(plain.shares, 'share')}. "
         f"For each build: {wording.test_described(plain, traces)}"
         + (f". The code is rewritten for {', '.join(copies)}" if copies else ""),
         "",
-        table(rows, numeric_from=2),
+        _verdict_table(result, contents),
         "",
-        *_attack_lines(result),
+        *_attack_lines(contents),
         *_crosscheck_lines(result),
         *(f"{name}: {wording.conclusion(build)}" for name, build in result.builds.items()),
         *_proof_lines(result),

@@ -8,7 +8,6 @@ import numpy as np
 
 from leaklab._results.caveats import Caveat, CaveatKind
 from leaklab._results.diagnostics import Leak
-from leaklab._results.proofs import ProofResult
 from leaklab._results.simulation import CheckResult
 from leaklab.kernels.execution.taint import TaintRecord
 from leaklab.kernels.execution.unreached import unreached
@@ -21,9 +20,15 @@ from leaklab.sim.declassifying.audit import require_fit_to_declassify
 from leaklab.sim.declassifying.outcomes import OUTCOME
 from leaklab.sim.paths.others import OtherPaths
 from leaklab.sim.probe_tests.run import ProbeTester
-from leaklab.sim.prover import proof
+from leaklab.sim.prover.conclusion import Extent, proof_result
 from leaklab.sim.prover.limits import Limits
-from leaklab.sim.prover.proof import DEFAULT_GIGABYTES, TRACES_IF_ASSUMED, Attempt, Proof
+from leaklab.sim.prover.proof import (
+    DEFAULT_GIGABYTES,
+    TRACES_IF_ASSUMED,
+    Attempt,
+    Proof,
+    SearchResult,
+)
 from leaklab.sim.public_values import Values, Variants, spelt
 from leaklab.sim.target import Target, target_of
 from leaklab.tvla.battery import Battery
@@ -40,7 +45,7 @@ _NO_SECRET = (
 
 @dataclass
 class _Gathered:
-    proofs: list[ProofResult] = field(default_factory=list)
+    searches: list[SearchResult] = field(default_factory=list)
     tests: list[BitTest] = field(default_factory=list)
     leaks: list[Leak] = field(default_factory=list)
     taints: list[TaintRecord] = field(default_factory=list)
@@ -121,16 +126,16 @@ class Examination:
         if variants.outcomes_left and unreached(target.image, taints):
             untestable = variants.outcomes_left
         if prover:
-            result = proof.joined(target, found.proofs, taints, caveats, paths, variants)
+            extent = Extent.of(target, taints, caveats, paths, variants, len(found.searches))
             evidence = replace(
                 check_result.evidence_of(test, controls),
                 probe_tests=(*(bits.trial for bits in found.tests), *found.trials),
                 unsettled=target.image.kernel.unsettled,
             )
             # A crossing says nothing against a proof unless it is confirmed, at the proof's order.
-            if test.trial.crossed and not (test.trial.found_leak and test.is_within(result.order)):
+            if test.trial.crossed and not (test.trial.found_leak and test.is_within(prover.order)):
                 evidence = replace(evidence, t_test=replace(test.trial, crossed=False))
-            result = proof.subject_to(result, judge(evidence))
+            result = proof_result(prover, extent, found.searches, judge(evidence))
         if unsettled := target.image.kernel.unsettled:
             caveats.append(Caveat(kind=CaveatKind.DRAFT, text=unsettled))
         if not result:  # so there is no proof
@@ -192,8 +197,8 @@ class Examination:
         if attempt is None and prover and limits:
             attempt = prover.attempt(target, limits)
         if attempt:
-            result = attempt.result if values is None else proof.found_at(attempt.result, values)
-            found.proofs.append(result)
+            result = attempt.result if values is None else attempt.result.found_at(values)
+            found.searches.append(result)
             leaks += result.leaks
         if may_test and not leaks and not target.secret_timing():
             leaks += self._test_the_rest(found, target, attempt, targets)

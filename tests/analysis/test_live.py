@@ -114,5 +114,7 @@ def test_compare_attacks_each_build(tmp_path):
     assert list(result.attacks) == list(result.builds)
     assert plain.key[:8] == plain.known_key[:8]
     assert protected.key[:8] != protected.known_key[:8]
-    assert "What an attacker gets" in result.report.read_text()
-    assert "3,000 simulated traces. That one attack" in render(result)
+    for text in (result.report.read_text(), render(result)):
+        assert f" of {len(plain.parts)} key parts recovered" in text
+        assert "CPA on 3,000 simulated traces" in text
+        assert "That one attack fails does not show that all would." in text

@@ -1,7 +1,6 @@
 """`leaklab prove`."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 from leaklab._options import Span, cycle_range
 from leaklab._results.proofs import ProofResult
@@ -10,8 +9,8 @@ from leaklab.kernels.compile.compiler import compile_kernel
 from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.kernels.manifest.selection import Inputs, KernelName, held_kernel
 from leaklab.sim.building import build_image
-from leaklab.sim.causes.regrouping import regrouping_caveats
 from leaklab.sim.checking.cases import with_cases
+from leaklab.sim.checking.proving import prove_build
 from leaklab.sim.models import find_model, model_for
 from leaklab.sim.prover.proof import DEFAULT_GIGABYTES, DEFAULT_SECONDS, Proof
 from leaklab.sim.sliced import SlicedEngine
@@ -66,9 +65,7 @@ def prove(
             jobs=jobs,
         )
         image = build_image(compile_kernel(case), chosen, SlicedEngine.name).narrowed(span)
-        result = proof.run(image, chosen, leakage_model)
-        hints = regrouping_caveats(image, result.leaks, proof.assessment)
-        return replace(result, caveats=(*result.caveats, *hints))
+        return prove_build(proof, image, chosen, leakage_model)
 
     # Held inputs and a range of cycles are about one call.
     return judge(loaded) if inputs or span else with_cases(judge(loaded), loaded, judge)
