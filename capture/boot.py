@@ -10,6 +10,7 @@ from leaklab.capture.link import Link
 from leaklab.core.configs import CORES, Core
 
 _GREETING = b"LB\x01"
+_HAS_RANDOM_REGISTER = 0x80
 _BLOCK_BYTES = 2048
 _CYCLES_TO_CHECK_A_BYTE = 64
 
@@ -18,17 +19,23 @@ def load(link: Link, firmware: Firmware, core: Core, clock_hz: float) -> None:
     """The boot loader is waiting, as after a reset."""
     link.write(b"I")
     response = link.read(4)
+    variant = response[3] & ~_HAS_RANDOM_REGISTER if response[3:] else None
     known = {_variant_code(other): other.name for other in reversed([*CORES.values(), core])}
-    if response[:3] != _GREETING or response[3] not in known:
+    if response[:3] != _GREETING or variant is None or variant not in known:
         raise AttemptError(
             FailureKind.BAD_REPLY, f"no boot loader of ours answered, but {response.hex(' ')}"
         )
     # Plain code runs on every core, so nothing later would notice the wrong one.
-    if response[3] != _variant_code(core):
-        found = known[response[3]]
+    if variant != _variant_code(core):
+        found = known[variant]
         raise InputError(
             f"The FPGA holds the {found} core, and this build needs the {core.name} core. Make its "
             f"bitstream with `leaklab bitstream --core {core.name}`, and pass it with --bitstream."
+        )
+    if firmware.register_pool and not response[3] & _HAS_RANDOM_REGISTER:
+        raise InputError(
+            "The FPGA's bitstream is too old to play a 'random_register'. Make it again with "
+            f"`leaklab bitstream --core {core.name}`."
         )
     for address, content in firmware.segments:
         for offset in range(0, len(content), _BLOCK_BYTES):

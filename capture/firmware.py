@@ -22,6 +22,7 @@ from leaklab.kernels.compile.elf import Section, read_elf
 from leaklab.kernels.compile.generator import redirected
 from leaklab.kernels.compile.image import Image
 from leaklab.kernels.compile.layout import Layout, lay_out
+from leaklab.kernels.manifest.generator import Generator
 from leaklab.sim.circuit import execute
 from leaklab.sim.source import example_inputs
 
@@ -30,6 +31,7 @@ MOST_JOB_TRACES = 256
 # The firmware's code, tables, stack and line buffer, with room for another compiler.
 _FIRMWARE_BYTES = 7 << 10
 _SPARE_WORDS = 64
+_PERIPHERALS = [range(GPIO_ADDRESS + at, GPIO_ADDRESS + at + 16) for at in (0, 0x1000, 0x2000)]
 _HARNESS = ".leaklab.harness"
 # There is no C library, so no loop may become a call to memcpy or memset.
 _C_FLAGS = ("-O2", "-ffreestanding", "-fno-stack-protector", "-fno-tree-loop-distribute-patterns")
@@ -50,6 +52,8 @@ class Firmware:
     ram_bytes: int
     pool: range
     """The words that the lab's random functions hand out."""
+    register_pool: range
+    """Likewise for a `random_register`, after its status word."""
 
     @property
     def sha256(self) -> str:
@@ -100,8 +104,12 @@ def build_firmware(image: Image, system: System, protocol: str) -> Firmware:
         layout = lay_out(image.kernel, program.span().stop + 255 & ~255, image.variables)
         program = redirected(image.kernel, layout, program)
     sections = [section for name, section in program.sections.items() if name != ".harness"]
-    pool = _pool(image, max(layout.free, program.span().stop) + 15 & ~15)
-    start = pool.stop
+    generator = image.kernel.generator
+    _require_playable(image, system)
+    after = max(layout.free, program.span().stop) + 15 & ~15
+    pool = _pool(image, after, image.layout.generator.start or None)
+    register_pool = _pool(image, pool.stop, generator.data)
+    start = register_pool.stop
     writable = [whole_words(section.addresses) for section in sections if section.is_writable]
     # Outputs start as zeros, and so do structs and arrays of pointers but for their constants.
     starts = {region.start for region in regions_of(layout.inputs)}
@@ -142,7 +150,10 @@ def build_firmware(image: Image, system: System, protocol: str) -> Firmware:
                 whole_words, regions_of([*random, layout.seeds] if image.core.has_seeds else random)
             )
         ),
-        "POOL_REGIONS": _listed([pool]),
+        "POOL_REGIONS": _listed([pool, register_pool]),
+        "FUNCTION_POOL_END": pool.stop if pool else 0,
+        "REGISTER_SETTINGS": _register_settings(generator, register_pool),
+        "REGISTER_READY": generator.ready,
         "CLEARED_REGIONS": _listed(cleared),
         "RESTORED_REGIONS": _listed(restored),
         "CONSTANT_REGIONS": _listed(constant),
@@ -195,21 +206,40 @@ def build_firmware(image: Image, system: System, protocol: str) -> Firmware:
         identity=bytes.fromhex(image.sha256) + struct.pack("<I", crc),
         ram_bytes=used,
         pool=pool,
+        register_pool=register_pool,
     )
 
 
-def _pool(image: Image, start: int) -> range:
-    """Where the lab's random functions find their words, with room for rejected ones."""
-    if image.kernel.generator.registers:
-        raise InputError(
-            f"{image.kernel.name} reads a 'random_register', and the board has none. For a "
-            "capture, read it in a function, and name that in 'random_functions'."
-        )
-    if not image.layout.generator:
+def _pool(image: Image, start: int, read_at: int | None) -> range:
+    """For the words that a simulation gives at that address, with room for rejected ones."""
+    if read_at is None:
         return range(start, start)
     timeline = execute(image, example_inputs(image)).timeline
-    draws = int((timeline.word_address[timeline.reads] == image.layout.generator.start).sum())
+    draws = int((timeline.word_address[timeline.reads] == read_at).sum())
     return range(start, start + 4 * (2 * draws + _SPARE_WORDS) + 15 & ~15)
+
+
+def _register_settings(generator: Generator, pool: range) -> str:
+    """For core/board/leaklab_random_register.sv."""
+    if not (registers := generator.registers):
+        return "0"
+    return ", ".join(map(hex, (registers[0].start, registers[-1].start, pool.start, pool.stop)))
+
+
+def _require_playable(image: Image, system: System) -> None:
+    taken = range(RAM_BASE, RAM_BASE + system.ram_bytes), *_PERIPHERALS
+    for register in image.kernel.generator.registers:
+        if not system.has_boot_loader:
+            raise InputError(
+                f"{image.kernel.name} reads a 'random_register', and the stock bitstream has none. "
+                "Use the lab's own from `leaklab bitstream`."
+            )
+        if any(register.start in addresses for addresses in taken):
+            raise InputError(
+                f"The 'random_register' at {register.start:#x} lies in the board's RAM or its "
+                "peripherals. For a capture, read it in a function, and name that in "
+                "'random_functions'."
+            )
 
 
 def _listed(regions: Iterable[range]) -> str:

@@ -93,7 +93,7 @@ class FirmwareDriver:
         size, step = 8 + traces * (4 + self._output_size), link.reply_bytes
         layout = self._firmware.layout
         handled = layout.free - layout.origin + sum(map(len, self._image.writable))
-        handled += len(self._firmware.pool)
+        handled += len(self._firmware.pool) + len(self._firmware.register_pool)
         seconds = traces * self._seconds(self._longest or self._image.max_cycles, handled)
         results = link.exchange("g", request, min(size, step), seconds)
         for start in range(step, size, step):

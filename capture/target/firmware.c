@@ -19,6 +19,10 @@ static const Region kInputs[] = {INPUT_REGIONS}, kRandom[] = {RANDOM_REGIONS};
 static const Region kOutputs[] = {OUTPUT_REGIONS}, kCleared[] = {CLEARED_REGIONS};
 static const Region kRestored[] = {RESTORED_REGIONS}, kConstant[] = {CONSTANT_REGIONS};
 static const Region kPool[] = {POOL_REGIONS};
+// As core/board/leaklab_random_register.sv takes them.
+enum { kDataAddress, kStatusAddress, kPoolStart, kPoolEnd, kSettings };
+static const uint32_t kRegister[kSettings] = {REGISTER_SETTINGS};
+#define REGISTER_SETUP ((volatile uint32_t*)0x80002000)
 static const uint32_t kInitialData[] = {INITIAL_DATA};
 static const uint32_t kElfSha256[8] = {ELF_SHA256};
 #define FOR_EACH(region, list) for (const Region* region = list; region->end; region++)
@@ -72,17 +76,27 @@ static void prepare(uint32_t trace) {
     FOR_EACH_WORD(word, region) { *word = stream_next(&stream) & kept; }
   }
   // Without masks the pool is the same in every trace. Zeros might be rejected for ever.
+  if (kPool->end && !job.masked) stream_start(&stream, job.key, 0);
   FOR_EACH(region, kPool) {
-    if (!job.masked) stream_start(&stream, job.key, 0);
     FOR_EACH_WORD(word, region) { *word = stream_next(&stream); }
+  }
+  if (kRegister[kPoolEnd]) {
+    *(volatile uint32_t*)kRegister[kPoolStart] = REGISTER_READY;
+    for (int i = 0; i < kSettings; i++) REGISTER_SETUP[i] = kRegister[i];
   }
 }
 
 // See kernels/target/generator.S.
 static int has_overrun_pool(void) {
-  uint32_t* last;
+  uint32_t last;
   __asm__ volatile("csrr %0, mepc" : "=r"(last));
-  return kPool->end && last >= kPool->end;
+  return FUNCTION_POOL_END && last >= FUNCTION_POOL_END;
+}
+
+static int is_in_register(uint32_t address) {
+  address &= ~3u;
+  return kRegister[kPoolEnd] &&
+         (address == kRegister[kDataAddress] || address == kRegister[kStatusAddress]);
 }
 
 static uint8_t run_job(void) {
@@ -100,7 +114,7 @@ static uint8_t run_job(void) {
     *result++ = run_kernel();
     if (*trap_cause) {
       *(volatile uint32_t*)GPIO_ADDRESS = 0;
-      return kTrap;
+      return is_in_register(trap_cause[2]) ? kPoolEmpty : kTrap;  // mtval
     }
     if (has_overrun_pool()) return kPoolEmpty;
     FOR_EACH(region, kOutputs) {

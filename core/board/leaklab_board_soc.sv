@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: Apache-2.0
 
 // leaklab_soc for an FPGA: the same timing and the same buffers, with its array in block RAM, a
-// boot ROM and a UART. Software sees what it sees of the Ibex Demo System, and one register more.
+// boot ROM and a UART. Software sees what it sees of the Ibex Demo System, and a little more.
 //
 //   0x0000_0000  boot ROM, for fetches only      0x8000_1000  UART: the byte received
 //   0x0010_0000  RAM, 128 KiB                    0x8000_1004  UART: the byte to send
 //   0x8000_0000  GPIO: bit 0 is the trigger      0x8000_1008  UART: {sending, nothing received}
-//                                                0x8000_100c  {isolated, registers ^ bus, registers}
+//   0x8000_2000  leaklab_random_register         0x8000_100c  {100, isolated, registers ^ bus,
+//                                                              registers}
 module leaklab_board_soc
   import ise_pkg::*;
   import leaklab_boot_pkg::*;
@@ -25,6 +26,7 @@ module leaklab_board_soc
   localparam logic [31:0] RamAddr  = 32'h0010_0000;
   localparam logic [31:0] GpioAddr = 32'h8000_0000;
   localparam logic [31:0] UartAddr = 32'h8000_1000;
+  localparam logic [31:0] RngAddr  = 32'h8000_2000;
 
   typedef enum logic [1:0] {UartRx, UartTx, UartStatus, CoreVariant} register_e;
 
@@ -68,16 +70,29 @@ module leaklab_board_soc
     .irq_external_i(1'b0)
   );
 
-  logic        fetch_rom, in_ram, in_uart, write_gpio;
-  logic [14:0] ram_index;
+  logic        fetch_rom, in_ram, in_uart, write_gpio, write_rng, read_rng;
+  logic [14:0] ram_index, rng_index;
   register_e   uart_register;
 
   assign fetch_rom     = instr_addr[31:9] == '0;
-  assign in_ram        = data.req && data.addr[31:17] == RamAddr[31:17];
+  assign in_ram        = read_rng || (data.req && data.addr[31:17] == RamAddr[31:17]);
   assign in_uart       = data.req && data.addr[31:4] == UartAddr[31:4];
   assign write_gpio    = data.req && data.we && data.addr == GpioAddr;
-  assign ram_index     = data.addr[16:2];
+  assign write_rng     = data.req && data.we && data.addr[31:4] == RngAddr[31:4];
+  assign ram_index     = read_rng ? rng_index : data.addr[16:2];
   assign uart_register = register_e'(data.addr[3:2]);
+
+  leaklab_random_register u_rng (
+    .clk_i,
+    .rst_ni,
+    .configure_i(write_rng),
+    .setting_i  (data.addr[3:2]),
+    .value_i    (data.wdata[31:2]),
+    .load_i     (data.req && !data.we),
+    .addr_i     (data.addr[31:2]),
+    .hit_o      (read_rng),
+    .ram_index_o(rng_index)
+  );
 
   // Without a reset, so that the registers that are read into become those of the block RAM.
   logic [31:0] ram[1 << 15];
@@ -132,7 +147,7 @@ module leaklab_board_soc
       instr_rvalid_q <= instr_req;
       instr_err_q    <= instr_req && !fetch_rom && instr_addr[31:17] != RamAddr[31:17];
       data_rvalid_q  <= data.req;
-      data_err_q     <= data.req && !(in_ram || in_uart || write_gpio);
+      data_err_q     <= data.req && !(in_ram || in_uart || write_gpio || write_rng);
       if (instr_req)         from_rom_q  <= fetch_rom;
       if (in_ram || in_uart) from_uart_q <= in_uart;
       if (write_gpio)        trigger_o   <= data.wdata[0];
@@ -140,7 +155,7 @@ module leaklab_board_soc
         unique case (uart_register)
           UartRx:     uart_rdata_q <= rx_byte;
           UartStatus: uart_rdata_q <= {6'b0, sending, !received};
-          default:    uart_rdata_q <= {3'b0, Variant.isolated, Variant.registers ^ Variant.bus,
+          default:    uart_rdata_q <= {3'b100, Variant.isolated, Variant.registers ^ Variant.bus,
                                        Variant.registers};
         endcase
       end

@@ -24,7 +24,7 @@ from leaklab.sim.models import find_model, overwrite
 from support import cli
 from support.boards import SMALL_STACK, contents, exactly, quiet_scope
 from support.kernels import BUILDS, target_of, write_kernel
-from support.randomness import FUNCTIONS, HEADER
+from support.randomness import FUNCTIONS, HEADER, REGISTER
 
 
 def chacha8(key, nonce, size):
@@ -119,9 +119,27 @@ def test_the_random_functions_hand_out_the_traces_stream_in_as_many_cycles(tmp_p
     assert board.machine.activity().trigger_cycles == cycles * len(job)
 
 
-def test_a_kernel_that_empties_the_pool_gives_no_trace(tmp_path):
-    c = HEADER + "void kernel(int* x, int* y) { for (int i = x[0] ? 0 : 99; i; i--) rand32(); }"
-    args, extra = (("x", "secret", 4), ("y", "output", 4)), f"{FUNCTIONS}\n{SMALL_STACK}"
+DATA, STATUS = "*(volatile uint32_t*)0x50060808", "*(volatile uint32_t*)0x50060804"
+
+
+def test_the_random_register_hands_out_the_traces_stream_as_in_a_simulation(tmp_path):
+    c = f"void kernel(int* x, uint32_t* y) {{ y[0] = {DATA}; y[1] = {STATUS}; y[2] = {DATA}; }}"
+    args = (("x", "secret", 4), ("y", "output", 12, "shares = 1"))
+    extra = f"{REGISTER.replace('ready = 1', 'ready = 0x80000005')}\n{SMALL_STACK}"
+    manifest = write_kernel(tmp_path, c=HEADER + c, args=args, extra=extra)
+    board, cycles = Board(manifest), len(target_of(manifest).triggered)
+    job = board.inputs.job(range(3, 6))
+    answer, _ = board.run(job, cycles)
+    streams = (chacha8(job.key, n, 12) for n in range(3, 6))
+    assert list(map(bytes, answer.outputs)) == [s[4:8] + b"\5\0\0\x80" + s[8:] for s in streams]
+    assert board.machine.activity().trigger_cycles == cycles * len(job)
+
+
+@pytest.mark.parametrize("draw", ["rand32()", DATA], ids=["function", "register"])
+def test_a_kernel_that_empties_the_pool_gives_no_trace(tmp_path, draw):
+    c = HEADER + f"void kernel(int* x, int* y) {{ for (int i = x[0] ? 0 : 99; i; i--) {draw}; }}"
+    args = ("x", "secret", 4), ("y", "output", 4)
+    extra = f"{FUNCTIONS}\n{REGISTER}\n{SMALL_STACK}"
     board = Board(write_kernel(tmp_path, c=c, args=args, extra=extra))
     job = board.inputs.job(range(1))
     with pytest.raises(AttemptError, match="twice as much randomness"):
