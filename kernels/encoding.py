@@ -1,6 +1,7 @@
 """A user's own way to split a value into shares and to join them, in Python."""
 
 import hashlib
+import inspect
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -48,6 +49,8 @@ class Encoding:
                 f"{subject} must be a class with the functions split(value, shares, random) and "
                 "join(shares)."
             )
+        if inspect.isfunction(code.split) and "self" in inspect.signature(code.split).parameters:
+            self._code = self._instance()
         random = _Randomness()
         self.share_bytes = len(self._listed(self._values[-1].tobytes(), random)[0])
         self.random_bytes = random.used
@@ -189,6 +192,12 @@ class Encoding:
         if not isinstance(value, bytes | bytearray) or len(value) != self._size:
             raise InputError(f"{self._subject}: join() must return {self._size} bytes.")
         return bytes(value)
+
+    def _instance(self) -> Any:
+        try:
+            return self._code()
+        except (Exception, SystemExit) as error:
+            raise InputError(f"{self._subject}: making one raised {error!r}.") from None
 
     def _call(self, name: str, *arguments: Any) -> Any:
         try:

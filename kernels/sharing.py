@@ -91,23 +91,42 @@ class Modular(Sharing):
     """Arithmetic shares under a modulus other than the word's own."""
 
     residues: WordRange
+    is_signed: bool = False
+    """Its shares are centred on zero, in two's complement."""
     name, is_perfect = "arithmetic", True
 
     @property
     def masks(self) -> WordRange:
         return self.residues
 
+    def draw(self, uniform: Words) -> Words:
+        if not self.is_signed:
+            return uniform
+        modulus = uniform.dtype.type(self.residues.modulus)
+        return np.where(uniform > modulus // 2, uniform - modulus, uniform)
+
     def split(self, value: Words, masks: Sequence[Words]) -> Words:
-        modulus = value.dtype.type(self.residues.modulus)
-        for mask in masks:
-            value = value - mask + (value < mask) * modulus
-        return value
+        return self.draw(self._less(value, map(self._reduced, masks)))
 
     def join(self, shares: Sequence[Words]) -> Words:
         """Shares need not be reduced."""
         modulus = shares[0].dtype.type(self.residues.modulus)
-        first, *others = (share % modulus for share in shares)
-        return self.split(first, [np.asarray(modulus - share) for share in others])
+        first, *others = map(self._reduced, shares)
+        return self._less(first, (np.asarray(modulus - share) for share in others))
+
+    def _less(self, value: Words, others: Iterable[Words]) -> Words:
+        modulus = value.dtype.type(self.residues.modulus)
+        for other in others:
+            value = value - other + (value < other) * modulus
+        return value
+
+    def _reduced(self, share: Words) -> Words:
+        modulus = share.dtype.type(self.residues.modulus)
+        reduced: Words = share % modulus
+        if self.is_signed:
+            is_negative = share.view(f"<i{share.itemsize}") < 0
+            reduced = np.where(is_negative, modulus - 1 - ~share % modulus, reduced)
+        return reduced
 
     def circuit(self, gates: Gates, value: Bits, uniform: Iterable[Bits]) -> list[Bits]:
         masks, width = list(uniform), self.residues.number_bits
@@ -115,7 +134,15 @@ class Modular(Sharing):
         for mask in masks:
             *rest, borrow = subtract(gates, [*rest, 0], [*mask[:width], 0])
             rest = subtract(gates, rest, [borrow if bit else 0 for bit in negated])
-        return [rest + [0] * (len(value) - width), *masks]
+        shares = [rest + [0] * (len(value) - width), *masks]
+        return [self._centred(gates, share) for share in shares] if self.is_signed else shares
+
+    def _centred(self, gates: Gates, share: Bits) -> Bits:
+        modulus, width = self.residues.modulus, self.residues.number_bits
+        low = share[:width]
+        is_high = subtract(gates, bits_of(modulus // 2, width + 1), [*low, 0])[-1]
+        low = subtract(gates, low, [is_high if bit else 0 for bit in bits_of(modulus, width)])
+        return low + [is_high] * (len(share) - width)
 
 
 def bits_of(number: int, width: int) -> Bits:

@@ -203,7 +203,7 @@ def known_bytes(layout: Layout, symbolic: Container[str] = ()) -> dict[int, int]
     start = 0
     for buffer in layout.inputs:
         argument = buffer.argument
-        if argument.role == "public" and argument.held and argument.name not in symbolic:
+        if argument.is_in_clear and argument.held and argument.name not in symbolic:
             known.update(enumerate(argument.held, start))
         start += len(buffer.addresses)
     return known

@@ -12,9 +12,10 @@ from leaklab._cache import package_path
 from leaklab._errors import InputError, suggestion
 from leaklab.core.configs import Core
 from leaklab.core.ram import MOST_BANKS, banks_of
+from leaklab.kernels.compile.declarations import Declarations, Prototype
 from leaklab.kernels.compile.elf import Program, read_elf
 from leaklab.kernels.compile.layout import Layout
-from leaklab.kernels.manifest.generator import FUNCTION_KINDS
+from leaklab.kernels.manifest.generator import FUNCTION_KINDS, FunctionKind
 from leaklab.kernels.manifest.kernel import Kernel
 
 _FUNCTION_BYTES = 0x80  # as in target/generator.S
@@ -74,6 +75,29 @@ def require_replaceable(kernel: Kernel, elf: Path) -> None:
             "it an ordinary function, name what it calls or reads in 'random_functions' or "
             "'random_register', or take it out of 'random_functions' to test it as it is."
         )
+    declarations = Declarations(elf)
+    for name, kind in kernel.generator.functions.items():
+        if (prototype := declarations.prototype(name)) and (fault := _misfit(prototype, kind)):
+            raise InputError(
+                f"{kernel.manifest}: '{name}' is \"{kind}\" in 'random_functions', but in the code "
+                f"it {fault}. Correct the kind, or define it in a 'support' source that calls a "
+                "function of one of the kinds."
+            )
+
+
+def _misfit(prototype: Prototype, kind: FunctionKind) -> str | None:
+    """A compiler trusts a result to fit its type, so further bits would pass for a wider mask."""
+    result = prototype.result
+    if kind == "buffer":
+        kinds = [parameter.type.kind for parameter in prototype.parameters[:2]]
+        return None if kinds == ["pointer", "number"] else "does not take a pointer and a length"
+    bits, declared = (
+        int(kind.removeprefix("uint")),
+        1 if result.name == "_Bool" else 8 * result.size,
+    )
+    if bits > declared or (declared > 32 and bits != declared):
+        return f"has a {declared}-bit result"
+    return "returns a signed number" if result.is_signed and bits == declared < 32 else None
 
 
 def _inlined_functions(elf: Path) -> Iterator[str]:

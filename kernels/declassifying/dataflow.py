@@ -47,10 +47,12 @@ class Dataflow:
         self._memory: dict[int, Byte] = {}
         for buffer in image.layout.inputs:
             argument = buffer.argument
-            if argument.role == "public" and argument.held and not argument.is_free:
+            if argument.is_in_clear and argument.held and not argument.is_free:
                 values: Iterator[Value] = iter(argument.held)
             else:
-                values = (self._node(READ, (), _TAINTS[argument.role]) for _ in buffer.addresses)
+                is_masked = argument.role == "public" and not argument.is_in_clear
+                taint = _TAINTS[argument.role] | (MASK if is_masked else 0)
+                values = (self._node(READ, (), taint) for _ in buffer.addresses)
             self._memory |= {address: (next(values), 0) for address in buffer.addresses}
 
     def byte(self, address: int) -> Byte:

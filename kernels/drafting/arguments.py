@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
 
+from leaklab.kernels.compile.declarations import VOID, Member, Prototype, Type
 from leaklab.kernels.drafting.code import Code
-from leaklab.kernels.drafting.declarations import VOID, Member, Prototype, Type
 from leaklab.kernels.drafting.trial import (
     ARGUMENT_REGISTERS,
     BUFFER_BYTES,

@@ -10,9 +10,9 @@ from elftools.elf.elffile import ELFFile
 
 from leaklab._errors import InputError, suggestion
 from leaklab.core.configs import BASE
+from leaklab.kernels.compile.declarations import Declarations
 from leaklab.kernels.compile.elf import read_elf, symbols_of
 from leaklab.kernels.compile.errors import LIBC_GENERATORS
-from leaklab.kernels.drafting.declarations import Declarations
 from leaklab.kernels.isa.instructions import Instruction, Kind, decode
 from leaklab.kernels.manifest.generator import FunctionKind
 from leaklab.kernels.manifest.kernel import Kernel
@@ -134,7 +134,7 @@ class Code:
     def generator_kind(self, name: str) -> FunctionKind | None:
         """A function that nothing defines needs only a generator's prototype, or only its name."""
         if name in ("rand", "random"):
-            return "uint32"
+            return "uint31"
         is_named = bool(_GENERATOR.fullmatch(name)) and name not in LIBC_GENERATORS
         is_undefined, prototype = name in self.undefined, self.declarations.prototype(name)
         if prototype is None:

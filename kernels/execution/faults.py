@@ -37,6 +37,11 @@ _STOPS = {
 # One large frame takes sp this far below the harness, and out of the RAM.
 _LARGE_FRAME = 1 << 19
 
+_PERIPHERAL = (
+    "A 'random_register' can only be read, at 'data' and 'status'. Correct those addresses, or "
+    "name the function that drives the generator in 'random_functions'."
+)
+
 
 def require_clean_return(image: Image, timeline: Timeline, trap_record: bytes) -> None:
     # A stray write comes first: it is the likely cause of whatever followed.
@@ -186,6 +191,10 @@ def _require_reads_in_bounds(image: Image, timeline: Timeline) -> None:
 def stray_read(image: Image, pc: int, address: int, buffer: Block | None) -> InputError:
     """What lies there is no input of the test: zeros, where the kernel may expect masks."""
     where = "outside its memory"
+    if _is_in_generator(image, address):
+        return InputError(
+            f"{image.kernel.name} reads from {address:#x} with {_locate(image, pc)}. {_PERIPHERAL}"
+        )
     if buffer:
         side = "before the start" if address < buffer.addresses.start else "past the end"
         where = f"{side} of '{buffer.name}', which has {len(buffer.addresses):,} bytes"
@@ -195,11 +204,18 @@ def stray_read(image: Image, pc: int, address: int, buffer: Block | None) -> Inp
     )
 
 
+def _is_in_generator(image: Image, address: int) -> bool:
+    is_near = any(abs(address - known.start) < 256 for known in image.kernel.generator.registers)
+    return is_near and not image.layout.origin <= address < image.layout.free
+
+
 def _require_writes_in_bounds(image: Image, timeline: Timeline) -> None:
     if not (stray := _first_stray_write(image, timeline)):
         return
     (pc, address), layout = stray, image.layout
     start = f"{image.kernel.name} writes to {address:#x} with {_locate(image, pc)}"
+    if _is_in_generator(image, address):
+        raise InputError(f"{start}. {_PERIPHERAL}")
     if layout.origin - _LARGE_FRAME <= address < layout.stack.start:
         raise InputError(f"{start}, below its stack. {_stack_remedy(image)}")
     before = [block for block in layout.call.blocks if 0 <= address - block.addresses.stop < 16]

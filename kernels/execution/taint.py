@@ -120,7 +120,8 @@ def track_taint(image: Image, timeline: Timeline) -> TaintRecord:
 
 def _taint_of(argument: Argument) -> int:
     if argument.role == "public":
-        return int(Taint.VARYING_PUBLIC) if argument.held is None else _HELD
+        taint = int(Taint.VARYING_PUBLIC) if argument.held is None else _HELD
+        return taint if argument.is_in_clear else taint | int(Taint.MASK)
     return _SHARE | _SEEN_SHARE if argument.role == "secret" else int(Taint.MASK)
 
 

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from leaklab._toml import Table
 
-FunctionKind = Literal["uint8", "uint16", "uint32", "uint64", "buffer"]
+FunctionKind = Literal["uint8", "uint16", "uint32", "uint64", "uint31", "buffer"]
 FUNCTION_KINDS: tuple[FunctionKind, ...] = get_args(FunctionKind)
 
 _Word = Annotated[int, Field(ge=0, lt=1 << 32)]
@@ -43,6 +43,12 @@ def generator_of(
 ) -> Generator:
     if entry in functions:
         raise ValueError(f"'{entry}' is the entry, so it cannot be in 'random_functions'.")
+    for name in ("rand", "random", "rand_r", "lrand48"):
+        if functions.get(name) == "uint32":
+            raise ValueError(
+                f"C's {name}() never sets the top bit, so it cannot mask a whole word. In "
+                "'random_functions', give it the kind \"uint31\"."
+            )
     if register is None:
         return Generator(functions)
     if register.data == register.status:

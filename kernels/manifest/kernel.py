@@ -97,6 +97,11 @@ class Argument:
         return self.role in ("secret", "public")
 
     @property
+    def is_in_clear(self) -> bool:
+        """Its value is public, and lies in memory as it is."""
+        return self.role == "public" and self.shares == 1 and not self.encoding
+
+    @property
     def is_output(self) -> bool:
         return self.role == "output" or self.in_place
 

@@ -13,21 +13,26 @@ from leaklab.kernels.manifest.generator import generator_of
 from leaklab.kernels.manifest.kernel import Aead, Argument, Kernel, parse_hex, parse_value
 from leaklab.kernels.manifest.passing import passing_of, require_consistent
 from leaklab.kernels.manifest.provenance import require_current
-from leaklab.kernels.manifest.tables import MAX_CYCLES, ArgumentTable, ManifestTable, read_manifest
+from leaklab.kernels.manifest.tables import (
+    MAX_CYCLES,
+    SHARING_KEYS,
+    ArgumentTable,
+    ManifestTable,
+    read_manifest,
+)
 from leaklab.kernels.manifest.values import encoding_of, range_of, sharing_of, word_bytes_of
 
 SOURCE_SUFFIXES = (".c", ".S", ".s", ".o", ".a")
 
 _MAX_ARGUMENT_BYTES = 1 << 19
 
-_BUFFER_KEYS = {"bytes", "at", "pointer_at", "modulus", "range", "word_bytes"}
+_BUFFER_KEYS = {"bytes", "at", "pointer_at", "modulus", "signed", "range", "word_bytes"}
 _INPUT_KEYS = _BUFFER_KEYS | {"min_bytes", "max_bytes", "vary", "value", "in_place", "by_value"}
-_SHARING_KEYS = {"shares", "sharing", "encoding", "layout"}
 _KEYS_OF_ROLE = {
-    "secret": _INPUT_KEYS | _SHARING_KEYS,
-    "public": _INPUT_KEYS,
+    "secret": _INPUT_KEYS | SHARING_KEYS,
+    "public": _INPUT_KEYS | SHARING_KEYS,
     "random": _BUFFER_KEYS | {"by_value"},
-    "output": _BUFFER_KEYS | _SHARING_KEYS,
+    "output": _BUFFER_KEYS | SHARING_KEYS,
     "integer": {"value", "bytes", "at"},
     "struct": {"bytes", "pointer_at"},
 }
@@ -194,7 +199,7 @@ def _argument(table: ArgumentTable, numbers: _Numbers, may_be_empty: bool, path:
         return _integer(table, number)
 
     numbers.checked_size(name, number, 0 if may_be_empty or role in ("random", "public") else 1)
-    shares = (table.shares or numbers.shares) if role in ("secret", "output") else 1
+    shares = (table.shares or numbers.shares) if table.is_shared else 1
     word_bytes = word_bytes_of(table, number)
     sharing, within = sharing_of(table, word_bytes), range_of(table, word_bytes)
     argument = Argument(

@@ -11,6 +11,7 @@ from leaklab.kernels.manifest.kernel import Role, ShareLayout
 
 MAX_CYCLES = 20_000_000
 DECRYPT_SUFFIX = "-decrypt"
+SHARING_KEYS = {"shares", "sharing", "encoding", "layout"}
 
 _MAX_AEAD_BYTES = 0xFFFF  # aead.h passes each length in 16 bits
 GADGETS_TO_COMPARE = 6  # five ANDs in masked_is_zero, and the refresh in masked_unmask
@@ -31,6 +32,7 @@ class ArgumentTable(Table):
     sharing: str = "boolean"
     word_bytes: Literal[1, 2, 4, 8] | None = None
     modulus: Annotated[int, Field(ge=2)] | None = None
+    signed: bool = False
     range: Annotated[list[int], Field(min_length=2, max_length=2)] | None = None
     encoding: str | None = None
     layout: ShareLayout = "consecutive"
@@ -41,6 +43,11 @@ class ArgumentTable(Table):
     vary: bool | None = None
     value: int | str | None = None
     guessed: str | None = None
+
+    @property
+    def is_shared(self) -> bool:
+        """A public input is, once the manifest says how."""
+        return self.role in ("secret", "output") or bool(self.model_fields_set & SHARING_KEYS)
 
 
 class AeadTable(Table):

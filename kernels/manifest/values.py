@@ -60,13 +60,18 @@ def sharing_of(table: ArgumentTable, word_bytes: int) -> Sharing:
             f"'{table.name}' has an 'encoding', which does the sharing. Remove 'sharing' and "
             "'modulus'; 'range' says which values it takes."
         )
-    if table.modulus is None or table.role in ("public", "random"):
+    if table.signed and not (table.modulus and table.is_shared):
+        raise ValueError(
+            f"'{table.name}' is 'signed', which is for shares with a 'modulus'. For negative "
+            "values, give a 'range' in its place."
+        )
+    if table.modulus is None or not table.is_shared:
         return sharing
     if sharing is not ARITHMETIC:
         raise ValueError(f"'{table.name}' has a 'modulus': add sharing = \"arithmetic\".")
     if table.modulus == 1 << 8 * word_bytes:
         return sharing
-    return Modular(WordRange(0, table.modulus - 1, word_bytes, table.modulus))
+    return Modular(WordRange(0, table.modulus - 1, word_bytes, table.modulus), table.signed)
 
 
 def encoding_of(

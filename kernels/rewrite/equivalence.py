@@ -248,7 +248,7 @@ def _variation(
     contents = {address: bytes([byte]) for address, byte in call.constants.items()}
     for buffer in buffers:
         argument = buffer.argument
-        if argument.role == "public":
+        if argument.is_in_clear:
             contents[buffer.address] = argument.held or rng.randbytes(argument.size)
         elif (
             argument.integer is None

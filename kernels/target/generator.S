@@ -65,6 +65,12 @@
   finish
 
   function 4
+  lla ra, .Lwords
+  draw lw, a0
+  srli a0, a0, 1
+  finish
+
+  function 5
   add a1, a0, a1
   or ra, a0, a1
   andi ra, ra, 3

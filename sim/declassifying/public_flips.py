@@ -17,7 +17,7 @@ def are_public(pairs: Words, circuit: Circuit, image: Image) -> NDArray[np.bool_
     """For rows of two literals: whether their XOR is a declassified bit, up to public inputs."""
     assert image.substitution is not None
     buffers = image.layout.inputs
-    is_public = [buffer.argument.role == "public" for buffer in buffers]
+    is_public = [buffer.argument.is_in_clear for buffer in buffers]
     sizes = [8 * len(buffer.addresses) for buffer in buffers]
     public_inputs = set(np.flatnonzero(np.repeat(is_public, sizes)).tolist())
     recorded = circuit.outputs[len(circuit.outputs) - 32 * len(image.substitution.sites) :]

@@ -17,6 +17,7 @@ from leaklab.kernels.compile.image import Image
 from leaklab.kernels.execution.taint import track_taint
 from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.kernels.rewrite.library.linking import Linked
+from leaklab.kernels.rewrite.library.second_call import spoilt_inputs
 from leaklab.kernels.rewrite.repairs.caution import LeakSite
 from leaklab.kernels.rewrite.repairs.repairer import Repairer
 from leaklab.sim.checking.assessment import Assessment
@@ -236,7 +237,9 @@ class Rounds:
         )
         check = passed.checks[trial.name] = examination.run(target)
         if check.verdict is Verdict.INVALID and trial.is_twice and not trial.clears_outputs:
-            self._trials[self._trials.index(trial)] = replace(trial, clears_outputs=True)
+            spoilt = spoilt_inputs(target.image.layout, target.taint)
+            tidier = replace(trial, clears_outputs=True, spoilt=spoilt)
+            self._trials[self._trials.index(trial)] = tidier
             raise _Changed
         if check.verdict is Verdict.INVALID:
             return Failure(check, check.reason or "", ())

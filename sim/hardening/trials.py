@@ -20,6 +20,8 @@ class Trial:
     """The caller leaves shares everywhere. An entry in `support` has no guard against that."""
     clears_outputs: bool = False
     """For code that leaves part of an output as it was, or adds to it."""
+    spoilt: frozenset[str] = frozenset()
+    """The inputs that the first call leaves unusable."""
 
     @property
     def name(self) -> str:
@@ -28,7 +30,8 @@ class Trial:
     def link(self, library: Assembled, folder: Path) -> Linked:
         kernel, caller = self.kernel, []
         if self.is_twice:
-            kernel = called_twice(kernel, keeps_state=bool(library.link(kernel).image.writable))
+            keeps_state = bool(library.link(kernel).image.writable)
+            kernel = called_twice(kernel, self.spoilt, keeps_state=keeps_state)
             write = partial(
                 assemble_caller,
                 self.kernel.entry,

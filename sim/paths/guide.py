@@ -48,6 +48,14 @@ class Route:
     """After the start, at each site."""
     detours: tuple[bool, ...] = (False,)
     """For the visits to each site in turn, over and over: whether to go the other way."""
+    repeats: bool = True
+    """If not, the last of the detours stands for all later visits."""
+    seed: int = 0
+    """Of chance."""
+
+    def is_detour(self, visit: int) -> bool:
+        last = len(self.detours) - 1
+        return self.detours[visit % (last + 1) if self.repeats else min(visit, last)]
 
     @staticmethod
     def usual_on(path: Iterable[Decision]) -> "Route":
@@ -76,7 +84,7 @@ class Guide:
             [*(len(buffer.addresses) for buffer in layout.inputs), 1],
         )
         self._turns: dict[Site, int] = {}
-        self._visits, self._chance = Counter[Site](), random.Random(0)
+        self._visits, self._chance = Counter[Site](), random.Random(route.seed)
         self._condition_on: dict[int, PathCondition] = {}
         self._cycle, self._part = -1, 0
         self.decisions: list[Decision] = []
@@ -132,7 +140,7 @@ class Guide:
         elif len(self.decisions) < len(route.start):
             way = route.start[len(self.decisions)].way
         elif site in route.usual:
-            way = route.usual[site] ^ route.detours[self._visits[site] % len(route.detours)]
+            way = route.usual[site] ^ route.is_detour(self._visits[site])
         else:
             chances = [ways[way].condition.chance + 1e-9 for way in (0, 1)]
             (way,) = self._chance.choices((0, 1), chances)

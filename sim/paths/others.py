@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import replace
-from itertools import cycle
+from itertools import cycle, islice
 
 from leaklab._errors import InputError
 from leaklab._results.caveats import Caveat, CaveatKind
 from leaklab.sim.coverage import branch_lines
-from leaklab.sim.paths.guide import Decision, Route
+from leaklab.sim.paths.guide import Decision, Route, Site
 from leaklab.sim.target import Target, target_along
 
 Path = tuple[Decision, ...]
@@ -17,6 +17,7 @@ Path = tuple[Decision, ...]
 _ALTERNATING = ((True, False), (False, True))
 _TWICE, _OFTEN = (True, True, False), (*[True] * 16, False)
 _MOST_PATHS, _MOST_WITHOUT_SHARES = 64, 16
+_BY_CHANCE, _SPARE_CYCLES = 4, 20_000
 _REMEDY = "Test a smaller part, or fix that randomness for the test."
 
 
@@ -34,13 +35,9 @@ class OtherPaths:
             return
         covers_each_visit = True
         for detours in (*_ALTERNATING, _TWICE, _OFTEN):
-            if detours is _OFTEN and not self._moves_shares:
-                break
-            route = replace(self._route, detours=detours)
-            try:
-                other = target_along(self._target, route)
-            except InputError:  # so many rejections may well overrun a buffer of randomness
-                other = None
+            repeats = detours is not _OFTEN or self._moves_shares
+            route = replace(self._route, detours=detours, repeats=repeats)
+            other = self._along(route)
             if detours in _ALTERNATING:
                 covers_each_visit &= other is not None and _follows(other, route)
             if other and other.path not in self.tested:
@@ -49,6 +46,29 @@ class OtherPaths:
             yield from self._from(_forks(self._target.path), is_needed=True)
         yield from self._from(self._new(lambda step: (step.site, step.way)), is_needed=True)
         yield from self._from(self._new(lambda step: step), is_needed=self._moves_shares)
+        yield from self._combinations()
+
+    def _combinations(self) -> Iterator[Target]:
+        """One way may spoil a mask only together with another. Short code gets more of these."""
+        loops = _loops(self.tested)
+        forks = (  # `tested` grows meanwhile
+            replace(self._route, start=start)
+            for path in self.tested
+            for start in _forks(path)
+            if start[-1].site not in loops and not self._is_taken(start)
+        )
+        by_chance = (Route(seed=seed) for seed in range(_BY_CHANCE) if not self.are_all)
+        for routes in (forks, by_chance):
+            most = min(_MOST_WITHOUT_SHARES, 1 + _SPARE_CYCLES // len(self._target.timeline))
+            for route in islice(routes, most):
+                if (other := self._along(route)) and other.path not in self.tested:
+                    yield self._noted(other)
+
+    def _along(self, route: Route) -> Target | None:
+        try:
+            return target_along(self._target, route)
+        except InputError:  # many rejections may well overrun a buffer of randomness
+            return None
 
     def _from(self, starts: Iterable[Path], *, is_needed: bool) -> Iterator[Target]:
         for start in (start for start in starts if not self._is_taken(start)):
@@ -104,6 +124,13 @@ class OtherPaths:
 def _forks(path: Path) -> Iterator[Path]:
     """The starts of the paths that leave this one."""
     return ((*path[:number], step.other) for number, step in enumerate(path))
+
+
+def _loops(paths: list[Path]) -> set[Site]:
+    """The branches that some paths visit again and again, and others less often."""
+    visits = [Counter(step.site for step in path) for path in paths]
+    counts = {site: {seen[site] for seen in visits} for seen in visits for site in seen}
+    return {site for site, found in counts.items() if len(found - {0}) > 1}
 
 
 def _work_on_shares(target: Target) -> Counter[int]:

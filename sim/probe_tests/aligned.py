@@ -4,7 +4,7 @@ A trace lists only the words that change. So a bit's value is tested through its
 falls: no value's mean depends on the secret exactly if no such difference's does.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -18,9 +18,11 @@ from leaklab._batch import map_in_order, split
 from leaklab._random import covering_blocks, from_planes, lanes_of
 from leaklab._results.diagnostics import Leak
 from leaklab.core.timeline import Timeline
+from leaklab.kernels.isa.instructions import Kind
 from leaklab.sim.causes.origins import Origins, Suspect
 from leaklab.sim.circuit import Words
 from leaklab.sim.probe_tests.histories import histories
+from leaklab.sim.probe_tests.steering import Steering
 from leaklab.sim.probe_tests.steps import Steps, anchors_of, mixed, steps_in
 from leaklab.sim.probe_tests.visits import Visits
 from leaklab.sim.probes import Measure
@@ -37,6 +39,7 @@ _MOST_SITES_COUNTED = 4_000_000
 _SITES_AT_ONCE = 4096
 _VALUE = 1  # as a kind of test, after the flips
 _CYCLE, _WORD, _BEFORE, _AFTER = range(4)
+_BY_PATHS = "The sliced engine follows each way of a branch on what 'random_functions' give."
 
 
 class _Tested:
@@ -45,7 +48,9 @@ class _Tested:
     def __init__(self, target: Target, timeline: Timeline, anchors: Words) -> None:
         image, triggered = target.image, timeline.triggered()
         cycles = image.tested_cycles(triggered, may_end_early=True)
-        in_triggered = histories(image, timeline)[timeline.trigger[timeline.retires]]
+        steering = Steering(image, set(anchors.tolist()))
+        in_triggered = histories(image, timeline, steering)[timeline.trigger[timeline.retires]]
+        self.ways = steering.ways
         steps = steps_in(triggered, anchors, in_triggered)
         self.names = np.zeros(len(triggered), np.uint64)
         self.names[cycles] = steps.names[cycles]
@@ -77,6 +82,7 @@ class AlignedProbes:
         pilot = self._run(classes, 0, range(_PILOT_TRACES))
         self._anchors = anchors_of([timeline.triggered() for timeline, _ in pilot])
         self._visits: dict[str, Visits] = {}
+        self._ways: set[tuple[int, int]] = set()
 
     def count(self, classes: Classes) -> BitStatistics:
         """It takes more traces while shares are handled on a path that too few took."""
@@ -124,6 +130,7 @@ class AlignedProbes:
         for trace, (timeline, changes) in enumerate(self._run(classes, *work), traces.start):
             if (path := timeline.rows.tobytes()) not in paths:
                 paths[path] = _Tested(self._target, timeline, self._anchors), []
+                self._ways |= paths[path][0].ways
             tested, alike = paths[path]
             alike.append(trace)
             if len(tested.openings):
@@ -160,9 +167,23 @@ class AlignedProbes:
         if (rare := has_shares & (visits.counts.min(axis=1) < _FEWEST_VISITS)).any():
             return (
                 f"{self._place(steps.pcs[rare])} handles a share on a path that fewer than "
-                f"{_FEWEST_VISITS} traces of a class took, too few to see a leak. Use more traces."
+                f"{_FEWEST_VISITS} traces of a class took, too few to see a leak. Use more traces. "
+                f"{_BY_PATHS}"
             ), True
+        if (one_way := self._taken_one_way()).size:
+            return (
+                f"{self._place(one_way)} branches on randomness, and no trace went the other way, "
+                f"which may leak. Fix that randomness for the test. {_BY_PATHS}"
+            ), False
         return None, False
+
+    def _taken_one_way(self) -> Words:
+        """The branches on a path that the target follows are led one way on purpose."""
+        target, ways = self._target, Counter(pc for pc, _ in self._ways)
+        exempt = {decision.pc for decision in target.path}
+        exempt.update(*(seen.secret_timing for _, seen in target.executions()))
+        branches = (pc for pc in ways if target.image.instruction(pc).kind is Kind.BRANCH)
+        return np.array([pc for pc in branches if ways[pc] == 1 and pc not in exempt], np.uint32)
 
     def _place(self, pcs: Words) -> str:
         pc = int(pcs.min())

@@ -157,3 +157,12 @@ def test_faulty_encodings(tmp_path, split, join, message):
 def test_mistakes(tmp_path, keys, message):
     with pytest.raises(InputError, match=message):
         kernel_with(tmp_path, keys)
+
+
+def test_the_functions_may_be_methods(tmp_path):
+    manifest = write_form(tmp_path, "rotated")
+    plain, file = find_kernel(manifest).inputs[0].encoding, tmp_path / "sharings.py"
+    file.write_text(
+        file.read_text().replace("split(", "split(self, ").replace("join(", "join(self, ")
+    )
+    assert find_kernel(manifest).inputs[0].encoding == plain

@@ -9,8 +9,8 @@ from leaklab.kernels.manifest.catalogue import find_kernel
 from leaklab.sim.source import example_value
 from support.boards import SMALL_STACK, contents, exactly
 from support.engines import assert_engines_agree
-from support.forms import APART, FORMS, REFERENCE, SEPARATE, write_form
-from support.kernels import BUILDS, write_kernel
+from support.forms import APART, FORMS, MOD_Q, REFERENCE, SEPARATE, write_form
+from support.kernels import BUILDS, source_of, target_of, write_kernel
 from support.tiers import case, in_turns
 
 QUIET = "no-leak-detected"
@@ -69,6 +69,27 @@ def test_capture(tmp_path, name):
     batch = contents(tmp_path / "set.zarr")
     assert batch.inputs["x"].any()
     np.testing.assert_array_equal(batch.outputs["y"], batch.inputs["x"])
+
+
+def test_signed_shares_are_centred_and_may_leave_unreduced(tmp_path):
+    c = """void kernel(const short* x, short* y, int* is_centred) {
+      y[0] = x[0] - 8 * 3329; y[1] = x[1] + 3329;
+      *is_centred = (x[0] + 1664u < 3329) & (x[1] + 1664u < 3329); }"""
+    signed = f"{MOD_Q}\nsigned = true"
+    args = ("x", "secret", 2, signed), ("y", "output", 2, signed), ("ok", "output", 4, "shares = 1")
+    batch = source_of(target_of(write_kernel(tmp_path, c=c, args=args))).batch(range(20_000))
+    np.testing.assert_array_equal(batch.outputs["y"], batch.inputs["x"])
+    assert batch.outputs["ok"][:, 0].all()
+
+
+@pytest.mark.parametrize(("share", "verdict"), [("t1", QUIET), ("t2", "leak")])
+def test_a_share_of_a_public_input_is_a_mask_and_their_sum_is_none(tmp_path, share, verdict):
+    args = ("x", "secret", 4), ("n", "public", 4, "shares = 2"), ("y", "output", 4)
+    body = f"""lw t1, 0(a1); lw t2, 4(a1); xor t2, t2, t1; lw t3, 0(a0); xor t3, t3, {share}
+    lw t4, 4(a0); xor t3, t3, t4; sw t3, 0(a2); sw {share}, 4(a2)"""
+    manifest = write_kernel(tmp_path, body, args=args, reference=REFERENCE, model="values")
+    result = leaklab.check(manifest, traces=2000, jobs=1)
+    assert (result.verdict, result.proof) == (verdict, "proved" if verdict == QUIET else "leak")
 
 
 C_CALLS = """
@@ -133,6 +154,14 @@ def test_the_second_call_gets_fresh_randomness_and_its_pointer_back(tmp_path):
     body = "lw a1, 0(a0); addi t0, a1, 64; sw t0, 0(a0); lw t2, 4(a0); lw t0, 0(a1);"
     body += "lw t1, 4(a1); xor t0, t0, t2; xor t0, t0, t1; sw t0, 0(a1); sw t2, 4(a1)"
     manifest = write_kernel(tmp_path / "source", body, args=args, extra=SMALL_STACK)
+    result = leaklab.harden(manifest, output=tmp_path / "out", traces=2000, jobs=1)
+    assert [trial.proof for trial in result.tested] == ["proved", "proved"]
+
+
+def test_the_second_call_gets_an_input_that_the_first_has_wiped(tmp_path):
+    form = FORMS["modulus"]
+    body = f"{form.first}; {form.second}; sw zero, 0(a0); sw zero, 4(a0)"
+    manifest = write_kernel(tmp_path / "source", body, args=form.args, reference=REFERENCE)
     result = leaklab.harden(manifest, output=tmp_path / "out", traces=2000, jobs=1)
     assert [trial.proof for trial in result.tested] == ["proved", "proved"]
 

@@ -122,7 +122,7 @@ def test_link_time_optimisation(tmp_path, name):
 @pytest.mark.parametrize("name", ["gcc", pytest.param("clang", marks=needs_clang)])
 def test_the_labs_generator_wins_over_link_time_optimisation_and_libc(tmp_path, name):
     extra = f'compiler = "{name}"\ncflags = ["-flto"]\n'
-    extra += 'random_functions = { own = "uint32", rand = "uint32" }'
+    extra += 'random_functions = { own = "uint32", rand = "uint31" }'
     before = "uint32_t own(void) { return 4; }"
     kernel = in_c(tmp_path, "y[0] = own(), y[1] = rand();", before, extra=extra)
     assert leaklab.run(kernel, inputs=X).random_bits == 64

@@ -1,15 +1,17 @@
 """The prover on residues and ranges, against a list of all their sharings."""
 
 import itertools
+import operator
 import random
 from collections import Counter, defaultdict
 from fractions import Fraction
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from leaklab._ranges import WordRange
-from leaklab.kernels.sharing import Modular
+from leaklab.kernels.sharing import Modular, bits_of
 from leaklab.sim.prover.decisions import LEAK, PROVED
 from leaklab.sim.prover.limits import Limits
 from leaklab.sim.prover.observations import Observations
@@ -115,3 +117,17 @@ def test_second_order(shares, leaks):
     outcome = Search(problem, None, stored, Limits(600, 4)).run(seen, 2)
     assert len(outcome.singles.having(PROVED)) == len(seen)
     assert (outcome.count(LEAK) > 0, outcome.all_pairs_seen) == (leaks, not leaks)
+
+
+@pytest.mark.parametrize("modulus", [5, 8, 251])
+def test_the_gates_of_signed_shares_match_the_engines_shares(modulus):
+    sharing = Modular(WordRange(0, modulus - 1, 1, modulus), is_signed=True)
+    value, uniform = np.indices((modulus, modulus), np.uint8).reshape(2, -1)
+    gates = SimpleNamespace(and_=operator.and_, xor=operator.xor)
+    bits = [[word >> bit & 1 for bit in range(8)] for word in (value, uniform)]
+    mask = sharing.draw(uniform)
+    shares = np.array([sharing.split(value, [mask]), mask])
+    assert np.abs(shares.view(np.int8)).max() == modulus // 2
+    for row, expected in list(enumerate(shares.T.tolist()))[:: 1 + modulus // 8]:
+        first, second = ([int(bit[row]) for bit in word] for word in bits)
+        assert sharing.circuit(gates, first, [second]) == [bits_of(word, 8) for word in expected]

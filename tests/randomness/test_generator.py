@@ -288,5 +288,50 @@ def test_a_library_reads_the_register_as_often_as_its_sources(tmp_path):
     )
     result = leaklab.harden(kernel, output=tmp_path / "out", traces=10_000, jobs=1)
     assert (result.check.proof, result.check.random_bits) == ("proved", 64)
-    with pytest.raises(leaklab.InputError, match="the board has none"):
-        leaklab.firmware(kernel, output=tmp_path / "firmware")
+
+
+@pytest.mark.parametrize(
+    ("address", "options", "message"),
+    [(0x50060808, {"stock": True}, "has none"), (0x80001004, {}, "peripherals")],
+)
+def test_a_register_that_a_board_cannot_play_is_refused(tmp_path, address, options, message):
+    extra = f"random_register = {{ data = {address} }}"
+    kernel = refresh(tmp_path, f"*(volatile uint32_t*){address}", extra=extra)
+    with pytest.raises(leaklab.InputError, match=message):
+        leaklab.firmware(kernel, output=tmp_path / "firmware", **options)
+
+
+@pytest.mark.parametrize(
+    ("declared", "draw", "kind", "message"),
+    [
+        ("uint8_t own(void)", "own()", "uint32", "8-bit result"),
+        ("_Bool own(void)", "own()", "uint8", "1-bit result"),
+        ("uint64_t own(void)", "own() >> 32", "uint32", "64-bit result"),
+        ("int16_t own(void)", "own()", "uint16", "signed"),
+        ("int own(void*, void*, int)", "own(y, y, 4)", "buffer", "a pointer and a length"),
+    ],
+)
+def test_a_kind_must_fit_the_functions_type(tmp_path, declared, draw, kind, message):
+    extra = f'random_functions = {{ own = "{kind}" }}'
+    with pytest.raises(leaklab.InputError, match=message):
+        check(refresh(tmp_path, draw, before=f"{declared};", extra=extra))
+
+
+@pytest.mark.parametrize(("kept", "verdict"), [("~0u", "leak"), ("~0u >> 1", "no-leak-detected")])
+def test_the_c_librarys_rand_leaves_the_top_bit_unmasked(tmp_path, kept, verdict):
+    c = f"""int rand(void); void kernel(const uint32_t* x, uint32_t* y) {{
+      volatile uint32_t t = (x[0] & {kept}) ^ (y[1] = rand()); y[0] = t ^ (x[1] & {kept}); }}"""
+
+    def kernel(kind):
+        extra = f'random_functions = {{ rand = "{kind}" }}'
+        return write_kernel(tmp_path, c=HEADER + c, args=ARGS, extra=extra, model="values")
+
+    with pytest.raises(leaklab.InputError, match="never sets the top bit"):
+        check(kernel("uint32"))
+    assert check(kernel("uint31")).verdict == verdict
+
+
+@pytest.mark.parametrize("access", ["sw zero, 0(t0)", "lw t1, 12(t0)"])
+def test_the_rest_of_a_generators_peripheral_is_explained(tmp_path, access):
+    with pytest.raises(leaklab.InputError, match="can only be read, at 'data' and 'status'"):
+        check(calling(tmp_path, f"li t0, 0x50060800; {access}", extra=REGISTER))

@@ -22,6 +22,7 @@ static uint32_t below(uint32_t bound) {
   return r;
 }
 """
+MASKED_BY_A0 = "lw s2, 0(s0); xor s2, s2, a0; lw s3, 4(s0); xor s2, s2, s3"
 UNMASK = "lw s2, 0(s0); lw s3, 4(s0); xor s2, s2, s3; li s2, 0; li s3, 0"
 
 
@@ -130,6 +131,26 @@ def test_a_leak_on_a_rejecting_path_alone_is_found(tmp_path, accept, only, optio
         assert check(kernel("sound", "nop")).verdict == "no-leak-detected"
 
 
+COIN = "call rand8; andi a0, a0, 1"
+GIVING_UP = f"li t4, 5; 1: {COIN}; bnez a0, 2f; addi t4, t4, -1; bnez t4, 1b; 2: snez t4, t4"
+
+
+@pytest.mark.parametrize(
+    "keeps_mask",
+    [
+        GIVING_UP,
+        *(
+            f"li t4, 0; {COIN}; beqz a0, 1f; li t4, 1; 1: {COIN}; {second} a0, 2f; li t4, 1; 2: nop"
+            for second in ("beqz", "bnez")
+        ),
+    ],
+    ids=["five rejections", "two like ways", "two unlike ways"],
+)
+def test_a_mask_that_only_several_ways_together_spoil_is_found(tmp_path, keeps_mask):
+    body = f"{keeps_mask}\ncall rand32; neg t4, t4; and a0, a0, t4\n{MASKED_BY_A0}\n{CLEAN}"
+    assert check(calling(tmp_path, body, model="values")).verdict == "leak"
+
+
 def on_rejection(folder, flaw):
     return calling(
         folder, REJECTING.format(accept=RARELY, only="", flaw=flaw) + CLEAN, model="values"
@@ -156,9 +177,6 @@ def test_a_trap_on_a_rejecting_path_names_the_branch(tmp_path):
         check(on_rejection(tmp_path, "lw zero, 0(zero)"))
 
 
-MASKED_BY_A0 = "lw s2, 0(s0); xor s2, s2, a0; lw s3, 4(s0); xor s2, s2, s3"
-
-
 @pytest.mark.parametrize(
     ("branch", "proof"),
     [
@@ -181,6 +199,26 @@ def test_a_mask_that_steers_a_branch_is_not_taken_for_uniform(tmp_path, branch, 
 def test_verilator_too_tells_the_ways_that_a_mask_has_decided(tmp_path, between, verdict):
     branch = f"call rand32; andi t0, a0, 1; beqz t0, 1f; nop; 1: {between}"
     kernel = calling(tmp_path, f"{branch}\n{MASKED_BY_A0}\n{CLEAN}", model="values")
+    assert check(kernel, engine="verilator", traces=300, fixed_inputs=1).verdict == verdict
+
+
+COUNTING = "call rand32; andi t0, a0, 1; addi t0, t0, 1; 1: addi t0, t0, -1; bnez t0, 1b"
+CHOOSING = "call rand8; andi t0, a0, 1; li s3, 0; beqz t0, 1f; li s3, 1; 1: call rand32"
+
+
+@pytest.mark.parametrize(
+    ("steering", "verdict"),
+    [
+        (COUNTING, "leak"),
+        case(f"{COUNTING}; call rand32", "no-leak-detected", long=True),
+        (f"{CHOOSING}; slli a0, a0, 1; or a0, a0, s3", "leak"),
+        case(CHOOSING, "no-leak-detected", long=True),
+        ("call rand32; mv t0, a0; call rand32; bnez t0, 1f; li a0, 0; 1: nop", "invalid"),
+    ],
+    ids=["a count", "of another word", "a chosen constant", "unused", "a way that none takes"],
+)
+def test_verilator_passes_no_mask_that_the_path_gives_away(tmp_path, steering, verdict):
+    kernel = calling(tmp_path, f"{steering}\n{MASKED_BY_A0}\n{CLEAN}", model="values")
     assert check(kernel, engine="verilator", traces=300, fixed_inputs=1).verdict == verdict
 
 

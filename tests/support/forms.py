@@ -65,6 +65,7 @@ def _numbers(count):
 
 FORMS = {
     "modulus": _copy(x=MOD_Q),
+    "signed": _copy(x=f"{MOD_Q}\nsigned = true"),
     "range": _copy(x="range = [-2, 2]\nword_bytes = 2"),
     "range-modulus": _copy(x=f"{MOD_Q}\nrange = [-3, 3]", y=MOD_Q),
     "interleaved": _copy(
@@ -104,6 +105,11 @@ FORMS = {
         "lbu t1, 1(a0); lw a1, 16(a0); add a2, a1, t1; lw t2, 12(a0);"
         "lw t0, 4(a0); xor t0, t0, t2; sw t0, 0(a1)",
         "lw t0, 8(a0); xor t0, t0, t2; sw t0, 0(a2)",
+    ),
+    "shared-public": Form(
+        (("x", "secret", 4), ("y", "output", 4), ("n", "public", 4, SEPARATE)),
+        "lw t1, 0(a2); lw t2, 0(a3); xor t2, t2, t1; lw t0, 0(a0); xor t0, t0, t2; sw t0, 0(a1)",
+        "lw t0, 4(a0); xor t0, t0, t2; sw t0, 4(a1)",
     ),
     # The pair is aligned on the stack, which leaves a gap before it.
     "many": Form(

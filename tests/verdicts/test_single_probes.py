@@ -137,9 +137,11 @@ def test_a_rare_path_is_not_diluted_once_the_paths_join(tmp_path, between, verdi
 
 @pytest.mark.parametrize("engine", ["sliced", "verilator"])
 def test_rejection_of_a_zero_mask_survives_the_masks_off_control(tmp_path, engine):
-    assert check(
+    result = check(
         tmp_path, "mv t6, a1; 1: lw t5, 0(t6); addi t6, t6, 4; beqz t5, 1b\n", engine=engine
     )
+    assert [control.verdict for control in result.controls.values()] == ["leak", "no-leak-detected"]
+    assert result if engine == "sliced" else "no trace went the other way" in result.reason
 
 
 @pytest.mark.parametrize(

@@ -180,7 +180,7 @@ def _with_bytes(word: Word, argument: Argument, indices: list[int | None]) -> Wo
         return word
     if argument.role == "output":
         return word._replace(stale=word.stale | mask)
-    if argument.role == "public":
+    if argument.is_in_clear:
         value = argument.held or picked(_arbitrary(argument, argument.size), argument.within)
         return word.written(sum(value[index] << shift for shift, index in lanes.items()), mask)
     if argument.role == "random" and not argument.within:  # there may be very much of it
@@ -202,6 +202,8 @@ def _in_all_calls(argument: Argument) -> Rows:
     secrets = random_values(derive_key(0, argument.name), range(1), size, argument.within).copy()
     for number, byte in enumerate((b"\0", b"\xff")):
         secrets[number] = np.frombuffer(picked(byte * size, argument.within), np.uint8)
+    if argument.role == "public":
+        secrets[:] = secrets[-1]
     if argument.held is not None:
         secrets[:] = np.frombuffer(argument.held, np.uint8)
     values = secrets[by_class(np.arange(CLASSES, dtype=np.uint32))]

@@ -8,6 +8,7 @@ from pathlib import Path
 from leaklab.kernels.compile.call import Parameter
 from leaklab.kernels.compile.compiler import assemble
 from leaklab.kernels.compile.layout import Layout, lay_out
+from leaklab.kernels.execution.taint import TaintRecord, lanes_of
 from leaklab.kernels.isa.instructions import REGISTER_NAMES
 from leaklab.kernels.manifest.kernel import Argument, Kernel, Passing, occupied
 from leaklab.kernels.rewrite.library.flow import ARGUMENTS, SAVED, TEMPORARIES
@@ -17,12 +18,12 @@ _FRAME, _MOST_STACK_WORDS, _MOST_OUTPUT_WORDS = 32, 128, 64
 _CYCLES_TO_COPY = 30
 
 
-def called_twice(kernel: Kernel, *, keeps_state: bool) -> Kernel:
+def called_twice(kernel: Kernel, spoilt: frozenset[str], *, keeps_state: bool) -> Kernel:
     """The second call has fresh randomness, and works on whatever the first one has changed.
 
-    An input that an output has replaced is given anew.
+    An input that is `spoilt`, or that an output has replaced, is given anew.
     """
-    replaced = _under_outputs(kernel)
+    replaced = _under_outputs(kernel) | spoilt
     arguments = tuple(
         replace(argument, size=2 * _whole_words(argument.size))
         if _is_doubled(argument)
@@ -85,6 +86,14 @@ def assemble_caller(
     body = "".join(f"  nop\n  {line}\n" for line in lines)
     source.write_text(f'  .section .text.{_ENTRY}, "ax"\n  .globl {_ENTRY}\n{_ENTRY}:\n{body}')
     return assemble(source, folder / "caller.o")
+
+
+def spoilt_inputs(layout: Layout, taint: TaintRecord) -> frozenset[str]:
+    """Those that the code wipes or uses as scratch space."""
+    stores = (access for access in taint.accesses if access.is_store)
+    written = {address for store in stores for address in lanes_of(store.word, store.byte_enables)}
+    inputs = (b for b in layout.inputs if b.argument.is_input and not b.argument.in_place)
+    return frozenset(b.argument.name for b in inputs if not written.isdisjoint(b.addresses))
 
 
 def _under_outputs(kernel: Kernel) -> set[str]:

@@ -97,7 +97,7 @@ def _meetings(taint: TaintRecord, layout: Layout) -> Iterator[tuple[int, _Conten
     memory: dict[int, _Content | None] = {
         address: _Content(_HOST, address & ~3, 0)
         for buffer in layout.inputs
-        if buffer.argument.role != "public"
+        if not buffer.argument.is_in_clear
         for address in buffer.addresses
     }
     memory |= {at: _Content(_HOST, at & ~3, 0) for at in taint.fresh_addresses}
