@@ -96,7 +96,7 @@ def _misfit(prototype: Prototype, kind: FunctionKind) -> str | None:
         1 if result.name == "_Bool" else 8 * result.size,
     )
     if bits > declared or (declared > 32 and bits != declared):
-        return f"has a {declared}-bit result"
+        return f"has a result of {declared} bits" if declared != 1 else "returns one bit"
     return "returns a signed number" if result.is_signed and bits == declared < 32 else None
 
 

@@ -23,7 +23,9 @@ def word_bytes_of(table: ArgumentTable, size: int) -> int:
         return 0
     if table.max_bytes is not None and not table.word_bytes:
         raise ValueError(f"'{table.name}' is shared in words, at any length: add 'word_bytes'.")
-    if table.range and size > 2 and not table.word_bytes:
+    # Taken for 32-bit words, every other 16-bit coefficient would be zero, and could not leak.
+    may_be_narrow = table.range or (table.modulus and table.modulus <= 1 << 16)
+    if may_be_narrow and size > 2 and not table.word_bytes:
         raise ValueError(f"'{table.name}' needs 'word_bytes': the size of each number in it.")
     word_bytes = table.word_bytes or (size if size in (1, 2) else 4)
     if has_values and size % word_bytes:

@@ -3,6 +3,7 @@
 import hashlib
 import struct
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ import leaklab
 from leaklab import _tools
 from leaklab._random import BLOCK, to_planes
 from leaklab._tools import RISCV_GCC
-from leaklab.capture import rig
+from leaklab.capture import boot, rig
 from leaklab.capture.bench import Bench
 from leaklab.capture.board_inputs import BoardInputs
 from leaklab.capture.failures import AttemptError
@@ -301,6 +302,13 @@ def test_the_wrong_core_is_refused_even_for_plain_code(gadget):
         leaklab.InputError, match="holds the area core, and this build needs the base"
     ):
         Board(gadget, machine=machine)
+
+
+def test_a_bitstream_without_the_random_register_is_refused():
+    link = SimpleNamespace(write=lambda _data: None, read=lambda _size: b"LB\1\0")
+    firmware = SimpleNamespace(register_pool=range(4))
+    with pytest.raises(leaklab.InputError, match="too old to play a 'random_register'"):
+        boot.load(link, firmware, find_build("plain").core, 1e6)
 
 
 def test_a_trap_on_the_board_is_reported_and_survived(tmp_path):

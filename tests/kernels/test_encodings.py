@@ -144,7 +144,7 @@ def test_faulty_encodings(tmp_path, split, join, message):
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
-        ("modulus = 3329", 'add sharing = "arithmetic"'),
+        ("modulus = 3329\nword_bytes = 2", 'add sharing = "arithmetic"'),
         (MOD_Q.replace("= 2", "= 1"), "does not fit 1-byte words"),
         (f"{MOD_Q}\nrange = [0, 3329]", "at most 3,329 values"),
         ("range = [2, -2]\nword_bytes = 1", "lowest value and then a higher"),

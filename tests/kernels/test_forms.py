@@ -184,6 +184,8 @@ STRUCT = ("context", "struct", 16)
         ('at = "context-4"', [STRUCT], "must name a struct argument or a global"),
         ('at = ["context"]\nlayout = "separate"', [STRUCT], "each of its 2 shares"),
         ("at = []", [], "is empty"),
+        ('sharing = "arithmetic"\nmodulus = 3329', [], "needs 'word_bytes'"),
+        ("signed = true", [], "for shares with a 'modulus'"),
         ('pointer_at = "context+2"', [STRUCT], "multiple of 4"),
         ("", [("loop", "struct", 4, 'pointer_at = "loop"')], "no parameter or global"),
         ('at = "return"', [], "must be an output"),

@@ -304,9 +304,9 @@ def test_a_register_that_a_board_cannot_play_is_refused(tmp_path, address, optio
 @pytest.mark.parametrize(
     ("declared", "draw", "kind", "message"),
     [
-        ("uint8_t own(void)", "own()", "uint32", "8-bit result"),
-        ("_Bool own(void)", "own()", "uint8", "1-bit result"),
-        ("uint64_t own(void)", "own() >> 32", "uint32", "64-bit result"),
+        ("uint8_t own(void)", "own()", "uint32", "of 8 bits"),
+        ("_Bool own(void)", "own()", "uint8", "one bit"),
+        ("uint64_t own(void)", "own() >> 32", "uint32", "of 64 bits"),
         ("int16_t own(void)", "own()", "uint16", "signed"),
         ("int own(void*, void*, int)", "own(y, y, 4)", "buffer", "a pointer and a length"),
     ],
