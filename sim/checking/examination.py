@@ -157,15 +157,19 @@ class Examination:
         self, paths: OtherPaths, values: Values, found: _Gathered, look_at: Callable[..., None]
     ) -> None:
         for other in () if found.leaks else paths:
-            if not self._with_t_test(other, values, found, look_at):
+            if other.path == paths.may_give_up:  # so its outputs say nothing
+                look_at(other, values, may_test=True)
+            else:
+                self._with_t_test(other, values, found, look_at)
+            if found.leaks or any(trial.problem for trial in found.trials[-1:]):
                 return
         if paths.gap:
             found.trials.append(Trial(fewest_traces=0, problem=paths.gap))
 
     def _with_t_test(
         self, other: Target, values: Values, found: _Gathered, look_at: Callable[..., None]
-    ) -> bool:
-        """For a path's outputs, and the orders that no probe shows. Returns whether all is well."""
+    ) -> None:
+        """For a path's outputs, and the orders that no probe shows."""
         require_fit_to_declassify(other)
         assessment = replace(self.assessment, checkpoints=None, cluster=None)
         traces, held = assessment.length(other), assessment.design.held
@@ -179,7 +183,6 @@ class Examination:
         found.leaks += (_found_at(leak, values) for leak in test.leaks)
         if not test.measured.has_wrong_output:
             look_at(other, values, may_test=not found.leaks)
-        return not (found.leaks or problem)
 
     def _look_at(
         self,

@@ -27,6 +27,8 @@ class OtherPaths:
         self._moves_shares = False
         """Whether the paths differ in how often they handle shares."""
         self.tested: list[Path] = [target.path]
+        self.may_give_up: Path | None = None
+        """It has so many rejections that right code may end there with an error."""
         self.gap: str | None = None
         """Which way had to be tested, and could not be."""
 
@@ -41,6 +43,7 @@ class OtherPaths:
             if detours in _ALTERNATING:
                 covers_each_visit &= other is not None and _follows(other, route)
             if other and other.path not in self.tested:
+                self.may_give_up = None if repeats else other.path
                 yield self._noted(other)
         if not covers_each_visit:
             yield from self._from(_forks(self._target.path), is_needed=True)

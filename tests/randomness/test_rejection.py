@@ -151,6 +151,11 @@ def test_a_mask_that_only_several_ways_together_spoil_is_found(tmp_path, keeps_m
     assert check(calling(tmp_path, body, model="values")).verdict == "leak"
 
 
+def test_code_may_give_up_after_many_rejections(tmp_path):
+    body = f"{GIVING_UP.replace('li t4, 5', 'li t4, 12')}; beqz t4, 3f\n{CLEAN}\n3: nop"
+    assert check(calling(tmp_path, body, model="values")).verdict == "no-leak-detected"
+
+
 def on_rejection(folder, flaw):
     return calling(
         folder, REJECTING.format(accept=RARELY, only="", flaw=flaw) + CLEAN, model="values"
