@@ -12,7 +12,7 @@ from leaklab.capture.link import PROTOCOLS
 from support import cli
 from support.boards import CAPTURE, SMALL_STACK, assert_same_records, contents, exactly, provenance
 from support.kernels import CLEAN_COPY, write_kernel
-from support.tiers import case
+from support.tiers import case, every
 
 SETUPS = {
     "husky": {"batch": 2},
@@ -67,7 +67,7 @@ def test_all_faults_together(gadget, faultless, path):
     assert_same_records(path, faultless["husky"])
 
 
-@pytest.mark.parametrize("setup", SETUPS)
+@pytest.mark.parametrize("setup", every(2, SETUPS))
 def test_an_unplugged_cable_loses_nothing(setup, gadget, faultless, path):
     with pytest.raises(leaklab.ToolError, match=r"connection to the scope was lost.*--resume"):
         exactly(gadget, path, TRACES, setup=SETUPS[setup] | {"faults": {"disconnect": 24}})

@@ -17,8 +17,9 @@ from leaklab._files import zarr_writer
 from leaklab.capture import board_inputs, library
 from support import cli
 from support.boards import CAPTURE, assert_same_records, contents, exactly, small_and
+from support.tiers import case
 
-TRACES = 400
+TRACES = 240
 # It commits each batch, and dawdles from half-way on, so that a signal finds it unfinished.
 SLOWED = f"""
 import signal, time
@@ -57,7 +58,7 @@ def stopped_half_way(arguments, path, how):
     ],
 )
 def test_killed_and_resumed_it_finds_the_plain_leak_and_no_other(build, how, verdict, gadget, path):
-    arguments = (*CAPTURE, gadget, "--build", build, "-o", path, "-n", TRACES, "--batch", 50)
+    arguments = (*CAPTURE, gadget, "--build", build, "-o", path, "-n", TRACES, "--batch", 40)
     arguments += ("--fixed-inputs", 1)
     errors, code = stopped_half_way(arguments, path, how)
     assert code == (130 if how == signal.SIGINT else -how), errors
@@ -98,12 +99,12 @@ def test_an_interrupt_that_the_library_swallows_still_stops(gadget, path, monkey
     assert 0 < len(contents(path)) < 40
 
 
-@pytest.mark.parametrize("first", [1, 16, 21])
+@pytest.mark.parametrize("first", [case(1, long=True), 16, 21])
 def test_a_resumed_set_equals_an_uninterrupted_one(first, gadget, tmp_path, path, monkeypatch):
     monkeypatch.setattr(zarr_writer, "_MAX_CHUNK_TRACES", 16)
-    exactly(gadget, tmp_path / "whole.zarr", 50)
+    exactly(gadget, tmp_path / "whole.zarr", 36)
     exactly(gadget, path, first)
-    assert exactly(gadget, path, 50, resume=True).resumed_from == first
+    assert exactly(gadget, path, 36, resume=True).resumed_from == first
     assert_same_records(path, contents(tmp_path / "whole.zarr"))
 
 

@@ -46,7 +46,7 @@ def test_fips_197(build, shares, engine):
 
 
 def test_compare(tmp_path):
-    """Under one model, whose circuits `make campaign` has left in the cache."""
+    """Under one model, and without the proofs."""
     page, kernel = tmp_path / "aes.html", shutil.copytree(AES.folder, tmp_path / "aes128")
     (kernel / "kernel.toml").write_text(f'model = "overwrite"\n{AES.manifest.read_text()}')
     outcome = command("compare", kernel, "-n", "20k", "--no-prove", "-o", page, "--json")
@@ -74,3 +74,11 @@ def test_the_plots_of_compare(tmp_path):
     leaklab.compare("aes128", traces=20_000, prove=False, output=tmp_path)
     for name in ("builds", "plain", "masks-off"):
         assert (tmp_path / f"t-{name}.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("build", BUILDS)
+def test_the_whole_check(build):
+    """`make campaign` has one of these."""
+    result = leaklab.check("aes128", build, model="overwrite", traces=20_000)
+    assert result.verdict == ("leak" if build == "plain" else "no-leak-detected")

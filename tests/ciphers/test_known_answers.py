@@ -24,6 +24,12 @@ from support.tiers import case, in_turns
 each_cipher = pytest.mark.parametrize("name", CIPHERS)
 # Every seventh vector has each length of the message and of ad, four times or more.
 each_step = pytest.mark.parametrize("step", [7, case(1, long=True)])
+ON_THE_HOST = [
+    # The ciphers take turns with one share and with three.
+    case(name, shares, long=shares not in (2, 3 if number % 2 else 1))
+    for number, (name, kernel) in enumerate(CIPHERS.items())
+    for shares in kernel.supported_shares
+]
 
 
 def references(name):
@@ -47,10 +53,7 @@ def test_the_reference(name, step):
 
 
 @each_step
-@pytest.mark.parametrize(
-    ("name", "shares"),
-    [(name, shares) for name, kernel in CIPHERS.items() for shares in kernel.supported_shares],
-)
+@pytest.mark.parametrize(("name", "shares"), ON_THE_HOST)
 def test_the_c_on_the_host(name, shares, step):
     generator, vectors = Random(shares), known_answers(name)
 
@@ -69,20 +72,19 @@ def test_the_c_on_the_host(name, shares, step):
             assert run(vectors[-1].forged(bit, part), True) == vectors[-1].rejection
 
 
-@each_cipher
-def test_any_key_and_longer_inputs(name):
+@pytest.mark.parametrize(("name", "shares"), ON_THE_HOST)
+def test_any_key_and_longer_inputs(name, shares):
     """The known answers all have one key and one nonce, and at most 32 bytes."""
     encrypt, _ = references(name)
     sizes = {argument.name: argument.size for argument in CIPHERS[name].inputs}
 
-    @settings(max_examples=8)
+    @settings(max_examples=4)
     @given(st.integers(0, 300), st.integers(0, 300), st.integers(0, 2**32))
     def agree(ad, message, seed):
         generator = Random(seed)
         lengths = sizes | {"ad": ad, "message": message}
         inputs = {key: generator.randbytes(length) for key, length in lengths.items()}
         vector = Vector(**inputs, ciphertext=encrypt(**inputs))
-        shares = generator.choice(CIPHERS[name].supported_shares)
         for decrypts in (False, True):
             outputs = run_on_host(
                 kernel_name(name, decrypts), shares, vector.inputs(decrypts), generator

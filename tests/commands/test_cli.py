@@ -12,6 +12,7 @@ import typer
 
 import leaklab as api
 from leaklab._cli.main import app
+from leaklab.reports.paper.figures import layout
 from support.cli import leaklab, leaklab_process
 from support.kernels import BUILDS, CLEAN_COPY, MASKED_AND, source_of, target_of, write_kernel
 
@@ -51,13 +52,21 @@ def test_an_infinite_t_is_a_number_in_json():
     assert dataclasses.replace(result, max_t=np.inf).to_json()["max_t"] == 1e9
 
 
-def test_compare_prints_a_table(tmp_path):
+def test_compare_prints_a_table(tmp_path, monkeypatch):
+    def save_one(charts, paths, *sizes, **options):
+        """tests/reports/test_figures.py draws the others."""
+        if paths[0].name == "t-builds.png":
+            save(charts, paths, *sizes, **options)
+
+    save = layout.save
+    monkeypatch.setattr(layout, "save", save_one)
     outcome = leaklab("compare", MASKED_AND, "-n", "5000", "-o", tmp_path / "new folder")
     rows = {line.split()[0]: line for line in outcome.out.splitlines() if line}
     assert outcome.code == 0
     for heading in ("Verdict", "Max |t|", "Traces to detection", "Cycles", "Code bytes"):
         assert heading in rows["Build"]
     assert [rows[build].split()[1] for build in BUILDS] == ["leak", *["no-leak-detected"] * 3]
+    assert (tmp_path / "new folder/t-builds.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_an_invalid_comparison_exits_with_3(tmp_path):
@@ -219,11 +228,12 @@ def test_a_command_has_the_parameters_and_defaults_of_its_function(name):
     ours = {
         parameter.name: parameter for parameter in typer.main.get_command(app).commands[name].params
     }
-    assert ours.keys() - {"as_json", "second"} == theirs.keys()
+    assert ours.keys() - {"as_json", "second", "more"} == theirs.keys()
     # From Python, a function writes nothing unless it is told where.
     for key in theirs.keys() - {"output"}:
         assert ours[key].required == (theirs[key] is inspect.Parameter.empty), key
-        assert ours[key].required or ours[key].default == theirs[key], key
+        default = None if theirs[key] == () else theirs[key]
+        assert ours[key].required or ours[key].default == default, key
 
     shown = leaklab(name, "--help").out
     flags = (flag for option in ours.values() for flag in option.opts if flag.startswith("-"))

@@ -11,6 +11,7 @@ from leaklab.sim.models import find_model
 from support.engines import assert_engines_agree
 from support.kernels import CLEAN_COPY, MASKED_AND, source_of, target_of, write_kernel
 from support.programs import PROGRAM_ARGS, random_program
+from support.tiers import case
 
 # Both shares sit in registers, and were loaded without meeting.
 LOAD_SHARES = "lw t3, 0(a0); nop; lw t5, 0(a1); nop; lw t4, 4(a0); nop; lw zero, 4(a1); nop"
@@ -18,8 +19,10 @@ SPACED_COPY = CLEAN_COPY.replace("\n", "\nnop\n")
 
 
 # benchmarks/results_models.py compares the other cores, whose models take too long to build here.
+# Without the long case, test_identity.py holds `gates` to samples on which both engines agreed.
 @pytest.mark.parametrize(
-    ("model", "build"), [("datapath", "plain"), ("datapath", "ise-latency"), ("gates", "plain")]
+    ("model", "build"),
+    [("datapath", "plain"), ("datapath", "ise-latency"), case("gates", "plain", long=True)],
 )
 def test_the_engines_agree(tmp_path, model, build):
     for seed in (0, 1):

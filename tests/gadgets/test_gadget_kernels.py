@@ -9,6 +9,7 @@ from support.tiers import case, in_turns
 
 GADGETS = [name for name in built_in_manifests() if name.startswith("gadget-")]
 ISE_BUILDS = ("ise-area", "ise-latency")
+SLOW = ("gadget-a2b", "gadget-b2a", "gadget-add-two", "gadget-less-than")
 WORD, LARGER = "feffffff", "ffffffff"
 
 
@@ -21,7 +22,6 @@ def verdict(name, build, **options):
 
 @pytest.mark.parametrize(("name", "build"), in_turns(GADGETS, ISE_BUILDS, first=1))
 def test_two_shares_are_quiet_only_with_the_extension(name, build):
-    """The next test has each gadget on the other build."""
     assert verdict(name, "plain", traces=2_000) == "leak"
     assert verdict(name, build, traces=20_000) == "no-leak-detected"
     assert leaklab.prove(name, build, model="overwrite", probe="word").verdict == "proved"
@@ -30,8 +30,8 @@ def test_two_shares_are_quiet_only_with_the_extension(name, build):
 @pytest.mark.parametrize(
     ("name", "build"),
     [
-        *in_turns([name for name in GADGETS if name != "gadget-b2a"], ISE_BUILDS),
-        *(case("gadget-b2a", build, long=True) for build in ISE_BUILDS),
+        *in_turns([name for name in GADGETS if name not in SLOW], ISE_BUILDS),
+        *(case(name, build, long=True) for name in SLOW for build in ISE_BUILDS),
     ],
 )
 def test_the_third_share_stops_the_second_order_leak(name, build):

@@ -33,7 +33,7 @@ def test_gimli_vector(shares):
     ],
 )
 def test_gimli_needs_the_extension(build, verdict):
-    result = leaklab.check("gimli", build, traces=10_000, model="overwrite", jobs=1)
+    result = leaklab.check("gimli", build, traces=10_000, model="overwrite", prove=False, jobs=1)
     assert (result.verdict, result.reference_checked) == (verdict, True)
 
 

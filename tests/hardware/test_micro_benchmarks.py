@@ -9,6 +9,7 @@ from hardware.rig.generator import SECURE
 from leaklab._cache import package_path
 from leaklab.kernels.manifest.catalogue import built_in_manifests
 from support.kernels import target_of, write_kernel
+from support.tiers import in_turns
 
 MICRO = package_path("kernels", "micro")
 TRACES = 20_000
@@ -45,8 +46,7 @@ def test_it_leaks_on_the_base_core_where_the_shares_meet(name):
     assert all(is_marked(leak.source) for leak in result.leaks)
 
 
-@pytest.mark.parametrize("build", ["ise-area", "ise-latency"])
-@pytest.mark.parametrize("name", BENCHMARKS)
+@pytest.mark.parametrize(("name", "build"), in_turns(BENCHMARKS, ["ise-area", "ise-latency"]))
 def test_its_secure_twin_does_not(name, build):
     result = leaklab.check(f"micro-{name}", build, model="overwrite", traces=TRACES)
     assert (result.verdict, result.reference_checked) == ("no-leak-detected", True)

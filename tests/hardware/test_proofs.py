@@ -8,6 +8,7 @@ from hardware.rig.mutations import mutation_named
 from hardware.rig.proofs import Outcome, prove
 from leaklab._cache import package_path
 from leaklab.core.configs import AREA, LATENCY
+from support.tiers import case
 
 PROOFS = {
     "ise_renaming_register_file": (LATENCY, {"IdleRegisterIsZero", "IndexTableIsPermutation"}),
@@ -19,7 +20,8 @@ PROOFS = {
 }
 
 
-@pytest.mark.parametrize("top", PROOFS)
+# The others take ten seconds each. Every simulation in this folder checks their assertions too.
+@pytest.mark.parametrize("top", [case(top, long=top != "ise_bus_scrubber") for top in PROOFS])
 def test_the_assertions_hold_in_every_reachable_state(top, tmp_path):
     core, assertions = PROOFS[top]
     assert prove(core, top, tmp_path) == (Outcome.PROVED, assertions)
@@ -34,8 +36,8 @@ def test_no_assertion_lacks_a_proof():
 @pytest.mark.parametrize(
     "name",
     [
-        pytest.param("the retired register is not cleared", marks=pytest.mark.long),
-        "the idle register never changes",
+        case("the retired register is not cleared", long=True),
+        case("the idle register never changes", long=True),
         "the scrub writes the data and not zero",
         "the staging register keeps its result",
     ],

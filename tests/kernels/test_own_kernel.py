@@ -86,11 +86,8 @@ def prebuilt(folder, *link):
     return kernel
 
 
-@pytest.mark.parametrize(
-    "link",
-    [[], pytest.param(["-Wl,-Ttext=0x80000000"], marks=pytest.mark.long)],
-    ids=["default", "at-the-gpio"],
-)
+@pytest.mark.long  # each needs a synthesis, as does the one in test_prebuilt.py
+@pytest.mark.parametrize("link", [[], ["-Wl,-Ttext=0x80000000"]], ids=["default", "at-the-gpio"])
 def test_a_prebuilt_elf_runs_where_it_was_linked(tmp_path, link):
     result = leaklab.check(prebuilt(tmp_path, *link), traces=5000)
     assert result.verdict == "leak"
