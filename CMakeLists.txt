@@ -40,6 +40,10 @@ nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS
   ${package}/sim/native/lowering.cpp
   ${package}/sim/native/specialiser.cpp
   ${package}/sim/native/symbolic_soc.cpp)
+# As one unit, nanobind's own library compiles in half the time.
+if(TARGET nanobind-static)
+  set_target_properties(nanobind-static PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+endif()
 target_include_directories(_native PRIVATE ${package})
 target_compile_options(_native PRIVATE ${warnings})
 

@@ -143,7 +143,8 @@ class _Runner:
             splits=len(splits),
             measure=leakage.measure,
         )
-        self._checked = b""
+        self._last = b""
+        self._checked: set[bytes] = set()
 
     def run(self, inputs: NDArray[np.uint8]) -> bool:
         """Returns whether the timeline differs from the last run's."""
@@ -158,12 +159,14 @@ class _Runner:
             if self._job.drawn <= self._job.fresh_bytes:
                 break
             self._job.fresh_bytes = 4 * self._job.drawn + 256
-        # A constant-time kernel repeats one timeline, which needs checking once.
-        if (rows := self.timeline.rows.tobytes()) == self._checked:
+        if (rows := self.timeline.rows.tobytes()) == self._last:
             return False
-        record = self._memory[len(self._image.output_offsets) :].tobytes()
-        require_clean_return(self._image, self.timeline, record)
-        self._checked = rows
+        # Most kernels have few timelines, and checking one takes longer than a short run.
+        if rows not in self._checked:
+            record = self._memory[len(self._image.output_offsets) :].tobytes()
+            require_clean_return(self._image, self.timeline, record)
+            self._checked.add(rows)
+        self._last = rows
         return True
 
     def record(

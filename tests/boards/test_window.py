@@ -51,7 +51,7 @@ def test_a_long_kernel_is_sampled_slower_or_refused_or_windowed(tmp_path, path, 
         exactly(
             manifest,
             path,
-            120,
+            200,
             overwrite=True,
             cycles=cycles,
             setup=small_scope,

@@ -170,7 +170,6 @@ def test_the_tutorial(tmp_path):
     ]
     script = "".join(f'{step[0]}\ncode=$?; echo "<next>"; (exit $code)\n' for step in steps)
     variables = {name: value for name, value in os.environ.items() if "PYTEST" not in name}
-    variables["PYTEST_ADDOPTS"] = "--assert=plain"  # or it recompiles every package with a plugin
     variables["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{variables['PATH']}"
     done = subprocess.run(
         ["sh", "-c", script], cwd=tmp_path, env=variables, capture_output=True, text=True
