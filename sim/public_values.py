@@ -118,10 +118,14 @@ class Variants(Generic[_Made]):
     def _made(self, image: Image) -> _Made:
         made = self._make(image)
         self.branches_on_randomness |= isinstance(made, Target) and bool(made.path)
+        self.note(made.image if isinstance(made, Target) else image)
+        return made
+
+    def note(self, image: Image) -> None:
+        """What the code declassifies on one more path."""
         self.blind_spot = self.blind_spot or blind_spot_of(image)
         pairs = zip(self.declassified, listing_of(image), strict=True)
         self.declassified = tuple(max(pair, key=attrgetter("bits", "has_run")) for pair in pairs)
-        return made
 
     @property
     def failed_outcome(self) -> str | None:

@@ -29,6 +29,7 @@ from leaklab.sim import verilator
 from leaklab.sim.building import build_image
 from leaklab.sim.circuit import Circuit, specialise
 from leaklab.sim.declassifying.public_flips import without_public_flips
+from leaklab.sim.declassifying.substituting import RefusedError, substituted
 from leaklab.sim.engine import Engine
 from leaklab.sim.identity import identity_of
 from leaklab.sim.paths.guide import Decision, Route
@@ -46,6 +47,9 @@ DEFAULT_TRACES = {"sliced": 100_000, "verilator": 5_000}
 
 _FALLBACK = "{}, so the traces come from Verilator, which is far slower."
 _MOST_TRIALS = 16
+
+_Specialised = tuple[Circuit, tuple[Argument, ...], Mapping[int, int]]
+"""With the `symbolic` and `known` of its target."""
 
 
 @dataclass(frozen=True)
@@ -211,7 +215,34 @@ def sliced_target(
     keep: bool = True,
 ) -> Target | str:
     """Or else, why there is no one circuit. `watch` and `keep` are those of `specialise`."""
+    image, (circuit, symbolic, known) = _settled(
+        image, lambda image: _widest_circuit(image, model, watch, keep=keep)
+    )
+    if circuit.stopped_at is not None:
+        return _obstacle(image, circuit)
+    return _with_circuit(image, build, model, circuit, symbolic, known)
 
+
+def _settled(image: Image, make: Callable[[Image], _Specialised]) -> tuple[Image, _Specialised]:
+    """What is declassified was found on one path, and the circuit may follow another."""
+    for _ in range(_MOST_TRIALS):
+        circuit, _, _ = made = make(image)
+        if not (image.substitution and circuit.path):
+            return image, made
+        timeline = Timeline(circuit.timeline, image.core.ram)
+        along = substituted(image.supplied_for(timeline, circuit.redraw), SlicedEngine.name)
+        if np.array_equal(along.substitution_table, image.substitution_table):
+            return along, made
+        image = along
+    raise RefusedError(
+        f"What {image.kernel.name} declassifies depends on its branches on randomness in too many "
+        "ways. Test a smaller part, or fix that randomness for the test."
+    )
+
+
+def _widest_circuit(
+    image: Image, model: LeakageModel, watch: Callable[[int], None], *, keep: bool
+) -> _Specialised:
     def with_known(known: Mapping[int, int]) -> Circuit:
         return specialise(image, model, known, watch, keep=keep)
 
@@ -231,7 +262,7 @@ def sliced_target(
                 if trial.stopped_at is None:
                     symbolic, circuit = wider, trial
     if circuit.stopped_at is not None:
-        return _obstacle(image, circuit)
+        return circuit, (), {}
     known = known_bytes(image.layout, [public.name for public in symbolic])
     held = known_bytes(image.layout, [public.name for public in free])
     steering = sorted(known.keys() - held.keys())
@@ -241,7 +272,7 @@ def sliced_target(
         with suppress(InputError):
             shortest = specialise(image, model, constant, watch, keep=keep, route=route)
             circuit = circuit if shortest.stopped_at else shortest
-    return _with_circuit(image, build, model, circuit, tuple(symbolic), constant)
+    return circuit, tuple(symbolic), constant
 
 
 def _with_circuit(
@@ -262,10 +293,20 @@ def _with_circuit(
 
 def target_along(target: Target, route: Route) -> Target:
     """The same on another path. If no circuit follows that to its end, Verilator does."""
-    image, build, model = target.image, target.build, target.model
-    circuit = specialise(image, model, target.known, route=route)
+    build, model = target.build, target.model
+
+    def along(image: Image) -> _Specialised:
+        # The input that stands for declassified values may have another size here.
+        known = {n: byte for n, byte in target.known.items() if n < image.layout.bytes_to_seeds_end}
+        steering = {public.name for public in target.steering}
+        symbolic = tuple(free for free in free_publics(image) if free.name not in steering)
+        held = known_bytes(image.layout, [public.name for public in symbolic])
+        known |= {n: byte for n, byte in held.items() if n >= image.layout.bytes_to_seeds_end}
+        return specialise(image, model, known, route=route), symbolic, known
+
+    image, (circuit, symbolic, known) = _settled(target.image, along)
     if circuit.stopped_at is None:
-        return _with_circuit(image, build, model, circuit, target.symbolic, target.known)
+        return _with_circuit(image, build, model, circuit, symbolic, known)
     image = image.supplied_for(Timeline(circuit.timeline, image.core.ram), circuit.redraw)
     other = _on_verilator(image, build, model, _obstacle(image, circuit))
     return replace(other, path=circuit.path)

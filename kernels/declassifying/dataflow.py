@@ -43,6 +43,10 @@ class Dataflow:
         self.nodes: list[Node] = []
         self.steering: list[Node] = []
         """The operands that decide a branch, a jump or how long a division takes."""
+        self.scattered: list[tuple[int, Node]] = []
+        """The step and the pointer of each store whose address differs between calls."""
+        self.last_read: dict[Node, int] = {}
+        """When each value was last taken from memory."""
         self._image, self._step = image, -1
         self._memory: dict[int, Byte] = {}
         for buffer in image.layout.inputs:
@@ -57,6 +61,8 @@ class Dataflow:
 
     def byte(self, address: int) -> Byte:
         if address in self._memory:
+            if isinstance(value := self._memory[address][0], Node):
+                self.last_read[value] = self._step
             return self._memory[address]
         if address & ~3 in self._image.fresh_words:
             return self._node(READ, (), MASK), 0
@@ -79,6 +85,8 @@ class Dataflow:
             written = self._load(a, addresses, is_signed=name in ("lb", "lh"))
         elif kind is Kind.STORE:
             stored = b if isinstance(a, int) else self._node(READ, (a, b))
+            if isinstance(a, Node):
+                self.scattered.append((self._step, a))
             self._memory |= {address: (stored, lane) for lane, address in enumerate(addresses)}
         elif kind in (Kind.CSR, Kind.CSR_IMMEDIATE):
             written = self._node(READ, (), SHARE | MASK)

@@ -17,6 +17,7 @@ RECORD = "unmasked value"
 
 # As in sim/native/substitutions.h.
 KEEP, SOURCES, COLUMNS = 0xFFFF_FFFF, 6, 38
+WHEN_AND_WHAT = [0, 1, 2, 4]
 
 ResultBit = tuple[int, int, int]
 """An instruction, how often it has run before, and a place in its result."""
@@ -46,3 +47,5 @@ class Substitution:
     """All that steer."""
     record: bytes
     """In the example."""
+    example: bytes
+    """Its input bytes, whose path the sites are on."""

@@ -4,6 +4,7 @@ It goes back only through values that hold the very same bit, up to public input
 bits of those values, and all that the bit was computed from, stay secret.
 """
 
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 
 from leaklab._errors import InputError
@@ -34,6 +35,7 @@ class Unmasking:
         if conditions := [node for node in self._steering() if self._sums_up_many(node)]:
             words = ((node, lane) for node in conditions for lane in range(4))
             self._follow(bits, {bit for bit in self._origins(words) if bit[0].operation != READ})
+        self._require_fixed_places()
 
         self.steering = {n for node in self._steering() for n in _members(self._exactly(node)[1])}
         """The bits on which the path or its timing may depend."""
@@ -96,6 +98,19 @@ class Unmasking:
                 is_secret &= not is_known
             if is_secret:
                 self._secret.add(node)
+
+    def _require_fixed_places(self) -> None:
+        """If a public address replaces the value in some calls, those do not declassify it."""
+        stores = [step for step, pointer in self._flow.scattered if pointer not in self._secret]
+        for node in self._carriers & self._flow.last_read.keys():
+            later = bisect_right(stores, node.step)
+            if later < len(stores) and stores[later] <= self._flow.last_read[node]:
+                pc = self._steps[stores[later]][0]
+                raise InputError(
+                    f"{self._image.kernel.name} declassifies a value from memory that "
+                    f"{self._image.locate([pc])[pc]} may have replaced, since its address varies. "
+                    "Declassify the value before that store."
+                )
 
     def _steering(self) -> set[Node]:
         nodes = {node for node in self._flow.steering if self._depends.get(node)}

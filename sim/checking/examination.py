@@ -16,7 +16,7 @@ from leaklab.sim.causes.regrouping import regrouping_caveats
 from leaklab.sim.checking import check_result
 from leaklab.sim.checking.assessment import Assessment
 from leaklab.sim.checking.check_result import ProbeEvidence, TraceTest
-from leaklab.sim.declassifying.audit import require_fit_to_declassify
+from leaklab.sim.declassifying.audit import require_fit_to_declassify, require_one_meaning
 from leaklab.sim.declassifying.outcomes import OUTCOME
 from leaklab.sim.paths.others import OtherPaths
 from leaklab.sim.probe_tests.run import ProbeTester
@@ -75,6 +75,7 @@ class Examination:
             probes = ProbeEvidence(untestable=_NO_SECRET)
         else:
             probes = self._probes(target, test, [controls, longer_controls])
+        require_one_meaning(target)
         return check_result.of(target, test, controls, probes, longer_controls)
 
     def _prover(self, target: Target, test: TraceTest) -> Proof | None:
@@ -108,7 +109,7 @@ class Examination:
         # Where timing varies, only a test of like with like can name the lines.
         is_named = test.trial.found_leak and not target.engine.divergences
         look_at(target, None, may_test=not (is_named or test.trial.problem))
-        paths = OtherPaths(target)
+        paths = OtherPaths(target, variants.note)
         if not (found.leaks or test.trial.found_leak or test.trial.problem):
             self._follow(paths, {}, found, look_at)
             for values, other in () if found.leaks else variants:
@@ -117,7 +118,7 @@ class Examination:
                 else:
                     require_fit_to_declassify(other)
                     look_at(other, values, may_test=True)
-                self._follow(OtherPaths(other), values, found, look_at)
+                self._follow(OtherPaths(other, variants.note), values, found, look_at)
                 if found.leaks:
                     break
 
@@ -183,6 +184,7 @@ class Examination:
         found.leaks += (_found_at(leak, values) for leak in test.leaks)
         if not test.measured.has_wrong_output:
             look_at(other, values, may_test=not found.leaks)
+        require_one_meaning(other)
 
     def _look_at(
         self,

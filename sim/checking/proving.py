@@ -37,7 +37,8 @@ def prove_build(proof: Proof, image: Image, build: Build, model: LeakageModel) -
     attempt = proof.attempt(target, limits)
     searches, taints, is_cut = [attempt.result], [target.taint], attempt.reached_limit
     del attempt
-    variants, paths = Variants(target, 0, make), OtherPaths(target)
+    variants = Variants(target, 0, make)
+    paths = OtherPaths(target, variants.note)
     others = chain(zip(repeat({}), paths), variants)
     for values, other in () if searches[0].has_leak else others:
         if isinstance(other, str):

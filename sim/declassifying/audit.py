@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from leaklab._batch import TraceBatch, split
 from leaklab.kernels.declassifying.substitution import RECORD, VALUE
-from leaklab.sim.declassifying.substituting import RefusedError
+from leaklab.sim.declassifying.substituting import RefusedError, fits
 from leaklab.sim.designs import design_for
 from leaklab.sim.source import example_value
 from leaklab.sim.target import Target, target_of
@@ -34,6 +34,7 @@ def require_fit_to_declassify(target: Target) -> None:
     for part in split(range(traces), source.batch_size):
         differs = source.batch(part).outputs[RECORD] != remasked.batch(part).outputs[RECORD]
         if differs.any():
+            require_one_meaning(target)
             pc = found.sites[int(differs.any(axis=0).argmax()) // 4].pc
             raise RefusedError(
                 f"{kernel.name} declassifies the result of {image.locate([pc])[pc]}, which "
@@ -42,6 +43,20 @@ def require_fit_to_declassify(target: Target) -> None:
             )
 
     _require_secrets_left(target, design, sum(len(site.bits) for site in found.sites))
+
+
+def require_one_meaning(target: Target) -> None:
+    """Verilator replaces the same results in each trace, whichever path that takes."""
+    image, engine = target.image, target.engine
+    if not len(image.substitution_table) or target.secret_timing():
+        return
+    if not all(fits(image, seen) for seen in (*engine.divergences.values(), *engine.paths.values())):
+        pc = min(engine.divergences, default=min(engine.paths, default=0))
+        raise RefusedError(
+            f"What {image.kernel.name} declassifies, or when, differs between the paths from "
+            f"{image.locate([pc])[pc]}. Declassify it on all of them, where it is unmasked and in "
+            "code that serves nothing else. Or hold the input that steers there."
+        )
 
 
 def _require_secrets_left(target: Target, design: FixedVersusRandom, bits: int) -> None:

@@ -21,6 +21,7 @@ from leaklab.kernels.declassifying.substitution import (
     RECORD,
     SOURCES,
     VALUE,
+    WHEN_AND_WHAT,
     ResultBit,
     Site,
     Substitution,
@@ -31,7 +32,7 @@ from leaklab.sim.building import execute
 from leaklab.sim.circuit import Words
 from leaklab.sim.source import example_inputs
 
-_MOST_RUNS = 4
+_MOST_RUNS = 20
 _GAP_WORDS = 16  # after the code, which the core fetches past
 # Idle units combine the two shares too. They get what gives the substituted result.
 _RESULT, _OPERAND, _SUM = 1, 2, 4
@@ -50,14 +51,17 @@ def substituted(image: Image, engine: str, chosen: Mapping[ResultBit, int] | Non
     if not declassifies(image):
         return image
     before, real = image.substitution, image.substituting(None, ())
-    chosen = before.chosen if before and chosen is None else chosen or {}
-    observed = _observed(real, before, chosen) if before and chosen else real
-    timeline = execute(observed, engine, example_inputs(observed)).timeline
+    wanted = before.chosen if before and chosen is None else chosen or {}
+    inputs = example_inputs(image)  # with the randomness that leads along its path
+    inputs = inputs[: image.layout.bytes_to_seeds_end] + inputs[len(image.input_offsets) :]
+    is_same_path = before is not None and before.example == inputs
+    observed = _observed(real, before, wanted) if before and wanted and is_same_path else real
+    timeline = execute(observed, engine, inputs).timeline
     for _ in range(_MOST_RUNS):  # another outcome takes another path, which may declassify more
         found = Unmasking(real, timeline)
-        table = _table(real, timeline, found.sites)
+        chosen = _moved(wanted, before.sites, found.sites) if before and not is_same_path else wanted
         plan = Substitution(
-            table,
+            _table(real, timeline, found.sites),
             found.sites,
             found.public_results,
             found.listing,
@@ -65,9 +69,9 @@ def substituted(image: Image, engine: str, chosen: Mapping[ResultBit, int] | Non
             chosen,
             {},
             b"",
+            inputs,
         )
-        observed = _observed(real, plan, chosen)
-        run = execute(observed, engine, example_inputs(observed))
+        run = execute(_observed(real, plan, chosen), engine, inputs)
         if np.array_equal(run.timeline.pc, timeline.pc):
             record = run.outputs[len(real.output_offsets) :]
             return _with_input(image, replace(plan, record=record), found.steering)
@@ -76,6 +80,39 @@ def substituted(image: Image, engine: str, chosen: Mapping[ResultBit, int] | Non
         f"{image.kernel.name} branches on a value that it declassifies for only some of its "
         "outcomes. Declassify it before the branch."
     )
+
+
+def _moved(
+    chosen: Mapping[ResultBit, int], old: list[Site], new: list[Site]
+) -> dict[ResultBit, int]:
+    """On another path, an instruction may have run more often before it unmasks a value."""
+    occurrences = {
+        (pc, before.occurrence): after.occurrence
+        for pc in {pc for pc, _, _ in chosen}
+        for before, after in zip(
+            *([site for site in sites if site.pc == pc] for sites in (old, new)), strict=False
+        )
+    }
+    return {
+        (pc, occurrences[pc, occurrence], place): value
+        for (pc, occurrence, place), value in chosen.items()
+        if (pc, occurrence) in occurrences
+    }
+
+
+def fits(image: Image, timeline: Timeline) -> bool:
+    """Whether all that the engines replace on this other path is declassified on it."""
+    assert image.substitution is not None
+    sites = Unmasking(image.substituting(None, ()), timeline).sites
+    ours, theirs = (
+        table[:, WHEN_AND_WHAT].tolist()
+        for table in (image.substitution.table, _table(image, timeline, sites))
+    )
+    if len(theirs) < len(ours):  # the next one must never be due
+        pc = image.substitution.sites[len(sites)].pc
+        if pc in timeline.pc[timeline.retires][sites[-1].step + 1 if sites else 0 :]:
+            return False
+    return ours[: len(theirs)] == theirs[: len(ours)]
 
 
 def _table(image: Image, timeline: Timeline, sites: list[Site]) -> Words:

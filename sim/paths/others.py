@@ -7,6 +7,7 @@ from itertools import cycle, islice
 
 from leaklab._errors import InputError
 from leaklab._results.caveats import Caveat, CaveatKind
+from leaklab.kernels.compile.image import Image
 from leaklab.sim.coverage import branch_lines
 from leaklab.sim.paths.guide import Decision, Route, Site
 from leaklab.sim.target import Target, target_along
@@ -22,8 +23,8 @@ _REMEDY = "Test a smaller part, or fix that randomness for the test."
 
 
 class OtherPaths:
-    def __init__(self, target: Target) -> None:
-        self._target, self._route = target, Route.usual_on(target.path)
+    def __init__(self, target: Target, note: Callable[[Image], None] = lambda _: None) -> None:
+        self._target, self._route, self._note = target, Route.usual_on(target.path), note
         self._moves_shares = False
         """Whether the paths differ in how often they handle shares."""
         self.tested: list[Path] = [target.path]
@@ -95,6 +96,13 @@ class OtherPaths:
 
     def _noted(self, other: Target) -> Target:
         self.tested.append(other.path)
+        self._note(other.image)
+        if _steering_bits(other) - _steering_bits(self._target):
+            self.gap = (
+                "A declassified value steers the code on only some of the paths that the "
+                "randomness chooses, and only one of its outcomes was tested. Fix that randomness "
+                "for the test, or give it the role secret and declassify the condition."
+            )
         self._moves_shares |= _work_on_shares(other) != _work_on_shares(self._target)
         return other
 
@@ -134,6 +142,11 @@ def _loops(paths: list[Path]) -> set[Site]:
     visits = [Counter(step.site for step in path) for path in paths]
     counts = {site: {seen[site] for seen in visits} for seen in visits for site in seen}
     return {site for site, found in counts.items() if len(found - {0}) > 1}
+
+
+def _steering_bits(target: Target) -> Counter[tuple[int, int]]:
+    found = target.image.substitution
+    return Counter((pc, place) for pc, _, place in (found.outcome if found else ()))
 
 
 def _work_on_shares(target: Target) -> Counter[int]:

@@ -64,7 +64,7 @@ class Extent:
         variants: Variants[Any],
         searches: int,
     ) -> "Extent":
-        gap = variants.failed_outcome or variants.outcomes_left
+        gap = variants.failed_outcome or variants.outcomes_left or paths.gap
         if variants.steering:
             gap = gap or _STEERED.format(count=searches, names=variants.names)
         if not paths.are_all or variants.branches_on_randomness:
