@@ -4,17 +4,19 @@ import re
 import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from leaklab import _progress, _tools
 from leaklab._cache import cached, code_digest, package_path
+from leaklab._errors import InputError
 from leaklab._tools import CLANG, RISCV_GCC
 from leaklab.core.configs import BASE, Core
 from leaklab.kernels.compile import lto
 from leaklab.kernels.compile.call import REGISTERS
-from leaklab.kernels.compile.elf import Program, has_thread_data, read_elf
+from leaklab.kernels.compile.elf import CONSTRUCTORS, Program, has_thread_data, read_elf
 from leaklab.kernels.compile.errors import TRACED_SYMBOLS, compile_error, require_linked
 from leaklab.kernels.compile.generator import (
     function_addresses,
@@ -23,6 +25,7 @@ from leaklab.kernels.compile.generator import (
     with_weak_functions,
 )
 from leaklab.kernels.compile.image import Image
+from leaklab.kernels.compile.joins import MARKER_PREFIX, SPACED_FLAGS, settle_joins
 from leaklab.kernels.compile.layout import Layout, lay_out
 from leaklab.kernels.compile.prebuilt import place_harness
 from leaklab.kernels.compile.source_lines import KERNEL_PREFIX, LIBRARY_PREFIX
@@ -34,6 +37,7 @@ from leaklab.kernels.manifest.kernel import Kernel
 _C = ("-O2", "-ffreestanding", "-fno-stack-protector", "-ffunction-sections")
 _LINK = ("-nostdlib", "-static")
 _ASSEMBLER_INCLUDE = re.compile(r'\.(?:include|incbin)\s+\\?"([\w ./-]+)')
+_CONSTRUCTORS_LEFT_OUT = re.compile(r"'\.(init_array|preinit_array|ctors)\b")
 _JAL_REACH = (1 << 20) - 1024
 
 
@@ -145,7 +149,7 @@ def link(
     if whole:
         options += ["--unresolved-symbols=ignore-all", f"-Map={elf.with_suffix('.map')}"]
     else:
-        options.append("--gc-sections")
+        options += ["--gc-sections", "--print-gc-sections"]
     options += [f"--trace-symbol={name}" for name in TRACED_SYMBOLS]
     passed = [word for option in options for word in ("-Xlinker", option)]
     script = ("-T", package_path("kernels", "target", "kernel.ld"))
@@ -159,6 +163,9 @@ def link(
     flags = (*code_flags(kernel), *_LINK, *passed)
     done = _tools.attempt([RISCV_GCC.find(), *flags, *script, *inputs, "-o", elf])
     require_linked(kernel, done, None if whole else elf)
+    if CONSTRUCTORS not in symbols and _CONSTRUCTORS_LEFT_OUT.search(done.stdout + done.stderr):
+        symbols = {**symbols, CONSTRUCTORS: 0}
+        return link(kernel, layout, core, objects, folder, symbols, harness_flags, whole=whole)
     if not harness_flags and has_thread_data(elf):
         harness_flags = program_flags(read_elf(elf), layout, kernel)
         return link(kernel, layout, core, objects, folder, symbols, harness_flags, whole=whole)
@@ -243,6 +250,17 @@ def _prerequisites(rule: Path) -> list[str]:
 def compile_source(kernel: Kernel, source: str, target: Path) -> Path:
     if source.endswith((".o", ".a")):
         return (kernel.folder / source).absolute()
+    content = (compiled := _object_of(kernel, source, target)).read_bytes()
+    # In Clang's assembler, a source can turn the relocations of its jumps off.
+    has_relocations = source.endswith(".c") or not _is_clang(kernel)
+    if MARKER_PREFIX.encode() in content and has_relocations and not lto.is_intermediate(content):
+        spaced = replace(kernel, flags=(*kernel.flags, *SPACED_FLAGS))
+        with suppress(InputError):  # such as for a short branch that no longer reaches
+            settle_joins(compiled, _object_of(spaced, source, target.with_suffix(".spaced.o")))
+    return compiled
+
+
+def _object_of(kernel: Kernel, source: str, target: Path) -> Path:
     run = partial(_compile, kernel, source)
     if not source.endswith(".c") and (plain := with_own_lines(kernel.folder, source)):
         (copy := target.with_suffix(Path(source).suffix)).write_text(
@@ -266,9 +284,9 @@ def compile_source(kernel: Kernel, source: str, target: Path) -> Path:
     ordinary = target
     if text and kernel.generator.functions and lto.is_intermediate(target.read_bytes()):
         without = replace(kernel, flags=(*kernel.flags, "-fno-lto"), generator=Generator())
-        ordinary = compile_source(without, source, target.with_suffix(".ordinary.o"))
+        ordinary = _object_of(without, source, target.with_suffix(".ordinary.o"))
     if text is not None and (weakened := with_weak_functions(kernel, ordinary)):
-        return compile_source(weakened, source, target)
+        return _object_of(weakened, source, target)
     return target
 
 

@@ -17,9 +17,12 @@ from leaklab._errors import InputError
 from leaklab.core.ram import BANK_BYTES, MOST_BANKS
 
 ORIGINS_SECTION = ".leaklab.origins"
+CONSTRUCTORS = "leaklab_constructors"
+"""A symbol that says that the lab's link has left some out."""
 
 _SYMBOL = struct.Struct("<IIIBBH")  # Elf32_Sym
 _THREAD_DATA_GAP = 1024
+_STARTING_LIBC = {"frame_dummy", "register_fini"}
 _STB_GLOBAL, _STB_WEAK, _STT_TLS, _SHN_ABS = 1, 2, 6, 0xFFF1
 
 
@@ -63,6 +66,22 @@ class Program:
     def symbols(self) -> dict[str, int]:
         """A global symbol wins over a local one of the same name: ELF lists it later."""
         return dict(self.labels)
+
+    @property
+    def has_constructors(self) -> bool:
+        """Other than those that the toolchain puts in every program."""
+        symbols, tables = self.symbols, list[bytes]()
+        for kind in ("preinit_array", "init_array"):
+            start, stop = (symbols.get(f"__{kind}_{end}", 0) for end in ("start", "end"))
+            for name, (addresses, content, *_) in self.sections.items():
+                if name in (f".{kind}", ".ctors"):
+                    tables.append(content)
+                elif start in addresses:  # a linker script may put them in any section
+                    tables.append(content[start - addresses.start : stop - addresses.start])
+        harmless = {0, 0xFFFF_FFFF, *(at for name, at in self.labels if name in _STARTING_LIBC)}
+        words = (table[at : at + 4] for table in tables for at in range(0, len(table), 4))
+        listed = {int.from_bytes(word, "little") for word in words}
+        return CONSTRUCTORS in symbols or not listed <= harmless
 
     def span(self, *, code_only: bool = False) -> range:
         chosen = [

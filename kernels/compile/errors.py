@@ -47,6 +47,7 @@ def require_linked(kernel: Kernel, done: CompletedProcess[str], tested: Path | N
 
 
 def _link_error(kernel: Kernel, done: CompletedProcess[str]) -> InputError:
+    done.stderr = re.sub(r".*: removing unused section .*\n", "", done.stderr)
     missing = list(dict.fromkeys(_UNDEFINED.findall(done.stderr)))
     if kernel.entry in missing:
         return InputError(

@@ -1,8 +1,11 @@
 """Puts the lab's random functions in the place of those that a kernel calls."""
 
 import struct
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +15,14 @@ from leaklab._cache import package_path
 from leaklab._errors import InputError, suggestion
 from leaklab.core.configs import Core
 from leaklab.core.ram import MOST_BANKS, banks_of
-from leaklab.kernels.compile.declarations import Declarations, Prototype
 from leaklab.kernels.compile.elf import Program, read_elf
 from leaklab.kernels.compile.layout import Layout
-from leaklab.kernels.manifest.generator import FUNCTION_KINDS, FunctionKind
+from leaklab.kernels.compile.source_lines import inlined_frames
+from leaklab.kernels.manifest.generator import FUNCTION_KINDS
 from leaklab.kernels.manifest.kernel import Kernel
 
 _FUNCTION_BYTES = 0x80  # as in target/generator.S
+_JUMP_BYTES = 10
 _WEAK_HEADER = f"-include{package_path('kernels', 'target', 'weak.h')}"
 _NOP, _LUI, _JALR, _A0, _T1 = b"\x01\x00", 0x37, 0x67, 10, 6
 
@@ -62,19 +66,10 @@ def with_weak_functions(kernel: Kernel, compiled: Path) -> Kernel | None:
 
 def require_replaceable(kernel: Kernel, elf: Path) -> None:
     """A copy that the lab's function does not replace would go on making masks of its own."""
-    if not (names := kernel.generator.functions.keys()):
+    if not (names := frozenset(kernel.generator.functions)):
         return
-    program = read_elf(elf)
-    copies = {name.partition(".")[0] for name, _ in program.labels if "." in name}
-    labels = [name for name, _ in program.labels if name in names]
-    copies |= {name for name in names if labels.count(name) > 1}
-    copies |= set(_inlined_functions(elf))
-    for name in sorted(copies & names):
-        raise InputError(
-            f"{kernel.name} has a static or inlined '{name}', which the lab cannot replace. Make "
-            "it an ordinary function, name what it calls or reads in 'random_functions' or "
-            "'random_register', or take it out of 'random_functions' to test it as it is."
-        )
+    for name in () if kernel.elf else sorted(_copied(elf, names)):
+        raise irreplaceable(kernel, name)
     declarations = Declarations(elf)
     for name, kind in kernel.generator.functions.items():
         if (prototype := declarations.prototype(name)) and (fault := _misfit(prototype, kind)):
@@ -83,6 +78,22 @@ def require_replaceable(kernel: Kernel, elf: Path) -> None:
                 f"it {fault}. Correct the kind, or define it in a 'support' source that calls a "
                 "function of one of the kinds."
             )
+
+
+def irreplaceable(kernel: Kernel, name: str, where: str = "") -> InputError:
+    return InputError(
+        f"{kernel.name} has a static or inlined '{name}'{where}, which the lab cannot replace. "
+        "Make it an ordinary function, name what it calls or reads in 'random_functions' or "
+        "'random_register', or take it out of 'random_functions' to test it as it is."
+    )
+
+
+def _copied(elf: Path, names: frozenset[str]) -> frozenset[str]:
+    program = read_elf(elf)
+    copies = {name.partition(".")[0] for name, _ in program.labels if "." in name}
+    labels = [name for name, _ in program.labels if name in names]
+    copies |= {name for name in names if labels.count(name) > 1}
+    return names & {*copies, *_inlined_functions(elf)}
 
 
 def _misfit(prototype: Prototype, kind: FunctionKind) -> str | None:
@@ -98,6 +109,24 @@ def _misfit(prototype: Prototype, kind: FunctionKind) -> str | None:
     if bits > declared or (declared > 32 and bits != declared):
         return f"has a result of {declared} bits" if declared != 1 else "returns one bit"
     return "returns a signed number" if result.is_signed and bits == declared < 32 else None
+
+
+@lru_cache(maxsize=4)
+def copies_in(elf: Path, names: frozenset[str]) -> dict[int, str]:
+    """The addresses of such copies in a prebuilt program, of which a test may run only a part."""
+    if not (copied := _copied(elf, names)):
+        return {}
+    program = read_elf(elf)
+    starts = sorted((at, n) for n, at in program.labels if at in program.sized and n[0] not in "$.")
+    jumps = {program.symbols[name] + offset for name in names for offset in range(_JUMP_BYTES)}
+    addresses = [at for section in program.code for at in section[::2] if at not in jumps]
+    found = {}
+    for at, frames in inlined_frames(elf, addresses).items():
+        symbol = starts[bisect_right(starts, at, key=itemgetter(0)) - 1][1] if starts else ""
+        for name in (symbol, *(frame.function for frame in frames)):
+            if name.partition(".")[0] in copied:
+                found[at] = name.partition(".")[0]
+    return found
 
 
 def _inlined_functions(elf: Path) -> Iterator[str]:

@@ -68,7 +68,7 @@ class Image:
         core = with_registers(kernel, layout, program, core)
         self.kernel, self.layout, self.core, self.elf, self.plain = kernel, layout, core, elf, plain
         self.sha256 = hashlib.sha256(elf.read_bytes()).hexdigest()
-        self.variables = program.variables
+        self.variables, self.has_constructors = program.variables, program.has_constructors
         if kernel.in_variables and not plain:  # all builds have their data at the same addresses
             require_variables(kernel, self.variables)
             placed = lay_out(kernel, layout.origin, self.variables)
@@ -99,7 +99,7 @@ class Image:
         self._loaded = bytes(memory)
         self._fill()
         self.substitution: Substitution | None = None
-        self.labels, self._functions = program.labels, program.sized
+        self.labels, self._sized = program.labels, program.sized
         self._origins: list[tuple[int, int]] = sorted(struct.iter_unpack("<II", program.origins))
         named = (pair for pair in program.labels if not pair[0].startswith(_NO_FUNCTION))
         self._labels = sorted(
@@ -335,8 +335,9 @@ class Image:
             locations[pc] = Location(pc, instruction, source, function, tuple(frames))
         return locations
 
-    def starts_function(self, pc: int) -> bool:
-        return self.as_written(pc) in (self.plain or self)._functions
+    def has_size(self, address: int) -> bool:
+        """A function or a variable starts there, and no mere label."""
+        return self.as_written(address) in (self.plain or self)._sized
 
     def label_before(self, pc: int) -> str:
         if self.plain:

@@ -36,7 +36,7 @@ def inlined_frames(elf: Path, addresses: list[int]) -> dict[int, list[Frame]]:
     for first in range(0, len(addresses), _ADDRESSES_PER_CALL):
         wanted = map(hex, addresses[first : first + _ADDRESSES_PER_CALL])
         listing = _tools.run(
-            [_addr2line(RISCV_GCC.find()), "-a", "-f", "-i", "-e", elf, *wanted], "addr2line"
+            [binutil("addr2line"), "-a", "-f", "-i", "-e", elf, *wanted], "addr2line"
         )
         lines = iter(listing.splitlines())
         for line in lines:
@@ -65,8 +65,12 @@ def source_lines(kernel: Kernel, elf: Path, addresses: list[int]) -> dict[int, l
 
 
 @cache
-def _addr2line(gcc: Path) -> Path:
-    """From the same binutils as the compiler."""
-    named = Path(_tools.run([gcc, "-print-prog-name=addr2line"], "Running RISC-V GCC").strip())
+def _beside(gcc: Path, name: str) -> Path:
+    named = Path(_tools.run([gcc, f"-print-prog-name={name}"], "Running RISC-V GCC").strip())
     prefix = gcc.resolve().name.rpartition("gcc")[0]
-    return named if named.is_absolute() else gcc.resolve().with_name(f"{prefix}addr2line")
+    return named if named.is_absolute() else gcc.resolve().with_name(f"{prefix}{name}")
+
+
+def binutil(name: str) -> Path:
+    """From the same binutils as the compiler."""
+    return _beside(RISCV_GCC.find(), name)

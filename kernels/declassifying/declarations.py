@@ -77,15 +77,17 @@ class Declarations:
             self._markers.setdefault(at, []).append((marker, found))
         for key in self._keys:
             # Compilers name their copies NAME.part.0, and `harden` puts a guard before NAME.body.
-            own = {name: at for name, at in labels if name.partition(".")[0] == key.function}
-            bodies = [name for name in own if name.startswith(f"{key.function}.body")]
-            names = [max(bodies)] if bodies else [name for name in own if ".part" not in name]
-            for name in names if key.argument is None or bodies else own.keys() & {key.function}:
-                self._entries.setdefault(own[name], []).append(key)
+            own = [(name, at) for name, at in labels if name.partition(".")[0] == key.function]
+            bodies = [name for name, _ in own if name.startswith(f"{key.function}.body")]
+            names = [max(bodies)] if bodies else [name for name, _ in own if ".part" not in name]
+            if key.argument is not None and not bodies:
+                names = [key.function]
+            for at in {at for name, at in own if name in names}:  # each file may have its own
+                self._entries.setdefault(at, []).append(key)
 
     def _mark(self, pc: int, previous: int) -> None:
         for marker, found in self._markers[pc]:
-            if not self._passes_labels(pc, previous):
+            if not (marker.is_always_passed or self._passes_labels(pc, previous)):
                 found.passed_by = True
             elif marker.is_buffer:
                 size = marker.size
@@ -102,7 +104,9 @@ class Declarations:
         if last.kind is Kind.BRANCH and last.immediate == pc == previous + last.size:
             return False
         is_return = last.kind is Kind.JUMP_REGISTER and last.rs1 == RA
-        return pc == previous + last.size or last.is_call or is_return or self._ways_in[pc] <= 1
+        is_computed = last.kind is Kind.JUMP_REGISTER  # as in a switch: one more way in
+        is_only_way = self._ways_in[pc] + is_computed <= 1
+        return pc == previous + last.size or last.is_call or is_return or is_only_way
 
     @cached_property
     def _ways_in(self) -> Counter[int]:
@@ -151,7 +155,16 @@ class Declarations:
         for key, found in self._keys.items():
             known = buffers if key.kind == "output" else self._image.variables
             if not key.function and key.name in known:
+                if key.kind == "variable" and key.size is None:
+                    self._require_size(key.name)
                 self._add(found, map(self.flow.byte, known[key.name][: key.size]))
+
+    def _require_size(self, variable: str) -> None:
+        if not self._image.has_size(self._image.variables[variable].start):
+            raise InputError(
+                f"{self._image.kernel.name}: the label '{variable}' has no size, so what follows "
+                "it would be public too. Give its entry of 'declassify' the key 'bytes'."
+            )
 
     @staticmethod
     def _add(found: Declaration, values: Iterable[Byte]) -> None:

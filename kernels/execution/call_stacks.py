@@ -45,7 +45,7 @@ class CallStacks:
             while frames and frames[-1][1] == target:  # with the tail calls that it has made
                 if image.instruction(frames.pop()[0]).rd != ZERO:
                     break
-        elif frames and image.starts_function(target) and (pc, frames[-1][1]) not in frames[-8:]:
+        elif frames and image.has_size(target) and (pc, frames[-1][1]) not in frames[-8:]:
             frames.append((pc, frames[-1][1]))
 
     def at(self, cycle: int) -> tuple[int, Callers]:

@@ -11,8 +11,11 @@ from leaklab._errors import InputError
 from leaklab.core.ram import BANK_BYTES, Ram
 from leaklab.core.timeline import Timeline
 from leaklab.kernels.compile.call import Block
+from leaklab.kernels.compile.generator import copies_in, irreplaceable
 from leaklab.kernels.compile.image import Image, Location
+from leaklab.kernels.execution.taint import lanes_of, steps_of
 from leaklab.kernels.isa.foreign import describe_foreign
+from leaklab.kernels.isa.instructions import Kind
 
 # By mcause. The value is mtval.
 _TRAPS = {
@@ -26,7 +29,7 @@ _TRAPS = {
 }
 _ILLEGAL_INSTRUCTION = 2
 _BREAKPOINT = 3
-_STORE_FAULT = 7
+_LOAD_FAULT, _STORE_FAULT = 5, 7
 # By the function of target/runtime.c.
 _STOPS = {
     "_exit": "it called exit",
@@ -44,7 +47,8 @@ _PERIPHERAL = (
 
 
 def require_clean_return(image: Image, timeline: Timeline, trap_record: bytes) -> None:
-    # A stray write comes first: it is the likely cause of whatever followed.
+    _require_no_copy_of_generator(image, timeline)
+    # A stray write comes early: it is the likely cause of whatever followed.
     _require_writes_in_bounds(image, timeline)
     _require_trigger_high(image, timeline)
     if not timeline.halted:
@@ -57,6 +61,32 @@ def require_clean_return(image: Image, timeline: Timeline, trap_record: bytes) -
         raise InputError(_describe_trap(image, timeline, *struct.unpack("<III", trap_record)))
     _require_reads_in_bounds(image, timeline)
     _require_known_instructions(image, timeline)
+    _require_no_constructed_state(image, timeline)
+
+
+def _require_no_copy_of_generator(image: Image, timeline: Timeline) -> None:
+    if image.kernel.elf and (names := frozenset(image.kernel.generator.functions)):
+        copies = copies_in(image.elf, names)
+        for pc in sorted(timeline.executed & copies.keys()):
+            raise irreplaceable(image.kernel, copies[pc], f" at {_locate(image, pc).source}")
+
+
+def _require_no_constructed_state(image: Image, timeline: Timeline) -> None:
+    """A table that a constructor would fill holds zeros here, and zeros leak nothing."""
+    if not image.has_constructors or image.kernel.skip_constructors:
+        return
+    given = {address for buffer in image.layout.inputs for address in buffer.addresses}
+    given |= {*image.layout.call.numbers, *image.layout.call.constants}
+    for pc, instruction, transfers in steps_of(image, timeline):
+        addresses = {address for transfer in transfers for address in lanes_of(*transfer)}
+        if instruction.kind is Kind.STORE:
+            given |= addresses
+        elif any(at in section for at in addresses - given for section in image.writable):
+            raise InputError(
+                f"{image.kernel.name} has constructors, which the lab does not run, and reads a "
+                f"variable that they may set, with {_locate(image, pc)}. Name an entry that calls "
+                "them first. If it needs none, put skip_constructors = true in the manifest."
+            )
 
 
 def _locate(image: Image, pc: int) -> Location:
@@ -86,6 +116,8 @@ def _describe_trap(image: Image, timeline: Timeline, cause: int, pc: int, value:
         remedy = "sec.* instructions need the build ise-area or ise-latency."
     elif cause == _ILLEGAL_INSTRUCTION and (foreign := _foreign(image, pc)):
         remedy = foreign
+    if cause == _LOAD_FAULT and image.kernel.elf:
+        remedy = "The lab has no peripherals. If that is a generator, give its 'random_register'."
     if cause == _STORE_FAULT and 0 < image.layout.origin - value < _LARGE_FRAME:
         remedy = _stack_remedy(image)
     return f"{start}: {what}, in {location}. {remedy}"

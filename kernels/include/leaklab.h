@@ -17,6 +17,11 @@
 // These are labels too, whose names say which registers they mean.
 #pragma once
 
+// In a copy that never runs, the lab gives markers a size, to see which jumps lead past them.
+#ifndef LEAKLAB_SPACER
+#define LEAKLAB_SPACER
+#endif
+
 // clang-format off
 #ifdef __ASSEMBLER__
 .macro leaklab_marker kind
@@ -25,7 +30,7 @@ leaklab_\kind\()_\@:
 #define LEAKLAB_START leaklab_marker start
 #define LEAKLAB_STOP leaklab_marker stop
 .macro leaklab_declassify what
-leaklab_declassify_\what\()_\@:
+leaklab_declassify_\what\()_\@: LEAKLAB_SPACER
 .endm
 #define LEAKLAB_DECLASSIFY(register) leaklab_declassify register##_4
 #define LEAKLAB_DECLASSIFY_BUFFER(pointer, bytes) LEAKLAB_BUFFER_(pointer, bytes)
@@ -42,36 +47,36 @@ leaklab_declassify_\what\()_\@:
 #define LEAKLAB_START() LEAKLAB_MARKER("start")
 #define LEAKLAB_STOP() LEAKLAB_MARKER("stop")
 #if defined(__riscv) && __riscv_xlen == 32
-#define LEAKLAB_IS_CONST_(variable) \
-  __builtin_types_compatible_p(__typeof__(variable)*, const __typeof__(variable)*)
+#define LEAKLAB_LABEL_(kind) "leaklab_declassify_" kind "%0_%1_%=:" LEAKLAB_TEXT(LEAKLAB_SPACER)
 // The compiler must forget where the value came from, or it would compare the shares instead.
-#define LEAKLAB_WORD_(variable, word, bytes)                                    \
-  if (LEAKLAB_IS_CONST_(variable))                                              \
-    __asm__ volatile("leaklab_declassify_%0_%1_%=:" :: "r"(word), "i"(bytes));  \
-  else                                                                          \
-    __asm__ volatile("leaklab_declassify_%0_%1_%=:" : "+r"(word) : "i"(bytes))
+#define LEAKLAB_WORD_(word, bytes) __asm__ volatile(LEAKLAB_LABEL_("") : "+r"(word) : "i"(bytes))
+// Only for a word that steers no branch.
+#define LEAKLAB_CONSTANT_(word) __asm__ volatile(LEAKLAB_LABEL_("") :: "r"(word), "i"(4))
 #define LEAKLAB_DECLASSIFY(variable) __extension__({                            \
+    _Static_assert(                                                             \
+        !__builtin_types_compatible_p(__typeof__(variable)*, const __typeof__(variable)*), \
+        "LEAKLAB_DECLASSIFY needs a variable that is not const, or the compiler may branch on its " \
+        "shares. Remove the const, or use LEAKLAB_DECLASSIFY_BUFFER.");         \
     __typeof__((void)0, (variable)) leaklab_copy_ = (variable);                 \
     if (sizeof(variable) > 4) {                                                 \
       unsigned leaklab_low_ = (unsigned)leaklab_copy_;                          \
       unsigned leaklab_high_ = (unsigned)((unsigned long long)leaklab_copy_ >> 32); \
-      LEAKLAB_WORD_(variable, leaklab_low_, 4);                                 \
-      LEAKLAB_WORD_(variable, leaklab_high_, 4);                                \
+      LEAKLAB_WORD_(leaklab_low_, 4);                                           \
+      LEAKLAB_WORD_(leaklab_high_, 4);                                          \
       leaklab_copy_ = (__typeof__(leaklab_copy_))(                              \
           (unsigned long long)leaklab_high_ << 32 | leaklab_low_);              \
     } else {                                                                    \
-      LEAKLAB_WORD_(variable, leaklab_copy_, sizeof(variable));                 \
+      LEAKLAB_WORD_(leaklab_copy_, sizeof(variable));                           \
     }                                                                           \
-    __typeof__(leaklab_copy_) leaklab_spare_ __attribute__((unused));           \
-    (void)(__builtin_choose_expr(LEAKLAB_IS_CONST_(variable), leaklab_spare_, (variable)) = \
-               leaklab_copy_);                                                  \
+    (void)((variable) = leaklab_copy_);                                         \
   })
 #define LEAKLAB_DECLASSIFY_BUFFER(pointer, bytes) __extension__({               \
-    __asm__ volatile("leaklab_declassify_buffer_%0_%1_%=:"                      \
+    __asm__ volatile(LEAKLAB_LABEL_("buffer_")                                  \
                      :: "r"((const volatile void*)(pointer)), "ri"((unsigned)(bytes)) : "memory"); \
   })
 #else
 #define LEAKLAB_DECLASSIFY(variable) ((void)(variable))
+#define LEAKLAB_CONSTANT_(word) ((void)(word))
 #define LEAKLAB_DECLASSIFY_BUFFER(pointer, bytes) ((void)(pointer), (void)(bytes))
 #endif
 #endif

@@ -160,6 +160,7 @@ class Kernel:
     """Why a draft cannot pass."""
     compiler: str = "gcc"
     heap_bytes: int = 16384
+    skip_constructors: bool = False
     elf: str | None = None
     """A linked program, in place of the sources."""
     rewrite: bool = True

@@ -137,6 +137,7 @@ def kernel_from(
         ),
         compiler=table.compiler,
         heap_bytes=table.heap_bytes,
+        skip_constructors=table.skip_constructors,
         unsettled=_unsettled(table),
         elf=table.elf,
         model=table.model,

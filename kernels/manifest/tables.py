@@ -108,6 +108,7 @@ class ManifestTable(Table):
     max_cycles: int | str = 250_000
     stack_bytes: Annotated[int, Field(ge=16, le=1 << 19)] = 4096
     heap_bytes: Annotated[int, Field(ge=16, le=1 << 19)] = 16384
+    skip_constructors: bool = False
     aead: AeadTable | None = None
     args: Annotated[list[ArgumentTable], Field(max_length=128)] = Field(default_factory=list)
     cases: Annotated[list[CaseTable], Field(max_length=100)] = Field(default_factory=list)

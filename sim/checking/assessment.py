@@ -138,7 +138,8 @@ class Assessment:
             audit = OutputAudit(self.design, self.reference)
             if problem := next(filter(None, map(audit, real_batches(target, self.design))), None):
                 measured = replace(measured, problem=problem, has_wrong_output=True)
-        is_idle = audit.outputs_never_changed and not (substitution and substitution.chosen)
+        # A decryption rejects every trace, but it has computed the verdict that it declassifies.
+        is_idle = audit.outputs_never_changed and not substitution
         if measured.problem is None and self.reference is None and is_idle:
             measured = replace(measured, problem=_NO_OUTPUT, has_wrong_output=True)
         crossed, confirmed, leaks = self._confirm(target, measured)

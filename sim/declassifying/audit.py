@@ -50,7 +50,9 @@ def require_one_meaning(target: Target) -> None:
     image, engine = target.image, target.engine
     if not len(image.substitution_table) or target.secret_timing():
         return
-    if not all(fits(image, seen) for seen in (*engine.divergences.values(), *engine.paths.values())):
+    if not all(
+        fits(image, seen) for seen in (*engine.divergences.values(), *engine.paths.values())
+    ):
         pc = min(engine.divergences, default=min(engine.paths, default=0))
         raise RefusedError(
             f"What {image.kernel.name} declassifies, or when, differs between the paths from "

@@ -59,7 +59,9 @@ def substituted(image: Image, engine: str, chosen: Mapping[ResultBit, int] | Non
     timeline = execute(observed, engine, inputs).timeline
     for _ in range(_MOST_RUNS):  # another outcome takes another path, which may declassify more
         found = Unmasking(real, timeline)
-        chosen = _moved(wanted, before.sites, found.sites) if before and not is_same_path else wanted
+        chosen = (
+            _moved(wanted, before.sites, found.sites) if before and not is_same_path else wanted
+        )
         plan = Substitution(
             _table(real, timeline, found.sites),
             found.sites,

@@ -8,9 +8,12 @@ import pytest
 import leaklab
 from leaklab._tools import RISCV_GCC
 from leaklab.kernels.builds import find_build
+from leaklab.kernels.declassifying.substitution import RECORD
 from leaklab.kernels.manifest.catalogue import find_kernel
 from leaklab.reports.terminal import render
 from leaklab.sim.simulation import Simulation
+from leaklab.sim.sliced import SlicedEngine
+from leaklab.sim.verilator import VerilatorEngine
 from support.declassifying import (
     ARGS,
     BRANCH_REFERENCE,
@@ -226,8 +229,7 @@ def test_the_verdict_on_part_of_a_tag_does_not_pass_unseen(tmp_path, early, verd
     LEAKLAB_DECLASSIFY(valid);
     *out = valid;"""
     args = (("x", "secret", 8), ("k", "random", 64), *ARGS[2:])
-    reference = "def reference(x): return {'y': bytes(4), 'out': bytes(4)}"
-    kernel = in_c(tmp_path, body, '#include "masked.h"', args, model="values", reference=reference)
+    kernel = in_c(tmp_path, body, '#include "masked.h"', args, model="values")
     assert leaklab.check(kernel, prove=False, **FEW).verdict == verdict
 
 
@@ -308,14 +310,23 @@ def test_both_engines_give_the_same_samples(tmp_path, build, model):
     LEAKLAB_DECLASSIFY(t4)
     beqz t0, 1f; sw t4, 0(a3); 1:"""
     kernel = find_kernel(in_assembly(tmp_path, body))
-    sliced, verilator = (
-        source_of(Simulation.of(kernel, model, engine=engine).target(find_build(build))).batch(
-            range(64)
-        )
+    ours, theirs = (
+        Simulation.of(kernel, model, engine=engine).target(find_build(build))
         for engine in ("sliced", "verilator")
     )
-    # Among the nets, Verilator finds more flips that are just a declassified bit.
-    assert (sliced.samples != verilator.samples).any(axis=0).sum() <= (model == "gates")
+    sliced, verilator = (source_of(target).batch(range(64)) for target in (ours, theirs))
+    if model == "gates":
+        # Four nets flip by bit 2 of t4 as its shares follow each other. Only sampling shows that,
+        # since no XORs make them. So the engines agree on all flips, and leave out different ones.
+        difference = sliced.samples.astype(int) - verilator.samples
+        bits = np.unpackbits(sliced.outputs[RECORD], axis=1)
+        assert np.linalg.matrix_rank(np.hstack([bits, difference])) == np.linalg.matrix_rank(bits)
+        engines = (
+            SlicedEngine(ours.image, ours.model, ours.circuit),
+            VerilatorEngine(theirs.image, theirs.model, theirs.timeline),
+        )
+        sliced, verilator = (source_of(ours, engine=engine).batch(range(64)) for engine in engines)
+    assert np.array_equal(sliced.samples, verilator.samples)
     assert all(
         np.array_equal(value, verilator.outputs[name]) for name, value in sliced.outputs.items()
     )

@@ -17,7 +17,7 @@
 
 #if LEAKLAB_SHARES > 1 && __has_include("leaklab.h")
 #include "leaklab.h"
-#define AEAD_DECLASSIFY(value) LEAKLAB_DECLASSIFY(value)
+#define AEAD_DECLASSIFY(value) LEAKLAB_CONSTANT_(value)
 #else
 #define AEAD_DECLASSIFY(value)
 #endif

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from leaklab import _tools
-from leaklab._tools import RISCV_GCC
 from leaklab.kernels.compile.compiler import link_program
+from leaklab.kernels.compile.source_lines import binutil
 from leaklab.kernels.rewrite.library.objects import GLOBAL, ObjectFile, Owner
 
 # They stand for libgcc and libc, which every firmware has.
@@ -28,6 +28,5 @@ def pruned(members: Sequence[Member], stem: Path) -> Sequence[Member]:
         exported += sorted(symbol for symbol in defined if not symbol.startswith(_INTERNAL))
     roots = (f"-u{symbol}" for symbol in exported)
     merged = link_program(paths, stem.with_suffix(".rust.o"), "-r", "-Wl,--gc-sections", *roots)
-    objcopy = _tools.run([RISCV_GCC.find(), "-print-prog-name=objcopy"], "GCC").strip()
-    _tools.run([objcopy, *(f"-G{symbol}" for symbol in exported), merged], "objcopy")
+    _tools.run([binutil("objcopy"), *(f"-G{symbol}" for symbol in exported), merged], "objcopy")
     return [("rust", merged.read_bytes())]
