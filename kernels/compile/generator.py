@@ -15,10 +15,11 @@ from leaklab._cache import package_path
 from leaklab._errors import InputError, suggestion
 from leaklab.core.configs import Core
 from leaklab.core.ram import MOST_BANKS, banks_of
+from leaklab.kernels.compile.declarations import Declarations, Prototype
 from leaklab.kernels.compile.elf import Program, read_elf
 from leaklab.kernels.compile.layout import Layout
 from leaklab.kernels.compile.source_lines import inlined_frames
-from leaklab.kernels.manifest.generator import FUNCTION_KINDS
+from leaklab.kernels.manifest.generator import FUNCTION_KINDS, FunctionKind
 from leaklab.kernels.manifest.kernel import Kernel
 
 _FUNCTION_BYTES = 0x80  # as in target/generator.S

@@ -81,7 +81,7 @@ class Declarations:
             bodies = [name for name, _ in own if name.startswith(f"{key.function}.body")]
             names = [max(bodies)] if bodies else [name for name, _ in own if ".part" not in name]
             if key.argument is not None and not bodies:
-                names = [key.function]
+                names = [key.name]
             for at in {at for name, at in own if name in names}:  # each file may have its own
                 self._entries.setdefault(at, []).append(key)
 

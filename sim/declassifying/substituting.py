@@ -114,7 +114,7 @@ def fits(image: Image, timeline: Timeline) -> bool:
         pc = image.substitution.sites[len(sites)].pc
         if pc in timeline.pc[timeline.retires][sites[-1].step + 1 if sites else 0 :]:
             return False
-    return ours[: len(theirs)] == theirs[: len(ours)]
+    return all(first == second for first, second in zip(ours, theirs, strict=False))
 
 
 def _table(image: Image, timeline: Timeline, sites: list[Site]) -> Words:
