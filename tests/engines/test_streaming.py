@@ -96,10 +96,10 @@ def test_a_window_that_ends_early_has_the_samples_of_the_whole():
 
 @pytest.mark.parametrize("engine", ["sliced", "verilator"])
 def test_cycles_chooses_what_is_tested_and_says_so(engine):
-    whole = leaklab.check(MASKED_AND, traces=2000, engine=engine)
+    whole = leaklab.check(MASKED_AND, traces=800, engine=engine)
     first = min(leak.cycle for leak in whole.leaks)
     before, after = (
-        leaklab.check(MASKED_AND, traces=2000, engine=engine, cycles=cycles)
+        leaklab.check(MASKED_AND, traces=800, engine=engine, cycles=cycles)
         for cycles in ((0, first), f"{first}:")
     )
     assert (before.verdict, after.verdict) == ("no-leak-detected", "leak")

@@ -7,6 +7,7 @@ import leaklab
 from leaklab.sim.engine import Count, Tap
 from support.engines import assert_engines_agree, assert_same
 from support.kernels import source_of, target_of, write_kernel
+from support.tiers import in_turns
 
 ARGS = (("x", "secret", 4), ("table", "random", 1024), ("y", "output", 4))
 
@@ -31,8 +32,9 @@ def table_program(seed):
     return "\n".join([*lines, "sw t0, 0(a2)", "sw t1, 4(a2)"])
 
 
-@pytest.mark.parametrize("seed", range(4))
-@pytest.mark.parametrize("build", ["plain", "ise-area", "ise-latency"])
+@pytest.mark.parametrize(
+    ("seed", "build"), in_turns(range(4), ["plain", "ise-area", "ise-latency"])
+)
 def test_random_table_programs(tmp_path, build, seed):
     kernel = write_kernel(tmp_path, table_program(seed), args=ARGS)
     assert_engines_agree(kernel, build, range(300))

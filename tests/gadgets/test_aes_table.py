@@ -4,6 +4,7 @@ import pytest
 
 import leaklab
 from support.kernels import BUILDS, write_kernel
+from support.tiers import case
 
 # FIPS 197, appendix B
 INPUTS = {
@@ -13,7 +14,9 @@ INPUTS = {
 CIPHERTEXT = "3925841d02dc09fbdc118597196a0b32"
 
 
-@pytest.mark.parametrize(("build", "shares"), [("plain", 1), ("flush", 2), ("ise-area", 2)])
+@pytest.mark.parametrize(
+    ("build", "shares"), [("plain", 1), case("flush", 2, long=True), ("ise-area", 2)]
+)
 def test_fips_197(build, shares):
     result = leaklab.run("aes128-table", build, inputs=INPUTS, shares=shares)
     assert result.outputs["ciphertext"].hex() == CIPHERTEXT
@@ -22,7 +25,7 @@ def test_fips_197(build, shares):
 
 @pytest.mark.parametrize(
     ("build", "verdict"),
-    [("plain", "leak"), pytest.param("ise-latency", "no-leak-detected", marks=pytest.mark.long)],
+    [("plain", "leak"), case("ise-latency", "no-leak-detected", long=True)],
 )
 def test_first_order(build, verdict):
     result = leaklab.check(

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from numpy.random import default_rng
 
 from support.gadgets import Gadget, Probing, pairs_that_leak
+from support.tiers import case
 
 WORD = 2**32
 # Runs of ones and zeros make long carry chains, which random words do not.
@@ -84,7 +85,7 @@ def test_refresh_is_sni_and_pini(shares):
     assert probing.is_pini()
 
 
-@pytest.mark.parametrize(("shares", "bits"), [(2, 4), (3, 2)])
+@pytest.mark.parametrize(("shares", "bits"), [(2, 4), (3, 1), case(3, 2, long=True)])
 def test_conversion_to_arithmetic_is_sni(shares, bits):
     assert Probing("to_arithmetic", shares, operands=1, bits=bits).is_sni()
 

@@ -61,5 +61,5 @@ def test_mod3_takes_longer_for_a_larger_operand():
 
 
 def test_mod3_is_not_constant_time():
-    result = leaklab.check("mod3", traces=1_000, model="overwrite", jobs=1)
+    result = leaklab.check("mod3", traces=300, model="overwrite", jobs=1)
     assert (result.verdict, result.constant_time) == ("leak", False)

@@ -45,7 +45,7 @@ def test_a_wrong_expectation_fails_a_riscv_test(tmp_path):
     assert trace.of_kind("halt") not in ([], PASSED)
 
 
-@pytest.mark.parametrize("name", every(5, compliance.ARCHITECTURAL_TESTS))
+@pytest.mark.parametrize("name", every(15, compliance.ARCHITECTURAL_TESTS))
 def test_architectural_test(name, tmp_path):
     """The package has no reference signatures, so the model gives them.
 

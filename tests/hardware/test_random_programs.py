@@ -9,17 +9,15 @@ from hardware.rig.random_programs import required_cases, run_programs
 from leaklab.core.configs import AREA, BASE, LATENCY, Bus, Registers
 from support.tiers import case
 
-extended = pytest.mark.parametrize("core", [AREA, LATENCY], ids=lambda core: core.name)
 
-
-@extended
+@pytest.mark.parametrize("core", [case(AREA, long=True), LATENCY], ids=lambda core: core.name)
 def test_the_rtl_matches_the_model_in_every_required_case(core, tmp_path):
     reached, _ = run_programs(bench_of(core), range(80), tmp_path)
     assert required_cases(core) - reached.keys() == set()
 
 
-def test_one_program_is_not_enough_for_the_coverage_check(tmp_path):
-    reached, _ = run_programs(bench_of(AREA), [0], tmp_path)
+def test_a_few_programs_match_and_are_not_enough_for_the_coverage_check(tmp_path):
+    reached, _ = run_programs(bench_of(AREA), range(16), tmp_path)
     assert required_cases(AREA) - reached.keys()
 
 

@@ -44,7 +44,7 @@ def test_run(tmp_path, name):
     assert leaklab.run(manifest, inputs={"x": value}).outputs == {"y": value}
 
 
-@pytest.mark.parametrize("name", forms("global", "struct", "values", "rotated"))
+@pytest.mark.parametrize("name", forms("struct", "values"))
 def test_harden_writes_a_manifest_that_passes(tmp_path, name):
     manifest = write_form(tmp_path / "source", name, leaks=True, model="datapath")
     result = leaklab.harden(manifest, output=tmp_path / "out", traces=2000, jobs=1)

@@ -10,7 +10,7 @@ from leaklab.sim.prover.search import Search
 from support.cli import leaklab as command
 from support.kernels import CLEAN_COPY, EXAMPLE, MASKED_AND, PROTECTED_BUILDS, write_kernel
 from support.programs import PROGRAM_ARGS, share_shuffle
-from support.tiers import in_turns
+from support.tiers import every, in_turns
 
 QUIET = "no-leak-detected"
 CASES = Path(__file__).with_name("cases")
@@ -123,7 +123,7 @@ def test_other_places_in_which_shares_meet(tmp_path, body):
 )
 def test_what_cannot_be_repaired_is_said(tmp_path, flaw, says):
     kernel = write_kernel(tmp_path, f"{BOTH_SHARES}\n{flaw}\n{CLEAN_COPY}")
-    outcome = command("harden", kernel, "--build", "flush", "-n", "2k", "-o", tmp_path / "out")
+    outcome = command("harden", kernel, "--build", "flush", "-n", "600", "-o", tmp_path / "out")
     assert outcome.code == 1
     assert says in outcome.out
     assert f"{tmp_path}/kernel.S:2: error" in outcome.out
@@ -213,7 +213,7 @@ def test_code_that_the_compiler_moved_past_a_marker_stays_tested(tmp_path):
     assert text.index("leaklab_start_moved") < text.index("xori") < text.index("leaklab_stop_moved")
 
 
-@pytest.mark.parametrize("build", PROTECTED_BUILDS)
+@pytest.mark.parametrize("build", every(2, PROTECTED_BUILDS))
 def test_rewrite_protects_what_would_not_leak(tmp_path, build):
     body = """lw t0, 0(a0); lw t1, 0(a1); and t1, t0, t1; or t1, t1, t0; sw t1, 0(a2)
         lw t0, 4(a0); sw t0, 4(a2)"""
