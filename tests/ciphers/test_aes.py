@@ -49,7 +49,7 @@ def test_compare(tmp_path):
     """Under one model, and without the proofs."""
     page, kernel = tmp_path / "aes.html", shutil.copytree(AES.folder, tmp_path / "aes128")
     (kernel / "kernel.toml").write_text(f'model = "overwrite"\n{AES.manifest.read_text()}')
-    outcome = command("compare", kernel, "-n", "10k", "--no-prove", "-o", page, "--json")
+    outcome = command("compare", kernel, "-n", "20k", "--no-prove", "-o", page, "--json")
     builds, controls = outcome.json["builds"], outcome.json["controls"]
     assert outcome.code == 0
     assert tuple(builds) == BUILDS

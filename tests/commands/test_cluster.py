@@ -73,7 +73,7 @@ def test_results_equal_those_of_one_process(scheduler, workers, tmp_path, monkey
         there = leaklab.ttest("a.npy", scheduler=scheduler, **options)
         assert_equal(there, leaklab.ttest("a.npy", **options))
 
-    options = {"build": "flush", "traces": 1_000_000}
+    options = {"build": "flush", "traces": 3_000_000}
     here, take = leaklab.check(MASKED_AND, **options), RunningSums.take
 
     def take_and_kill(running, summed):
