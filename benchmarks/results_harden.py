@@ -36,11 +36,15 @@ def verdict_of(trials: list[Tested]) -> str:
     return f"quiet, {tested:,} probes only tested"
 
 
-def rows(jobs: list[str], keep: Path, traces: str | None) -> Iterator[list[object]]:
+def rows(
+    jobs: list[str], keep: Path, traces: str | None, gigabytes: float | None = None
+) -> Iterator[list[object]]:
     for job in jobs:
         name, _, build = job.partition("@")
         start = time.process_time()
-        result = leaklab.harden(name, build, output=keep / job, traces=traces, jobs=1)
+        result = leaklab.harden(
+            name, build, output=keep / job, traces=traces, jobs=1, memory_limit=gigabytes
+        )
         seconds = time.process_time() - start
         assert result.assembly, f"{job}: {result.reason}"
         wrong, calls, interrupts = wrong_answers(
@@ -68,12 +72,13 @@ def main() -> None:
     parser.add_argument("jobs", nargs="*", default=JOBS, metavar="KERNEL@BUILD")
     parser.add_argument("--keep", type=Path, help="a folder for the libraries")
     parser.add_argument("--traces", help="of the last tests")
+    parser.add_argument("--memory-limit", type=float, metavar="GB", help="of a proof")
     options = parser.parse_args()
     headings = ("Kernel", "Build", "One call", "Two", "Cycles", "Decrypting", "Code bytes")
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.keep or Path(scratch)
         folder.mkdir(exist_ok=True)
-        found = rows(options.jobs, folder, options.traces)
+        found = rows(options.jobs, folder, options.traces, options.memory_limit)
         print_table((*headings, "Rounds", "CPU s", "Calls, interrupts"), found, 4)
 
 

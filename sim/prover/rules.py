@@ -11,7 +11,7 @@ from leaklab.sim.prover.limits import OUT_OF_WORK, LimitError, Limits
 from leaklab.sim.prover.observations import Observations
 from leaklab.sim.prover.problem import AND, Problem
 
-_BYTES_PER_NODE = 100
+_BYTES_PER_NODE, _BYTES_PER_STEP, _BYTES_PER_WALKED = 100, 40, 200
 # Each failure then takes its whole allowance of expansions, and there may be millions.
 _MOST_FAILURES_WHEN_LOST = 20_000
 _WORK_PER_PAIR = 4
@@ -81,7 +81,7 @@ def walk(
     problem: Problem, stored: Words, limits: Limits, seen: Observations, chosen: Words
 ) -> Iterator[tuple[Words, Words]]:
     """Like `Rules.decide`, by a basis of uniform bits that moves with the kernel's state."""
-    limits.hold("walk", _BYTES_PER_NODE * (len(problem.nodes) + len(chosen)))
+    limits.hold("walk", _BYTES_PER_STEP * len(problem.nodes) + _BYTES_PER_WALKED * len(chosen))
     newest = np.zeros(len(seen), np.uint32)
     owners = np.repeat(np.arange(len(seen)), np.diff(seen.bounds))
     np.maximum.at(newest, owners, seen.bits.max(axis=1))
