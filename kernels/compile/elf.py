@@ -22,7 +22,7 @@ CONSTRUCTORS = "leaklab_constructors"
 
 _SYMBOL = struct.Struct("<IIIBBH")  # Elf32_Sym
 _THREAD_DATA_GAP = 1024
-_STARTING_LIBC = {"frame_dummy", "register_fini"}
+_STARTING_LIBC = {"frame_dummy", "register_fini", "__stack_chk_init"}
 _STB_GLOBAL, _STB_WEAK, _STT_TLS, _SHN_ABS = 1, 2, 6, 0xFFF1
 
 

@@ -35,6 +35,7 @@ _STOPS = {
     "_exit": "it called exit",
     "abort": "it called abort",
     "__assert_func": "an assert failed",
+    "__stack_chk_fail": "it has overwritten its stack",
     "sbrk": "its heap is full, so raise 'heap_bytes' in the manifest",
 }
 # One large frame takes sp this far below the harness, and out of the RAM.

@@ -136,10 +136,37 @@ class Comparison:
             (before.registers[n], after.registers[n])
             for n in (*kept, *ARGUMENTS[: call.result_words])
         ]
+        return (
+            all(self._is_same(*pair) for pair in pairs)
+            and self._same_buffers(before, after)
+            and self._same_variables(before, after)
+        )
+
+    def _same_buffers(self, before: Machine, after: Machine) -> bool:
         written = before.memory.written.keys() | after.memory.written.keys()
-        for at in (address for address in written if buffer_address(-1) < address < STACK.start):
-            pairs.append((before.memory[at].read(WORD), after.memory[at].read(WORD)))
-        return all(self._is_same(*pair) for pair in pairs) and self._same_variables(before, after)
+        words = {
+            at: (before.memory[at].read(WORD), after.memory[at].read(WORD))
+            for at in written
+            if buffer_address(-1) < at < STACK.start
+        }
+        differing = [at for at, pair in words.items() if not self._is_same(*pair)]
+        return all(self._holds_moved_addresses(words, at) for at in differing)
+
+    def _holds_moved_addresses(self, words: Mapping[int, tuple[Value, Value]], at: int) -> bool:
+        """Whether all that differs in this word is part of addresses at misaligned places."""
+        old, new = words[at]
+        if not (isinstance(old, int) and isinstance(new, int)):
+            return False
+        differs = old ^ new
+        for low in (at - 4, at):
+            halves = (*words.get(low, ()), *words.get(low + 4, ()))
+            if len(known := [half for half in halves if isinstance(half, int)]) < 4:
+                continue
+            for shift in (8, 16, 24):
+                pair = ((known[side + 2] << 32 | known[side]) >> shift & WORD for side in (0, 1))
+                if self._is_same(*pair):
+                    differs &= ~(WORD << shift >> 8 * (at - low))
+        return not differs
 
     def _same_variables(self, before: Machine, after: Machine) -> bool:
         for addresses, start in self._variables:

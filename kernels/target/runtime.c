@@ -13,6 +13,10 @@ WEAK void __assert_func(const char* file, int line, const char* function, const 
   STOP();
 }
 
+// For -fstack-protector. The C library's would need a constructor.
+WEAK unsigned __stack_chk_guard = 0xff0a0000;
+WEAK void __stack_chk_fail(void) { STOP(); }
+
 // It never fails, since a kernel that returned early would go untested.
 WEAK void* sbrk(ptrdiff_t more) {
   static _Alignas(16) char heap[HEAP_BYTES];

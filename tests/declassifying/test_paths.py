@@ -41,7 +41,7 @@ def test_each_path_on_randomness_has_its_own(tmp_path, name):
     assert result.declassified[0].bits
 
 
-@pytest.mark.parametrize("test", ["ok", "!ok"])
+@pytest.mark.parametrize("test", ["ok", case("!ok", long=True)])
 def test_an_outcome_that_only_a_rare_path_has_is_no_pass(tmp_path, test):
     kernel = drawing(
         tmp_path, f"{COPY} if (!(draw() & 7)) {{ {BIT} if ({test}) join(k[0], k[4]); }}"
@@ -50,7 +50,7 @@ def test_an_outcome_that_only_a_rare_path_has_is_no_pass(tmp_path, test):
     assert not leaklab.check(kernel, **FEW)
 
 
-@pytest.mark.parametrize("body", [ON_ONE_PATH, f"{REJECTING} {BIT} *out = ok;"])
+@pytest.mark.parametrize("body", [ON_ONE_PATH, case(f"{REJECTING} {BIT} *out = ok;", long=True)])
 def test_verilator_refuses_paths_that_differ_in_it(tmp_path, body):
     with pytest.raises(leaklab.InputError, match="differs between the paths"):
         leaklab.check(drawing(tmp_path, body), engine="verilator", traces=300)

@@ -7,6 +7,7 @@ import pytest
 import leaklab
 from leaklab._tools import RISCV_GCC
 from support.kernels import write_kernel
+from support.tiers import case
 
 ARGS = (("x", "secret", 4), ("y", "output", 4))
 CONSTRUCTED = """unsigned keep;
@@ -39,7 +40,7 @@ def written(folder, source, form, extra=""):
     return manifest
 
 
-@pytest.mark.parametrize("form", ["sources", "lto", "elf"])
+@pytest.mark.parametrize("form", ["sources", case("lto", long=True), "elf"])
 def test_what_a_constructor_may_set_is_not_taken_for_zero(tmp_path, form):
     with pytest.raises(leaklab.InputError, match="has constructors"):
         leaklab.prove(written(tmp_path, CONSTRUCTED % NEEDS_IT, form))
@@ -57,3 +58,26 @@ def test_a_generator_may_be_inlined_in_code_that_does_not_run(tmp_path):
     assert leaklab.prove(written(tmp_path, INLINING % "source", "elf", extra)).random_bits == 32
     with pytest.raises(leaklab.InputError, match=r"inlined 'draw' at .*kernel\.c:2"):
         leaklab.prove(written(tmp_path, INLINING % "draw", "elf", extra))
+
+
+def test_hardened_code_may_store_an_address_through_any_pointer(tmp_path):
+    """The comparison guesses misaligned pointers too, and the repair moves the function."""
+    source = """void kernel(const volatile unsigned* x, volatile unsigned* y) {
+      y[0] = x[0], y[1] = x[1];
+    }
+    void other(void) {}
+    void choose(void (**callback)(void)) { *callback = other; }"""
+    assert leaklab.harden(
+        written(tmp_path, source, "sources"), output=tmp_path / "out", traces=2000
+    )
+
+
+def test_a_stack_protector_needs_no_start_up(tmp_path):
+    source = """void kernel(const volatile unsigned* x, volatile unsigned* y) {
+      volatile char buffer[8];
+      buffer[%d] = 1, y[0] = x[0], y[1] = x[1];
+    }"""
+    extra = 'cflags = ["-fstack-protector-all"]'
+    assert leaklab.prove(written(tmp_path, source % 0, "sources", extra))
+    with pytest.raises(leaklab.InputError, match="overwritten its stack"):
+        leaklab.prove(written(tmp_path, source % 8, "sources", extra))
