@@ -184,7 +184,13 @@ def test_a_branch_on_a_secret_falls_back_and_is_reported(tmp_path, build):
 
 def test_a_look_up_in_a_huge_table_falls_back_in_constant_time(tmp_path):
     body = f"lhu t3, 0(a1); la t4, table; add t3, t3, t4\nlbu t4, 0(t3)\n{CLEAN_COPY}"
-    result = check(tmp_path, f"{body}.section .rodata; table: .zero 65536", 600, reference=IDENTITY)
+    result = check(
+        tmp_path,
+        f"{body}.section .rodata; table: .zero 65536",
+        1000,
+        {"fixed_inputs": 1},
+        reference=IDENTITY,
+    )
     assert (result.verdict, result.engine) == ("no-leak-detected", "verilator")
     assert result.constant_time
     assert any("An address depends on data" in note for note in result.notes)

@@ -18,6 +18,7 @@ from leaklab.sim.prover.problem import XOR, pose
 from leaklab.sim.prover.rules import Rules, walk, walk_on_factors
 from leaklab.sim.prover.search import Search
 from support.circuits import Builder, random_circuit
+from support.tiers import case
 
 
 def observations_of(circuit, rng, count):
@@ -74,7 +75,7 @@ def audit_rules(seed):
     return total
 
 
-@pytest.mark.parametrize("first", [0, 1000])
+@pytest.mark.parametrize("first", [0, case(1000, long=True)])
 def test_the_rules(first):
     total = sum(map(audit_rules, range(first, first + 1000)), Counter())
     for name in ("ranks", "walk"):
