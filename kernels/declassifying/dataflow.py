@@ -49,7 +49,7 @@ class Dataflow:
         """When each value was last taken from memory."""
         self._image, self._step = image, -1
         self._memory: dict[int, Byte] = {}
-        for buffer in image.layout.inputs:
+        for buffer in (buffer for buffer in image.layout.inputs if len(buffer.addresses)):
             argument = buffer.argument
             if argument.is_in_clear and argument.held and not argument.is_free:
                 values: Iterator[Value] = iter(argument.held)

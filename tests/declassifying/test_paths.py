@@ -3,7 +3,7 @@
 import pytest
 
 import leaklab
-from support.declassifying import UNMASK_BIT, in_assembly, in_c
+from support.declassifying import ARGS, UNMASK_BIT, in_assembly, in_c
 from support.tiers import case
 
 FEW = {"traces": 2000}
@@ -105,3 +105,10 @@ def test_a_label_without_a_size_does_not_cover_the_next(tmp_path):
         leaklab.prove(in_assembly(tmp_path, body, extra='declassify = [{ variable = "status" }]'))
     extra = 'declassify = [{ variable = "status", bytes = 4 }]'
     assert leaklab.prove(in_assembly(tmp_path, body, extra=extra)).verdict == "leak"
+
+
+@pytest.mark.parametrize("place", ["", 'at = "count"'])
+def test_a_kernel_may_take_an_integer(tmp_path, place):
+    args = (*ARGS, ("n", "integer", None, "value = 3", place))
+    body = f"{BIT} *out = ok + count;"
+    assert leaklab.prove(in_c(tmp_path, body, f"{JOIN} int count;", args, model="values"))
