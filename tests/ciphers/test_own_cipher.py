@@ -76,10 +76,8 @@ def test_a_build_protects_an_accepted_message(toy, build):
     assert result.verdict == ("leak" if build == "plain" else "no-leak-detected")
 
 
-@pytest.mark.parametrize(
-    ("build", "model"),
-    [case("flush", "overwrite", long=True), case("ise-latency", "datapath", long=False)],
-)
+@pytest.mark.long  # tests/declassifying/test_repair.py does so on a smaller kernel
+@pytest.mark.parametrize(("build", "model"), [("flush", "overwrite"), ("ise-latency", "datapath")])
 def test_harden_protects_an_accepted_message_that_it_never_saw(toy, tmp_path, build, model):
     output = tmp_path / "hardened"
     result = leaklab.harden(f"{toy}-decrypt", build, model=model, output=output, traces=5000)

@@ -23,6 +23,7 @@ from leaklab.sim.probes import LeakageModel, Measure
 from support.engines import assert_engines_agree, assert_same
 from support.kernels import CLEAN_COPY, MASKED_AND, source_of, target_of, write_kernel
 from support.programs import PROGRAM_ARGS, random_program
+from support.tiers import case
 
 AS_WRITTEN = "rewrite = false"
 MEET_IN_T3 = f"lw t3, 0(a0); lw t4, 0(a1); lw t3, 4(a0); lw t4, 4(a1); {CLEAN_COPY}"
@@ -117,10 +118,11 @@ def test_isolated_units_see_their_own_operands_only(tmp_path):
     assert leaking(toy, "mul s2, t3, t3", "mul s3, t4, t4") & units == {"op_a_i", "op_b_i"}
 
 
-def test_flip_flops_without_a_name_are_probed_all_the_same(tmp_path):
+@pytest.mark.parametrize("engine", ["sliced", case("verilator", long=True)])
+def test_flip_flops_without_a_name_are_probed_all_the_same(tmp_path, engine):
     toy = add_core(NAMELESS)
     kernel = write_kernel(tmp_path, random_program(0), args=PROGRAM_ARGS, extra=AS_WRITTEN)
-    batch = assert_engines_agree(kernel, toy, range(64))
+    batch = source_of(target_of(kernel, toy, engine)).batch(range(64))
     assert_same(batch, source_of(target_of(kernel)).batch(range(64)))
 
     kernel = write_kernel(tmp_path, MEET_IN_T3, extra=AS_WRITTEN)

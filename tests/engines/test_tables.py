@@ -45,6 +45,7 @@ def test_under_the_datapath_model(tmp_path):
     assert_engines_agree(kernel, "ise-latency", range(300), model="datapath")
 
 
+@pytest.mark.long
 def test_table_based_aes():
     assert_engines_agree("aes128-table", "plain", range(500, 530))
 
