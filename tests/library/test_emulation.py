@@ -101,3 +101,10 @@ def test_every_fence_reassembles(tmp_path, fence):
 
     text = str(decode(word := word_of(fence), 0))
     assert (word_of(text), "byte" in text) == (word, False)
+
+
+def test_a_number_may_be_stored_over_numbers_at_an_address_that_varies():
+    memory, indices = Memory(lambda _: Word(7)), np.arange(CALLS, dtype=np.uint32) % 2
+    memory.scatter(Sampled(4 * indices, is_share=True), 0, values.WORD)
+    assert (memory[0].value.words == 7 * indices).all()
+    assert (memory[4].value.words == 7 * (1 - indices)).all()

@@ -1,5 +1,6 @@
 """Memory that knows which of its bytes a caller may have left a share in."""
 
+import operator
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -79,7 +80,7 @@ class Memory:
                 np.multiply, masks, Sampled((words == address).astype(np.uint32), is_share=True)
             )
             old = self[address].value
-            change = apply(np.bitwise_and, apply(np.bitwise_xor, old, values), here)
-            new = apply(np.bitwise_xor, old, change)
+            change = apply(operator.and_, apply(operator.xor, old, values), here)
+            new = apply(operator.xor, old, change)
             assert isinstance(new, Sampled)
             self.written[address] = Word(new)
