@@ -108,7 +108,9 @@ __attribute__((noinline)) static void work(const uint32_t* x, uint32_t p, uint8_
 }}
 
 void kernel(const uint32_t* x, const uint32_t* p, uint8_t* y, int mode) {{
+  const uint32_t before = counter;  // both shares must take the same path
   work(x, *p, y, mode);
+  counter = before;
   work(x + 4, *p, y + 16, mode);
 }}
 
