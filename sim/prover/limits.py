@@ -33,6 +33,9 @@ class Limits:
     def has_work_left(self) -> bool:
         return self._work > 0
 
+    def can_afford(self, work: int) -> bool:
+        return self._work >= work
+
     def begin(self, more_work: int) -> None:
         """For a new circuit, which takes the last one's place in memory."""
         self._work += more_work

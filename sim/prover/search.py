@@ -19,7 +19,8 @@ from leaklab.sim.prover.rules import Rules, walk, walk_on_factors
 
 # A diagram that does not fit costs seconds, and its neighbours seldom fit either.
 _MAX_FAILURES = 4
-_FEW = 100
+_FEW, _MANY = 100, 10_000
+_LEAST_WORK = 200  # of counting one probe
 _QUICK_COUNTS = 64
 _PAIRS_AT_ONCE = 20_000
 _MAX_UNDECIDED_PAIRS = 100_000
@@ -173,7 +174,13 @@ class Search:
 
     def _count(self, decisions: Decisions) -> None:
         undecided = decisions.having(UNDECIDED)
-        if not self._outcome.count(LEAK):
+        # One large diagram may take minutes, which is wasted if the rest cannot follow.
+        is_hopeless = len(undecided) > _MANY and not self._limits.can_afford(
+            _LEAST_WORK * len(undecided)
+        )
+        if is_hopeless:
+            self._outcome.obstacle = OUT_OF_WORK
+        elif not self._outcome.count(LEAK):
             with _progress.task("Counting", len(undecided)) as advance:
                 for number in undecided.tolist():
                     if self._failures == _MAX_FAILURES or decisions.counted:
