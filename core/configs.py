@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from enum import IntEnum
+from enum import IntEnum, IntFlag, auto
 
 from leaklab._registry import Registry
 from leaklab.core.ibex import signals, sources
@@ -24,6 +24,26 @@ class Registers(IntEnum):
     """A sec.* instruction clears its destination, and fills it a cycle later."""
     RENAMED = 2
     """Every write goes to a cleared physical register."""
+    ISOLATED = 3
+    """As CLEARED, a cycle slower, and with every unit behind a gate that does not glitch."""
+
+    @property
+    def staging_cycles(self) -> int:
+        """What a sec.* instruction takes beyond its twin, to clear its destination and fill it."""
+        return {Registers.CLEARED: 1, Registers.ISOLATED: 2}.get(self, 0)
+
+
+class Countermeasure(IntFlag):
+    """What isolated registers do against glitches. As `measures_t`."""
+
+    ONE_HOT_READS = auto()
+    ONE_HOT_WRITES = auto()
+    UNREAD_IMMEDIATES = auto()
+    ADDER_GATES = auto()
+    SHIFTER_GATE = auto()
+    STORE_GATE = auto()
+    REQUEST_GATE = auto()
+    RESTING_CYCLE = auto()
 
 
 class Bus(IntEnum):
@@ -54,6 +74,8 @@ class Core(ABC):
     halt_address: int = 0x0002_0008
     isolates_operands: bool = False
     """The multiplier, the divider and the store path get zeros while they are idle."""
+    default_model: str = field(default="datapath", kw_only=True)
+    """The strongest that `harden` can meet on it."""
 
     @property
     @abstractmethod
@@ -94,6 +116,7 @@ _VARIANTS = {
     (False, Registers.PLAIN, Bus.PLAIN): "ise_pkg::IseNone",
     (False, Registers.CLEARED, Bus.SCRUBBED): "ise_pkg::IseArea",
     (False, Registers.RENAMED, Bus.MASKED): "ise_pkg::IseLatency",
+    (True, Registers.ISOLATED, Bus.SCRUBBED): "ise_pkg::IseIsolated",
 }
 
 
@@ -102,10 +125,13 @@ class Ibex(Core):
     """Two stages and a fast multiplier, with any register file and any bus."""
 
     mask_rounds: int = 3
+    without: Countermeasure = Countermeasure(0)  # noqa: RUF009
 
     def __post_init__(self) -> None:
         if self.extended != ((self.registers, self.bus) != (Registers.PLAIN, Bus.PLAIN)):
             raise ValueError("Ibex has 'sec' exactly if its registers or its bus are protected.")
+        if (self.registers, self.bus) == (Registers.ISOLATED, Bus.MASKED):
+            raise ValueError("Isolated registers go with a plain or a scrubbed bus.")
 
     @property
     def sources(self) -> Sources:
@@ -122,7 +148,10 @@ class Ibex(Core):
             f"{{1'b{self.isolates_operands:d},ise_pkg::Registers{registers},ise_pkg::Bus{bus}}}"
         )
         variant = _VARIANTS.get((self.isolates_operands, self.registers, self.bus), fields)
-        return {"Variant": variant, "MaskRounds": str(self.mask_rounds)}
+        parameters = {"Variant": variant, "MaskRounds": str(self.mask_rounds)}
+        if self.without:
+            parameters["Without"] = f"{len(Countermeasure)}'d{self.without:d}"
+        return parameters
 
     @property
     def signals(self) -> Signals:
@@ -136,5 +165,14 @@ AREA = Ibex(
 LATENCY = Ibex(
     "latency", "renamed registers, masked memory", ("sec",), Registers.RENAMED, Bus.MASKED
 )
+ISOLATED = Ibex(
+    "isolated",
+    "as area, and gated against glitches",
+    ("sec",),
+    Registers.ISOLATED,
+    Bus.SCRUBBED,
+    isolates_operands=True,
+    default_model="glitch",
+)
 
-CORES = Registry[Core]("core", BASE, AREA, LATENCY)
+CORES = Registry[Core]("core", BASE, AREA, LATENCY, ISOLATED)

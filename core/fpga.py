@@ -17,6 +17,8 @@ from leaklab.core.yosys import run_yosys, yosys_version
 _SCRIPT = """
 read_slang -j 1 {flags} --top {top} {files}
 synth_xilinx -family xc7 -flatten -noiopad -noclkbuf -top {top}
+setattr -mod -unset keep_hierarchy
+flatten
 opt_merge
 opt_clean
 json -o netlist.json {top}

@@ -19,6 +19,8 @@ SOURCE, AND, XOR, MUX = range(4)
 _SCRIPT = """
 read_slang -j 1 {flags} --top {top} {files}
 synth -flatten -noabc -nofsm -top {top}
+setattr -mod -unset keep_hierarchy
+flatten
 dfflegalize -cell $_DFFE_PN0P_ 01 -cell $_DFFE_PN1P_ 01
 opt_clean
 write_json netlist.json

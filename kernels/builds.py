@@ -1,10 +1,11 @@
-"""A build is a core, with its instruction set, and a protection. These four are presets."""
+"""A build is a core, with its instruction set, and a protection. These are presets."""
 
 from dataclasses import dataclass
 
 from leaklab._errors import unknown_name
-from leaklab.core.configs import AREA, BASE, LATENCY, Core
+from leaklab.core.configs import AREA, BASE, ISOLATED, LATENCY, Core
 from leaklab.kernels.rewrite.protections.flush import Flush
+from leaklab.kernels.rewrite.protections.isolating import Isolating
 from leaklab.kernels.rewrite.protections.masked_memory import MaskedMemory
 from leaklab.kernels.rewrite.protections.twins import Twins
 
@@ -32,6 +33,12 @@ BUILDS = {
             LATENCY,
             "sec.* instructions, on the core that renames and masks",
             MaskedMemory,
+        ),
+        Build(
+            "ise-isolated",
+            ISOLATED,
+            "sec.* instructions, on the core that is gated against glitches",
+            Isolating,
         ),
     )
 }

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from leaklab._options import Span, cycle_range
+from leaklab.core.configs import BASE, Core
 from leaklab.kernels.builds import Build
 from leaklab.kernels.compile.compiler import compile_kernel
 from leaklab.kernels.manifest.kernel import Kernel
@@ -29,10 +30,11 @@ class Simulation:
         noise: float = 0.0,
         engine: str = "sliced",
         cycles: Span | None = None,
+        core: Core = BASE,
     ) -> "Simulation":
-        """Without a model, it is the one that the kernel must withstand."""
+        """Without a model, it is the one that the kernel must withstand on that core."""
         require_engine(engine)
-        chosen = find_model(model_for(kernel, model), weights, noise)
+        chosen = find_model(model_for(kernel, model, core), weights, noise)
         return Simulation(kernel, chosen, engine, cycle_range(cycles))
 
     def target(self, build: Build) -> Target:

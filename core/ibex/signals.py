@@ -1,5 +1,6 @@
 """The names and roles of Ibex's signals, with each register file and each bus."""
 
+from dataclasses import replace
 from functools import cache
 
 from leaklab.core.registers import REGISTER_NAMES
@@ -122,6 +123,25 @@ _RETIRE = RetirePort(
     result=f"{_CORE}.rf_wdata",
 )
 
+# Isolated registers have their own read ports, bitwise unit and write bus around Ibex's.
+_ISOLATED = f"{_CORE}.g_isolated.u_datapath"
+_ISOLATED_WIRES = _WIRES | {
+    "read port A": f"{_ISOLATED}.port_a",
+    "read port B": f"{_ISOLATED}.port_b",
+    "adder result": _WIRES["ALU result"],
+    "ALU result": f"{_ISOLATED}.result",
+    "write-back bus": f"{_ISOLATED}.write_bus",
+}
+_ISOLATED_DATAPATH = _DATAPATH._replace(
+    result=("ise_isolated_datapath", _ISOLATED_WIRES["ALU result"]),
+    operand=("ise_isolated_datapath", _ISOLATED_WIRES["read port B"]),
+)
+_ISOLATED_RETIRE = replace(
+    _RETIRE,
+    writes=f"({_RETIRE.writes} && {_ISOLATED}.write_select != '0)",
+    result=_ISOLATED_WIRES["write-back bus"],
+)
+
 
 def _probe(
     name: str, scope: str, signals: str, group: Group = Group.PIPELINE, writer: Writer | None = None
@@ -142,6 +162,14 @@ _REGISTERS = {
         *_DIRECT,
         _probe("staged result", _STAGE, "result_q", Group.REGISTERS),
         _probe("staged write control", _STAGE, "filling_q"),
+    ],
+    "ISOLATED": [
+        *(
+            _probe(name, _ISOLATED, f"g_registers[{i}].value_q", Group.REGISTERS)
+            for i, name in enumerate(REGISTER_NAMES[1:], start=1)
+        ),
+        _probe("waiting result", _ISOLATED, "waiting_q", Group.REGISTERS),
+        _probe("staged result", _ISOLATED, "filling_q", Group.REGISTERS),
     ],
     "RENAMED": [
         *(
@@ -180,9 +208,14 @@ def with_parts(registers: str, bus: str) -> Signals:
         *_BUSES[bus],
         *(_probe(*row) for row in _IBEX),
     )
+    nets, retire, datapath = (
+        (_ISOLATED_WIRES, _ISOLATED_RETIRE, _ISOLATED_DATAPATH)
+        if registers == "ISOLATED"
+        else (_WIRES, _RETIRE, _DATAPATH)
+    )
     wires = (
-        *(Probe(name, Group.DATAPATH, wire, Writer.EVERY_CYCLE) for name, wire in _WIRES.items()),
+        *(Probe(name, Group.DATAPATH, wire, Writer.EVERY_CYCLE) for name, wire in nets.items()),
         Probe("load data bus", Group.DATAPATH, "u_soc.read_buffer_q", Writer.LOAD),
     )
     # Outside are the bus handshakes, the fetched word and the pins.
-    return Signals(flip_flops, wires, _RETIRE, _DATAPATH, outside=r"u_soc\.\w+_q")
+    return Signals(flip_flops, wires, retire, datapath, outside=r"u_soc\.\w+_q")

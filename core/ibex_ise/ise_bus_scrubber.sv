@@ -13,8 +13,9 @@ module ise_bus_scrubber
   input  logic        clk_i,
   input  logic        rst_ni,
 
-  input  logic        secure_i,  // the request is a sec.* access; holds until its last response
-  input  logic [31:2] sp_i,      // valid during a sec.* load
+  input  logic        secure_i,       // the request is a sec.* access; holds until its last grant
+  input  logic [31:2] sp_i,           // valid during a sec.* load
+  output logic        passes_next_o,  // it goes through in the next cycle; combinational
 
   input  bus_req_t    core_req_i,
   output bus_rsp_t    core_rsp_o,
@@ -78,6 +79,8 @@ module ise_bus_scrubber
       default:  state_d = Idle;
     endcase
   end
+
+  assign passes_next_o = state_d == Pass;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin

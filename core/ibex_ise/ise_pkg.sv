@@ -6,7 +6,8 @@ package ise_pkg;
   typedef enum logic [1:0] {
     RegistersPlain,
     RegistersCleared,  // sec.* clears its destination first
-    RegistersRenamed   // every write goes to a cleared register
+    RegistersRenamed,  // every write goes to a cleared register
+    RegistersIsolated  // cleared, and gated against glitches
   } ise_registers_e;
 
   typedef enum logic [1:0] {
@@ -27,6 +28,7 @@ package ise_pkg;
   localparam ise_variant_t IseNone = '{1'b0, RegistersPlain, BusPlain};
   localparam ise_variant_t IseArea = '{1'b0, RegistersCleared, BusScrubbed};
   localparam ise_variant_t IseLatency = '{1'b0, RegistersRenamed, BusMasked};
+  localparam ise_variant_t IseIsolated = '{1'b1, RegistersIsolated, BusScrubbed};
   /* verilator lint_on UNUSED */
 
   localparam logic [6:0] OpcodeSecLogic = 7'h0b;
@@ -43,6 +45,46 @@ package ise_pkg;
     logic       store;
     logic [1:0] seed;
   } sec_op_t;
+
+  // What the isolated core does against glitches. Each can be left out, to measure what it buys.
+  typedef struct packed {
+    logic resting_cycle;
+    logic request_gate;
+    logic store_gate;
+    logic shifter_gate;
+    logic adder_gates;
+    logic unread_immediates;
+    logic one_hot_writes;
+    logic one_hot_reads;
+  } measures_t;
+
+  // How instructions move through Ibex in this cycle.
+  typedef struct packed {
+    logic [31:0] next_instr;  // in the fetch stage, decompressed
+    logic        enters;      // that one is in the decode stage from the next cycle on
+    logic        leaves;      // the present one is not
+    logic        accessed;    // the bus has taken all its requests
+  } progress_t;
+
+  // The units that get the operands in this cycle.
+  typedef struct packed {
+    logic ands;  // an OR has this and the next
+    logic xors;
+    logic shifts;
+    logic shifts_by_register;
+    logic ibex_a;
+    logic ibex_b;
+    logic requests;
+    logic stores;
+    logic scrubs;
+  } operand_gates_t;
+
+  // Where the result comes from and goes in this cycle.
+  typedef struct packed {
+    logic ibex;
+    logic writes;
+    logic stages;
+  } result_gates_t;
 
   // The request half of Ibex's data bus. `req` and the rest hold until the grant.
   typedef struct packed {

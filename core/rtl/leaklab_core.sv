@@ -10,6 +10,7 @@ module leaklab_core
   parameter ise_variant_t Variant    = IseNone,
   parameter bit           MemoryOps  = 1'b1,  // 0 leaves out sec.* loads and stores (class 2)
   parameter int unsigned  MaskRounds = 3,     // Keccak rounds behind a masked bus
+  parameter measures_t    Without    = '0,    // what isolated registers leave out
   parameter bit           ResetAll   = 1'b0   // also reset Ibex's pipeline registers
 ) (
   input  logic        clk_i,
@@ -34,9 +35,8 @@ module leaklab_core
   localparam ise_registers_e Registers = Variant.registers;
   localparam ise_bus_e Bus = MemoryOps ? Variant.bus : BusPlain;
 
-  bus_req_t    ibex_req;
+  bus_req_t    ibex_req, core_req;
   bus_rsp_t    ibex_rsp;
-  logic [4:0]  rf_raddr_a, rf_raddr_b, raddr_b, rf_waddr;
   logic [31:0] rf_rdata_a, rf_rdata_b, rf_wdata;
   logic        rf_we;
 
@@ -44,13 +44,16 @@ module leaklab_core
   /* verilator lint_off UNUSED */
   /* verilator lint_off UNDRIVEN */
   crash_dump_t crash_dump;
+  logic [4:0]  rf_raddr_a, rf_raddr_b, raddr_b, rf_waddr;
   logic [31:0] fetched_instr, executed_instr, twin_instr;
   sec_op_t     sec_op;
   logic        stall;
   csr_op_e     csr_op;
   logic        csr_op_en, csr_hit;
   logic [31:0] csr_wdata, csr_rdata;
-  logic        uses_multdiv, stores;
+  logic        uses_multdiv, stores, scrubs, passes_next;
+  logic [31:0] store_data;
+  progress_t   progress;
   logic [2:0][31:0] operands, gated_operands;
   /* verilator lint_on UNDRIVEN */
   /* verilator lint_on UNUSED */
@@ -78,6 +81,7 @@ module leaklab_core
     .ise_store_o    (stores),
     .ise_operands_o (operands),
     .ise_operands_i (gated_operands),
+    .ise_progress_o (progress),
 `endif
 
     .instr_req_o,
@@ -146,23 +150,46 @@ module leaklab_core
   end
 
   // Ibex hands both read ports to the multiplier, the divider and the store path in every cycle.
-  if (Variant.isolated) begin : g_isolated
-    assign gated_operands = operands & {{32{stores}}, {64{uses_multdiv}}};
-  end else begin : g_ungated
-    assign gated_operands = operands;
-  end
+  assign gated_operands = {store_data, operands[1:0] & {64{uses_multdiv | !Variant.isolated}}};
 
   // Registers
 
   // A load leaves the second read port free, so it fetches sp for the scrubber.
   assign raddr_b = Bus == BusScrubbed && sec_op.load ? 5'd2 : rf_raddr_b;
 
-  if (Registers != RegistersCleared) begin : g_single_cycle
+  if (Registers inside {RegistersPlain, RegistersRenamed}) begin : g_single_cycle
     assign executed_instr = twin_instr;
     assign stall          = 1'b0;
   end
 
-  if (Registers == RegistersRenamed) begin : g_renamed
+  if (Registers != RegistersIsolated) begin : g_decoded_gates
+    assign store_data = operands[2] & {32{stores | !Variant.isolated}};
+    assign core_req   = ibex_req;
+    assign scrubs     = sec_op.load | sec_op.store;
+  end
+
+  if (Registers == RegistersIsolated) begin : g_isolated
+    ise_isolated_datapath #(
+      .MemoryOps(Bus != BusPlain),
+      .Without  (Without)
+    ) u_datapath (
+      .clk_i,
+      .rst_ni,
+      .progress_i   (progress),
+      .instr_i      (twin_instr),
+      .instr_o      (executed_instr),
+      .stall_o      (stall),
+      .rdata_a_o    (rf_rdata_a),
+      .rdata_b_o    (rf_rdata_b),
+      .we_i         (rf_we),
+      .wdata_i      (rf_wdata),
+      .store_data_o (store_data),
+      .req_i        (ibex_req),
+      .req_o        (core_req),
+      .scrubs_o     (scrubs),
+      .passes_next_i(passes_next)
+    );
+  end else if (Registers == RegistersRenamed) begin : g_renamed
     ise_renaming_register_file u_registers (
       .clk_i,
       .rst_ni,
@@ -241,7 +268,7 @@ module leaklab_core
       .csr_wdata_i    (csr_wdata),
       .csr_hit_o      (csr_hit),
       .csr_rdata_o    (csr_rdata),
-      .core_req_i     (ibex_req),
+      .core_req_i     (core_req),
       .core_rsp_o     (ibex_rsp),
       .bus_req_o      (data_req_o),
       .bus_rsp_i      (data_rsp_i)
@@ -254,16 +281,18 @@ module leaklab_core
       ise_bus_scrubber u_bus (
         .clk_i,
         .rst_ni,
-        .secure_i  (sec_op.load | sec_op.store),
-        .sp_i      (rf_rdata_b[31:2]),
-        .core_req_i(ibex_req),
-        .core_rsp_o(ibex_rsp),
-        .bus_req_o (data_req_o),
-        .bus_rsp_i (data_rsp_i)
+        .secure_i     (scrubs),
+        .sp_i         (rf_rdata_b[31:2]),
+        .passes_next_o(passes_next),
+        .core_req_i   (core_req),
+        .core_rsp_o   (ibex_rsp),
+        .bus_req_o    (data_req_o),
+        .bus_rsp_i    (data_rsp_i)
       );
     end else begin : g_plain
-      assign data_req_o = ibex_req;
-      assign ibex_rsp   = data_rsp_i;
+      assign passes_next = 1'b0;
+      assign data_req_o  = core_req;
+      assign ibex_rsp    = data_rsp_i;
     end
   end
 

@@ -10,6 +10,7 @@ module leaklab_soc
 #(
   parameter ise_variant_t Variant      = IseNone,
   parameter int unsigned  MaskRounds   = 3,
+  parameter measures_t    Without      = '0,
   parameter int unsigned  RamIndexBits = 21,
   parameter logic [31:0]  BootAddr     = 32'h0010_0000,
   // The RAM is made of aligned mebibytes. Bank i is at the addresses that start with BankTags[i].
@@ -67,6 +68,7 @@ module leaklab_soc
   leaklab_core #(
     .Variant   (Variant),
     .MaskRounds(MaskRounds),
+    .Without   (Without),
     .ResetAll  (1'b1)
   ) u_core (
     .clk_i,

@@ -58,6 +58,10 @@ class TaintRecord:
     """How often each instruction ran."""
     sensitive: set[int] = field(default_factory=set)
     """The instructions that put a share or mask in a register, a memory word or a buffer."""
+    reading: set[int] = field(default_factory=set)
+    """Those with a share or mask as an operand, whatever they make of it."""
+    overwriting: set[int] = field(default_factory=set)
+    """Those whose destination register held one."""
     sensitive_addresses: set[int] = field(default_factory=set)
     accesses: list[Access] = field(default_factory=list)
     secret_timing: set[int] = field(default_factory=set)
@@ -180,6 +184,10 @@ class Tracker:
         self.result.executed[pc] += 1
         first, second = self._registers[instruction.rs1], self._registers[instruction.rs2]
         written = first | second
+        if written & _SENSITIVE:
+            self.result.reading.add(pc)
+        if self._registers[instruction.rd] & _SENSITIVE:
+            self.result.overwriting.add(pc)
         match instruction.kind:
             case Kind.LOAD | Kind.STORE:
                 written = self._access(pc, instruction, first, second, transfers)

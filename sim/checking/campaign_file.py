@@ -97,8 +97,8 @@ def _checks(test: _Test, folder: Path, running: TTestOptions) -> Iterator[Planne
     for name, shares in itertools.product(test.kernels, counts):
         kernel = held_kernel(named_in(folder, name), shares, test.inputs)
         examination = Examination(Assessment.of(kernel, options), test.prove)
-        for build, model in itertools.product(test.builds, models):
+        for build, model in itertools.product(map(find_build, test.builds), models):
             simulation = Simulation.of(
-                kernel, model, test.weights, test.noise, test.engine, test.cycles
+                kernel, model, test.weights, test.noise, test.engine, test.cycles, build.core
             )
-            yield PlannedCheck(simulation, find_build(build), examination, Verdict(test.expect))
+            yield PlannedCheck(simulation, build, examination, Verdict(test.expect))

@@ -10,7 +10,6 @@ from dataclasses import replace
 import numpy as np
 
 from leaklab._errors import InputError
-from leaklab.core.configs import Registers
 from leaklab.core.timeline import Timeline
 from leaklab.kernels.compile.call import Buffer
 from leaklab.kernels.compile.image import Image
@@ -123,9 +122,9 @@ def _table(image: Image, timeline: Timeline, sites: list[Site]) -> Words:
     retires, start = timeline.retires, 0
     last_cycles = np.flatnonzero(retires)
     for number, site in enumerate(sites):
-        # A staged write has its result a cycle before it retires.
-        is_staged = image.core.registers is Registers.CLEARED and image.instruction(site.pc).secure
-        cycle = int(last_cycles[site.step]) - is_staged
+        # A staged write has its result before it retires.
+        staging = image.core.registers.staging_cycles * image.instruction(site.pc).secure
+        cycle, is_staged = int(last_cycles[site.step]) - staging, staging > 0
         alike = (timeline.pc[start:cycle] == site.pc) & (retires[start:cycle] != is_staged)
         nets = _NETS.get(image.instruction(site.pc).mnemonic.removeprefix("sec."), _RESULT)
         record, bits = (

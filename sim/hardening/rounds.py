@@ -89,7 +89,8 @@ class Settings:
         memory_limit: float | None = None,
     ) -> "Settings":
         """Whatever is wrong with an option shows here, before an earlier output is touched."""
-        chosen, leakage_model = find_build(build), find_model(model_for(kernel, model), weights)
+        chosen = find_build(build)
+        leakage_model = find_model(model_for(kernel, model, chosen.core), weights)
         require_engine(engine)
         checked = Assessment.of(kernel, test)
         test = replace(test, seed=checked.design.seed)

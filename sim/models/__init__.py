@@ -5,20 +5,20 @@ from dataclasses import replace
 
 from leaklab._errors import InputError, unknown_name
 from leaklab._registry import Registry
+from leaklab.core.configs import BASE, Core
 from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.sim.models import datapath, gates, overwrite, values
 from leaklab.sim.probes import LeakageModel
 
 MODELS = Registry("model", values.MODEL, overwrite.MODEL, datapath.MODEL, gates.MODEL)
-DEFAULT_MODEL = "datapath"
 
 _MAX_WEIGHT = 16
 _MAX_NOISE = 1_000_000
 
 
-def model_for(kernel: Kernel, name: str | None) -> str:
+def model_for(kernel: Kernel, name: str | None, core: Core = BASE) -> str:
     """What a kernel must withstand, unless the user names another model."""
-    return name or kernel.model or DEFAULT_MODEL
+    return name or kernel.model or core.default_model
 
 
 def find_model(

@@ -6,11 +6,13 @@ import pytest
 
 from hardware.rig.bench import bench_of
 from hardware.rig.random_programs import required_cases, run_programs
-from leaklab.core.configs import AREA, BASE, LATENCY, Bus, Registers
+from leaklab.core.configs import AREA, BASE, ISOLATED, LATENCY, Bus, Registers
 from support.tiers import case
 
 
-@pytest.mark.parametrize("core", [case(AREA, long=True), LATENCY], ids=lambda core: core.name)
+@pytest.mark.parametrize(
+    "core", [case(AREA, long=True), LATENCY, ISOLATED], ids=lambda core: core.name
+)
 def test_the_rtl_matches_the_model_in_every_required_case(core, tmp_path):
     reached, _ = run_programs(bench_of(core), range(80), tmp_path)
     assert required_cases(core) - reached.keys() == set()

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from leaklab.core.configs import Bus, Registers
+from leaklab.core.configs import Bus, Core, Registers
 from leaklab.kernels.isa.instructions import ZERO, Instruction, Kind
 from leaklab.kernels.rewrite.protections.flush import Flush, clear
 
@@ -14,15 +14,29 @@ HAS_SECURE_TWIN = frozenset(
 _SECURE_OFFSETS = range(1024)
 
 
+def twin_of(instruction: Instruction, core: Core) -> Instruction | None:
+    """A sec.* form that can stand in for it alone. On a masked bus, an access cannot."""
+    if instruction.mnemonic == "addi" and not instruction.immediate:
+        instruction = replace(instruction, mnemonic="ori")  # mv has no sec.* form of its own
+    if instruction.mnemonic not in HAS_SECURE_TWIN or instruction.symbol:
+        return None
+    if instruction.kind in (Kind.LOAD, Kind.STORE):
+        if core.bus is not Bus.SCRUBBED or instruction.immediate not in _SECURE_OFFSETS:
+            return None
+    elif core.registers is Registers.PLAIN:
+        return None
+    return replace(instruction, mnemonic=f"sec.{instruction.mnemonic}")
+
+
 class Twins(Flush):
     def compute(self, instruction: Instruction) -> list[Instruction]:
-        twin = instruction
-        if instruction.mnemonic == "addi" and instruction.immediate == 0:
-            twin = replace(instruction, mnemonic="ori")  # mv has no sec.* form of its own
-        has_twin = twin.mnemonic in HAS_SECURE_TWIN and not twin.symbol
-        if has_twin and self.core.registers is not Registers.PLAIN:
-            return [replace(twin, mnemonic=f"sec.{twin.mnemonic}")]
-        return super().compute(instruction)
+        twin = self.twin(instruction)
+        return [twin] if twin else super().compute(instruction)
+
+    def twin(self, instruction: Instruction) -> Instruction | None:
+        """Of a computation."""
+        is_computation = instruction.kind in (Kind.REGISTER, Kind.IMMEDIATE)
+        return twin_of(instruction, self.core) if is_computation else None
 
     def access(self, pc: int, access: Instruction) -> list[Instruction]:
         scrubs = self.core.bus is Bus.SCRUBBED and access.mnemonic in HAS_SECURE_TWIN

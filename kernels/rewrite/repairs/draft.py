@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from leaklab.core.configs import Bus, Core, Registers
+from leaklab.core.configs import Bus, Core
 from leaklab.kernels.isa.instructions import SP, ZERO, Instruction, Kind
 from leaklab.kernels.rewrite.emulation.machine import Decoded
 from leaklab.kernels.rewrite.emulation.memory import UndefinedError
@@ -133,12 +133,12 @@ class Draft:
 
 
 def _cycles(instruction: Instruction, core: Core) -> int:
-    is_staged = instruction.secure and core.registers is Registers.CLEARED
+    staging = instruction.secure * core.registers.staging_cycles
     is_scrubbed = instruction.secure and core.bus is Bus.SCRUBBED
     if instruction.kind is Kind.LOAD:
-        return (5 if is_scrubbed else 2) + is_staged
+        return (5 if is_scrubbed else 2) + staging
     if instruction.kind is Kind.STORE:
         return 4 if is_scrubbed else 2
     if instruction.mnemonic in scrubs.DIVISIONS:
         return 38
-    return 3 if instruction.mnemonic.startswith("mul") else 1 + is_staged
+    return 3 if instruction.mnemonic.startswith("mul") else 1 + staging

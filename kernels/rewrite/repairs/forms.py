@@ -3,15 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from leaklab.core.configs import Bus, Core, Registers
+from leaklab.core.configs import Core
 from leaklab.kernels.isa.instructions import SP, ZERO, Instruction, Kind
 from leaklab.kernels.rewrite.emulation.arithmetic import REGISTER_FORMS
 from leaklab.kernels.rewrite.library.assembly import COMMUTATIVE
 from leaklab.kernels.rewrite.library.program import add_immediate, load, move, store
 from leaklab.kernels.rewrite.library.scrubs import in_a_frame
-from leaklab.kernels.rewrite.protections.twins import HAS_SECURE_TWIN
-
-_SECURE_OFFSETS = range(1024)
 
 Form = list[Instruction]
 
@@ -22,20 +19,6 @@ def swapped(instruction: Instruction) -> Instruction | None:
     if name not in (*COMMUTATIVE, "mul") or instruction.rs1 == instruction.rs2:
         return None
     return replace(instruction, rs1=instruction.rs2, rs2=instruction.rs1)
-
-
-def twin(instruction: Instruction, core: Core) -> Instruction | None:
-    """A sec.* form that can stand in for it alone. On a masked bus, an access cannot."""
-    if instruction.mnemonic == "addi" and not instruction.immediate:
-        instruction = replace(instruction, mnemonic="ori")  # mv has no sec.* form of its own
-    if instruction.mnemonic not in HAS_SECURE_TWIN or instruction.symbol:
-        return None
-    if instruction.kind in (Kind.LOAD, Kind.STORE):
-        if core.bus is not Bus.SCRUBBED or instruction.immediate not in _SECURE_OFFSETS:
-            return None
-    elif core.registers is Registers.PLAIN:
-        return None
-    return replace(instruction, mnemonic=f"sec.{instruction.mnemonic}")
 
 
 def ordinary(instruction: Instruction, core: Core) -> Instruction | None:

@@ -20,7 +20,7 @@ from leaklab.kernels.rewrite.library.outside_calls import hide_saved_registers
 from leaklab.kernels.rewrite.library.program import Block, Library, Reason, Step
 from leaklab.kernels.rewrite.library.signatures import Signature
 from leaklab.kernels.rewrite.library.zero_words import add_zero_words
-from leaklab.kernels.rewrite.repairs import forms
+from leaklab.kernels.rewrite.protections.twins import twin_of
 from leaklab.kernels.rewrite.repairs.blocks import BlockWriter
 from leaklab.kernels.rewrite.repairs.caution import BLIND, Caution, LeakSite, suspect
 from leaklab.kernels.rewrite.repairs.draft import Setting
@@ -95,7 +95,7 @@ class Repairer:
         for block in self.library.blocks():
             steps = []
             for step, frame in frames.of(block):
-                twin = forms.twin(step.instruction, core)
+                twin = twin_of(step.instruction, core)
                 is_device = step.instruction.kind is Kind.STORE and frame.is_observed(step)
                 wanted = step.origin in self.seen.sensitive and not (step.reasons or is_device)
                 steps.append(step.changed(twin, _FULL) if twin and wanted else step)

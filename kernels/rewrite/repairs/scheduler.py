@@ -17,6 +17,7 @@ from leaklab.kernels.rewrite.library.flow import (
     writes,
 )
 from leaklab.kernels.rewrite.library.program import NOP, TRANSFERS, Reason, Step
+from leaklab.kernels.rewrite.protections.twins import twin_of
 from leaklab.kernels.rewrite.repairs import forms
 from leaklab.kernels.rewrite.repairs.dependences import dead_before, is_movable, ready, renamings
 from leaklab.kernels.rewrite.repairs.draft import Draft
@@ -152,7 +153,7 @@ class Scheduler:
             _reason(found),
         )
         instruction = step.instruction
-        twin = forms.twin(instruction, core)
+        twin = twin_of(instruction, core)
         is_stored = found.keys() & {Hazard.REGISTER, Hazard.MEMORY, Hazard.WRITE_BUFFER}
         if twin and is_stored and not (twin.kind is Kind.STORE and draft.frame.is_observed(step)):
             yield [step.changed(twin, reason)], rest

@@ -89,7 +89,7 @@ def check(
     """
     ci_files, reporting = CiFiles(junit, sarif), Reporting(output)
     chosen, loaded = find_build(build), held_kernel(kernel, shares, inputs, accepts_draft=True)
-    simulation = Simulation.of(loaded, model, weights, noise, engine, cycles)
+    simulation = Simulation.of(loaded, model, weights, noise, engine, cycles, chosen.core)
     options = TTestOptions(
         traces=traces,
         order=order,

@@ -52,7 +52,7 @@ def prove(
         ToolError: A tool is missing or failed.
     """
     chosen, loaded = find_build(build), held_kernel(kernel, shares, inputs)
-    leakage_model = find_model(model_for(loaded, model), weights)
+    leakage_model = find_model(model_for(loaded, model, chosen.core), weights)
     span = cycle_range(cycles)
 
     def judge(case: Kernel) -> ProofResult:

@@ -64,6 +64,8 @@ module bench_top
     if (ise_registers_e'(Registers) == RegistersRenamed) begin : g_renamed
       assign registers_o[i] =
           u_core.g_renamed.u_registers.physical_q[u_core.g_renamed.u_registers.index_q[i]];
+    end else if (ise_registers_e'(Registers) == RegistersIsolated) begin : g_isolated
+      assign registers_o[i] = u_core.g_isolated.u_datapath.registers[i];
     end else begin : g_direct
       assign registers_o[i] = u_core.g_direct.u_registers.rf_reg[i];
     end

@@ -1,0 +1,59 @@
+"""Meets the isolated core's contract without a search: a share is always between resting cycles.
+
+A sec.* instruction brings its own, so only what has no twin needs more.
+"""
+
+from functools import cached_property
+
+from leaklab.kernels.isa.instructions import SP, ZERO, Instruction, Kind
+from leaklab.kernels.rewrite.library.program import NOP
+from leaklab.kernels.rewrite.library.scrubs import CLEAR_DIVIDER, CLEAR_MULTIPLIER, DIVISIONS
+from leaklab.kernels.rewrite.protections.flush import clear
+from leaklab.kernels.rewrite.protections.twins import Twins
+
+_ACCESSES = (Kind.LOAD, Kind.STORE)
+
+
+class Isolating(Twins):
+    @cached_property
+    def sensitive(self) -> set[int]:
+        if self.taint.fixed_path:
+            return self.taint.sensitive | self.taint.reading
+        return {pc for pc, instruction in self.code.items() if instruction.rd != SP}
+
+    def steps(self, pc: int) -> list[Instruction]:
+        instruction = self.code[pc]
+        if pc not in self.sensitive:
+            is_over_share = pc in self.taint.overwriting
+            return [*self._cleared(instruction), instruction] if is_over_share else [instruction]
+        if instruction.kind not in _ACCESSES:
+            return self._apart(instruction)
+        steps = [step for part in self.access(pc, instruction) for step in self._apart(part)]
+        if not self.has_masked_address(pc):
+            return steps
+        # The address decides whether the RAM's buffers open, and then stays in a register.
+        scrub = Instruction("sec.lw", Kind.LOAD, ZERO, self.zero_pointer)
+        return [scrub, *steps, scrub]
+
+    def overwrites_a_share(self, pc: int, access: Instruction) -> bool:
+        return False  # `_apart` clears the destination
+
+    def _apart(self, instruction: Instruction) -> list[Instruction]:
+        if instruction.secure:
+            return [instruction]
+        if twin := self.twin(instruction):
+            return [twin]
+        before = self._cleared(instruction)
+        if instruction.kind not in _ACCESSES and instruction.rs1 == instruction.rs2 == ZERO:
+            return [*before, instruction]
+        after = NOP
+        if instruction.mnemonic in DIVISIONS:
+            after = CLEAR_DIVIDER
+        elif instruction.mnemonic.startswith("mul"):
+            after = CLEAR_MULTIPLIER
+        return [*before, NOP, instruction, after]
+
+    def _cleared(self, instruction: Instruction) -> list[Instruction]:
+        if instruction.rd in (ZERO, instruction.rs1, instruction.rs2):
+            return []
+        return self.compute(clear(instruction.rd))
