@@ -53,6 +53,8 @@ class Circuit:
     path_conditions: Words
     """It holds for the inputs that satisfy these. See `path_conditions_in`."""
     decisions: Words
+    history: Words
+    """With glitches: how the flip-flops and input ports change, in each cycle from reset."""
 
     @property
     def path(self) -> tuple[Decision, ...]:
@@ -67,7 +69,7 @@ class Circuit:
 
     @property
     def size(self) -> int:
-        return len(self.nodes) + len(self.flips)
+        return len(self.nodes) + len(self.flips) + len(self.history) // 8
 
     @property
     def stopped_at(self) -> int | None:
@@ -103,6 +105,7 @@ def specialise(
     weights = model.probe_weights(image.core).tolist()
     key: list[str | bytes] = [
         probed_key(image.core, model.probes(image.core)),
+        repr(model.glitches),
         code_digest("sim", *_SOURCES),
         code_digest("kernels", "execution/faults.py", "isa/*.py"),
         image.memory,
@@ -127,7 +130,7 @@ def execute(image: Image, inputs: bytes) -> Execution:
 
 def probe_values(image: Image, model: LeakageModel, inputs: bytes, cycles: range) -> Words:
     """(cycles, signals): what each of the model's signals holds. Cycles count from reset."""
-    without_nets = replace(model, observes=lambda _: model.signals(image.core))
+    without_nets = replace(model, observes=lambda _: model.signals(image.core), glitches=False)
     run = _Run(image, without_nets, dict(enumerate(inputs)))
     for step in split(range(cycles.start), _CYCLES_PER_STEP):
         run.advance(len(step))
@@ -148,10 +151,10 @@ class _Run:
     def __init__(
         self, image: Image, model: LeakageModel, known: Mapping[int, int], route: Route = _ANY_ROUTE
     ) -> None:
-        netlist, placed = (
-            load_netlist(image.core, model.probes(image.core), forced=bool(image.substitution)),
-            len(image.input_offsets),
-        )
+        # What the nets do under glitches follows from the history.
+        probes = model.signals(image.core) if model.glitches else model.probes(image.core)
+        netlist = load_netlist(image.core, probes, forced=bool(image.substitution))
+        placed = len(image.input_offsets)
         memory = np.frombuffer(image.memory, np.uint8).copy()
         numbers = [number for number in known if number < placed]
         memory[image.input_offsets[numbers]] = [known[number] for number in numbers]
@@ -164,6 +167,8 @@ class _Run:
         self.specialiser = _native.Specialiser(
             netlist.gates, netlist.flip_flops, self.probes, weights, model.measure
         )
+        if model.glitches:
+            self.specialiser.keep_history()
         words, generator = memory.view(np.uint32), image.generator_words
         self.soc = _native.SymbolicSoc(
             self.specialiser,
@@ -242,6 +247,7 @@ def _specialise(
         timeline,
         np.concatenate([np.zeros(0, np.uint32), *(part.as_words() for part in path_conditions)]),
         np.array(run.guide.decisions, np.uint32).reshape(-1, len(Decision._fields)),
+        specialiser.history(),
     )
 
 

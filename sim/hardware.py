@@ -20,7 +20,7 @@ from leaklab.core.signals import MEMORY_WORD, NETS, Group, Probe, Signals
 from leaklab.core.verilate import tools_key, verilate
 from leaklab.core.yosys import yosys_version
 from leaklab.sim.forcing import force_netlist, force_sources
-from leaklab.sim.nets import FLAGS, LEVELS, stage_netlist, with_every_net_probed
+from leaklab.sim.nets import FLAGS, LEVELS, stage_netlist, with_control_port, with_every_net_probed
 from leaklab.sim.top_level import TOP, stage_simulation, top_level_key
 
 
@@ -94,6 +94,7 @@ def _synthesised(core: Core) -> Path:
             sources = stage_simulation(core, core.signals, Path(scratch))
             netlist, aliases = synthesise(sources, TOP, Path(scratch))
         netlist, unnamed = with_every_flip_flop(netlist, aliases, core.signals)
+        netlist = with_control_port(netlist)
         netlist.save(entry / "netlist.npz")
         (entry / "unnamed.json").write_text(json.dumps(unnamed))
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from leaklab.core.net_names import NetNames
 from leaklab.core.netlist import AND, MUX, SOURCE, XOR, Netlist
 from leaklab.core.sources import StagedSources
 from leaklab.sim.top_level import TOP
@@ -16,6 +17,13 @@ LEVELS = ("-Og", "-O0")
 _GATES = {AND: "{0} & {1}", XOR: "{0} ^ {1}", MUX: "{2} ? {1} : {0}"}
 
 
+def with_control_port(netlist: Netlist) -> Netlist:
+    """The RAM's address and enables as the RAM gets them: `status_o` has them only in accesses."""
+    signals = NetNames(netlist).signals
+    control = np.concatenate([signals[name] for name in ("reads", "writes", "be", "index")])
+    return replace(netlist, ports=netlist.ports | {"control_o": control.astype(np.uint32)})
+
+
 def with_every_net_probed(netlist: Netlist) -> Netlist:
     """An inverter's output flips with its input, so it is not counted again.
 
@@ -23,9 +31,10 @@ def with_every_net_probed(netlist: Netlist) -> Netlist:
     """
     gates = netlist.gates.tolist()
     used = ("probes_o", "fetch_index_o", "ram_wdata_o")
-    roots = np.concatenate(
-        [netlist.flip_flops[:, 1:3].ravel(), *map(netlist.ports.__getitem__, used)]
-    )
+    # An enable is part of its flip-flop, unless a synchronous reset comes between the two.
+    built = netlist.next_states[:, None]
+    inputs = np.where(netlist.gates[built // 2, 0] == AND, built, netlist.flip_flops[:, 1:3])
+    roots = np.concatenate([inputs.ravel(), *map(netlist.ports.__getitem__, used)])
     waiting, nets = set((roots // 2).tolist()), set()
     while waiting:
         gate = waiting.pop()

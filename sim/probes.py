@@ -33,6 +33,8 @@ class LeakageModel:
     measure: Measure = Measure.TRANSITIONS
     ideal_masks_to_order: int = 1
     """Up to this order, a proof may assume that a masked bus has uniform masks."""
+    glitches: bool = False
+    """A net may pass through other values in a cycle, and so show all that reaches it."""
     weights: tuple[tuple[Group, int], ...] = ()
     """How often a group's flips count, where that is not once."""
     noise: float = 0.0

@@ -160,8 +160,9 @@ void bind_sim(nb::module_& module) {
              return std::make_tuple(table_of(found.nodes), table_of(found.inputs));
            })
       .def("observe", &Specialiser::observe)
-      .def("size",
-           [](Specialiser& self) { return self.graph().nodes().size() + self.flips().size(); })
+      .def("keep_history", &Specialiser::keep_history)
+      .def("history", [](Specialiser& self) { return table_of(self.history()); })
+      .def("size", &Specialiser::size)
       .def("nodes", [](Specialiser& self) { return table_of(self.graph().nodes()); })
       .def("flips", [](Specialiser& self) { return table_of(self.flips()); })
       .def("samples", [](Specialiser& self) { return table_of(self.samples()); });

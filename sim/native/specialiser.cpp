@@ -86,7 +86,31 @@ void Specialiser::record(Literal before, Literal after, uint32_t probe) {
   }
 }
 
+void Specialiser::keep_history() {
+  for (uint32_t gate = 1; gate < nets_.size(); gate++) {
+    if (netlist_.gates[gate].kind == kSourceGate) held_.push_back({gate, nets_[gate].value});
+  }
+}
+
+void Specialiser::note_changes(std::vector<Change>& held, std::vector<Change>& history) const {
+  for (Change& source : held) {
+    if (source.value == nets_[source.gate].value) continue;
+    source.value = nets_[source.gate].value;
+    history.push_back(source);
+  }
+  if (!held.empty()) history.push_back({0, kFalse});
+}
+
+std::vector<Change> Specialiser::history() const {
+  std::vector<Change> held = held_, all;
+  all.reserve(history_.size() + held.size() + 1);
+  all = history_;
+  note_changes(held, all);
+  return all;
+}
+
 void Specialiser::clock_edge() {
+  note_changes(held_, history_);
   updates_.clear();
   for (const Bank& bank : banks_) {
     const Literal enable = value_of(bank.enable);

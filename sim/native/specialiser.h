@@ -40,6 +40,12 @@ struct Sample {
   uint32_t constant;   // flips that happen whatever the inputs
 };
 
+// From this cycle on, a flip-flop or an input port holds this. Gate 0 ends a cycle's changes.
+struct Change {
+  uint32_t gate;
+  Literal value;
+};
+
 class Specialiser {
  public:
   Specialiser(Netlist netlist, std::vector<uint32_t> weights, Measure measure);
@@ -63,9 +69,16 @@ class Specialiser {
   // Ends the cycle's sample, with what the probes show.
   void observe();
 
+  // To be called before the first cycle.
+  void keep_history();
+  // What the sources held at each clock edge so far, and then what they hold now.
+  std::vector<Change> history() const;
+
   Graph& graph() { return graph_; }
   const std::vector<Flip>& flips() const { return flips_; }
   const std::vector<Sample>& samples() const { return samples_; }
+  // A change takes about an eighth of what a node or a flip comes to cost.
+  size_t size() const { return graph_.nodes().size() + flips_.size() + history_.size() / 8; }
 
  private:
   struct Net {
@@ -86,6 +99,7 @@ class Specialiser {
   };
 
   Literal compute(uint32_t gate);
+  void note_changes(std::vector<Change>& held, std::vector<Change>& history) const;
   Literal as_assumed(Literal literal) const {
     const bool is_known = literal / 2 < assumed_.size() && assumed_[literal / 2] != kNotAssumed;
     return is_known ? assumed_[literal / 2] ^ (literal & 1) : literal;
@@ -105,6 +119,7 @@ class Specialiser {
   Graph graph_;
   std::vector<Flip> flips_;
   std::vector<Sample> samples_;
+  std::vector<Change> held_, history_;  // the first has a row for each source
   bool recording_ = false;
   uint32_t constant_flips_ = 0;
 };

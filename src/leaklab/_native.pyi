@@ -110,6 +110,15 @@ class Specialiser:
     def observe(self) -> None:
         """Ends the cycle's sample, with what the probes show."""
 
+    def keep_history(self) -> None:
+        """To be called before the first cycle."""
+
+    def history(self) -> _Words:
+        """Rows of a source's gate and its new literal. A row of zeros ends each cycle's.
+
+        A cycle is what the sources hold at a clock edge, and the last is what they hold now.
+        """
+
     def size(self) -> int:
         """Nodes and flips so far."""
 

@@ -1,0 +1,71 @@
+"""What the RTL calls the nets of a netlist."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from leaklab.core.netlist import SOURCE, Netlist
+
+_WRAPPERS = re.compile(r"^(u_soc\.)?(u_core\.)?")
+_LINE = re.compile(r"(?:^|\|)((?!/share/)[^|]+?:\d+)")
+
+
+class NetName(NamedTuple):
+    signal: str
+    """With its bit. Most gates have no name, and go by the nearest signal that they lead to."""
+    unit: str
+    """The path of the module instance. Empty at the top."""
+    line: str
+    """`file:line` of the RTL, if Yosys kept it."""
+    is_exact: bool = True
+    """If not, the net lies in the logic before `signal`."""
+
+    @property
+    def path(self) -> str:
+        return f"{self.unit}.{self.signal}" if self.unit else self.signal
+
+    def __str__(self) -> str:
+        return self.path if self.is_exact else f"logic before {self.path}"
+
+
+class NetNames:
+    def __init__(self, netlist: Netlist) -> None:
+        rtl = json.loads(netlist.rtl.tobytes() or '{"signals": {}, "lines": []}')
+        self.signals: Mapping[str, Sequence[int]] = rtl["signals"]
+        """The literals of each signal of the RTL, by its path."""
+        self._lines: dict[int, str] = dict(enumerate(rtl["lines"]))
+        self._aliases: dict[int, list[tuple[str, int]]] = defaultdict(list)
+        for name, literals in self.signals.items():
+            for bit, literal in enumerate(literals):
+                self._aliases[literal // 2].append((name, bit))
+        self._readers: dict[int, list[int]] = defaultdict(list)
+        for gate, (kind, *operands) in enumerate(netlist.gates.tolist()):
+            self.add(gate, [operand // 2 for operand in operands if kind != SOURCE])
+        for gate, state in zip(netlist.flip_flops[:, 0], netlist.next_states, strict=False):
+            self.add(int(gate), [int(state) // 2])
+
+    def add(self, gate: int, inputs: Iterable[int]) -> None:
+        for net in inputs:
+            self._readers[net].append(gate)
+
+    def __getitem__(self, gate: int) -> NetName:
+        reached, line = [gate], ""
+        for net in reached:
+            if not line and (place := _LINE.search(self._lines.get(net, ""))):
+                line = place[1]
+            if self._aliases.get(net):
+                name, bit = min(self._aliases[net], key=_where_it_is_driven)
+                unit, _, signal = _WRAPPERS.sub("", name).rpartition(".")
+                signal += f"[{bit}]" if len(self.signals[name]) > 1 else ""
+                return NetName(signal, unit, line, net == gate)
+            reached += [reader for reader in self._readers[net] if reader not in reached]
+        return NetName(f"net {gate}", "", line)
+
+
+def _where_it_is_driven(alias: tuple[str, int]) -> tuple[bool, bool, int, tuple[str, int]]:
+    """A net also goes by the name of every port and wire that it reaches."""
+    name = alias[0]
+    is_reader = re.search(r"(_i|\bunused\w*|\bprobes_o)$", name) is not None
+    return is_reader, not re.search(r"_q\b[^.]*$", name), -name.count("."), alias
