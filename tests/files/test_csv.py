@@ -192,7 +192,7 @@ def test_a_folder_is_read_in_the_order_of_its_numbers(tmp_path):
     batch = read_all(tmp_path, classes=tmp_path / "classes.csv")
     assert batch.samples.tolist() == [[number, 0.5] for number in range(12)]
     assert batch.classes.tolist() == [0, 1] * 6
-    assert "classes.csv has 12" in refusal(tmp_path)
+    assert "Not read: classes.csv." in leaklab.info(tmp_path).notes
     (tmp_path / "C2trace0.CSV").write_text("Time,Ampl\n0,1\n1,2\n")
     assert "channels 1 and 2" in refusal(tmp_path)
 
@@ -211,8 +211,10 @@ def test_files_numbered_after_a_c_are_traces(tmp_path, numbers):
 
 def test_a_few_files_may_be_channels_or_traces(tmp_path):
     expected = numbered_files(tmp_path, ["CH1", "CH2"])
-    assert re.search("channels 1 and 2.*--csv-traces", refusal(tmp_path))
+    assert re.search("channels 1 and 2.*--files", refusal(tmp_path))
     assert read_all(tmp_path, csv_traces="columns").samples.tolist() == expected
+    assert read_all(tmp_path, files="*.csv").samples.tolist() == expected
+    assert read_all(tmp_path, files="ch2*").samples.tolist() == expected[1:]
 
 
 def test_channels_under_one_heading_are_chosen_by_number(saved):
@@ -226,7 +228,7 @@ def test_volts_and_millivolts_are_never_mixed(tmp_path):
     files = [tmp_path / "run1.csv", tmp_path / "run2.csv"]
     for file, above in zip(files, ["Time,A\n(us),(mV)\n", "Time,A (V)\n"], strict=True):
         file.write_text(above + each_sample("{i},{v}"))
-    assert "in V (run2.csv) and in mV (run1.csv)" in refusal(tmp_path)
+    assert re.search("run1.csv has samples in mV, .*run2.csv has samples in V", refusal(tmp_path))
     with pytest.raises(leaklab.InputError, match=r"in mV, and .* in V"):
         leaklab.ttest(*files)
 

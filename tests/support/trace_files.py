@@ -7,8 +7,10 @@ import pytest
 
 from leaklab import ReadOptions, _files
 from leaklab._batch import TraceBatch
+from leaklab.analysis.aes import SBOX
 from support.cli import leaklab
 
+KEY = bytes(range(16, 32))
 PUBLIC_TRACES = Path(__file__).parents[2].parent / "shared" / "data" / "traces"
 needs_public_traces = pytest.mark.skipif(
     not PUBLIC_TRACES.is_dir(), reason="the public trace files are not in ../shared/data/traces"
@@ -34,6 +36,20 @@ def random_batch(traces=12, samples=7, dtype=np.int16, seed=0):
         {"plaintext": blocks(), "key": blocks()},
         {"ciphertext": blocks()},
     )
+
+
+def named(batch):
+    """Its arrays, as other tools name them."""
+    return {"traces": batch.samples, **batch.inputs, **batch.outputs, "classes": batch.classes}
+
+
+def leaky_aes(traces=100):
+    """Sample i shows the weight of S-box output i under KEY. Returns samples and plaintexts."""
+    generator = np.random.default_rng(0)
+    plaintexts = generator.integers(0, 256, (traces, 16), np.uint8)
+    outputs = SBOX[plaintexts ^ np.frombuffer(KEY, np.uint8)]
+    weights = np.unpackbits(outputs[..., None], axis=-1).sum(axis=-1)
+    return weights + generator.normal(0, 0.3, weights.shape), plaintexts
 
 
 def write_set(path, *batches, origin="simulated"):

@@ -14,7 +14,9 @@ from leaklab._read_options import ReadOptions
 Set = Annotated[
     Path,
     typer.Argument(
-        metavar="SET", help="A .zarr, .cwp, .zip, .ets, .trs, .npy, .npz or .csv trace set."
+        metavar="SET",
+        help="A trace set: .zarr, .cwp, .ets, .h5, .trs, .npy, .npz, .mat, .db, .trc, .wfm, "
+        ".isf, .csv, or a folder with a file for each trace.",
     ),
 ]
 
@@ -27,7 +29,7 @@ def _option(flag: str, placeholder: str, text: str) -> Any:
 class _ReadOptions(ReadOptions):
     plaintexts: Annotated[
         str | None,
-        _option("--plaintexts", "FILE", "One plaintext per trace: .npy, .npz, .bin or text."),
+        _option("--plaintexts", "FILE", "One plaintext per trace: an array, .bin or text."),
     ] = None
     ciphertexts: Annotated[
         str | None, _option("--ciphertexts", "FILE", "One ciphertext per trace.")
@@ -39,8 +41,22 @@ class _ReadOptions(ReadOptions):
         str | None,
         _option("--classes", "FILE", "One class per trace: 0 is random, 1 and up are fixed."),
     ] = None
+    format: Annotated[
+        str | None, _option("--format", "NAME", "The format of a file with another extension.")
+    ] = None
+    files: Annotated[
+        str | None, _option("--files", "PATTERN", "Which files of a folder to read, as 'C1*'.")
+    ] = None
     array: Annotated[
-        str | None, _option("--array", "NAME", "The samples' name in an .npz or HDF5 file.")
+        str | None, _option("--array", "NAME", "The samples' name in an .npz, HDF5 or MATLAB file.")
+    ] = None
+    array_traces: Annotated[
+        str | None,
+        _option("--array-traces", "rows|columns", "Which way the traces of an array run."),
+    ] = None
+    sample_type: Annotated[
+        str | None,
+        _option("--sample-type", "TYPE", "The samples' type in a .trs or SQLite file, as uint8."),
     ] = None
     trs_data: Annotated[
         str | None,

@@ -1,9 +1,16 @@
 """Messages that several formats share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from leaklab._errors import InputError, LeaklabError
+from leaklab._text import printable
+
+
+def some_of(names: Sequence[str], most: int = 20) -> str:
+    """For a message. The names come from a file, which must not steer the terminal."""
+    more = f" and {len(names) - most:,} more" if names[most:] else ""
+    return printable(", ".join(names[:most])) + more or "none"
 
 
 def damaged(where: object, cause: str) -> InputError:

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from leaklab._batch import TraceBatch
-from leaklab._errors import InputError
+from leaklab._files import limits
 from leaklab._files.contents import Contents, Rows
 from leaklab._files.errors import damaged
 from leaklab._files.layout import data_of
@@ -77,28 +77,12 @@ def add_fields(
         if name is None or name in taken:
             name = re.sub(r"\W+", "_", stored).strip("_")
             per_trace = rows.shape[0] == contents.samples.shape[0]
+            per_trace &= rows.shape[1] <= limits.MAX_DATA_BYTES
             if not (name and name not in taken and per_trace and rows.dtype.str == "|u1"):
                 contents.unread.append(stored)
                 continue
         contents.add(name, rows)
         taken.add(name)
-
-
-def choose_array(names: list[str], wanted: str | None, where: object) -> str:
-    """Which of a file's arrays holds the samples."""
-    listing = ", ".join(names[:20]) or "none"
-    if wanted is not None:
-        if wanted not in names:
-            raise InputError(f"{where} has no array '{wanted}'. It has: {listing}.")
-        return wanted
-    usual = [name for name in names if re.fullmatch(r"(trace|sample|wave(form)?)s?", folded(name))]
-    candidates = usual or [name for name in names if standard_name(name) is None]
-    if len(candidates) != 1:
-        raise InputError(
-            f"Cannot tell which array of {where} holds the traces. It has: {listing}. "
-            "Name one with --array NAME."
-        )
-    return candidates[0]
 
 
 def _parse(label: Any, where: object) -> Label:

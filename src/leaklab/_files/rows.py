@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
@@ -12,12 +12,13 @@ from numpy.typing import NDArray
 
 from leaklab._batch import split
 from leaklab._errors import InputError
-from leaklab._files.blobs import Blob
-from leaklab._files.contents import Rows
+from leaklab._files.blobs import Blob, Spool
+from leaklab._files.contents import Contents, Rows
 
 _BLOCK_BYTES = 8 << 20
 # Reading over a gap this small is cheaper than another system call.
 _SMALL_GAP_BYTES = 8 << 10
+_LONGEST_KEY_BYTES = 64
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,33 @@ def column_major(blob: Blob, offset: int, shape: tuple[int, int], dtype: np.dtyp
     return Computed(blob.name, shape, dtype, read)
 
 
+def transposed(source: Rows) -> Rows:
+    """For a source that knows no better way: each read goes through all of it."""
+
+    def read(rows: range) -> NDArray[Any]:
+        parts = [source.read(part)[:, rows.start : rows.stop].copy() for part in _blocks(source)]
+        return np.concatenate(parts).T
+
+    return Computed(source.name, (source.shape[1], source.shape[0]), source.dtype, read)
+
+
+def spooled(source: Rows, spool: Spool) -> Rows:
+    """A copy, which lasts when the source is closed."""
+    start = spool.size
+    for part in _blocks(source):
+        spool.append(source.read(part).astype(source.dtype, copy=False).tobytes())
+    copy = Strided(spool, start, _row_bytes(source), source.shape, source.dtype)
+    return Computed(source.name, source.shape, source.dtype, copy.read)
+
+
+def _row_bytes(source: Rows) -> int:
+    return source.shape[1] * source.dtype.itemsize
+
+
+def _blocks(source: Rows) -> Iterator[range]:
+    return split(range(source.shape[0]), max(1, _BLOCK_BYTES // max(1, _row_bytes(source))))
+
+
 def first_rows(source: Rows, count: int) -> Rows:
     return Computed(source.name, (count, source.shape[1]), source.dtype, source.read)
 
@@ -85,6 +113,18 @@ def repeated(source: Rows, count: int) -> Rows:
     return Computed(source.name, shape, row.dtype, lambda rows: row.repeat(len(rows), axis=0))
 
 
+def spread_single_values(contents: Contents) -> None:
+    """Files often hold one key for all traces, or one trace's data, as a row or as a vector."""
+    traces = contents.samples.shape[0]
+    for name, data in (contents.inputs | contents.outputs).items():
+        if name == "key" or traces == 1:
+            if data.shape[1] == 1 and traces != data.shape[0] <= _LONGEST_KEY_BYTES:
+                data = as_one_row(data)
+            if data.shape[0] == 1 != traces and data.shape[1] <= _LONGEST_KEY_BYTES:
+                data = repeated(data, traces)
+            (contents.outputs if name in contents.outputs else contents.inputs)[name] = data
+
+
 def joined(name: str, parts: Sequence[Rows]) -> Rows:
     """The parts, one below the other."""
     width = parts[0].shape[1]
@@ -94,6 +134,8 @@ def joined(name: str, parts: Sequence[Rows]) -> Rows:
                 f"{part.name} has {part.shape[1]:,} values per trace, and {parts[0].name} has "
                 f"{width:,}. Keep them in separate sets."
             )
+        if part.dtype.kind not in "biuf":
+            raise InputError(f"{part.name} holds values of type {part.dtype}. Save real numbers.")
     if len(parts) == 1:
         return parts[0]
     starts = [0, *accumulate(part.shape[0] for part in parts)]

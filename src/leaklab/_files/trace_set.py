@@ -15,6 +15,7 @@ from leaklab._errors import InputError
 from leaklab._files import limits
 from leaklab._files.contents import ORIGINS, Contents, Rows
 from leaklab._files.errors import system_errors
+from leaklab._files.scales import require_alike
 
 _BATCH_BYTES = 8 << 20
 _MAX_BATCH_BYTES = 32 << 20
@@ -42,9 +43,9 @@ class TraceSet:
         self._traces, self.samples = contents.samples.shape
         _check_samples(contents.samples)
         for name, rows in (*contents.inputs.items(), *contents.outputs.items()):
-            _check_data(rows, f"'{name}'", path, self._traces)
+            _check_data(rows, f"'{name}'", path, contents.samples.shape)
         if contents.classes is not None:
-            _check_classes(contents.classes, path, self._traces)
+            _check_classes(contents.classes, path, contents.samples.shape)
         self.path, self.format, self._contents = path, format_name, contents
         stored = contents.samples.dtype
         self.dtype = np.dtype(np.uint8) if stored.kind == "b" else stored.newbyteorder("=")
@@ -54,7 +55,7 @@ class TraceSet:
             **json.loads(json.dumps(contents.provenance), parse_constant=str),
             "origin": origin if origin in ORIGINS else "unknown",
         }
-        self.notes = (*contents.notes, *_cautions(self.provenance))
+        self.notes = (*contents.notes, *contents.guesses, *_cautions(self.provenance))
         self.unread = tuple(contents.unread)
         self.has_classes = contents.classes is not None
         self.inputs = {name: rows.shape[1] for name, rows in contents.inputs.items()}
@@ -92,7 +93,8 @@ class TraceSet:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_error: object) -> None:
+    def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
+        self._contents.explain(error)
         self.close()
 
     def close(self) -> None:
@@ -100,13 +102,8 @@ class TraceSet:
         self._stack.close()
 
     def require_same_unit(self, other: "TraceSet") -> None:
-        """Before their samples are compared. Most files name no unit."""
-        ours, theirs = self.provenance.get("unit"), other.provenance.get("unit")
-        if ours and theirs and ours != theirs:
-            raise InputError(
-                f"{self.path} has samples in {ours}, and {other.path} in {theirs}. "
-                "Export them all in one unit."
-            )
+        """Before their samples are compared."""
+        require_alike(self.path, self.provenance, other.path, other.provenance)
 
     def batch(self, traces: range) -> TraceBatch:
         contents = self._contents
@@ -207,10 +204,13 @@ def _check_samples(rows: Rows) -> None:
     limits.require_at_most(limits.MAX_SAMPLES, samples, "samples per trace", rows.name)
 
 
-def _check_data(rows: Rows, what: str, path: Path, traces: int) -> None:
+def _check_data(rows: Rows, what: str, path: Path, shape: tuple[int, int]) -> None:
+    traces, samples = shape
     _require_real(rows)
     if rows.shape[0] != traces:
         turned = " It may be transposed." if rows.shape[1] == traces else ""
+        if samples in rows.shape and not turned:
+            turned = " The traces may lie in columns: see --array-traces and --csv-traces."
         raise InputError(
             f"{rows.name} has {rows.shape[0]:,} rows of {what}, and {path} has {traces:,} traces."
             f"{turned} Give one row for each trace."
@@ -218,8 +218,8 @@ def _check_data(rows: Rows, what: str, path: Path, traces: int) -> None:
     limits.require_at_most(limits.MAX_DATA_BYTES, rows.shape[1], "bytes per trace", rows.name)
 
 
-def _check_classes(rows: Rows, path: Path, traces: int) -> None:
-    _check_data(rows, "classes", path, traces)
+def _check_classes(rows: Rows, path: Path, shape: tuple[int, int]) -> None:
+    _check_data(rows, "classes", path, shape)
     if rows.shape[1] != 1:
         raise InputError(
             f"{rows.name} has {rows.shape[1]:,} values per trace. Give one class for each trace: "

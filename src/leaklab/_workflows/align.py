@@ -6,14 +6,14 @@ from pathlib import Path
 from leaklab import _files, _progress
 from leaklab._batch import map_in_order, split
 from leaklab._options import Span, job_count
-from leaklab._read_options import FilePath, ReadOptions
+from leaklab._read_options import FilePath, ReadOptions, Traces
 from leaklab._results.analysis import AlignResult
 from leaklab.analysis import stored
 from leaklab.analysis.alignment import POOR_MATCH
 
 
 def align(
-    path: FilePath,
+    path: Traces,
     output: FilePath,
     *,
     on: Span | None = None,

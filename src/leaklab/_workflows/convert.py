@@ -6,13 +6,14 @@ from pathlib import Path
 from leaklab import _files, _progress
 from leaklab._batch import TraceBatch
 from leaklab._errors import InputError
+from leaklab._files.errors import some_of
 from leaklab._files.layout import data_of
-from leaklab._read_options import FilePath, ReadOptions
+from leaklab._read_options import FilePath, ReadOptions, Traces
 from leaklab._results.files import ConvertResult
 
 
 def convert(
-    path: FilePath, output: FilePath, *, overwrite: bool = False, read: ReadOptions | None = None
+    path: Traces, output: FilePath, *, overwrite: bool = False, read: ReadOptions | None = None
 ) -> ConvertResult:
     """Copies a stored set to `.zarr`, `.ets`, `.trs` or `.npy`, whole or not at all.
 
@@ -22,7 +23,7 @@ def convert(
     target = Path(output)
     chosen = _files.require_room(target, overwrite)
     with _files.open_set(path, read=read) as traces, ExitStack() as stack:
-        if target.exists() and target.samefile(traces.path):
+        if target.exists() and traces.path.exists() and target.samefile(traces.path):
             raise InputError(f"{target} is the set to convert. Choose another name.")
         side_files = _side_files(traces, target) if chosen.bare else {}
         provenance = {"converted_from": traces.path.name, **traces.provenance}
@@ -44,7 +45,7 @@ def convert(
                 advance(len(batch))
     notes = [*traces.notes, *writer.notes]
     if traces.unread:
-        notes.append(f"Not copied, as no bytes per trace: {', '.join(traces.unread)}.")
+        notes.append(f"Not copied, as they were not read: {some_of(traces.unread, 100)}.")
     if chosen.bare and traces.provenance["origin"] != "unknown":
         notes.append(f"{target} cannot record that its traces are {traces.provenance['origin']}.")
     return ConvertResult(

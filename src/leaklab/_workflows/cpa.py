@@ -5,7 +5,7 @@ from functools import partial
 from leaklab._errors import InputError
 from leaklab._files import open_set
 from leaklab._options import Span, job_count, whole_number
-from leaklab._read_options import FilePath, ReadOptions
+from leaklab._read_options import FilePath, ReadOptions, Traces
 from leaklab._results.analysis import CpaResult
 from leaklab._workflows.reporting import Reporting, recorded
 from leaklab.analysis import stored
@@ -25,7 +25,7 @@ _EXAMPLES = 8
 
 @recorded
 def cpa(
-    path: FilePath,
+    path: Traces,
     target: str | TargetFunction = "aes-sbox",
     *,
     model: str | None = None,

@@ -6,19 +6,20 @@ import numpy as np
 
 from leaklab import _files, _progress
 from leaklab._batch import split
-from leaklab._read_options import FilePath, ReadOptions
+from leaklab._files.errors import some_of
+from leaklab._read_options import ReadOptions, Traces
 from leaklab._results.files import SetInfo
 
 _CLASSES_PER_READ = 1 << 16
 
 
-def info(path: FilePath, *, verify: bool = False, read: ReadOptions | None = None) -> SetInfo:
+def info(path: Traces, *, verify: bool = False, read: ReadOptions | None = None) -> SetInfo:
     """Describes a stored set from its header and classes.
 
     With `verify` it also reads every trace, and raises `InputError` at damage, NaN or infinity.
     """
     with _files.open_set(path, read=read) as traces:
-        unread = [f"Not read, as no bytes per trace: {', '.join(traces.unread)}."]
+        unread = [f"Not read: {some_of(traces.unread, 100)}."]
         return SetInfo(
             path=traces.path,
             format=traces.format,

@@ -23,6 +23,7 @@ from leaklab._command_line import ARGUMENTS
 from leaklab._errors import InputError, ToolError
 from leaklab._options import FileName
 from leaklab._outputs import can_write_in
+from leaklab._read_options import ReadOptions
 from leaklab._results.details import Record
 from leaklab._results.reportable import Reportable
 from leaklab._tools import RISCV_GCC, VERILATOR, Tool
@@ -37,6 +38,7 @@ _P = ParamSpec("_P")
 
 _CALL = ContextVar[str]("call")
 _LONGEST_FACT = 300
+_LONGEST_LIST = 16
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 
 
@@ -64,6 +66,15 @@ def recorded(function: Callable[_P, _R]) -> Callable[_P, _R]:
 def _shown(value: object) -> str:
     if isinstance(value, PathLike):
         return repr(str(value))
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key!r}: {_shown(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, ReadOptions):
+        given = (f"{key}={_shown(item)}" for key, item in vars(value).items() if item is not None)
+        return f"ReadOptions({', '.join(given)})"
+    if getattr(value, "shape", ()):
+        return f"<array of shape {tuple(value.shape)}>"  # type: ignore[attr-defined]
+    if isinstance(value, list) and len(value) > _LONGEST_LIST:
+        return f"<list of {len(value):,}>"
     return getattr(value, "__name__", None) or repr(value)
 
 

@@ -10,7 +10,7 @@ from leaklab._batch import TraceBatch
 from leaklab._errors import InputError
 from leaklab._files import TraceSet, open_set
 from leaklab._options import Span, job_count
-from leaklab._read_options import FilePath, ReadOptions
+from leaklab._read_options import FilePath, ReadOptions, Traces
 from leaklab._results.analysis import SnrPeak, SnrResult
 from leaklab._workflows.reporting import Reporting, recorded
 from leaklab.analysis import stored
@@ -24,7 +24,7 @@ _MAX_BYTES = 256
 
 @recorded
 def snr(
-    path: FilePath,
+    path: Traces,
     target: str | None = None,
     *,
     key: bytes | str | None = None,

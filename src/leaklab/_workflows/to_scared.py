@@ -5,10 +5,10 @@ from typing import Any
 
 from leaklab import _files
 from leaklab._errors import ToolError
-from leaklab._read_options import FilePath, ReadOptions
+from leaklab._read_options import ReadOptions, Traces
 
 
-def to_scared(path: FilePath, *, read: ReadOptions | None = None) -> Any:
+def to_scared(path: Traces, *, read: ReadOptions | None = None) -> Any:
     """Opens a set of any format as an `estraces.TraceHeaderSet`, which streams from disk.
 
     Its metadata are the set's inputs and outputs by name, and `classes`. Its headers are the

@@ -6,7 +6,7 @@ from leaklab._cluster import connected
 from leaklab._errors import InputError
 from leaklab._files import open_set
 from leaklab._options import Span, job_count, whole_number
-from leaklab._read_options import FilePath, ReadOptions
+from leaklab._read_options import FilePath, ReadOptions, Traces
 from leaklab._results.analysis import TvlaResult
 from leaklab._workflows.reporting import Reporting, recorded
 from leaklab.analysis import stored
@@ -21,8 +21,8 @@ from leaklab.tvla.stored import one_set, result_of, two_sets
 
 @recorded
 def ttest(
-    path: FilePath,
-    other: FilePath | None = None,
+    path: Traces,
+    other: Traces | None = None,
     *,
     order: int = 1,
     window: int = 0,
@@ -44,7 +44,8 @@ def ttest(
     """Tests stored traces for leakage: the classes of one set, or one set against another.
 
     Args:
-        path: A set. Its classes are its own, or else follow from a fixed plaintext or key.
+        path: A set, an array with a trace in each row, or a dict of arrays named as in an `.npz`.
+            Its classes are its own, or else follow from a fixed plaintext or key.
         other: A second set. Each set is then one class, and t is positive where `path` is higher.
         order: Every statistical order up to this one is tested, at most 4.
         window: Also test pairs of samples at most so far apart. It needs order 2.

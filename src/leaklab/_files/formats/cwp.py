@@ -13,14 +13,13 @@ from leaklab._files import limits
 from leaklab._files.archives import Archive
 from leaklab._files.blobs import Blob, FileBlob
 from leaklab._files.contents import Contents, Format, Rows
-from leaklab._files.errors import damaged, foreign
+from leaklab._files.errors import damaged, foreign, some_of
 from leaklab._files.npy_arrays import read_header
 from leaklab._files.rows import first_rows, joined
 from leaklab._read_options import ReadOptions
 
 # The segment's `knownkey` is a pickle, and `keylist` says the same.
 _DATA_FILES = {"plaintext": "textin", "key": "keylist", "ciphertext": "textout"}
-_SHOWN_SEGMENTS = 5
 
 # Gives the file at a path relative to the project's folder, if there is one.
 _Finder = Callable[[str], Blob | None]
@@ -78,7 +77,7 @@ def _read_project(path: Path, project: Blob, find: _Finder) -> Contents:
         except _MissingError as error:
             missing.append(f"{number} ({error})")
     notes = [
-        f"{path}: {len(left)} of {len(numbers)} segments left out as {reason}: {_some(left)}."
+        f"{path}: {len(left)} of {len(numbers)} segments left out as {reason}: {some_of(left, 5)}."
         for reason, left in (("disabled", disabled), ("missing", missing))
         if left
     ]
@@ -185,11 +184,6 @@ def _provenance(settings: dict[str, str]) -> dict[str, str]:
         if settings.get(theirs, "") not in ("", "0", "unknown")
     }
     return {"origin": "measured" if "scope" in known else "unknown", **known}
-
-
-def _some(items: list[str]) -> str:
-    more = len(items) - _SHOWN_SEGMENTS
-    return ", ".join(items[:_SHOWN_SEGMENTS]) + (f" and {more} more" if more > 0 else "")
 
 
 FORMAT = Format(name="cwp", suffixes=(".cwp", ".zip"), read=_read)

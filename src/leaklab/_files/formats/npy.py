@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,24 +10,29 @@ import numpy as np
 
 from leaklab._batch import TraceBatch
 from leaklab._errors import InputError
+from leaklab._files.arrays import Array
 from leaklab._files.blobs import FileBlob
 from leaklab._files.contents import Contents, Format
 from leaklab._files.layout import Layout
+from leaklab._files.named_arrays import OPTIONS, contents_of
 from leaklab._files.npy_arrays import read_header
-from leaklab._files.rows import as_one_row
 from leaklab._read_options import ReadOptions
 
 
-def _read(path: Path, _options: ReadOptions, _stack: ExitStack) -> Contents:
+def _arrays(path: Path, _stack: ExitStack) -> dict[str, Array]:
     array = read_header(FileBlob(path))
-    samples = array.rows()
-    if array.spare_bytes:
+    if array.spare_bytes > 0 and not array.dtype.hasobject:
         # Several calls of numpy.save on one file: numpy.load would give the first array alone.
         raise InputError(
             f"{path} has {array.spare_bytes:,} bytes after the array that its header declares, "
             "so traces would be left out. Save all traces as one array."
         )
-    return Contents(samples=as_one_row(samples) if len(array.shape) == 1 else samples)
+    return array.arrays("")
+
+
+def _read(path: Path, options: ReadOptions, stack: ExitStack) -> Contents:
+    arrays = _arrays(path, stack)
+    return contents_of(arrays, replace(options, array=None) if "" in arrays else options, path)
 
 
 class _Writer:
@@ -56,4 +62,14 @@ class _Writer:
         np.lib.format.write_array_header_1_0(self._file, header)
 
 
-FORMAT = Format(name="npy", suffixes=(".npy",), read=_read, create=_Writer, bare=True)
+FORMAT = Format(
+    name="npy",
+    suffixes=(".npy",),
+    read=_read,
+    arrays=_arrays,
+    signature=rb"\x93NUMPY",
+    holds_nothing=True,
+    options=OPTIONS,
+    create=_Writer,
+    bare=True,
+)
