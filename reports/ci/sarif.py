@@ -1,8 +1,10 @@
 """SARIF 2.1.0, with which code review tools mark the leaking lines."""
 
+import hashlib
 import json
 import os
 import re
+from collections import Counter
 from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
@@ -13,16 +15,27 @@ from leaklab._results.base import Verdict
 from leaklab._results.diagnostics import Leak, LintFinding
 from leaklab._results.repair import Case
 from leaklab.reports import findings, wording
+from leaklab.reports.ci.rules import UNREACHED, rule_of, summary_of
 from leaklab.reports.contents import Test
-from leaklab.reports.diagnostics import KINDS, stack_lines, what_leaks
+from leaklab.reports.diagnostics import stack_lines, what_leaks
 
-_UNREACHED = "unreached"
-_RULES = KINDS | {_UNREACHED: "code that may handle a share never ran"}
+_SCHEMA = (
+    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+)
 
 
 def sarif(cases: Sequence[Case]) -> str:
     """A leak that a campaign expects is a note. A test without an answer is an unsuccessful run."""
-    results, notices = [], []
+    results, notices, seen = [], [], Counter[str]()
+
+    def add(result: dict[str, Any], *traits: str) -> None:
+        """A fingerprint has no line number, address or t, so that it outlasts edits elsewhere."""
+        files = [place["physicalLocation"]["artifactLocation"] for place in result["locations"]]
+        digest = hashlib.sha256(json.dumps([result["ruleId"], files, traits]).encode()).hexdigest()
+        seen[digest] += 1
+        fingerprint = f"{digest[:32]}:{seen[digest]}"
+        results.append(result | {"partialFingerprints": {"leaklabFinding/v1": fingerprint}})
+
     for case in cases:
         check = case.check
         context = f"{case.name}; {wording.test_described(check)}"
@@ -32,17 +45,17 @@ def sarif(cases: Sequence[Case]) -> str:
             context += "; for a rewritten copy of the code"
         for leak in check.leaks:
             text = f"{what_leaks(leak)}: {leak.instruction} ({context})"
-            results.append(_result(leak.kind, "note" if case.as_expected else "error", text, leak))
+            result = _result(leak.kind, "note" if case.as_expected else "error", text, leak)
+            # Registers are allotted anew whenever the code changes.
+            add(result, case.name, *leak.source_text.split(), leak.group or leak.signal)
         for finding in check.lint:
-            results.append(_result(finding.rule, "warning", finding.message, finding))
+            result = _result(finding.rule, "warning", finding.message, finding)
+            add(result, case.name, *finding.source_text.split())
         for line in check.unreached:
-            results.append(_unreached(line, case.name))
+            add(_unreached(line, case.name), case.name, re.sub(r":\d+$", "", line).split("/")[-1])
         notices += _notices(case, context)
 
-    rules = [
-        {"id": rule, "shortDescription": {"text": _RULES.get(rule, rule).format(signal="a signal")}}
-        for rule in sorted({result["ruleId"] for result in results})
-    ]
+    rules = [rule_of(name) for name in sorted({result["ruleId"] for result in results})]
     failed = any(notice["level"] == "error" for notice in notices)
     run = {
         "tool": {
@@ -51,7 +64,7 @@ def sarif(cases: Sequence[Case]) -> str:
         "invocations": [{"executionSuccessful": not failed, "toolExecutionNotifications": notices}],
         "results": results,
     }
-    return json.dumps({"version": "2.1.0", "runs": [run]}, indent=2) + "\n"
+    return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
 
 
 def _notices(case: Case, context: str) -> list[dict[str, Any]]:
@@ -71,9 +84,9 @@ def _notices(case: Case, context: str) -> list[dict[str, Any]]:
 def _unreached(line: str, test: str) -> dict[str, Any]:
     """A library's code is named by its function, and has no place among the user's files."""
     has_line = line.rpartition(":")[2].isdigit()
-    what = _RULES[_UNREACHED] + ("" if has_line else f": {line}")
+    what = summary_of(UNREACHED) + ("" if has_line else f": {line}")
     return {
-        "ruleId": _UNREACHED,
+        "ruleId": UNREACHED,
         "level": "warning",
         "message": _message(f"{what} ({test})"),
         "locations": [_location(line)] if has_line else [],

@@ -12,6 +12,10 @@ from xml.etree import ElementTree
 import pytest
 
 import leaklab
+from leaklab._results.diagnostics import UNDECIDED
+from leaklab.kernels.execution import lint
+from leaklab.reports.ci import rules
+from leaklab.reports.diagnostics import KINDS
 from support.cli import leaklab as command
 from support.kernels import MASKED_AND, ROOT
 
@@ -47,6 +51,7 @@ def sarif_of(*arguments):
     command(*arguments, "--sarif", "out.sarif")
     document = json.loads(Path("out.sarif").read_text())
     assert document["version"] == "2.1.0"
+    assert document["$schema"].endswith("/sarif-schema-2.1.0.json")
     return document["runs"][0]
 
 
@@ -60,6 +65,29 @@ def test_sarif(project):
     )
     assert where["artifactLocation"]["uri"] == "my%20and/and.S"
     assert where["region"]["startLine"] == earlier["region"]["startLine"] + 1
+
+
+def test_sarif_has_help_and_fingerprints_that_outlast_an_edit(project):
+    def places(run):
+        return {
+            result["partialFingerprints"]["leaklabFinding/v1"]: result["locations"]
+            for result in run["results"]
+        }
+
+    before = sarif_of("check", project, "-n", "2k")
+    assert "leaklab harden" in before["tool"]["driver"]["rules"][0]["help"]["text"]
+    source = Path("my and/and.S")
+    source.write_text(f"// Two more lines.\n\n{source.read_text()}")
+    after = sarif_of("check", project, "-n", "3k", "--seed", "1")
+    assert len(places(before)) == len(before["results"]) > 1
+    assert places(before).keys() == places(after).keys()
+    assert places(before) != places(after)
+
+
+def test_every_kind_of_finding_has_its_own_help():
+    linted = re.findall(r'Violation\(\s*"([\w-]+)"', Path(lint.__file__).read_text())
+    assert linted
+    assert {*KINDS, *linted, UNDECIDED, rules.UNREACHED} <= rules.HELP.keys()
 
 
 def test_sarif_tells_a_quiet_test_from_an_invalid_one(project):
