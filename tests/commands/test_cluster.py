@@ -95,20 +95,64 @@ def test_a_cluster_that_cannot_serve_says_why(scheduler, monkeypatch):
         leaklab.check(MASKED_AND, engine="verilator", scheduler=scheduler)
 
 
-def test_each_worker_checks_its_version_and_its_copy_of_a_set(tmp_path, monkeypatch):
+def test_each_worker_checks_its_copy_of_a_set(tmp_path):
     path = tmp_path / "set.npy"
     np.save(path, np.zeros((9, 4)))
     with open_set(path) as traces:
-        parcel = _cluster._Parcel(pickle.dumps(traces), _cluster._version())
+        parcel = _cluster._Parcel(pickle.dumps(traces))
     parcel.work.close()
     passed_on = pickle.dumps(parcel)
 
     np.save(path, np.ones((9, 4)))
     with pytest.raises(leaklab.InputError, match=r"On the worker .* holds other traces"):
         _cluster._apply(pickle.loads(passed_on), range(1))
-    monkeypatch.setattr(_cluster, "_version", lambda: "0")
-    with pytest.raises(leaklab.ToolError, match="A worker has leaklab 0"):
-        _cluster._apply(pickle.loads(passed_on), range(1))
+
+
+# Run inside another process, these leave it as it would be with another installation.
+HIDE_VERSION = """
+import importlib.metadata as metadata
+found = metadata.distribution
+metadata.distribution = lambda name: found({!r} if name == "leaklab" else name)
+"""
+WITHOUT_LEAKLAB = HIDE_VERSION.format("absent") + "import sys; sys.modules['leaklab'] = None"
+OTHER_VERSION = HIDE_VERSION.format("numpy")
+OLDER_REVISION = "import leaklab._cluster as cluster; del cluster._source_digest"
+
+
+def test_a_worker_with_another_installation_is_named_and_lives(scheduler, workers):
+    with Client(scheduler, set_as_default=False) as client:
+        odd = min(client.nthreads())
+        with _cluster.connected(scheduler) as cluster:
+            assert list(cluster.map(abs, [-1, -2])) == [1, 2]
+        for change, has in (
+            (OLDER_REVISION, "another revision of leaklab"),
+            (OTHER_VERSION, f"leaklab {np.__version__}, not {leaklab.__version__}"),
+            (WITHOUT_LEAKLAB, "no leaklab"),
+        ):
+            client.run(exec, change, {}, workers=[odd])
+            with (
+                pytest.raises(leaklab.ToolError, match=f"The worker at {odd} has {has}"),
+                _cluster.connected(scheduler) as cluster,
+            ):
+                list(cluster.map(abs, [-1]))
+        assert len(client.nthreads()) == 2
+
+
+def test_a_scheduler_without_leaklab_is_named(tmp_path):
+    np.save(tmp_path / "a.npy", np.zeros((9, 4)))
+    contact = tmp_path / "scheduler.json"
+    command = [sys.executable, "-m", "distributed.cli.dask_scheduler", "--no-dashboard"]
+    command += ["--host", "127.0.0.1", "--port", "0", "--dashboard-address", "127.0.0.1:0"]
+    process = subprocess.Popen([*command, "--scheduler-file", contact], stderr=subprocess.DEVNULL)
+    try:
+        with Client(scheduler_file=str(contact), set_as_default=False, timeout=120) as client:
+            client.run_on_scheduler(exec, WITHOUT_LEAKLAB, {})
+            address = client.scheduler.address
+        with pytest.raises(leaklab.ToolError, match=f"The scheduler at {address} has no leaklab"):
+            leaklab.ttest(tmp_path / "a.npy", tmp_path / "a.npy", scheduler=address)
+    finally:
+        process.kill()
+        process.wait()
 
 
 def test_no_scheduler(monkeypatch):
@@ -120,5 +164,5 @@ def test_no_scheduler(monkeypatch):
     with pytest.raises(leaklab.InputError, match="needs an address"):
         leaklab.check(MASKED_AND, scheduler=" ")
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(leaklab.ToolError, match="extra 'cluster'"):
+    with pytest.raises(leaklab.ToolError, match="pip install distributed"):
         leaklab.check(MASKED_AND, scheduler="tcp://127.0.0.1:1")
