@@ -24,8 +24,7 @@ def load_scared() -> ModuleType:
         return importlib.import_module("scared")
     except ImportError as error:
         raise ToolError(
-            f"--backend scared cannot import scared ({error}). Install it with: "
-            "pip install 'leaklab[scared]'"
+            f"--backend scared cannot import scared ({error}). Install it with: pip install scared"
         ) from None
 
 

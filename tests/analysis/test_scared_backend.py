@@ -54,4 +54,4 @@ def test_without_scared_the_backend_says_how_to_get_it(path, monkeypatch, comman
     monkeypatch.setitem(sys.modules, "scared", None)
     outcome = leaklab(command, path, "--backend", "scared")
     assert outcome.code == 3
-    assert "leaklab[scared]" in outcome.err
+    assert "pip install scared" in outcome.err

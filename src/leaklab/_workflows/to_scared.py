@@ -16,7 +16,7 @@ def to_scared(path: Traces, *, read: ReadOptions | None = None) -> Any:
     It needs the extra `scared`.
     """
     if find_spec("estraces") is None:
-        raise ToolError("scared is not installed. Install it with: pip install 'leaklab[scared]'")
+        raise ToolError("scared is not installed. Install it with: pip install scared")
     from leaklab._files.scared_set import trace_header_set
 
     traces = _files.open_set(path, read=read)
