@@ -34,6 +34,8 @@ nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS
   ${package}/sim/prover/native/reduction.cpp
   ${package}/sim/prover/native/translation.cpp
   ${package}/sim/prover/native/walk.cpp
+  ${package}/sim/timed/native/bindings.cpp
+  ${package}/sim/timed/native/waveforms.cpp
   ${package}/sim/native/bindings.cpp
   ${package}/sim/native/cuts.cpp
   ${package}/sim/native/evaluator.cpp

@@ -50,6 +50,7 @@ if [ "${2:-}" = --browser ]; then
   have_any "${LEAKLAB_CHROMIUM:-}" chromium chromium-browser google-chrome ||
     lacks chromium "Chromium or Chrome, to test the HTML report"
   have_any ld.lld || lacks lld "lld, to test that hardened code links with it"
+  have_any iverilog || lacks iverilog "Icarus Verilog, to test the gate delays"
   have_any cmake || lacks cmake "CMake, to test the manual's project"
 fi
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from leaklab.core.configs import BASE, Core
 from leaklab.core.signals import MEMORY_WORD, NETS, Group, Probe, Signals, Writer
 from leaklab.sim.hardware import signals_of
+from leaklab.sim.timed.delays import UNIT_DELAYS, Delays
 
 ANY_ORDER = sys.maxsize
 
@@ -35,6 +36,8 @@ class LeakageModel:
     """Up to this order, a proof may assume that a masked bus has uniform masks."""
     glitches: bool = False
     """A net may pass through other values in a cycle, and so show all that reaches it."""
+    delays: Delays = UNIT_DELAYS
+    """Of the gates, in traces with glitches. A proof holds for any."""
     weights: tuple[tuple[Group, int], ...] = ()
     """How often a group's flips count, where that is not once."""
     noise: float = 0.0

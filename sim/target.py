@@ -36,6 +36,7 @@ from leaklab.sim.paths.guide import Decision, Route
 from leaklab.sim.probes import LeakageModel
 from leaklab.sim.sliced import SlicedEngine
 from leaklab.sim.source import Noise, SimulatedSource, example_inputs, known_bytes
+from leaklab.sim.timed.of_cores import with_nets
 from leaklab.sim.verilator import VerilatorEngine
 from leaklab.tvla.design import FixedVersusRandom
 
@@ -285,7 +286,9 @@ def _with_circuit(
 ) -> Target:
     timeline = Timeline(circuit.timeline, image.core.ram)
     image = _as_run(image, timeline, circuit.redraw)
-    engine = SlicedEngine(image, model, without_public_flips(circuit, image))
+    engine: Engine = SlicedEngine(image, model, without_public_flips(circuit, image))
+    if len(circuit.history):
+        engine = with_nets(engine, image, model, circuit)
     return Target(
         build, image, model, engine, timeline, circuit, symbolic, None, circuit.path, known
     )

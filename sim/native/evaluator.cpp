@@ -39,6 +39,12 @@ void Evaluator::stream(RowSink& sink) {
   }
 }
 
+void Evaluator::feed(uint8_t* output_planes) {
+  uint8_t empty_sample[kBlockTraces];
+  job_.output_planes = output_planes;
+  write(empty_sample, false, 0, 1);
+}
+
 void Evaluator::finish(uint8_t* output_planes) {
   job_.output_planes = output_planes;
   vector_path().evaluate(job_);

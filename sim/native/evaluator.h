@@ -15,6 +15,7 @@ class Evaluator {
   void start(const uint8_t* input_planes);
   void write(void* samples, bool wide, size_t stride, size_t rows);
   void stream(RowSink& sink);
+  void feed(uint8_t* output_planes);
   void finish(uint8_t* output_planes);
   void count(uint64_t* counters);
 

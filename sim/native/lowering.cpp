@@ -77,13 +77,15 @@ class Lowering {
     out_.largest_sample = std::max<uint32_t>(out_.largest_sample, largest);
   }
 
-  void emit_output(Literal literal) {
-    needed(literal);
+  void emit_outputs(const Literal* first, const Literal* last) {
+    for (const Literal* literal = first; literal != last; literal++) needed(*literal);
     emit_needed();
-    begin_run(kOutput, 1);
-    const Literal place = use(literal);
-    emit_slots({place / 2, place & 1 ? kOneSlot : kZeroSlot});
-    out_.outputs++;
+    begin_run(kOutput, last - first);
+    out_.outputs += last - first;
+    for (; first != last; first++) {
+      const Literal place = use(*first);
+      emit_slots({place / 2, place & 1 ? kOneSlot : kZeroSlot});
+    }
   }
 
   void emit_counts(const LiteralPair* first, const LiteralPair* last) {
@@ -263,7 +265,23 @@ LoweredCircuit lower(const std::vector<Node>& nodes, const std::vector<Flip>& fl
     lowering.emit_sample(first, last, samples[i].constant);
     first = last;
   }
-  for (const Literal output : outputs) lowering.emit_output(output);
+  for (const Literal& output : outputs) lowering.emit_outputs(&output, &output + 1);
+  return lowering.finish();
+}
+
+LoweredCircuit lower_feeds(const std::vector<Node>& nodes, const std::vector<Literal>& literals,
+                           const std::vector<uint32_t>& ends) {
+  std::vector<Tally> no_tallies;
+  Lowering lowering(nodes, no_tallies);
+  for (const Literal literal : literals) lowering.will_use(literal);
+  lowering.count_inner_uses();
+  uint32_t first = 0;
+  for (const uint32_t end : ends) {
+    if (end < first || end > literals.size()) throw std::invalid_argument("a step is out of order");
+    lowering.emit_outputs(literals.data() + first, literals.data() + end);
+    lowering.emit_sample(nullptr, nullptr, 0);
+    first = end;
+  }
   return lowering.finish();
 }
 

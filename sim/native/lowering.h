@@ -26,6 +26,10 @@ LoweredCircuit lower(const std::vector<Node>& nodes, const std::vector<Flip>& fl
                      const std::vector<Sample>& samples, const std::vector<Literal>& outputs,
                      const std::vector<uint32_t>& weights);
 
+// Code that gives these literals as outputs, a few at a time. An empty sample ends each step.
+LoweredCircuit lower_feeds(const std::vector<Node>& nodes, const std::vector<Literal>& literals,
+                           const std::vector<uint32_t>& ends);
+
 // Code that only counts the traces in which each pair's literals differ, or else for all traces
 // those in which they agree. The pairs come in the order of their newer nodes.
 LoweredCircuit lower_counts(const std::vector<Node>& nodes, const std::vector<LiteralPair>& pairs);

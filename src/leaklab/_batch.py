@@ -1,9 +1,10 @@
 """The one type between trace sources and analyses."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar, runtime_checkable
 
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
+
+_worker = threading.local()
 
 
 @dataclass(frozen=True)
@@ -101,7 +104,8 @@ def map_in_order(
     if jobs == 1:
         yield from map(work, items)
         return
-    pool = ThreadPoolExecutor(jobs)
+    ended = threading.Event()
+    pool = ThreadPoolExecutor(jobs, initializer=setattr, initargs=(_worker, "ended", ended))
     waiting: deque[Future[_Result]] = deque()
     try:
         for item in items:
@@ -112,4 +116,11 @@ def map_in_order(
             yield waiting.popleft().result()
     finally:
         abandon()
+        ended.set()
         pool.shutdown(cancel_futures=True)
+
+
+def stop_if_abandoned() -> None:
+    """For work under `map_in_order` in which one item takes long."""
+    if hasattr(_worker, "ended") and _worker.ended.is_set():
+        raise CancelledError

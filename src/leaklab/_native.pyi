@@ -131,6 +131,37 @@ class Specialiser:
     def samples(self) -> _Words:
         """Rows of the end of the sample's flips, and its constant."""
 
+def lower_feeds(nodes: _Words, literals: _Words, ends: _Words, /) -> LoweredCircuit:
+    """Code that gives a `TimedRun` these literals, up to the next of the `ends` in each step."""
+
+class TimedRun:
+    """Adds nets' transitions to (rows, traces). A tap is step, gate, `Count`, weight and row.
+
+    If the blocks form `groups`, it adds to no row, and counts each bit's ones in each group.
+    """
+
+    def __init__(
+        self,
+        gates: _Words,
+        delays: _Words,
+        observed: _Words,
+        changes: _Words,
+        ends: _Words,
+        feeds: LoweredCircuit,
+        taps: _Words,
+        inputs: _Bytes,
+        samples: NDArray[np.uint16],
+        groups: int = 0,
+    ) -> None: ...
+    def advance(self) -> bool:
+        """Does some milliseconds' work, and says whether more remains."""
+
+    def owners(self) -> _Words:
+        """For each bit of the last advance: its tap's row, and its gate or else 0."""
+
+    def ones(self) -> _Words:
+        """(groups * bits, 1)"""
+
 class State(enum.Enum):
     RUNNING = 0
     HALTED = 1

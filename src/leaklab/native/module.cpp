@@ -45,5 +45,6 @@ NB_MODULE(_native, module) {
   bind_analysis(module);
   bind_sinks(module);
   bind_sim(module);
+  bind_timed(module);
   bind_prover(module);
 }

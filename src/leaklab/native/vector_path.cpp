@@ -5,6 +5,7 @@
 #include "analysis/native/sums.h"
 #include "native/chacha.h"
 #include "sim/native/evaluate.h"
+#include "sim/timed/native/count.h"
 
 #define LEAKLAB_QUOTE(name) #name
 #define LEAKLAB_NAME(name) LEAKLAB_QUOTE(name)
@@ -16,6 +17,7 @@ const VectorPath kPath = {LEAKLAB_NAME(LEAKLAB_PATH),
                           random_planes,
                           transpose,
                           evaluate,
+                          count_transitions,
                           add_sums,
                           add_row_powers,
                           add_powers,

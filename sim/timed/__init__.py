@@ -1,0 +1,1 @@
+"""Traces that count every transition of every net, under gate delays."""
