@@ -21,32 +21,32 @@ _STREAM_BYTES = 64 << 20  # only the inputs are held, and they count eight times
 _MAX_BLOCKS = 64
 
 
-class SlicedEngine:
+class CircuitEngine:
     name = "sliced"
 
     def __init__(
         self,
-        image: Image,
-        model: LeakageModel,
         circuit: Circuit,
+        tested: NDArray[np.intp],
+        weights: Words,
+        inputs: int,
         taps: list[Tap] | None = None,
     ) -> None:
-        self._image, self._model, self._circuit = image, model, circuit
-        self._tested = image.tested_cycles(Timeline(circuit.timeline).triggered())
+        """`tested` are some of the circuit's samples, and `inputs` the bytes that a trace takes."""
+        self._circuit, self._tested, self._weights, self._inputs = circuit, tested, weights, inputs
         self.divergences: dict[int, Timeline] = {}  # a circuit has one timeline
         self.paths: dict[int, Timeline] = {}
 
         if taps is None and len(self._tested) < len(circuit.samples):
             taps = [Tap(sample) for sample in range(len(self._tested))]
         flips, samples = (circuit.flips, circuit.samples) if taps is None else self._select(taps)
-        weights = model.probe_weights(image.core)
         try:
             self._code = _native.LoweredCircuit(
                 circuit.nodes, flips, samples, circuit.outputs, weights
             )
         except OverflowError:
             raise InputError(TOO_HEAVY) from None
-        self.samples, inputs = len(samples), image.input_bytes
+        self.samples = len(samples)
         self.batch_size = _whole_blocks(_BATCH_BYTES // (self.samples + inputs))
         self.stream_size = _whole_blocks(_STREAM_BYTES // (self.samples + 8 * inputs))
         ends_early = 4 * self._code.sample_code < 3 * self._code.length and taps is not None
@@ -54,7 +54,7 @@ class SlicedEngine:
 
     def __getstate__(self) -> dict[str, Any]:
         """A worker gets the lowered code alone, and so needs no toolchain and no cache."""
-        return {k: v for k, v in vars(self).items() if k not in ("_image", "_model", "_circuit")}
+        return {name: value for name, value in vars(self).items() if name != "_circuit"}
 
     def simulate(self, planes: NDArray[np.uint8], lanes: slice) -> Traces:
         shape = (self.samples, len(planes) * BLOCK)
@@ -71,8 +71,8 @@ class SlicedEngine:
         self._code.stream(planes, sink, outputs)
         return from_planes(outputs)
 
-    def tapped(self, taps: list[Tap]) -> "SlicedEngine":
-        return SlicedEngine(self._image, self._model, self._circuit, taps)
+    def tapped(self, taps: list[Tap]) -> "CircuitEngine":
+        return CircuitEngine(self._circuit, self._tested, self._weights, self._inputs, taps)
 
     def state(self) -> dict[str, NDArray[Any]]:
         return {}
@@ -99,6 +99,14 @@ class SlicedEngine:
             constants.append(constant)
         ends = np.cumsum([len(flips) for flips in chosen])
         return np.concatenate(chosen), np.column_stack([ends, constants]).astype(np.uint32)
+
+
+class SlicedEngine(CircuitEngine):
+    """For a program on a core."""
+
+    def __init__(self, image: Image, model: LeakageModel, circuit: Circuit) -> None:
+        tested = image.tested_cycles(Timeline(circuit.timeline).triggered())
+        super().__init__(circuit, tested, model.probe_weights(image.core), image.input_bytes)
 
 
 def _whole_blocks(traces: int) -> int:

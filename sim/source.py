@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, cast
+from typing import Any, Protocol, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,8 +18,9 @@ from leaklab._random import (
     random_planes,
 )
 from leaklab._ranges import random_values
+from leaklab.kernels.compile.call import Buffer
 from leaklab.kernels.compile.image import Image
-from leaklab.kernels.compile.layout import Layout
+from leaklab.kernels.compile.layout import Redraw
 from leaklab.kernels.manifest.kernel import Argument
 from leaklab.kernels.splitting import fill, join
 from leaklab.sim.engine import Engine, StreamingEngine
@@ -30,6 +31,22 @@ Values = Mapping[str, NDArray[np.uint8]]
 _FIRST_WHOLE_BLOCKS = 8
 _BATCHES_PER_WHOLE_ONE = 127
 _PLANES_AT_ONCE = 256
+
+
+class Buffers(Protocol):
+    """What a trace's input and output bytes stand for, as in a `Layout`."""
+
+    @property
+    def inputs(self) -> Sequence[Buffer]: ...
+
+    @property
+    def outputs(self) -> Sequence[Buffer]: ...
+
+    @property
+    def fresh_bytes(self) -> int: ...
+
+    @property
+    def redraw(self) -> Redraw | None: ...
 
 
 @dataclass(frozen=True)
@@ -53,7 +70,7 @@ class Noise:
 @dataclass(frozen=True)
 class SimulatedSource:
     engine: Engine
-    layout: Layout
+    layout: Buffers
     stimulus: Stimulus
     mask_key: bytes | None
     """None turns masking off: every mask, random word and seed is zero."""
@@ -123,7 +140,7 @@ class SimulatedSource:
 
 
 def share(
-    layout: Layout,
+    layout: Buffers,
     values: Values,
     key: bytes | None,
     blocks: range,
@@ -151,7 +168,7 @@ def share(
     return planes
 
 
-def share_one(layout: Layout, values: Mapping[str, bytes], key: bytes) -> bytes:
+def share_one(layout: Buffers, values: Mapping[str, bytes], key: bytes) -> bytes:
     """The input bytes of a single execution."""
     repeated = {
         name: np.tile(np.frombuffer(value, np.uint8), (BLOCK, 1)) for name, value in values.items()
@@ -194,7 +211,7 @@ def example_planes(
     return share(image.layout, values, derive_key(0, "example masks"), blocks)
 
 
-def known_bytes(layout: Layout, symbolic: Container[str] = ()) -> dict[int, int]:
+def known_bytes(layout: Buffers, symbolic: Container[str] = ()) -> dict[int, int]:
     """The input bytes that are the same in every trace, by their number: held public values.
 
     Those that are to stay `symbolic` are left out.
@@ -209,7 +226,7 @@ def known_bytes(layout: Layout, symbolic: Container[str] = ()) -> dict[int, int]
     return known
 
 
-def recombine(layout: Layout, shared: NDArray[np.uint8]) -> dict[str, NDArray[np.uint8]]:
+def recombine(layout: Buffers, shared: NDArray[np.uint8]) -> dict[str, NDArray[np.uint8]]:
     """From (traces, bytes) of the output buffers."""
     outputs, start = {}, 0
     for buffer in layout.outputs:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from leaklab.sim import coverage
 from leaklab.sim.causes.of_crossings import timing_leaks
 from leaklab.sim.declassifying.listing import listing_of
 from leaklab.sim.linting import findings_in
+from leaklab.sim.probes import LeakageModel
 from leaklab.sim.target import Target
 from leaklab.tvla import summary
 from leaklab.tvla.battery import BIVARIATE, Battery
@@ -104,6 +106,67 @@ def evidence_of(test: TraceTest, controls: Sequence[Mapping[str, CheckResult]]) 
     )
 
 
+def all_evidence(
+    test: TraceTest, controls: Sequence[Mapping[str, CheckResult]], probes: ProbeEvidence
+) -> Evidence:
+    proof = probes.proof
+    return replace(
+        evidence_of(test, controls),
+        proof=ProofVerdict.NOT_RUN if proof is None else proof.verdict,
+        proof_covers_t_test=proof is not None
+        and test.is_within(proof.order)
+        and not proof.assumes_ideal_masks,
+        probe_tests=probes.trials,
+    )
+
+
+def common_fields(
+    model: LeakageModel,
+    test: TraceTest,
+    controls: Mapping[str, CheckResult],
+    probes: ProbeEvidence,
+    evidence: Evidence,
+) -> dict[str, Any]:
+    """Those of a `CheckResult` that are the same for a program and for stand-alone RTL."""
+    measured, proof, statistic = test.measured, probes.proof, test.measured.statistic
+    verdict, reason = judge_control(test.trial) if test.is_control else judge(evidence)
+    return {
+        "verdict": verdict,
+        "reason": reason,
+        "t_test": judge_trial(test.trial).verdict,
+        "proof": evidence.proof,
+        "probes_proved": 0 if proof is None else proof.probes_proved,
+        "assumptions": proof.assumptions if proof is not None and proof.probes_proved else (),
+        "probe_test": _summary(probes.tests) if probes.tests else None,
+        "traces": measured.traces,
+        "samples": measured.samples,
+        "max_t": measured.max_t,
+        "threshold": measured.threshold,
+        "traces_to_detection": measured.traces_to_detection if test.leaking_samples else None,
+        "detectable_effect": measured.detectable_effect,
+        "leaking_samples": test.leaking_samples,
+        "paths": probes.paths,
+        "reference_checked": test.has_reference,
+        "controls": in_brief(controls),
+        "simulated": True,
+        "model": model.name,
+        "weights": model.named_weights,
+        "noise": model.noise,
+        "order": test.battery.order,
+        "window": test.battery.window,
+        "design": test.design_name,
+        "statistics": summary.statistics(measured),
+        "classic_verdict": summary.classic_verdict(measured),
+        "history": summary.history(measured),
+        "fixed_inputs": test.design.fixed_inputs,
+        "seed": test.design.seed,
+        "t": statistic.strongest() if statistic else np.zeros(measured.samples),
+        "mean": measured.mean,
+        "pairs": statistic.pairs if statistic else None,
+        "proof_result": proof,
+    }
+
+
 def of(
     target: Target,
     test: TraceTest,
@@ -111,48 +174,25 @@ def of(
     probes: ProbeEvidence = _NONE,
     longer_controls: Mapping[str, CheckResult] = {},
 ) -> CheckResult:
-    image, measured, proof = target.image, test.measured, probes.proof
-    statistic, in_depth = measured.statistic, not test.is_control
+    image, in_depth = target.image, not test.is_control
     # Timing is judged on the code, so it would fail a control whatever the traces showed.
-    timing = timing_leaks(target) if in_depth and not measured.has_wrong_output else []
+    timing = timing_leaks(target) if in_depth and not test.measured.has_wrong_output else []
     leaks = _merged(target, timing, test.leaks, probes.leaks)
     evidence = replace(
-        evidence_of(test, [controls, longer_controls]),
+        all_evidence(test, [controls, longer_controls], probes),
         secret_timing=any(leak.kind == TIMING for leak in leaks),
-        proof=ProofVerdict.NOT_RUN if proof is None else proof.verdict,
-        proof_covers_t_test=proof is not None
-        and test.is_within(proof.order)
-        and not proof.assumes_ideal_masks,
-        probe_tests=probes.trials,
         unsettled=image.kernel.unsettled,
     )
-    verdict, reason = judge(evidence) if in_depth else judge_control(test.trial)
     taints = [*(seen for _, seen in target.executions()), *probes.taints] if in_depth else []
     return CheckResult(
-        verdict=verdict,
-        reason=reason,
+        **common_fields(target.model, test, controls, probes, evidence),
         rewritten=image.plain is not None,
-        t_test=judge_trial(test.trial).verdict,
-        proof=evidence.proof,
-        probes_proved=0 if proof is None else proof.probes_proved,
-        assumptions=proof.assumptions if proof is not None and proof.probes_proved else (),
-        probe_test=_summary(probes.tests) if probes.tests else None,
         unreached=coverage.unreached_lines(image, taints),
         declassified=probes.declassified or listing_of(image),
         left_behind=coverage.left_behind(taints),
-        traces=measured.traces,
-        samples=measured.samples,
-        max_t=measured.max_t,
-        threshold=measured.threshold,
-        traces_to_detection=measured.traces_to_detection if test.leaking_samples else None,
-        detectable_effect=measured.detectable_effect,
-        leaking_samples=test.leaking_samples,
         leaks=leaks,
         lint=findings_in(target) if in_depth else (),
         constant_time=not (target.engine.divergences or target.path or evidence.secret_timing),
-        paths=probes.paths,
-        reference_checked=test.has_reference,
-        controls=in_brief(controls),
         caveats=(*_caveats(target, test, evidence, leaks), *probes.caveats),
         kernel=image.kernel.name,
         shares=image.kernel.shares,
@@ -163,29 +203,13 @@ def of(
         code_bytes=image.code_bytes,
         elf_sha256=image.sha256,
         random_bits=image.random_bits(target.timeline),
-        simulated=True,
         engine=target.engine.name,
-        model=target.model.name,
-        weights=target.model.named_weights,
-        noise=target.model.noise,
-        order=test.battery.order,
-        window=test.battery.window,
-        design=test.design_name,
-        statistics=summary.statistics(measured),
-        classic_verdict=summary.classic_verdict(measured),
-        history=summary.history(measured),
-        fixed_inputs=test.design.fixed_inputs,
-        seed=test.design.seed,
-        t=statistic.strongest() if statistic else np.zeros(measured.samples),
-        mean=measured.mean,
-        pairs=statistic.pairs if statistic else None,
         code=code_map(
             image, target.triggered.pc[target.tested], target.stacks.own_calls[target.tested]
         )
         if in_depth
         else None,
         platform=_platform(target) if in_depth else None,
-        proof_result=proof,
     )
 
 
@@ -214,17 +238,18 @@ def _summary(tests: Sequence[BitTest]) -> ProbeTest:
     )
 
 
+def settled_crossing(test: TraceTest, evidence: Evidence) -> Iterator[Caveat]:
+    is_ruled_out = evidence.proof is ProofVerdict.PROVED and evidence.proof_covers_t_test
+    if test.trial.is_doubtful and is_ruled_out:
+        yield _SETTLED
+
+
 def _caveats(
     target: Target, test: TraceTest, evidence: Evidence, leaks: Sequence[Leak]
 ) -> Iterator[Caveat]:
     if leaks and all(leak.group == Group.DATAPATH.value for leak in leaks):
         yield _WIRES_ONLY
-    if (
-        test.trial.is_doubtful
-        and evidence.proof is ProofVerdict.PROVED
-        and evidence.proof_covers_t_test
-    ):
-        yield _SETTLED
+    yield from settled_crossing(test, evidence)
     if test.measured.trial().crossed and not (test.trial.crossed or test.trial.problem):
         yield _STRADDLING
     yield from coverage.of_target(target)

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from leaklab._random import BLOCK
 from leaklab._results.diagnostics import Leak
+from leaklab.kernels.manifest.kernel import Argument, Kernel
 from leaklab.sim.probe_tests.aligned import AlignedProbes
 from leaklab.sim.probe_tests.sliced import SlicedProbes
 from leaklab.sim.prover.goal import ProofGoal, goal_of
@@ -15,12 +17,18 @@ from leaklab.sim.prover.limits import Limits
 from leaklab.sim.public_values import spelt, values_to_try
 from leaklab.sim.source import example_value
 from leaklab.sim.target import Target
-from leaklab.tvla.bit_tests import BitTest, Classes, run_bit_test
+from leaklab.tvla.bit_tests import BitStatistics, BitTest, Classes, run_bit_test
 from leaklab.tvla.design import FixedVersusRandom
 
 # These tests have no checkpoint and no cluster, and keep counts for each class.
 _MOST_TRACES = 10_000_000
 _MOST_FIXED_INPUTS = 8
+
+
+class Probes(Protocol):
+    def count(self, classes: Classes, /) -> BitStatistics: ...
+
+    def leaks(self, test: BitTest, classes: Classes, most_sites: int, /) -> Sequence[Leak]: ...
 
 
 @dataclass(frozen=True)
@@ -42,16 +50,21 @@ class ProbeTester:
 
         Of a circuit, only the `chosen` observations of a `goal` may be tested.
         """
-        publics = values_to_try(target.symbolic, self.seed)
-        classes = self._classes(target, traces)
-        probes: SlicedProbes | AlignedProbes
+        classes = self.classes(target.image.kernel, traces)
+        probes: Probes
         if target.circuit is None:
             probes = AlignedProbes(target, classes, self.jobs)
         else:
             goal = goal or goal_of(target, Limits(np.inf, np.inf))
             everything = np.arange(1, len(goal.events.observations))
             probes = SlicedProbes(target, goal, everything if chosen is None else chosen, self.jobs)
-        tests = []
+        return self.test(probes, classes, target.symbolic, targets)
+
+    def test(
+        self, probes: Probes, classes: Classes, free: Sequence[Argument], targets: int = 1
+    ) -> tuple[list[BitTest], Sequence[Leak]]:
+        """At several values of the `free` public inputs."""
+        publics, tests = values_to_try(free, self.seed), []
         for number, values in enumerate(publics):
             design = replace(classes.design, held={**classes.design.held, **values})
             held = replace(classes, design=replace(design, run=f"probes {number}"))
@@ -62,8 +75,8 @@ class ProbeTester:
                 return tests, [replace(leak, public_inputs=at) for leak in leaks]
         return tests, []
 
-    def _classes(self, target: Target, traces: int) -> Classes:
-        inputs = target.image.kernel.inputs
+    def classes(self, kernel: Kernel, traces: int) -> Classes:
+        inputs = kernel.inputs
         varied = {
             argument.name: argument.size
             for argument in inputs
@@ -80,7 +93,7 @@ class ProbeTester:
             self.seed,
             min(self.fixed_inputs, _MOST_FIXED_INPUTS),
             run="probes",
-            ranges=target.image.kernel.ranges,
+            ranges=kernel.ranges,
         )
         blocks = -(-min(traces, _MOST_TRACES) // (BLOCK * (design.classes + 1)))
         return Classes(design, BLOCK * blocks)

@@ -11,8 +11,9 @@ from leaklab._batch import map_in_order, split
 from leaklab._random import BLOCK, PLANE_BYTES
 from leaklab._results.diagnostics import Leak
 from leaklab.sim.causes.of_events import ProbeEventCauses
+from leaklab.sim.circuit import Words
 from leaklab.sim.prover.goal import ProofGoal
-from leaklab.sim.source import share
+from leaklab.sim.source import Buffers, share
 from leaklab.sim.target import Target
 from leaklab.tvla.bit_tests import BitStatistics, BitTest, Classes, pooled_t
 
@@ -20,25 +21,25 @@ _INPUT_BYTES = 16 << 20
 _MOST_BLOCKS = 32
 
 
-class SlicedProbes:
+class CircuitProbes:
     def __init__(
-        self, target: Target, goal: ProofGoal, chosen: NDArray[np.intp], jobs: int
+        self, nodes: Words, layout: Buffers, goal: ProofGoal, chosen: NDArray[np.intp], jobs: int
     ) -> None:
         """`chosen` are some of the goal's observations, each of which is one bit."""
-        assert target.circuit is not None
-        self._target, self._goal, self._jobs = target, goal, jobs
+        self._layout, self._goal, self._jobs = layout, goal, jobs
         bits = goal.real.in_circuit(goal.events.observations.bits[chosen])
         order = np.argsort(bits.max(axis=1), kind="stable")
         self._numbers = chosen[order].astype(np.uint64)
-        self._counter = _native.BitCounter(target.circuit.nodes, bits[order])
-        block_bytes = 8 * PLANE_BYTES * target.image.input_bytes
+        self._counter = _native.BitCounter(nodes, bits[order])
+        input_bytes = sum(len(buffer.addresses) for buffer in layout.inputs) + layout.fresh_bytes
+        block_bytes = 8 * PLANE_BYTES * input_bytes
         self._blocks = min(max(_INPUT_BYTES // block_bytes, 1), _MOST_BLOCKS)
 
     def count(self, classes: Classes) -> BitStatistics:
         def ones_in(part: tuple[int, range]) -> NDArray[np.uint64]:
             number, blocks = part
             ones = np.zeros(len(self._numbers), np.uint64)
-            planes = share(self._target.image.layout, *classes.draw(number, blocks), blocks)
+            planes = share(self._layout, *classes.draw(number, blocks), blocks)
             self._counter.count(planes, ones)
             return ones
 
@@ -73,10 +74,25 @@ class SlicedProbes:
             lambda at: np.column_stack([self._numbers[at], np.full(len(at), number, np.uint64)]),
         )
 
-    def leaks(self, test: BitTest, _classes: Classes, most_sites: int) -> Sequence[Leak]:
-        events = self._goal.events
-        strength = np.zeros(len(events.observations))
+    def strengths(self, test: BitTest) -> NDArray[np.float64]:
+        """For each observation: its largest |t| if it leaks, and else 0."""
+        strength = np.zeros(len(self._goal.events.observations))
         np.maximum.at(strength, test.leaking[:, 0].astype(np.intp), np.abs(test.t))
+        return strength
+
+
+class SlicedProbes(CircuitProbes):
+    """For a program on a core."""
+
+    def __init__(
+        self, target: Target, goal: ProofGoal, chosen: NDArray[np.intp], jobs: int
+    ) -> None:
+        assert target.circuit is not None
+        super().__init__(target.circuit.nodes, target.image.layout, goal, chosen, jobs)
+        self._target = target
+
+    def leaks(self, test: BitTest, _classes: Classes, most_sites: int) -> Sequence[Leak]:
+        events, strength = self._goal.events, self.strengths(test)
         causes = ProbeEventCauses(self._target, events, most_sites)
         suspects = (
             suspect._replace(t=float(strength[events.seen[row, column]]))
