@@ -16,6 +16,8 @@ from leaklab.sim.timed.delays import Delays
 
 ALL_NETS = 0xFFFF_FFFF
 
+_ROOM = 512 << 20
+
 Words = NDArray[np.uint32]
 
 
@@ -71,13 +73,17 @@ class Transitions:
         varies = self._changes[:, 1] > 1
         fed = np.append(0, np.cumsum(varies)).astype(np.uint32)
         self._feeds = _native.lower_feeds(nodes, self._changes[varies, 1], fed[self._ends])
+        self._room, self._kept = _ROOM, list[_native.TimedSteps]()
+
+    def __getstate__(self) -> dict[str, object]:
+        return {**vars(self), "_kept": []}
 
     def add_to(self, samples: NDArray[np.uint16], planes: NDArray[np.uint8]) -> None:
         """`samples` is (rows, traces), and `planes` has the inputs of those traces' blocks."""
-        run = self._run(planes, samples)
+        run = _native.TimedRun(self._feeds, planes)
         try:
-            while run.advance():
-                stop_if_abandoned()
+            for steps in self._steps():
+                run.add(steps, samples)
         except OverflowError:
             raise InputError(TOO_HEAVY) from None
 
@@ -87,21 +93,35 @@ class Transitions:
         A few cycles at a time, it gives rows of their taps' row and their gate, and as (groups,
         bits) how many traces have them set. The groups are equal runs of the blocks.
         """
-        run = self._run(planes, np.empty((0, len(planes) * BLOCK), np.uint16), groups)
-        goes_on = True
-        while goes_on:
-            goes_on, owners = run.advance(), run.owners()
-            is_real = owners[:, 1] > 0
-            yield owners[is_real], run.ones().reshape(groups, -1)[:, is_real]
+        run = _native.TimedRun(self._feeds, planes)
+        for steps in self._steps():
+            owners = steps.owners()
+            ones, is_real = np.zeros((groups, len(owners)), np.uint32), owners[:, 1] > 0
+            run.count(steps, ones)
+            yield owners[is_real], ones[:, is_real]
 
-    def _run(
-        self, planes: NDArray[np.uint8], samples: NDArray[np.uint16], groups: int = 0
-    ) -> _native.TimedRun:
-        nets = self._nets
-        return _native.TimedRun(
-            *(nets.gates, nets.delays, nets.observed),
-            *(self._changes, self._ends, self._feeds, self._taps, planes, samples, groups),
+    def _steps(self) -> Iterator[_native.TimedSteps]:
+        """Making them takes far longer than running them, so they are kept if there is room."""
+        if self._kept:
+            yield from self._kept
+            return
+        nets, kept = self._nets, list[_native.TimedSteps]()
+        compiler = _native.TimedCompiler(
+            nets.gates,
+            nets.delays,
+            nets.observed,
+            self._changes,
+            self._ends,
+            self._taps,
+            self._room,
         )
+        while not compiler.is_done():
+            stop_if_abandoned()
+            yield (steps := compiler.next())
+            kept.append(steps)
+            if not compiler.fits():
+                self._room, kept = 0, []
+        self._kept = kept
 
 
 def _changes_up_to(states: Words, history: Words) -> tuple[Words, Words]:

@@ -134,11 +134,12 @@ class Specialiser:
 def lower_feeds(nodes: _Words, literals: _Words, ends: _Words, /) -> LoweredCircuit:
     """Code that gives a `TimedRun` these literals, up to the next of the `ends` in each step."""
 
-class TimedRun:
-    """Adds nets' transitions to (rows, traces). A tap is step, gate, `Count`, weight and row.
+class TimedSteps:
+    def owners(self) -> _Words:
+        """For each bit that they count: its tap's row, and its gate or else 0."""
 
-    If the blocks form `groups`, it adds to no row, and counts each bit's ones in each group.
-    """
+class TimedCompiler:
+    """Follows changes of the sources through gates. A tap is step, gate, `Count`, weight, row."""
 
     def __init__(
         self,
@@ -147,20 +148,26 @@ class TimedRun:
         observed: _Words,
         changes: _Words,
         ends: _Words,
-        feeds: LoweredCircuit,
         taps: _Words,
-        inputs: _Bytes,
-        samples: NDArray[np.uint16],
-        groups: int = 0,
+        room: int,
+        /,
     ) -> None: ...
-    def advance(self) -> bool:
-        """Does some milliseconds' work, and says whether more remains."""
+    def is_done(self) -> bool: ...
+    def fits(self) -> bool:
+        """Whether keeping all its steps so far takes at most `room` bytes."""
 
-    def owners(self) -> _Words:
-        """For each bit of the last advance: its tap's row, and its gate or else 0."""
+    def next(self) -> TimedSteps:
+        """Some milliseconds' work."""
 
-    def ones(self) -> _Words:
-        """(groups * bits, 1)"""
+class TimedRun:
+    """Takes blocks of traces through each of a compiler's steps in turn."""
+
+    def __init__(self, feeds: LoweredCircuit, inputs: _Bytes, /) -> None: ...
+    def add(self, steps: TimedSteps, samples: NDArray[np.uint16]) -> None:
+        """Adds each tap's count to (rows, traces)."""
+
+    def count(self, steps: TimedSteps, ones: _Words) -> None:
+        """Adds each bit's ones to (groups, bits). The groups are equal runs of the blocks."""
 
 class State(enum.Enum):
     RUNNING = 0

@@ -1,84 +1,39 @@
-// Takes some blocks of traces through a netlist with gate delays, a few cycles at a time.
 #include "sim/native/evaluator.h"
 #include "sim/native/tables.h"
-#include "sim/timed/native/waveforms.h"
+#include "sim/timed/native/compiler.h"
 
 namespace leaklab {
 namespace {
 
-// So much code is made at a time. Each block runs all of it while its planes are in the cache.
-constexpr size_t kChoicesAtOnce = 1 << 15, kStepsAtOnce = 1 << 10;
-constexpr uint32_t kAllNets = UINT32_MAX;
-
-struct NetTap {
-  uint32_t step, gate, counted, weight, row;
-};
-
-struct Owner {
-  uint32_t row, gate;
-};
-
-uint32_t longest_step(const Column& ends) {
-  uint32_t longest = 0;
-  for (size_t step = 0; step < ends.size(); step++) {
-    longest = std::max(longest, ends(step) - (step ? ends(step - 1) : 0));
-  }
-  return longest;
-}
-
+// Some blocks of traces on their way through a compiler's steps.
 class TimedRun {
  public:
-  TimedRun(const Table& gates, const Column& delays, const Column& observed, const Table& changes,
-           const Column& ends, const LoweredCircuit& feeds, const Table& taps,
-           Array<const uint8_t, 3> inputs, Array<uint16_t, 2> samples, size_t groups)
-      : waveforms_(rows_of<Gate>(gates), words_of(delays), words_of(observed), longest_step(ends)),
-        changes_(changes),
-        ends_(ends),
-        taps_(rows_of<NetTap>(taps)),
-        inputs_(inputs),
-        samples_(samples),
-        groups_(groups) {
-    require(changes.shape(1) == 2 && feeds.samples == ends.size(), "each step needs its changes");
+  TimedRun(const LoweredCircuit& feeds, Array<const uint8_t, 3> inputs)
+      : inputs_(inputs), steps_left_(feeds.samples) {
     require(inputs.shape(1) >= feeds.inputs && inputs.shape(2) == kPlaneBytes, "too few inputs");
-    require(samples.shape(1) == inputs.shape(0) * kBlockTraces, "each trace needs a column");
-    for (const NetTap& tap : taps_) require(groups || tap.row < samples.shape(0), "too few rows");
-    require(!groups || inputs.shape(0) % groups == 0, "the groups must be of one size");
-    blocks_.reserve(inputs.shape(0));
     for (size_t number = 0; number < inputs.shape(0); number++) {
-      Block& block = blocks_.emplace_back(Block{Evaluator(feeds), {}});
-      block.feeds.start(&inputs(number, 0, 0));
+      blocks_.emplace_back(Block{Evaluator(feeds), {}}).feeds.start(&inputs(number, 0, 0));
     }
   }
-
   TimedRun(const TimedRun&) = delete;
 
-  // Returns whether there is more to do.
-  bool advance() {
-    TimedCode& code = waveforms_.code;
-    code.clear();
-    while (step_ < ends_.size() && code.choices.size() < kChoicesAtOnce &&
-           code.cycle_ends.size() < kStepsAtOnce) {
-      make_step();
-    }
-    ones.assign(groups_ * code.differences.size(), 0);
-    for (size_t number = 0; number < blocks_.size(); number++) run(number);
-    return step_ < ends_.size();
+  void add(const TimedSteps& steps, Array<uint16_t, 2> samples) {
+    require(samples.shape(1) == blocks_.size() * kBlockTraces, "each trace needs a column");
+    for (const RowEnd& end : steps.rows) require(end.row < samples.shape(0), "too few rows");
+    run(steps, [&](size_t block, TimedJob& job) {
+      job.samples = samples.data() + block * kBlockTraces;
+      job.sample_stride = samples.shape(1);
+    });
   }
 
-  // For each difference of the last advance.
-  std::vector<Owner> owners() const {
-    const TimedCode& code = waveforms_.code;
-    std::vector<Owner> found;
-    size_t first = 0, end = 0;
-    for (const Stretch& stretch : code.stretches) {
-      end += stretch.differences;
-      if (stretch.row == kNoRow) continue;
-      for (; first < end; first++) found.push_back({stretch.row, code.owners[first]});
-    }
-    return found;
+  void count(const TimedSteps& steps, Array<uint32_t, 2> ones) {
+    const size_t groups = ones.shape(0);
+    require(groups && blocks_.size() % groups == 0, "the groups must be of one size");
+    require(ones.shape(1) == steps.differences, "each difference needs a counter");
+    run(steps, [&](size_t block, TimedJob& job) {
+      job.ones = ones.data() + block * groups / blocks_.size() * steps.differences;
+    });
   }
-
-  std::vector<uint32_t> ones;  // (groups, differences)
 
  private:
   struct alignas(kPlaneBytes) Plane {
@@ -91,60 +46,58 @@ class TimedRun {
     std::vector<Plane> planes;
   };
 
-  void make_step() {
-    TimedCode& code = waveforms_.code;
-    require(ends_(step_) <= changes_.shape(0), "the changes end early");
-    for (uint32_t fed = 0; change_ < ends_(step_); change_++) {
-      const Literal value = changes_(change_, 1);
-      waveforms_.change(changes_(change_, 0), is_constant(value) ? value : code.fed(fed++));
+  template <typename Aim>
+  void run(const TimedSteps& steps, Aim aim) {
+    require(steps.cycles.size() <= steps_left_, "the feeds end early");
+    steps_left_ -= steps.cycles.size();
+    for (size_t number = 0; number < blocks_.size(); number++) {
+      auto& [feeds, planes] = blocks_[number];
+      if (planes.size() < steps.planes) planes.resize(2 * steps.planes);
+      std::memset(planes.at(kZeroSlot).bytes, 0, kPlaneBytes);
+      std::memset(planes.at(kOneSlot).bytes, 0xff, kPlaneBytes);
+      TimedJob job = {};
+      job.planes = reinterpret_cast<uint8_t*>(planes.data());
+      job.row = steps.rows.data();
+      aim(number, job);
+      for (const auto& code : steps.cycles) {
+        feeds.feed(job.planes + TimedCode::kFirstFedPlane * kPlaneBytes);
+        vector_path().count_transitions({code->stretches.data(), code->stretches.size(),
+                                         code->choices.data(), code->differences.data()},
+                                        job);
+      }
+      if (job.has_overflowed) throw std::overflow_error("a sample does not fit 16 bits");
     }
-    const auto is_due = [&] { return tap_ < taps_.size() && taps_[tap_].step == step_; };
-    const auto end_row = [&] { code.end_row(taps_[tap_].row, taps_[tap_].weight), tap_++; };
-    const bool counts =
-        is_due() && taps_[tap_].gate == kAllNets && taps_[tap_].counted == kEveryTransition;
-    waveforms_.propagate(is_due(), counts);
-    if (counts) end_row();
-    for (; is_due(); end_row()) {
-      const Counted counted = static_cast<Counted>(taps_[tap_].counted);
-      const uint32_t gate = taps_[tap_].gate;
-      gate == kAllNets ? waveforms_.count_all(counted) : waveforms_.count(gate, counted);
-    }
-    waveforms_.end_cycle();
-    step_++;
   }
 
-  void run(size_t number) {
-    const TimedCode& code = waveforms_.code;
-    auto& [feeds, planes] = blocks_[number];
-    planes.resize(code.planes());
-    std::memset(planes[kZeroSlot].bytes, 0, kPlaneBytes);
-    std::memset(planes[kOneSlot].bytes, 0xff, kPlaneBytes);
-    const size_t group = number * groups_ / blocks_.size();
-    TimedJob job = {code.stretches.data(),
-                    code.choices.data(),
-                    code.differences.data(),
-                    reinterpret_cast<uint8_t*>(planes.data()),
-                    samples_.data() + number * kBlockTraces,
-                    samples_.shape(1),
-                    groups_ ? ones.data() + group * code.differences.size() : nullptr,
-                    false};
-    for (const size_t end : code.cycle_ends) {
-      feeds.feed(job.planes + TimedCode::kFirstFedPlane * kPlaneBytes);
-      vector_path().count_transitions(job, code.stretches.data() + end - job.stretch);
-    }
-    if (job.has_overflowed) throw std::overflow_error("a sample does not fit 16 bits");
-  }
-
-  Waveforms waveforms_;
-  Table changes_;
-  Column ends_;
-  std::vector<NetTap> taps_;
   Array<const uint8_t, 3> inputs_;
-  Array<uint16_t, 2> samples_;
-  size_t groups_;
+  size_t steps_left_;
   std::vector<Block> blocks_;
-  size_t step_ = 0, change_ = 0, tap_ = 0;
 };
+
+void construct_compiler(TimedCompiler* self, const Table& gates, const Column& delays,
+                        const Column& observed, const Table& changes, const Column& ends,
+                        const Table& taps, size_t room) {
+  uint32_t most_fed = 0;
+  for (size_t step = 0; step < ends.size(); step++) {
+    most_fed = std::max(most_fed, ends(step) - (step ? ends(step - 1) : 0));
+  }
+  Waveforms waveforms(rows_of<Gate>(gates), words_of(delays), words_of(observed), most_fed);
+  new (self) TimedCompiler(std::move(waveforms), rows_of<Change>(changes), words_of(ends),
+                           rows_of<NetTap>(taps), room);
+}
+
+auto owners_of(const TimedSteps& steps) {
+  std::vector<std::array<uint32_t, 2>> owners;
+  const RowEnd* end = steps.rows.data();
+  for (const auto& code : steps.cycles) {
+    const uint32_t* gate = code->owners.data();
+    for (const Stretch& stretch : code->stretches) {
+      for (uint32_t left = stretch.differences; left; left--) owners.push_back({end->row, *gate++});
+      end += stretch.ends_row;
+    }
+  }
+  return table_of(owners);
+}
 
 }  // namespace
 
@@ -155,15 +108,18 @@ void bind_timed(nb::module_& module) {
     return lower_feeds(rows_of<Node>(nodes), words_of(literals), words_of(ends));
   });
 
+  nb::class_<TimedSteps>(module, "TimedSteps").def("owners", &owners_of);
+
+  nb::class_<TimedCompiler>(module, "TimedCompiler")
+      .def("__init__", &construct_compiler)
+      .def("is_done", &TimedCompiler::is_done)
+      .def("fits", &TimedCompiler::fits)
+      .def("next", &TimedCompiler::next, ReleaseGil());
+
   nb::class_<TimedRun>(module, "TimedRun")
-      .def(nb::init<const Table&, const Column&, const Column&, const Table&, const Column&,
-                    const LoweredCircuit&, const Table&, Array<const uint8_t, 3>,
-                    Array<uint16_t, 2>, size_t>(),
-           "gates"_a, "delays"_a, "observed"_a, "changes"_a, "ends"_a, "feeds"_a, "taps"_a,
-           "inputs"_a, "samples"_a.noconvert(), "groups"_a = 0, nb::keep_alive<1, 7>())
-      .def("advance", &TimedRun::advance, ReleaseGil())
-      .def("owners", [](const TimedRun& self) { return table_of(self.owners()); })
-      .def("ones", [](const TimedRun& self) { return table_of(self.ones); });
+      .def(nb::init<const LoweredCircuit&, Array<const uint8_t, 3>>(), nb::keep_alive<1, 2>())
+      .def("add", &TimedRun::add, "steps"_a, "samples"_a.noconvert(), ReleaseGil())
+      .def("count", &TimedRun::count, "steps"_a, "ones"_a.noconvert(), ReleaseGil());
 }
 
 }  // namespace leaklab

@@ -46,8 +46,7 @@ inline void count_differences(const Difference* first, const Difference* end, co
 }
 
 // Returns whether a sample has passed 16 bits.
-inline bool add_to_row(const CountPlanes (&count)[kPlaneParts], const Stretch& stretch,
-                       uint16_t* row) {
+inline bool add_to_row(const CountPlanes (&count)[kPlaneParts], const RowEnd& end, uint16_t* row) {
   uint8_t bytes[2][kBlockTraces];
   uint64_t carried = 0;
   for (size_t part = 0; part < kPlaneParts; part++) {
@@ -61,7 +60,7 @@ inline bool add_to_row(const CountPlanes (&count)[kPlaneParts], const Stretch& s
     for (size_t word = 0; word < kVectorBytes / 8; word++)
       carried |= count[part][kCountPlanes][word];
   }
-  const uint32_t constant = stretch.constant, weight = stretch.weight;
+  const uint32_t constant = end.constant, weight = end.weight;
   uint32_t all = 0;
   for (size_t trace = 0; trace < kBlockTraces; trace++) {
     const uint32_t sum = row[trace] + weight * (constant + bytes[0][trace] + 256 * bytes[1][trace]);
@@ -71,13 +70,14 @@ inline bool add_to_row(const CountPlanes (&count)[kPlaneParts], const Stretch& s
   return carried || all > UINT16_MAX;
 }
 
-inline void count_transitions(TimedJob& job, size_t stretches) {
+inline void count_transitions(const CycleView& code, TimedJob& job) {
   uint8_t* const planes = job.planes;
+  const Choice* next = code.choices;
+  const Difference* difference = code.differences;
   CountPlanes count[kPlaneParts] = {};
-  for (const Stretch* last = job.stretch + stretches; job.stretch != last; job.stretch++) {
-    const Stretch& stretch = *job.stretch;
-    const Choice* const end = job.choice + stretch.choices;
-    for (const Choice* next = job.choice; next != end; next++) {
+  for (size_t number = 0; number < code.count; number++) {
+    const Stretch stretch = code.stretches[number];
+    for (const Choice* end = next + stretch.choices; next != end; next++) {
       const Choice choice = *next;
       for (uint8_t* part = planes; part != planes + kPlaneBytes; part += kVectorBytes) {
         const Bits select = load(part + choice.select);
@@ -85,22 +85,22 @@ inline void count_transitions(TimedJob& job, size_t stretches) {
               (~select & load(part + choice.first)) | (select & load_second(part, choice.second)));
       }
     }
-    job.choice = end;
-    if (job.ones) {
-      for (uint32_t left = stretch.differences; left; left--, job.difference++) {
-        const auto [first, second] = *job.difference;
+    const Difference* const end = difference + stretch.differences;
+    if (!job.samples) {
+      for (; difference != end; difference++) {
+        const auto [first, second] = *difference;
         const uint32_t ones = ones_of_xor(planes + first, planes + (second & ~1u));
         *job.ones++ += second & 1 ? kBlockTraces - ones : ones;
       }
       continue;
     }
     for (size_t part = 0; part < kPlaneParts; part++) {
-      count_differences(job.difference, job.difference + stretch.differences,
-                        planes + part * kVectorBytes, count[part]);
+      count_differences(difference, end, planes + part * kVectorBytes, count[part]);
     }
-    job.difference += stretch.differences;
-    if (stretch.row == kNoRow) continue;
-    job.has_overflowed |= add_to_row(count, stretch, job.samples + stretch.row * job.sample_stride);
+    difference = end;
+    if (!stretch.ends_row) continue;
+    const RowEnd& row = *job.row++;
+    job.has_overflowed |= add_to_row(count, row, job.samples + row.row * job.sample_stride);
     __builtin_memset(count, 0, sizeof count);
   }
 }

@@ -170,11 +170,11 @@ void Waveforms::count_all(Counted counted) {
   }
 }
 
-void Waveforms::end_cycle() {
+const CycleCode& Waveforms::end_cycle() {
   for (const uint32_t net : moved_) nets_[net] = {code.keep(net, last_value(net)), 0};
   moved_.clear();
   events_.resize(1);
-  code.end_cycle();
+  return code.end_cycle();
 }
 
 }  // namespace leaklab

@@ -26,7 +26,7 @@ class Waveforms {
   void count(uint32_t gate, Counted counted);
   // The ones after are those of the nets that have moved.
   void count_all(Counted counted);
-  void end_cycle();
+  const CycleCode& end_cycle();
 
   TimedCode code;
 

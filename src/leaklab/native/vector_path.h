@@ -68,8 +68,7 @@ struct VectorPath {
   void (*transpose)(const uint8_t* from, uint8_t* to);
   // Returns where to go on.
   const uint32_t* (*evaluate)(const BlockJob& job);
-  // Moves the job on by so many stretches.
-  void (*count_transitions)(TimedJob& job, size_t stretches);
+  void (*count_transitions)(const CycleView& code, TimedJob& job);
   void (*add_sums)(const Rows& rows, const SumJob& job);
   void (*add_row_powers)(const Rows& rows, const RowPowerJob& job);
   void (*add_powers)(const Selection& from, size_t powers, double* sums);
