@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike, NDArray
 from leaklab import _native
 from leaklab._batch import stop_if_abandoned
 from leaklab._errors import InputError
-from leaklab._random import BLOCK
 from leaklab.core.netlist import SOURCE, Netlist
 from leaklab.sim.engine import TOO_HEAVY, Count
 from leaklab.sim.timed.delays import Delays
