@@ -32,6 +32,8 @@ nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS
   ${package}/sim/prover/native/counting.cpp
   ${package}/sim/prover/native/prover.cpp
   ${package}/sim/prover/native/reduction.cpp
+  ${package}/sim/prover/native/suspects.cpp
+  ${package}/sim/prover/native/sweep.cpp
   ${package}/sim/prover/native/translation.cpp
   ${package}/sim/prover/native/walk.cpp
   ${package}/sim/timed/native/bindings.cpp

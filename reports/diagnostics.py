@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from leaklab._results.diagnostics import (
     BUS_TRANSITION,
+    GLITCH,
     HIGHER_ORDER,
     MEASURED,
     OVERWRITE,
@@ -21,6 +22,7 @@ from leaklab.reports import wording
 KINDS = {
     OVERWRITE: "shares meet in {signal}",
     BUS_TRANSITION: "shares follow each other on {signal}",
+    GLITCH: "a glitch can join shares on {signal}",
     UNMASKED_VALUE: "a value in {signal} is not masked",
     TIMING: "timing depends on a secret",
     HIGHER_ORDER: "{signal} leaks at a higher order",
@@ -29,6 +31,7 @@ KINDS = {
 
 _SHOWN = 10
 _SHOWN_BYTES = 32
+_SHOWN_VALUES = 6
 
 
 def what_leaks(leak: Leak) -> str:
@@ -72,12 +75,26 @@ def leak_lines(leak: Leak, also: Sequence[str] = ()) -> list[str]:
         lines.append(f"{'':>6} = with the public {leak.public_inputs}")
     lines += _witness_lines(leak)
     lines += [f"{'':>6} = {text}" for text in stack_lines(leak)]
-    if leak.earlier and leak.kind != HIGHER_ORDER:
+    if isinstance(leak, ProvedLeak) and leak.values and leak.kind != OVERWRITE:
+        lines += _meeting_lines(leak)
+    elif leak.earlier and leak.kind not in (HIGHER_ORDER, GLITCH):
         lines += [
             f"{leak.earlier.source}: note: it replaces the value from here",
             *_snippet(leak.earlier),
         ]
     return lines
+
+
+def _meeting_lines(leak: ProvedLeak) -> list[str]:
+    lines = [f"the net is made at {leak.net.source}"] if leak.net and leak.net.source else []
+    for value in leak.values[:_SHOWN_VALUES]:
+        text = f"it sees bit {value.bit} of {value.signal}{', as it was' * value.is_old}"
+        if value.writer:
+            text += f", from `{value.writer.instruction}` at {value.writer.source}"
+        lines.append(text)
+    if len(leak.values) > _SHOWN_VALUES:
+        lines.append(f"and {len(leak.values) - _SHOWN_VALUES} more bits")
+    return [f"{'':>6} = {line}" for line in lines]
 
 
 def _witness_lines(leak: Leak) -> list[str]:

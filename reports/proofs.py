@@ -7,6 +7,8 @@ def scope(result: ProofResult) -> str:
     without = f" without {', '.join(result.left_out)}" if result.left_out else ""
     probes = "whole words" if result.probe == "word" else "single bits"
     pairs = ", singly and in pairs" if result.order > 1 else ""
+    if result.probe == "net":
+        return f"{result.model} model, all that can reach each net{pairs}"
     return f"{result.model} model{without}, values and flips of {probes}{pairs}"
 
 

@@ -29,6 +29,10 @@ HELP = {
         "the secret.",
         f"Put an instruction that handles no share between the two. {_HARDEN}",
     ),
+    diagnostics.GLITCH: (
+        "Two shares reach one net in the same cycle, so a glitch on it can depend on the secret.",
+        "Only a core that gates its idle units can prevent this: use the build `ise-isolated`.",
+    ),
     diagnostics.UNMASKED_VALUE: (
         "A single value depends on the secret: the masking is unsound as it was compiled.",
         "Look for a missing refresh, or for operations that the compiler regrouped.",

@@ -12,6 +12,7 @@ from leaklab.sim.causes.origins import Suspect
 from leaklab.sim.prover.decisions import LEAK, UNDECIDED, Distinction
 from leaklab.sim.prover.goal import ProofGoal
 from leaklab.sim.prover.observations import FLIP
+from leaklab.sim.prover.problem import Problem
 from leaklab.sim.prover.search import Outcome
 from leaklab.sim.target import Target
 
@@ -81,22 +82,29 @@ class ProofCauses:
             leaks.append(ProvedLeak(**vars(paired), witness=witness, paired_signal=signal))
         return leaks
 
-    def _values(self, bits: int) -> dict[str, bytes]:
-        """The bytes that steer are no part of the problem: they have the value that was tried."""
-        values, start = self._problem.values(bits), 0
-        for buffer in self._target.image.layout.inputs:
-            argument = buffer.argument
-            if argument in self._target.steering and argument.held:
-                read = set((self._problem.inputs[:, 1] // 8).tolist())
-                pairs = enumerate(zip(values[argument.name], argument.held, strict=True), start)
-                values[argument.name] = bytes(pair[number not in read] for number, pair in pairs)
-            start += len(buffer.addresses)
-        return values
-
     def _witness(self, observed: str, found: Distinction, sign: int = 0) -> Witness:
-        first, second = map(self._values, found.secrets)
-        chances = None
-        if found.chances and sign:
-            one, other = (float(chance if sign > 0 else 1 - chance) for chance in found.chances)
-            chances = one, other
-        return Witness(observed=observed, secrets=(first, second), probabilities=chances)
+        return witness_of(self._target, self._problem, observed, found, sign)
+
+
+def witness_of(
+    target: Target, problem: Problem, observed: str, found: Distinction, sign: int = 0
+) -> Witness:
+    first, second = (_values(target, problem, bits) for bits in found.secrets)
+    chances = None
+    if found.chances and sign:
+        one, other = (float(chance if sign > 0 else 1 - chance) for chance in found.chances)
+        chances = one, other
+    return Witness(observed=observed, secrets=(first, second), probabilities=chances)
+
+
+def _values(target: Target, problem: Problem, bits: int) -> dict[str, bytes]:
+    """The bytes that steer are no part of the problem: they have the value that was tried."""
+    values, start = problem.values(bits), 0
+    for buffer in target.image.layout.inputs:
+        argument = buffer.argument
+        if argument in target.steering and argument.held:
+            read = set((problem.inputs[:, 1] // 8).tolist())
+            pairs = enumerate(zip(values[argument.name], argument.held, strict=True), start)
+            values[argument.name] = bytes(pair[number not in read] for number, pair in pairs)
+        start += len(buffer.addresses)
+    return values

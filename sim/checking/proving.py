@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain, repeat
 
+from leaklab._errors import InputError
 from leaklab._results.proofs import ProofResult
 from leaklab.kernels.builds import Build
 from leaklab.kernels.compile.image import Image
@@ -27,6 +28,11 @@ _BRIEF_TRACES = 4_000  # enough to check the outputs and the controls
 
 def prove_build(proof: Proof, image: Image, build: Build, model: LeakageModel) -> ProofResult:
     """At every value of the public inputs that steer nothing, and at several of the others."""
+    if model.glitches and (proof.words or 0 in model.named_weights.values()):
+        raise InputError(
+            "Under glitches a probe is one net, with all that reaches it, and no net is left out. "
+            "Drop --probe and --weight, or choose another model."
+        )
     limits, model = proof.limits(), replace(model, noise=0.0)
     make = partial(_target, build=build, model=model, limits=limits)
     target = make(substituted(image, SlicedEngine.name))

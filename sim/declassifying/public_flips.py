@@ -15,6 +15,13 @@ _MOST_XORS = 48
 
 def are_public(pairs: Words, circuit: Circuit, image: Image) -> NDArray[np.bool_]:
     """For rows of two literals: whether their XOR is a declassified bit, up to public inputs."""
+    known = public_pairs(circuit, image).astype(np.int64) // 2
+    nodes = pairs.astype(np.int64) // 2
+    return np.isin(nodes[:, 0] << 32 | nodes[:, 1], known[:, 0] << 32 | known[:, 1])
+
+
+def public_pairs(circuit: Circuit, image: Image) -> Words:
+    """All such rows, up to inversions."""
     assert image.substitution is not None
     buffers = image.layout.inputs
     is_public = [buffer.argument.is_in_clear for buffer in buffers]
@@ -29,12 +36,12 @@ def are_public(pairs: Words, circuit: Circuit, image: Image) -> NDArray[np.bool_
     for first, second in ((a, b), (b, a)):
         for node in np.flatnonzero((kinds == _XOR) & np.isin(first // 2, own)).tolist():
             twins.setdefault(int(second[node]) // 2, []).append(node)
-    keys = [
-        key
+    pairs = [
+        pair
         for node in set((recorded // 2).tolist()) - {0}
-        for key in _pairs_for(node, circuit.nodes, public_inputs, twins)
+        for pair in _pairs_for(node, circuit.nodes, public_inputs, twins)
     ]
-    return np.isin((pairs[:, 0].astype(np.int64) // 2 << 32) + pairs[:, 1] // 2, keys)
+    return 2 * np.array(pairs, np.uint32).reshape(-1, 2)
 
 
 def without_public_flips(circuit: Circuit, image: Image) -> Circuit:
@@ -48,7 +55,7 @@ def without_public_flips(circuit: Circuit, image: Image) -> Circuit:
 
 def _pairs_for(
     bit: int, nodes: Words, public_inputs: set[int], twins: dict[int, list[int]]
-) -> list[int]:
+) -> list[tuple[int, int]]:
     """Among the nodes from which the bit's last XORs make it."""
     waiting, operands = [-bit], dict[int, tuple[int, ...]]()
     while waiting:
@@ -69,4 +76,4 @@ def _pairs_for(
     holders: dict[frozenset[int], list[int]] = {}
     for node, terms in sums.items():
         holders.setdefault(terms, []).append(node)
-    return [(a << 32) + b for a in sums for b in holders.get(sums[a] ^ sums[bit], ())]
+    return [(a, b) for a in sums for b in holders.get(sums[a] ^ sums[bit], ())]

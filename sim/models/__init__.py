@@ -7,10 +7,10 @@ from leaklab._errors import InputError, unknown_name
 from leaklab._registry import Registry
 from leaklab.core.configs import BASE, Core
 from leaklab.kernels.manifest.kernel import Kernel
-from leaklab.sim.models import datapath, gates, overwrite, values
+from leaklab.sim.models import datapath, gates, glitch, overwrite, values
 from leaklab.sim.probes import LeakageModel
 
-MODELS = Registry("model", values.MODEL, overwrite.MODEL, datapath.MODEL, gates.MODEL)
+MODELS = Registry("model", values.MODEL, overwrite.MODEL, datapath.MODEL, gates.MODEL, glitch.MODEL)
 
 _MAX_WEIGHT = 16
 _MAX_NOISE = 1_000_000

@@ -20,11 +20,10 @@ from leaklab.tvla.judge import Judgement, judge_proof
 
 _WORST_FIRST = (ProofVerdict.LEAK, ProofVerdict.UNKNOWN, ProofVerdict.PROVED)
 
-_ASSUMPTIONS = (
-    "Input shares and random buffers are uniform, independent and fresh for each call.",
-    "There are no glitches: a signal changes at most once in a cycle.",
-    "There is no coupling: nothing leaks but the probed signals, each on its own.",
-)
+_FRESH_SHARES = "Input shares and random buffers are uniform, independent and fresh for each call."
+_NO_GLITCHES = "There are no glitches: a signal changes at most once in a cycle."
+_AS_SYNTHESISED = "The logic is built as the lab synthesised it, and nothing leaks inside the RAM."
+_NO_COUPLING = "There is no coupling: nothing leaks but the probed signals, each on its own."
 _STEERED = (
     "It is proved only at {count} of the values of the public {names}, which steers the code. For "
     "a proof at one value, hold it with --input."
@@ -106,7 +105,7 @@ def proof_result(
         verdict, reason = ProofVerdict.UNKNOWN, extent.gap
     if test is not None:
         verdict, reason = judge_proof(verdict, reason, test, is_assumed=is_assumed)
-    assumptions = [*_ASSUMPTIONS]
+    assumptions = [_FRESH_SHARES, _AS_SYNTHESISED if model.glitches else _NO_GLITCHES, _NO_COUPLING]
     if is_assumed:
         assumptions.append(_IDEAL_MASKS)
     if any(found.bits for found in extent.declassified):
@@ -138,7 +137,9 @@ def proof_result(
         code_bytes=image.code_bytes,
         elf_sha256=image.sha256,
         model=model.name,
-        left_out=tuple(group for group, weight in model.named_weights.items() if not weight),
-        probe=PROBES[proof.words],
+        left_out=()
+        if model.glitches
+        else tuple(group for group, weight in model.named_weights.items() if not weight),
+        probe="net" if model.glitches else PROBES[proof.words],
         order=proof.order,
     )

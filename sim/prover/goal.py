@@ -39,19 +39,25 @@ def book_circuit(limits: Limits, nodes_and_flips: int) -> None:
     limits.hold("circuit", _BYTES_PER_NODE_OR_FLIP * nodes_and_flips)
 
 
-def goal_of(target: Target, limits: Limits, *, words: bool = False, order: int = 1) -> ProofGoal:
-    """Of a target that has a circuit. Probe groups of weight 0 are left out."""
-    image, model, circuit = target.image, target.model, target.circuit
+def problem_of(target: Target) -> Problem:
+    layout, circuit = target.image.layout, target.circuit
     assert circuit is not None
-    layout, probes = image.layout, model.probes(image.core)
     arguments = [
         replace(buffer.argument, held=None) if buffer.argument.is_free else buffer.argument
         for buffer in layout.inputs
     ]
     arguments.append(Argument("generator", "random", layout.fresh_bytes))
-    real = pose(circuit.nodes, arguments, layout.seeds.argument).given(
+    return pose(circuit.nodes, arguments, layout.seeds.argument).given(
         path_conditions_in(circuit.path_conditions)
     )
+
+
+def goal_of(target: Target, limits: Limits, *, words: bool = False, order: int = 1) -> ProofGoal:
+    """Of a target that has a circuit. Probe groups of weight 0 are left out."""
+    image, model, circuit = target.image, target.model, target.circuit
+    assert circuit is not None
+    layout, probes = image.layout, model.probes(image.core)
+    real = problem_of(target)
 
     # Whole masks of one seed are not independent.
     may_assume = bool(seed_probes(probes)) and not words and order <= model.ideal_masks_to_order

@@ -29,6 +29,19 @@ class Observations:
         bits = np.concatenate([np.zeros((0, 2), np.uint32), *tables])
         return Observations(bits, np.cumsum([0, *map(len, tables)]).astype(np.uint32))
 
+    @staticmethod
+    def of_values(literals: Words, bounds: Words) -> "Observations":
+        return Observations(np.column_stack([literals, np.zeros_like(literals)]), bounds)
+
+    def followed_by(self, others: "Observations") -> "Observations":
+        bounds = np.append(self.bounds, self.bounds[-1] + others.bounds[1:])
+        return Observations(np.concatenate([self.bits, others.bits]), bounds)
+
+    def emptied(self, chosen: NDArray[np.bool_]) -> "Observations":
+        sizes = np.diff(self.bounds)
+        bounds = np.append(0, np.cumsum(sizes * ~chosen)).astype(np.uint32)
+        return Observations(self.bits[np.repeat(~chosen, sizes)], bounds)
+
     def __len__(self) -> int:
         return len(self.bounds) - 1
 
@@ -37,6 +50,8 @@ class Observations:
 
     def cancelled(self, nodes: Words) -> "Observations":
         """The same bits, with (x ^ y) ^ x written as y: the flips of a register XORed in place."""
+        if not self.bits[:, 1].any():
+            return self
         bits = self.bits.copy()
         newer, older = bits.max(axis=1), bits.min(axis=1)
         kinds, first, second = nodes[newer // 2].T

@@ -23,5 +23,5 @@ def operands_of(
     )
     members, ends = listed[listed > 0], np.flatnonzero(listed == 0)
     bounds = np.append(0, ends - np.arange(len(ends))).astype(np.uint32)
-    sets = Observations(np.column_stack([2 * members, np.zeros_like(members)]), bounds)
+    sets = Observations.of_values(2 * members, bounds)
     return sets, singles[places > 0], places[places > 0] - np.uint32(1)

@@ -11,12 +11,15 @@ from leaklab._options import positive_number, whole_number
 from leaklab._results.diagnostics import Leak
 from leaklab._results.proofs import ProofVerdict, ProvedLeak
 from leaklab.kernels.manifest.kernel import Kernel
+from leaklab.sim.causes.of_glitches import GlitchCauses
 from leaklab.sim.causes.of_proofs import ProofCauses
 from leaklab.sim.checking.assessment import Assessment
 from leaklab.sim.prover.decisions import LEAK, PROVED, UNDECIDED
-from leaklab.sim.prover.goal import ProofGoal, book_circuit, goal_of
+from leaklab.sim.prover.glitches.of_soc import GlitchGoal, watched_run
+from leaklab.sim.prover.glitches.search import GlitchSearch
+from leaklab.sim.prover.goal import ProofGoal, book_circuit, goal_of, problem_of
 from leaklab.sim.prover.limits import LimitError, Limits, reason_for
-from leaklab.sim.prover.search import Search
+from leaklab.sim.prover.search import Outcome, Search
 from leaklab.sim.public_values import Values, spelt
 from leaklab.sim.target import Target
 from leaklab.tvla.judge import judge_search
@@ -31,6 +34,9 @@ TRACES_IF_ASSUMED = 100_000
 _MOST_SITES = 200
 # In place of a limit of time: a few seconds, and about as long again as the rules take.
 _WORK, _WORK_PER_NODE = 6_000_000, 4
+
+_Searched = tuple[ProofGoal, Outcome, list[ProvedLeak], list[Leak]]
+"""With the leaks, and the places of what is undecided."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,24 +124,19 @@ class Proof:
         limits.begin(_WORK_PER_NODE * len(target.circuit.nodes))
         try:
             book_circuit(limits, target.circuit.size)
-            goal = goal_of(target, limits, words=self.words, order=self.order)
-            search = Search(goal.real, goal.ideal(), goal.stored, limits)
+            search = self._under_glitches if target.model.glitches else self._without_glitches
+            goal, outcome, leaks, places = search(target, limits)
         except (LimitError, MemoryError) as error:
             return Attempt(SearchResult(reason=reason_for(error)), reached_limit=True)
-        outcome = search.run(
-            goal.events.observations, self.order, is_brief=self.is_brief, is_quick=self.is_quick
-        )
-        del search
 
-        is_complete = not outcome.count(UNDECIDED) and (self.order == 1 or outcome.all_pairs_seen)
+        is_complete = outcome.is_complete(self.order)
         verdict = judge_search(leaks=bool(outcome.count(LEAK)), is_complete=is_complete)
-        causes = ProofCauses(target, goal, outcome, self.most_sites)
         verdicts = outcome.singles.verdicts
         result = SearchResult(
             verdict=verdict,
             reason=outcome.obstacle if verdict is ProofVerdict.UNKNOWN else None,
-            leaks=tuple(causes.leaks()),
-            undecided=tuple(causes.undecided()),
+            leaks=tuple(leaks),
+            undecided=tuple(places),
             assumes_ideal_masks=outcome.assumed,
             probes=len(verdicts) - 1,
             probes_proved=int((verdicts[1:] == PROVED).sum()),
@@ -146,6 +147,22 @@ class Proof:
         )
         undecided, assumed = verdicts == UNDECIDED, outcome.singles.is_assumed
         return Attempt(result, goal, undecided, assumed, outcome.reached_limit)
+
+    def _without_glitches(self, target: Target, limits: Limits) -> _Searched:
+        goal = goal_of(target, limits, words=self.words, order=self.order)
+        outcome = Search(goal.real, goal.ideal(), goal.stored, limits).run(
+            goal.events.observations, self.order, is_brief=self.is_brief, is_quick=self.is_quick
+        )
+        causes = ProofCauses(target, goal, outcome, self.most_sites)
+        return goal, outcome, causes.leaks(), causes.undecided()
+
+    def _under_glitches(self, target: Target, limits: Limits) -> _Searched:
+        problem, run = problem_of(target), watched_run(target)
+        search = GlitchSearch(run, problem, limits)
+        reaches, outcome = search.run(self.order, is_brief=self.is_brief, is_quick=self.is_quick)
+        goal = GlitchGoal.of(target, problem, search.stored, run, reaches)
+        causes = GlitchCauses(target, goal, self.most_sites)
+        return goal, outcome, causes.proved(search, outcome), causes.undecided(outcome)
 
 
 def no_circuit(obstacle: str | None) -> str:

@@ -60,6 +60,10 @@ class Outcome:
         parts = (self.singles, *(decisions for _, decisions in self.pairs))
         return sum(len(part.having(verdict)) for part in parts)
 
+    def is_complete(self, order: int) -> bool:
+        is_cut = self.reached_limit or (order > 1 and not self.all_pairs_seen)
+        return not (is_cut or self.count(UNDECIDED))
+
 
 class Search:
     """A leak counts only in the real problem. A proof in the ideal one rests on an assumption."""

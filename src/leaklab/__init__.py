@@ -38,7 +38,14 @@ if TYPE_CHECKING:
     from leaklab._results.hardware import AreaResult, CoreArea, ExportResult
     from leaklab._results.installation import Catalogue, Diagnosis, KernelInfo, ToolStatus
     from leaklab._results.judged import Declassified
-    from leaklab._results.proofs import ProofResult, ProofVerdict, ProvedLeak, Witness
+    from leaklab._results.proofs import (
+        MetValue,
+        Net,
+        ProofResult,
+        ProofVerdict,
+        ProvedLeak,
+        Witness,
+    )
     from leaklab._results.repair import (
         CampaignResult,
         Case,
@@ -121,6 +128,8 @@ __all__ = [
     "LeaklabError",
     "LintFinding",
     "LintResult",
+    "MetValue",
+    "Net",
     "NewResult",
     "Place",
     "ProbeTest",

@@ -276,6 +276,26 @@ class Prover:
 def operand_sets(
     nodes: _Words, stored: _Words, trials: NDArray[np.uint64], bits: _Words, places: _Words
 ) -> list[int]: ...
+def suspects_in(
+    nodes: _Words, trials: NDArray[np.uint64], bits: _Words, bounds: _Words, chosen: _Words, /
+) -> list[list[int]]:
+    """For each chosen set of values: no nodes, or some whose XOR seems to be unmasked."""
+
+class Sweep:
+    """What reaches each net of a netlist under any gate delays, cycle by cycle."""
+
+    def __init__(self, cells: _Words, roots: _Words, ones: _Words, twins: _Words, /) -> None: ...
+    def advance(self, history: _Words, watches: NDArray[np.uint8], /) -> None:
+        """Through some more of the cycles that `watches` has."""
+
+    def cycles(self) -> int: ...
+    def members(self) -> int: ...
+    def count(self) -> int: ...
+    def tables(self) -> tuple[_Words, _Words, _Words]:
+        """The members and the bounds of the sets, and `count` rows of cycle, net and set."""
+
+    def meeting(self, net: int, values: _Words, /) -> tuple[int, _Words]:
+        """In the last cycle. The rows are source, literal, is old, and since which cycle."""
 
 class Walk:
     """The moving basis of `sim/prover`. The chosen come in the order of their newest nodes."""

@@ -1,24 +1,27 @@
 #include "native/bindings.h"
 
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include "sim/native/tables.h"
 #include "sim/prover/native/operands.h"
 #include "sim/prover/native/prover.h"
+#include "sim/prover/native/suspects.h"
+#include "sim/prover/native/sweep.h"
 #include "sim/prover/native/walk.h"
 
 namespace leaklab {
 namespace {
 
 using namespace prover;
-using Column = Array<const uint32_t, 1>;
 using Trials = Array<const uint64_t, 1>;
-using Table = Array<const uint32_t, 2>;
 
 // Each call does about this much, so that Python sees limits and Ctrl-C. It is no length of time,
 // so that a limit is met at the same place on every machine.
 constexpr size_t kNodesPerTurn = 1 << 15, kBitsPerTurn = 1 << 12, kPairsPerTurn = 1 << 14;
+constexpr size_t kNetsPerTurn = 1 << 20;
 
-Problem problem_of(const Table& table, const Column& stored, const Trials& trials) {
+std::vector<Node> nodes_of(const Table& table, const Trials& trials) {
   require(table.shape(1) == 3 && table.shape(0) > 0, "a node has three words");
   const Node* nodes = reinterpret_cast<const Node*>(table.data());
   require(nodes[0].kind == kConstantNode, "node 0 is the constant");
@@ -30,9 +33,14 @@ Problem problem_of(const Table& table, const Column& stored, const Trials& trial
                              : (kind == kAndNode || kind == kXorNode) && std::max(a, b) / 2 < i;
     require(valid, "a node is unknown or out of order");
   }
-  Problem problem = {{nodes, nodes + table.shape(0)},
+  return {nodes, nodes + table.shape(0)};
+}
+
+Problem problem_of(const Table& table, const Column& stored, const Trials& trials) {
+  Problem problem = {nodes_of(table, trials),
                      std::vector<bool>(table.shape(0)),
                      {trials.data(), trials.data() + trials.size()}};
+  const std::vector<Node>& nodes = problem.nodes;
   for (size_t i = 0; i < stored.size(); i++) problem.stored.at(stored.data()[i] / 2) = true;
   for (size_t i = 0; i < table.shape(0); i++) {
     if (!is_gate(nodes[i])) problem.stored[i] = true;
@@ -136,6 +144,33 @@ std::vector<uint32_t> operand_sets(const Table& nodes, const Column& stored, con
   return members;
 }
 
+std::vector<std::vector<uint32_t>> suspects(const Table& nodes, const Trials& trials,
+                                            const Table& bits, const Column& bounds,
+                                            const Column& chosen) {
+  std::vector<std::vector<uint32_t>> sets(chosen.size());
+  for (size_t i = 0; i < sets.size(); i++) {
+    for (const Bit& bit : observation(nodes.shape(0), bits, bounds, chosen.data()[i])) {
+      sets[i].push_back(bit.a / 2);
+    }
+  }
+  return suspects_in(nodes_of(nodes, trials), sets);
+}
+
+void construct_sweep(Sweep* self, const Table& cells, const Column& roots, const Column& ones,
+                     const Table& twins) {
+  new (self) Sweep(rows_of<Cell>(cells), words_of(roots), words_of(ones),
+                   rows_of<std::array<Literal, 2>>(twins));
+}
+
+void advance_sweep(Sweep& self, const Table& history, const Array<const uint8_t, 1>& watches) {
+  require(history.shape(1) == 2, "a change has two words");
+  const size_t end = self.work() + kNetsPerTurn;
+  while (self.cycles() < watches.size() && self.work() < end) {
+    self.step(reinterpret_cast<const Change*>(history.data()), history.shape(0),
+              static_cast<Watch>(watches(self.cycles())));
+  }
+}
+
 }  // namespace
 
 void bind_prover(nb::module_& module) {
@@ -152,6 +187,24 @@ void bind_prover(nb::module_& module) {
 
   module.def("operand_sets", &operand_sets, "nodes"_a, "stored"_a, "trials"_a, "bits"_a,
              "places"_a.noconvert(), ReleaseGil());
+
+  module.def("suspects_in", &suspects, ReleaseGil());
+
+  nb::class_<Sweep>(module, "Sweep")
+      .def("__init__", &construct_sweep)
+      .def("advance", &advance_sweep, ReleaseGil())
+      .def("cycles", &Sweep::cycles)
+      .def("members", [](Sweep& self) { return self.sets().members().size(); })
+      .def("count", [](Sweep& self) { return self.reaches().size(); })
+      .def("tables",
+           [](Sweep& self) {
+             return std::make_tuple(table_of(self.sets().members()), table_of(self.sets().bounds()),
+                                    table_of(self.reaches()));
+           })
+      .def("meeting", [](Sweep& self, uint32_t net, const Column& values) {
+        const auto [first, origins] = self.meeting(net, words_of(values));
+        return std::make_tuple(first, table_of(origins));
+      });
 
   nb::class_<Walk>(module, "Walk")
       .def("__init__", &construct_walk)

@@ -26,6 +26,8 @@ void keep_distinct(std::vector<T>& values) {
   values.erase(std::unique(values.begin(), values.end()), values.end());
 }
 
+using leaklab::is_constant;
+
 inline bool is_constant(const Polynomial& sum) {
   return sum.empty() || (sum.size() == 1 && sum[0][0] == 0);
 }

@@ -123,7 +123,7 @@ FixedInputs = Annotated[
 ]
 Seed = Annotated[int, option("--seed", "N", "Decides every input and mask.", INPUTS)]
 
-_MODELS = "values, overwrite, datapath or gates."
+_MODELS = "values, overwrite, datapath, gates or glitch."
 Model = Annotated[str, option("--model", "NAME", _MODELS, MODEL)]
 GatingModel = Annotated[
     str | None, option("--model", "NAME", _MODELS, MODEL, "the manifest's, or datapath")

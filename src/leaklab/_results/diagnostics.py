@@ -6,6 +6,7 @@ from leaklab._results.base import Result
 
 OVERWRITE = "overwrite"
 BUS_TRANSITION = "bus-transition"
+GLITCH = "glitch"
 UNMASKED_VALUE = "unmasked-value"
 TIMING = "timing"
 HIGHER_ORDER = "higher-order"
@@ -43,9 +44,11 @@ class Leak(Place):
     group: str | None
     """The signal's probe group."""
     kind: str
-    """`overwrite`, `bus-transition`, `unmasked-value`, `timing`, `higher-order` or `measured`."""
+    """`overwrite`, `bus-transition`, `glitch`, `unmasked-value`, `timing`, `higher-order` or
+    `measured`."""
     earlier: Place | None
-    """The instruction whose value it met. None if the value was an input, or for `timing`."""
+    """The instruction whose value it met. None if the value was an input, or for `timing`. For
+    `glitch`, that of the cycle before."""
     t: float | None
     """None for `timing` and in a proof, which look at the code and not at traces."""
     repeats: int

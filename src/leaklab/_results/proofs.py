@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from leaklab._results.base import Result
-from leaklab._results.diagnostics import Leak
+from leaklab._results.diagnostics import Leak, Place
 from leaklab._results.judged import OfCode
 
 
@@ -22,10 +22,35 @@ class Witness(Result):
     """Two values of the inputs, alike in the public ones, that give a probe two distributions."""
 
     observed: str
-    """`flip`, `value` or, at second order, `pair`."""
+    """`flip`, `value`, `glitch` or, at second order, `pair`."""
     secrets: tuple[Mapping[str, bytes], Mapping[str, bytes]]
     probabilities: tuple[float, float] | None
     """That the observed bit is 1, under each. None for a word, a pair, or a value at rest."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Net(Result):
+    """One wire of the netlist, by its name in the RTL."""
+
+    signal: str
+    unit: str
+    """The path of the module instance."""
+    source: str
+    """`file:line` of the RTL. Empty where synthesis lost it."""
+    is_exact: bool
+    """If not, it has no name, and lies in the logic before `signal`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class MetValue(Result):
+    """A bit of a register or an input port that reaches a net."""
+
+    signal: str
+    bit: int
+    is_old: bool
+    """It was there until this cycle."""
+    writer: Place | None
+    """The instruction that left it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +58,10 @@ class ProvedLeak(Leak):
     witness: Witness
     paired_signal: str | None = None
     """At second order, what the other probe sees in `paired_cycle`."""
+    net: Net | None = None
+    """Under glitches, the first net at which the values meet."""
+    values: tuple[MetValue, ...] = ()
+    """Under glitches, a few that leak together."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,7 +89,7 @@ class ProofResult(OfCode):
     left_out: tuple[str, ...]
     """The probe groups that were given the weight 0."""
     probe: str
-    """`bit` or `word`."""
+    """`bit`, `word`, or under glitches `net`."""
     order: int
 
     def __bool__(self) -> bool:

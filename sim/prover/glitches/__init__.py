@@ -1,0 +1,1 @@
+"""The robust probing model: what each net of any netlist can show under any gate delays."""

@@ -1,0 +1,36 @@
+"""A design's logic as cells with truth tables, be they gates or an FPGA's LUTs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from leaklab.core.net_names import NetNames
+from leaklab.core.netlist import AND, MUX, SOURCE, XOR, Netlist, Words
+
+INPUTS = 6
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Flip-flops and input ports have the numbers of their gates in the simulated netlist."""
+
+    rows: Words
+    """As the native `Cell`: the count of inputs, six inputs, and the table's low and high half."""
+    roots: Words
+    """Every net that leads to one of these is probed."""
+    ones: Words
+    """The flip-flops that start as 1."""
+    names: NetNames
+
+
+def cells_of(netlist: Netlist) -> Cells:
+    kinds, operands = netlist.gates[:, 0], netlist.gates[:, 1:]
+    a, b, select = (np.uint32([0xAA, 0xCC, 0xF0]) ^ 0xFF * (operands & 1)).T
+    rows = np.zeros((len(kinds), INPUTS + 3), np.uint32)
+    rows[:, 0] = np.select([kinds == SOURCE, kinds == MUX], [0, 3], 2)
+    rows[:, 1:4] = operands // 2
+    rows[:, -2] = np.select([kinds == AND, kinds == XOR], [a & b, a ^ b], select & b | ~select & a)
+    gates, _, _, initial = netlist.flip_flops.T
+    if len(netlist.next_states) != len(gates):
+        raise ValueError("Each flip-flop needs its next state.")
+    return Cells(rows, netlist.roots() // 2, gates[initial == 1], NetNames(netlist))
