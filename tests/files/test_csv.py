@@ -11,7 +11,15 @@ from hypothesis import strategies as st
 import leaklab
 from leaklab._files import limits
 from leaklab._files.text import parser
-from support.trace_files import assert_same, notes_of, random_batch, read_all, refusal
+from support.trace_files import (
+    PUBLIC_TRACES,
+    assert_same,
+    needs_public_traces,
+    notes_of,
+    random_batch,
+    read_all,
+    refusal,
+)
 
 WAVE = [0.25, -1.5, 0.125, 2.0, -0.75, 0.5]
 ROWS = [[3, 9, 4, 1], [7, 2, 8, 8], [5, 6, 0, 2], [1, 1, 9, 4], [8, 3, 2, 7], [2, 8, 5, 5]]
@@ -236,3 +244,50 @@ def test_volts_and_millivolts_are_never_mixed(tmp_path):
 def test_what_is_not_text_is_refused(tmp_path):
     np.savez(tmp_path / "book.npz", np.zeros(9))
     assert "set.csv is not text" in refusal((tmp_path / "book.npz").rename(tmp_path / "set.csv"))
+
+
+LONG = np.random.default_rng(0).normal(size=(20, 2)).round(3)
+CHANNELS = {
+    "no heading": ("", "{t:e},{a},{b}", "2"),
+    "nor a time": ("", "{a},{b}", "1"),
+    "names without a time": ("power,trigger\n", "{a},{b}", "power"),
+    "numbered": ("Time,V1,V2\n", "{t:e},{a},{b}", "V1"),
+    "named above": ("Data,CH 1,CH 2\nScale =,1,2\nTime (s),U (V),U (V)\n", "{t:e},{a},{b}", "CH 1"),
+}
+
+
+@pytest.mark.parametrize("name", CHANNELS)
+def test_channels_are_never_taken_for_traces_or_samples(saved, name):
+    above, form, channel = CHANNELS[name]
+    lines = (form.format(t=at * 1e-9, a=a, b=b) + "\n" for at, (a, b) in enumerate(LONG))
+    path = saved(above + "".join(lines))
+    assert "--csv-channel" in refusal(path)
+    assert read_all(path, csv_channel=channel).samples.tolist() == [LONG[:, 0].tolist()]
+
+
+@pytest.mark.parametrize(
+    ("above", "unit"),
+    [
+        ("Time,U/mV\n", "mV"),
+        ("time_s,ch1_mv\n", "mV"),
+        ("Time,U in microvolts\n", "uV"),
+        ("Time,CH1\nsecond,nV\n", "nV"),
+        ("Vertical Units,mV\nTime,CH1\n", "mV"),
+        ("# Unit: mA\nTime,CH1\n", "mA"),
+        ("Time,Channel A\n", None),
+    ],
+)
+def test_a_unit_is_found_however_it_is_written(saved, above, unit):
+    assert leaklab.info(saved(above + each_sample("{t:e},{v}"))).provenance.get("unit") == unit
+
+
+@needs_public_traces
+@pytest.mark.parametrize(
+    ("name", "channel", "first"),
+    [("DS1052E.csv", "CH 1", 1.72), ("rs_rtp_05.Wfm.csv", "3", 0.00119874)],
+)
+def test_public_exports_ask_for_a_channel(name, channel, first):
+    path = PUBLIC_TRACES / "rigolwfm" / name
+    assert "has several channels" in refusal(path)
+    (trace,) = read_all(path, csv_channel=channel).samples
+    assert trace[0] == first

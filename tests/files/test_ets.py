@@ -140,7 +140,7 @@ def test_the_file_stays_open_as_long_as_any_slice(tmp_path):
 
 def test_without_scared_the_message_names_the_extra(monkeypatch):
     monkeypatch.setattr(to_scared, "find_spec", lambda _name: None)
-    with pytest.raises(leaklab.ToolError, match=r"leaklab\[scared\]"):
+    with pytest.raises(leaklab.ToolError, match=r"pip install scared"):
         leaklab.to_scared("set.zarr")
 
 

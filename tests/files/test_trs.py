@@ -8,7 +8,7 @@ import trsfile
 from trsfile.parametermap import TraceParameterMap
 from trsfile.traceparameter import ByteArrayParameter, IntegerArrayParameter
 
-from leaklab import InputError, convert, info
+from leaklab import InputError, ReadOptions, convert, cpa, info
 from leaklab._batch import TraceBatch
 from support.trace_files import (
     PUBLIC_TRACES,
@@ -125,3 +125,51 @@ def test_the_public_file_equals_trsfiles_reading():
         np.testing.assert_array_equal(batch.samples, [trace.samples for trace in file])
         data = [list(trace.parameters["LEGACY_DATA"].value) for trace in file]
     assert batch.inputs["plaintext"].tolist() == data
+
+
+def bytes_file(path, samples, data_bytes=0):
+    header = struct.pack(
+        "<BBI BBI BBB", 0x41, 4, len(samples), 0x42, 4, samples.shape[1], 0x43, 1, 1
+    )
+    header += struct.pack("<BBH BB", 0x44, 2, data_bytes, 0x5F, 0)
+    data = np.random.default_rng(0).integers(0, 256, (len(samples), data_bytes), np.uint8)
+    path.write_bytes(header + np.hstack([data, samples.view(np.uint8)]).tobytes())
+    return path
+
+
+NOISE = np.random.default_rng(0).normal(size=(100, 20))
+
+
+def test_unsigned_samples_that_wrap_are_read_as_unsigned(tmp_path):
+    samples = (135 + 10 * NOISE).astype(np.uint8)
+    path = bytes_file(tmp_path / "set.trs", samples)
+    np.testing.assert_array_equal(read_all(path).samples, samples, strict=True)
+    assert "read as unsigned" in notes_of(path)
+    assert read_all(path, sample_type="int8").samples.tolist() == samples.view(np.int8).tolist()
+    assert notes_of(path, sample_type="uint8") == ""
+    assert "can only change their sign" in refusal(path, "--sample-type", "uint16")
+
+
+@pytest.mark.parametrize(
+    ("values", "is_noted"),
+    [
+        (30 * NOISE, False),
+        (100 + 20 * NOISE, False),
+        (140 * np.sign(NOISE) + 10 * NOISE[::-1], True),
+    ],
+    ids=["centred", "clipped above", "clipped at both ends"],
+)
+def test_signed_samples_stay_signed(tmp_path, values, is_noted):
+    samples = values.clip(-128, 127).astype(np.int8)
+    path = bytes_file(tmp_path / "set.trs", samples)
+    np.testing.assert_array_equal(read_all(path).samples, samples, strict=True)
+    assert ("--sample-type uint8" in notes_of(path)) == is_noted
+
+
+def test_an_error_keeps_the_guess_that_led_to_it(tmp_path):
+    path = bytes_file(tmp_path / "set.trs", NOISE.astype(np.int8), data_bytes=48)
+    with pytest.raises(InputError, match=r"24 bytes.*split is guessed.*--trs-data \S*,key:16"):
+        cpa(path)
+    with pytest.raises(InputError, match="outside") as caught:
+        cpa(path, samples="90:99", read=ReadOptions(trs_data="plaintext:16"))
+    assert "guessed" not in str(caught.value)

@@ -1,4 +1,4 @@
-"""Trace sets on disk. A set's extension gives its format; each has one file in `formats`."""
+"""Trace sets on disk. Each format has one file in `formats`."""
 
 from leaklab._files.contents import Writer
 from leaklab._files.growing import GrowingSet

@@ -54,12 +54,12 @@ def open_file(path: Path, stack: ExitStack) -> Any:
             raise
 
 
-def arrays_in(file: Any, path: Path) -> dict[str, Array]:
+def arrays_in(file: Any, path: Path, *, by_matlab: bool = False) -> dict[str, Array]:
     """Also each field of an array of records, and attributes with names such as "key"."""
     import h5py
 
     arrays: dict[str, Array] = {}
-    by_matlab = FileBlob(path).head(6) == b"MATLAB"
+    by_matlab |= FileBlob(path).head(6) == b"MATLAB"
 
     def visit(name: str, member: Any) -> None:
         if by_matlab and name.startswith("#"):  # what cells and objects refer to
@@ -81,10 +81,11 @@ def arrays_in(file: Any, path: Path) -> dict[str, Array]:
         visit("", file)
         file.visititems(visit)
         for name in file:  # a visit passes over links
-            if name not in arrays and isinstance(member := file.get(name), h5py.Dataset):
-                is_link = not isinstance(file.get(name, getlink=True), h5py.HardLink)
-                if is_link:
-                    visit(name, member)
+            link = file.get(name, getlink=True)
+            if not isinstance(link, h5py.HardLink) and isinstance(file.get(name), h5py.Dataset):
+                if isinstance(link, h5py.SoftLink):
+                    arrays.pop(link.path.lstrip("/"), None)
+                visit(name, file[name])
     return arrays
 
 
@@ -128,7 +129,8 @@ def _of_matlab(dataset: Any, name: str) -> Array:
 
     array = replace(_array(dataset, name).turned(), any_way=True)
     kind = np.asarray(dataset.attrs.get("MATLAB_class", "double")).astype(str).item()
-    if "MATLAB_empty" in dataset.attrs or not kind.startswith(_MATLAB_NUMBERS):
+    is_whole = "MATLAB_empty" not in dataset.attrs and "MATLAB_sparse" not in dataset.parent.attrs
+    if not is_whole or not kind.startswith(_MATLAB_NUMBERS):
         return replace(array, dtype=np.dtype(str), rows=lambda: _refuse(name), any_way=False)
     if h5py.check_ref_dtype(dataset.dtype) and array.is_vector:  # cells, or a field of structs
         _require_stored(dataset, name)
@@ -141,7 +143,7 @@ def _of_matlab(dataset: Any, name: str) -> Array:
 
 
 def _refuse(name: str) -> Rows:
-    raise InputError(f"{name} is empty, or holds no numbers. Name the traces with --array NAME.")
+    raise InputError(f"{name} is no full matrix of numbers. Name the traces with --array NAME.")
 
 
 def _require_stored(dataset: Any, name: str) -> None:

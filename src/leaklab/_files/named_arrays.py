@@ -6,7 +6,6 @@ Names are paths, such as "Attack_traces/metadata/plaintext".
 import re
 from collections import defaultdict
 from collections.abc import Mapping
-from itertools import takewhile
 
 from leaklab._errors import InputError
 from leaklab._files import limits
@@ -34,13 +33,18 @@ def contents_of(
     samples, beside = arrays[chosen], _data_beside(chosen, arrays, by_leaf=label is not None)
     data = {name: arrays[stored] for name, stored in beside.items()}
     read = {chosen, *beside.values()}
+    guesses = []
+    if not (wanted or _is_usual(chosen)) and len(_unnamed(arrays)) > 1:
+        guesses.append(
+            f"{samples.name} is read as the traces. If that is wrong, pass --array NAME."
+        )
 
-    def oriented(*, in_columns: bool, guess: str | None = None) -> Contents:
+    def oriented(*, in_columns: bool) -> Contents:
         array = samples.turned() if in_columns else samples
         contents = Contents(
             samples=array.as_one_row() if len(array.shape) == 1 else array.rows(),
             provenance=dict(array.provenance),
-            guesses=[guess] if guess else [],
+            guesses=guesses,
             unread=[name for name in arrays if name not in read],
             chunk=array.chunks[0],
         )
@@ -65,13 +69,12 @@ def contents_of(
                 f"{samples.name} has {samples.shape[0]:,} rows and {samples.shape[1]:,} columns, "
                 "and either may be its traces. Say which with --array-traces rows or columns."
             )
-        if axis == 0:
-            return oriented(in_columns=False)
-        guess = (
-            f"Each column of {samples.name} is read as a trace, since the data are for "
-            f"{samples.shape[1]:,} traces. If that is wrong, pass --array-traces rows."
-        )
-        return oriented(in_columns=True, guess=guess)
+        if axis == 1:
+            guesses.append(
+                f"Each column of {samples.name} is read as a trace, since the data are for "
+                f"{samples.shape[1]:,} traces. If that is wrong, pass --array-traces rows."
+            )
+        return oriented(in_columns=axis == 1)
 
     if len(samples.shape) == 1:
         return oriented(in_columns=False)
@@ -96,28 +99,22 @@ def side_array(arrays: Mapping[str, Array], name: str, where: object) -> Array:
 
 def _choose(arrays: Mapping[str, Array], wanted: str | None, where: object) -> str:
     """Which array holds the samples."""
-    possible = [
-        name
-        for name, array in arrays.items()
-        if array.is_numeric and array.size > 1 and "metadata/" not in name
-    ]
-    listing = some_of([name for name in possible if not standard_name(_leaf(name))] or [*arrays])
+    possible = _unnamed(arrays)
+    listing = some_of(possible or [*arrays])
     if wanted is not None:
         if wanted not in arrays:
             raise InputError(f"{where} has no array '{wanted}'. It has: {listing}.")
         return wanted
+    # One with a usual name is chosen even if it cannot be read, so that the error says why.
     if usual := list(filter(_is_usual, possible)) or [
         name for name in arrays if _is_usual(name) and (arrays[name].size != 1 or not possible)
     ]:
         depth = min(name.count("/") for name in usual)
         candidates = [name for name in usual if name.count("/") == depth]
     else:
-        others = [
-            name for name in possible if not (standard_name(_leaf(name)) or is_time(_leaf(name)))
-        ]
-        longest = max((arrays[name].size for name in others if arrays[name].is_vector), default=0)
-        tables = [name for name in others if not arrays[name].is_vector]
-        candidates = tables if any(arrays[name].size > longest for name in tables) else others
+        longest = max((arrays[name].size for name in possible if arrays[name].is_vector), default=0)
+        tables = [name for name in possible if not arrays[name].is_vector]
+        candidates = tables if any(arrays[name].size > longest for name in tables) else possible
     if len(candidates) != 1 and len(arrays) != 1:
         raise InputError(
             f"Cannot tell which array of {where} holds the traces. It has: {listing}. "
@@ -126,30 +123,45 @@ def _choose(arrays: Mapping[str, Array], wanted: str | None, where: object) -> s
     return (candidates or [*arrays])[0]
 
 
-def _data_beside(chosen: str, arrays: Mapping[str, Array], *, by_leaf: bool) -> dict[str, str]:
-    """A name for each array that may hold data of the chosen traces, and of no other ones."""
-    rivals = {
+def _unnamed(arrays: Mapping[str, Array]) -> list[str]:
+    """Those that may be samples, as they are several numbers and no name says what else."""
+    return [
         name
-        for name in arrays
-        if name != chosen and (_is_usual(name) or _leaf(name) == _leaf(chosen))
+        for name, array in arrays.items()
+        if array.is_numeric and array.size > 1 and "metadata/" not in name
+        if not (standard_name(_leaf(name)) or (is_time(_leaf(name)) and array.is_vector))
+    ]
+
+
+def _data_beside(chosen: str, arrays: Mapping[str, Array], *, by_leaf: bool) -> dict[str, str]:
+    """A name for each array that may hold data of the chosen traces, and of no other ones.
+
+    Data go with the traces whose name has most words in common with theirs.
+    """
+    ours = set(_words(chosen))
+
+    def short_name(stored: str) -> str:
+        """Beside traces_test, plaintext_test is the plaintext. So is plaintext/test."""
+        rest = "".join(word for word in _words(stored) if word not in ours)
+        return rest if standard_name(rest) and not by_leaf else _leaf(stored)
+
+    names = {stored: short_name(stored) for stored in arrays if stored != chosen}
+    rivals = {
+        stored: set(_words(stored))
+        for stored, name in names.items()
+        if not standard_name(name) and "metadata/" not in stored and _is_rival(stored, chosen)
     }
-    rivals = {name for name in rivals if "metadata/" not in name}
-    homes = {name.rpartition("/")[0] + "/" for name in rivals}
     found: dict[str, list[tuple[int, str]]] = defaultdict(list)
-    for stored, array in arrays.items():
-        nearness = _shared_depth(stored, chosen)
-        if stored in (chosen, *rivals) or any(_shared_depth(stored, at) > nearness for at in homes):
-            continue
-        # Beside traces_test, plaintext_test is the plaintext. So is plaintext/test.
-        own = "".join(word for word in _words(stored) if word not in _words(chosen))
-        name = _leaf(stored)
-        if not (by_leaf or standard_name(name)) and standard_name(own):
-            name = own
+    for stored, name in names.items():
+        array, words = arrays[stored], set(_words(stored))
         if standard_name(name):
             is_data = array.is_numeric and array.shape != () and array.size > 0
         else:
-            is_data = array.dtype.str == "|u1" and len(array.shape) in (1, 2)
-        if is_data:
+            is_data = (
+                array.dtype.str == "|u1" and len(array.shape) in (1, 2) and stored not in rivals
+            )
+        nearness = len(words & ours)
+        if is_data and all(len(words & theirs) <= nearness for theirs in rivals.values()):
             found[name].append((nearness, stored))
     ranked = {name: sorted(places, reverse=True) for name, places in found.items()}
     return {
@@ -157,6 +169,16 @@ def _data_beside(chosen: str, arrays: Mapping[str, Array], *, by_leaf: bool) -> 
         for name, places in ranked.items()
         if len(places) == 1 or places[0][0] > places[1][0]
     }
+
+
+def _is_rival(name: str, chosen: str) -> bool:
+    """Whether it holds other traces, as b/em does beside a/em, or traces_2 beside traces_1."""
+
+    def kind(name: str) -> list[str]:
+        return [word if re.fullmatch(_SAMPLES, word) else "" for word in _words(name)]
+
+    is_alike = any(kind(chosen)) and kind(name) == kind(chosen)
+    return is_alike or _is_usual(name) or _leaf(name) == _leaf(chosen)
 
 
 def _axis_of_traces(samples: Array, data: Shapes) -> int | None:
@@ -201,8 +223,3 @@ def _leaf(name: str) -> str:
 
 def _words(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", name.lower())
-
-
-def _shared_depth(first: str, second: str) -> int:
-    groups = zip(first.split("/")[:-1], second.split("/")[:-1], strict=False)
-    return len(list(takewhile(lambda pair: pair[0] == pair[1], groups)))

@@ -168,9 +168,10 @@ class TraceSet:
         if samples.dtype.kind == "f" and not (finite := np.isfinite(samples)).all():
             trace, sample = np.unravel_index(np.argmin(finite), finite.shape)
             what = "NaN" if np.isnan(samples[trace, sample]) else "an infinity"
+            cause = "" if what == "NaN" else " A PicoScope writes it for a signal out of range."
             raise InputError(
                 f"{self.path} has {what} in trace {first + trace}, sample {sample} (counted from "
-                "0), which would hide a leak there. Remove or repair that trace."
+                f"0), which would hide a leak there. Remove or repair that trace.{cause}"
             )
 
 

@@ -19,6 +19,7 @@ from leaklab._errors import InputError
 from leaklab._files import limits
 from leaklab._files.blobs import Blob
 from leaklab._files.errors import damaged, foreign, library_errors
+from leaklab._files.text.headings import unit
 
 _EXPECTED = "an Inspector .trs trace set"
 _LABEL = "LEAKLAB"
@@ -180,4 +181,6 @@ def _provenance(tags: Mapping[int, bytes]) -> dict[str, Any]:
     for tag, name in _SCALES.items():
         if len(stored := tags.get(tag.value, b"")) == 4:
             found[name] = float(str(np.frombuffer(stored, "<f4")[0]))
+    if stated := unit(found.get("y_label", "")):
+        found["unit"] = stated
     return {"origin": "measured" if "scope" in found else "unknown", **found}

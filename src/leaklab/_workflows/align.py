@@ -44,8 +44,11 @@ def align(
         provenance = {**opened.provenance, "aligned_on": how}
         parts, poor = split(range(len(opened)), opened.batch_size), 0
         batches = map_in_order(lambda part: alignment.apply(opened.batch(part)), parts, threads)
+        in_place = destination.resolve() == opened.path.resolve()
         with (
-            _files.writing(destination, provenance, overwrite, keep_partial=False) as writer,
+            _files.writing(
+                destination, provenance, overwrite, keep_partial=False, same_traces=in_place
+            ) as writer,
             _progress.task("Aligning", len(opened)) as advance,
             closing(batches),
         ):

@@ -4,10 +4,10 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from leaklab import _files, _progress
-from leaklab._batch import TraceBatch
 from leaklab._errors import InputError
 from leaklab._files.errors import some_of
 from leaklab._files.layout import data_of
+from leaklab._files.npy_side_files import side_files_for
 from leaklab._read_options import FilePath, ReadOptions, Traces
 from leaklab._results.files import ConvertResult
 
@@ -18,30 +18,25 @@ def convert(
     """Copies a stored set to `.zarr`, `.ets`, `.trs` or `.npy`, whole or not at all.
 
     `.npy` holds only samples, so inputs, outputs and classes go beside it, in files such as
-    `NAME.plaintext.npy`. Nothing is replaced without `overwrite`.
+    `NAME.plaintext.npy`. Nothing is replaced without `overwrite`, which also removes the old
+    side files.
     """
     target = Path(output)
     chosen = _files.require_room(target, overwrite)
     with _files.open_set(path, read=read) as traces, ExitStack() as stack:
         if target.exists() and traces.path.exists() and target.samefile(traces.path):
             raise InputError(f"{target} is the set to convert. Choose another name.")
-        side_files = _side_files(traces, target) if chosen.bare else {}
+        side_files = side_files_for(target, data_of(traces.batch(range(1))) if chosen.bare else ())
         provenance = {"converted_from": traces.path.name, **traces.provenance}
         if traces.notes:  # what was left out of the source is missing from the copy too
             provenance["source_notes"] = [*traces.notes]
 
-        def create(file: Path) -> _files.Writer:
-            writing = _files.writing(file, provenance, overwrite, keep_partial=False)
-            return stack.enter_context(writing)
-
-        side_writers = {name: create(file) for name, file in side_files.items()}
-        writer = create(target)
+        writer = stack.enter_context(
+            _files.writing(target, provenance, overwrite, keep_partial=False, side_files=side_files)
+        )
         with _progress.task(f"Converting {traces.path.name}", len(traces)) as advance:
             for batch in traces.batches():
                 writer.append(batch)
-                for name, side_writer in side_writers.items():
-                    values = data_of(batch)[name].reshape(len(batch), -1)
-                    side_writer.append(TraceBatch(batch.first, values))
                 advance(len(batch))
     notes = [*traces.notes, *writer.notes]
     if traces.unread:
@@ -58,13 +53,3 @@ def convert(
         side_files=tuple(side_files.values()),
         notes=tuple(notes),
     )
-
-
-def _side_files(traces: _files.TraceSet, target: Path) -> dict[str, Path]:
-    files: dict[str, Path] = {}
-    for name in data_of(traces.batch(range(1))):
-        short = name.rpartition("/")[2]
-        while (file := target.with_name(f"{target.stem}.{short}{target.suffix}")) in files.values():
-            short += "_"
-        files[name] = file
-    return files

@@ -37,7 +37,7 @@ class _MissingError(Exception):
 
 
 def _read(path: Path, _options: ReadOptions, stack: ExitStack) -> Contents:
-    if path.suffix.lower() == ".zip":
+    if path.suffix.lower() == ".zip" or FileBlob(path).head(2) == b"PK":
         return _read_project(path, *_in_zip(path, stack))
 
     def find(name: str) -> Blob | None:

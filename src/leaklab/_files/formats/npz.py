@@ -12,7 +12,8 @@ from leaklab._read_options import ReadOptions
 
 
 def _arrays(path: Path, stack: ExitStack) -> dict[str, Array]:
-    archive, arrays = Archive(path, stack), {}
+    archive = Archive(path, stack)
+    arrays: dict[str, Array] = {}
     for name in archive.names:
         if name.endswith(".npy"):
             arrays |= read_header(archive.member(name)).arrays(name.removesuffix(".npy"))

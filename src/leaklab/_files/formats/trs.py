@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 
 from leaklab._batch import TraceBatch
 from leaklab._errors import InputError
+from leaklab._files import sample_types
 from leaklab._files.blobs import FileBlob
 from leaklab._files.contents import Contents, Format
 from leaklab._files.errors import damaged, truncated
@@ -21,7 +23,7 @@ from leaklab._read_options import ReadOptions
 
 _CUSTOMARY = {"inputs/plaintext": "INPUT", "outputs/ciphertext": "OUTPUT", "inputs/key": "KEY"}
 _EXAMPLE = "--trs-data plaintext:16,ciphertext:16"
-_AES_BLOCK_BYTES = 16
+_LIKELY_LAYOUTS = {16: "--trs-data plaintext:16", 48: f"{_EXAMPLE},key:16"}
 
 
 def _read(path: Path, options: ReadOptions, _stack: ExitStack) -> Contents:
@@ -39,15 +41,20 @@ def _read(path: Path, options: ReadOptions, _stack: ExitStack) -> Contents:
             path, f"{blob.size - declared:,} bytes follow the {header.traces:,} traces it declares"
         )
     shape = (header.traces, header.samples)
+    samples = Strided(blob, data_at + header.data_bytes, record, shape, header.dtype)
     contents = Contents(
-        samples=Strided(blob, data_at + header.data_bytes, record, shape, header.dtype),
+        samples=samples,
         provenance=header.provenance,
     )
+    if options.sample_type is not None:
+        contents.samples = replace(samples, dtype=_stated_type(options.sample_type, samples))
+    elif header.label is None and header.dtype.kind == "i":
+        _mend_wrapping(samples, contents)
     spans: Mapping[str, range | None] = header.fields
     if options.trs_data is not None:
         spans = _parse_layout(options.trs_data, header.data_bytes, path)
     elif not spans and header.data_bytes:
-        spans = _old_layout(header.data_bytes, path, contents.notes)
+        spans = _old_layout(header.data_bytes, path, contents.guesses)
     fields = {}
     for name, span in spans.items():
         if not span:
@@ -61,6 +68,35 @@ def _read(path: Path, options: ReadOptions, _stack: ExitStack) -> Contents:
     return contents
 
 
+def _stated_type(name: str, samples: Strided) -> np.dtype[Any]:
+    dtype, stored = sample_types.named_type(name), samples.dtype
+    if dtype != stored and (stored.kind == "f" or dtype != sample_types.other_sign(stored)):
+        raise InputError(
+            f"{samples.name} holds {stored.name} samples, which cannot be read as {name}. "
+            "--sample-type can only change their sign."
+        )
+    return dtype
+
+
+def _mend_wrapping(samples: Strided, contents: Contents) -> None:
+    """Inspector's integers are signed. Jlsca and others write unsigned ones in the same coding."""
+    codes = sample_types.first_traces(samples)
+    if not sample_types.crowds_at_both_ends(codes):
+        return
+    bounds, unsigned = np.iinfo(samples.dtype), sample_types.other_sign(samples.dtype)
+    seen = f"The samples of {samples.name} crowd at both {bounds.min} and {bounds.max}"
+    if sample_types.plainly_wraps(codes):
+        contents.samples = replace(samples, dtype=unsigned)
+        contents.guesses.append(
+            f"{seen} and wrap around, so they are read as unsigned. If that is wrong, pass "
+            f"--sample-type {samples.dtype.name}."
+        )
+    else:
+        contents.guesses.append(
+            f"{seen}. If they are unsigned, and wrap around, pass --sample-type {unsigned.name}."
+        )
+
+
 def _old_layout(size: int, path: Path, notes: list[str]) -> dict[str, range]:
     if size % 2:
         notes.append(
@@ -69,10 +105,10 @@ def _old_layout(size: int, path: Path, notes: list[str]) -> dict[str, range]:
         )
         return {}
     half = size // 2
-    other = f"--trs-data plaintext:{size}" if size == _AES_BLOCK_BYTES else _EXAMPLE
+    other = _LIKELY_LAYOUTS.get(size, _EXAMPLE)
     notes.append(
-        f"{path} does not name its data, so it is read as {half} bytes of plaintext and then "
-        f"{half} of ciphertext. If that is wrong, name it as in {other}."
+        f"{path} does not name its data, so the split is guessed: {half} bytes of plaintext and "
+        f"then {half} of ciphertext. If that is wrong, name it as in {other}."
     )
     return {"plaintext": range(half), "ciphertext": range(half, size)}
 
@@ -159,4 +195,11 @@ def _coding(dtype: np.dtype[Any]) -> np.dtype[Any]:
     return np.dtype(next((name for name in ("<i1", "<i2") if np.can_cast(dtype, name)), "<i4"))
 
 
-FORMAT = Format(name="trs", suffixes=(".trs",), read=_read, options=("trs_data",), create=_Writer)
+FORMAT = Format(
+    name="trs",
+    suffixes=(".trs",),
+    read=_read,
+    holds_nothing=True,
+    options=("trs_data", "sample_type"),
+    create=_Writer,
+)

@@ -4,6 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from leaklab._errors import InputError
+from leaklab._files.limits import MOST_CHANNELS
+from leaklab._files.naming import folded
 from leaklab._files.text import headings
 from leaklab._files.text.numbers import FEWEST_EVEN, counts, is_number, rises_evenly
 from leaklab._files.text.table import Table
@@ -86,6 +88,12 @@ def _are_traces(table: Table, columns: Columns, counter: str | None, *, vertical
             "number the traces. Say which way traces run with --csv-traces rows or columns."
         )
     if subject != "sample":
+        if len(samples) <= MOST_CHANNELS < len(table.body) / 2:
+            raise InputError(
+                f"{table.file.path} has only {len(samples)} columns, which may be channels: "
+                f"{_listing(table, samples)}. Choose one with --csv-channel, or say which way "
+                "traces run with --csv-traces rows or columns."
+            )
         columns.notes.append("each line is read as a trace; if not, pass --csv-traces columns")
     return False
 
@@ -104,6 +112,9 @@ def _take_time(table: Table, columns: Columns) -> None:
 def _channel(table: Table, samples: list[int], wanted: str) -> list[int]:
     """By its heading, or else by its column's number."""
     found = [at for at in samples if headings.bare(table.name(at)) == headings.bare(wanted)]
+    found = found or [
+        at for at in samples if folded(table.channel(at) or "?") == folded(wanted) != ""
+    ]
     found = found or [at for at in samples if str(at + 1) == wanted]
     if len(found) != 1:
         raise InputError(
@@ -131,13 +142,15 @@ def _take_strays(table: Table, columns: Columns, data: set[int]) -> None:
 
 def _require_one_channel(table: Table, samples: list[int]) -> None:
     names = [table.name(at) for at in samples]
-    if len(names) < 2 or not any(names):
+    if len(names) < 2:
         return
-    subject = headings.subject(names[0])
+    are_traces = set(map(headings.subject, names)) == {"trace"}
     numbered = len(set(map(headings.stem, names))) == 1 and len(set(names)) > 1
     # Keysight heads its time "x-axis", and its channels with bare numbers.
-    channels = subject == "channel" or table.heading[0].lower() == "x-axis"
-    if channels or not (numbered or set(map(headings.subject, names)) == {"trace"}):
+    named = headings.subject(names[0]) == "channel" or table.name(0).lower() == "x-axis"
+    named |= len(set(map(table.channel, samples))) > 1
+    many = len(names) > MOST_CHANNELS and (numbered or not any(names))
+    if named or not (are_traces or many):
         raise InputError(
             f"{table.file.path} has several channels: {_listing(table, samples)}. Choose one with "
             "--csv-channel and its heading or number, or pass --csv-traces columns if each is a "
@@ -146,7 +159,5 @@ def _require_one_channel(table: Table, samples: list[int]) -> None:
 
 
 def _listing(table: Table, columns: list[int]) -> str:
-    names = dict(enumerate(table.heading))
-    return ", ".join(
-        f"{at + 1} '{names[at]}'" if names.get(at) else str(at + 1) for at in columns[:10]
-    )
+    names = {at: table.channel(at) or "".join(table.heading[at : at + 1]) for at in columns[:10]}
+    return ", ".join(f"{at + 1} '{name}'" if name else str(at + 1) for at, name in names.items())

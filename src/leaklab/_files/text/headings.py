@@ -6,6 +6,12 @@ from leaklab._files.naming import folded, standard_name
 
 _TIME_UNIT = "[mµμunp]?s"
 _TIME = rf"(times?|t|x|xaxis|seconds?|sequence|zeit|temps)(in)?({_TIME_UNIT})?|{_TIME_UNIT}"
+_UNIT = re.compile(
+    r"(?:^|(?P<bracket>[(\[])|[\s_/])(?P<prefix>[mµμunk]|milli|micro|nano)?"
+    r"(?P<base>V(?:olts?)?|A(?:mps?|mperes?)?)[)\]]?$",
+    re.I,
+)
+_PREFIXES = {"µ": "u", "μ": "u", "micro": "u", "milli": "m", "nano": "n"}
 _ORDINAL = "(id|index|no|nr|number)?"
 _SUBJECTS = {
     "trace": f"(traces?|tr|wave|waveform|capture|run|segment|frame){_ORDINAL}",
@@ -25,11 +31,15 @@ def stem(heading: str) -> str:
 
 
 def unit(heading: str) -> str | None:
-    """That of the samples, in "mV", "(mV)" or "CH1 [mV]"."""
-    found = re.search(
-        r"(?:^|[(\[])([mµμu]?V|[mµμu]A|(?<=[(\[])A)(?:olts?)?[)\]]?$", heading.strip()
-    )
-    return re.sub("[µμ]", "u", found[1]) if found else None
+    """That of the samples, in "mV", "(mV)", "CH1 [mV]", "U/mV", "ch1_mv" or "U in millivolts"."""
+    found = _UNIT.search(heading.strip())
+    if not found:
+        return None
+    prefix, base = (found["prefix"] or "").lower(), found["base"][0].upper()
+    # "Channel A" is not in amperes.
+    if base == "A" and not (prefix or found["base"][1:] or found["bracket"]):
+        return None
+    return _PREFIXES.get(prefix, prefix) + base
 
 
 def is_time(heading: str) -> bool:
@@ -37,7 +47,13 @@ def is_time(heading: str) -> bool:
 
 
 def is_unit(heading: str) -> bool:
-    return bool(re.fullmatch(rf"|[mµμu]?[va]|volts?|second|sequence|{_TIME_UNIT}", folded(heading)))
+    vertical = "([mµμunk]|milli|micro|nano)?(v|a|volts?)"
+    return bool(re.fullmatch(rf"|{vertical}|second|sequence|{_TIME_UNIT}", folded(heading)))
+
+
+def is_unit_setting(name: str) -> bool:
+    """Whether a line above the table that starts so gives the samples' unit."""
+    return bool(re.fullmatch(r"(vertical|vert|y|yaxis)?units?", folded(name)))
 
 
 def subject(heading: str) -> str | None:

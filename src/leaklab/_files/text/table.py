@@ -38,8 +38,20 @@ class Table:
     def name(self, column: int) -> str:
         return self.heading[column] if self.heading else ""
 
+    def channel(self, column: int) -> str | None:
+        """A name such as "CH 2" that stands over the column, above its heading."""
+        cells = (line.cells[column] for line in self.above if column < len(line.cells))
+        return next((cell.strip() for cell in cells if headings.subject(cell) == "channel"), None)
+
     def units_of(self, columns: list[int]) -> set[str]:
+        """From the headings, the line below them, or a setting above or beside the table."""
         labels = {row[at] for row in (self.heading, self.units) if row for at in columns}
+        for line in (*self.above, *self.body):
+            name, *values = re.split("[:=]", line.cells[0], maxsplit=1)
+            if headings.is_unit_setting(name):
+                cells = [line.cells[at] for at in columns if 0 < at < len(line.cells)]
+                is_for_each = line in self.above and len(line.cells) > 2
+                labels.update(cells if is_for_each else (*values, *line.cells[1:2]))
         return set(filter(None, map(headings.unit, labels)))
 
     def values(self, column: int) -> list[float]:
