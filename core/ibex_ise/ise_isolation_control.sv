@@ -68,9 +68,10 @@ module ise_isolation_control
   (* dont_touch = "yes" *) operand_gates_t operands_q;
   (* dont_touch = "yes" *) result_gates_t  result_q;
   (* dont_touch = "yes" *) logic           store_data_q;
+  (* dont_touch = "yes" *) logic           past_result_q;
   operand_gates_t operands_d;
   result_gates_t  result_d;
-  logic           store_data_d, clearing_q, filling_q, is_staged, awaits_data;
+  logic           store_data_d, clearing_q, is_staged, awaits_data;
 
   assign is_staged   = result_q.stages && we_i;
   assign awaits_data = progress_i.accessed && !operands_q.stores;
@@ -114,16 +115,16 @@ module ise_isolation_control
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
-      operands_q   <= '0;
-      result_q     <= '0;
-      store_data_q <= 1'b0;
-      clearing_q   <= 1'b0;
-      filling_q    <= 1'b0;
+      operands_q    <= '0;
+      result_q      <= '0;
+      store_data_q  <= 1'b0;
+      clearing_q    <= 1'b0;
+      past_result_q <= 1'b0;
     end else begin
       if (update_o) {operands_q, result_q} <= {operands_d, result_d};
-      store_data_q <= store_data_d;
-      clearing_q   <= is_staged && !Without.resting_cycle;
-      filling_q    <= Without.resting_cycle ? is_staged : clearing_q;
+      store_data_q  <= store_data_d;
+      clearing_q    <= is_staged && !Without.resting_cycle;
+      past_result_q <= is_staged || clearing_q;
     end
   end
 
@@ -131,11 +132,6 @@ module ise_isolation_control
   assign result_gates_o   = result_q;
   assign store_data_o     = store_data_q;
   assign stall_o          = is_staged || clearing_q;
-  assign is_past_result_o = clearing_q || filling_q;
-
-`ifdef LEAKLAB_ASSERTIONS
-  AllGatesRestAfterTheResult: assert property (@(posedge clk_i) disable iff (!rst_ni)
-    !is_past_result_o || {operands_q, result_q, store_data_q} == '0);
-`endif
+  assign is_past_result_o = past_result_q;
 
 endmodule

@@ -1,20 +1,19 @@
 // SPDX-License-Identifier: Apache-2.0
 
 // AND and OR, so that a word whose select rests at zero reaches no net beyond its own gates.
+// Three words fill one LUT for each bit. It is kept as ise_gate is.
 (* keep_hierarchy = "yes", dont_touch = "yes" *)
-module ise_one_hot_mux (
-  input  logic [31:1]       select_i,  // straight from flip-flops
-  input  logic [31:1][31:0] words_i,
-  output logic [31:0]       word_o     // combinational
+module ise_one_hot_mux #(
+  parameter int unsigned Words = 3
+) (
+  input  logic [Words-1:0]       select_i,  // straight from flip-flops
+  input  logic [Words-1:0][31:0] words_i,
+  output logic [31:0]            word_o     // combinational
 );
 
-  for (genvar b = 0; b < 32; b++) begin : g_bits
-    logic [31:1] column;
-
-    for (genvar i = 1; i < 32; i++) begin : g_words
-      assign column[i] = words_i[i][b] & select_i[i];
-    end
-    assign word_o[b] = |column;
+  always_comb begin
+    word_o = '0;
+    for (int i = 0; i < Words; i++) word_o |= words_i[i] & {32{select_i[i]}};
   end
 
 endmodule

@@ -31,11 +31,24 @@ module ise_read_port #(
   );
 
   if (OneHot) begin : g_one_hot
-    ise_one_hot_mux u_mux (
-      .select_i(select),
-      .words_i (registers_i),
-      .word_o  (data_o)
-    );
+    logic [10:0][31:0] groups;
+
+    for (genvar i = 0; i < 11; i++) begin : g_groups
+      localparam int unsigned Words = i < 10 ? 3 : 1;
+
+      ise_one_hot_mux #(
+        .Words(Words)
+      ) u_mux (
+        .select_i(select[1+3*i+:Words]),
+        .words_i (registers_i[1+3*i+:Words]),
+        .word_o  (groups[i])
+      );
+    end
+
+    always_comb begin
+      data_o = '0;
+      for (int i = 0; i < 11; i++) data_o |= groups[i];
+    end
   end else begin : g_tree
     logic [31:0][31:0] words;
 

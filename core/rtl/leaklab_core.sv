@@ -82,6 +82,7 @@ module leaklab_core
     .ise_operands_o (operands),
     .ise_operands_i (gated_operands),
     .ise_progress_o (progress),
+    .ise_bitwise_i  (Registers == RegistersIsolated),
 `endif
 
     .instr_req_o,
@@ -189,6 +190,12 @@ module leaklab_core
       .scrubs_o     (scrubs),
       .passes_next_i(passes_next)
     );
+
+`ifdef LEAKLAB_ASSERTIONS
+    if (Without == '0) begin : g_assertions
+      ise_isolation_assertions u_assertions (.clk_i, .rst_ni, .op_i(sec_op));
+    end
+`endif
   end else if (Registers == RegistersRenamed) begin : g_renamed
     ise_renaming_register_file u_registers (
       .clk_i,

@@ -9,21 +9,26 @@ from hardware.rig.generator import SECURE
 from hardware.rig.latency import example
 from hardware.rig.memory_map import FAULTY
 from hardware.rig.programs import STACK_TOP, assemble
-from leaklab.core.configs import AREA, BASE, LATENCY
+from leaklab.core.configs import AREA, BASE, CORES, ISOLATED, LATENCY
 from leaklab.kernels.isa.extensions import SEC
 
 A0, A1, A2, A3 = range(10, 14)
 DATA = 0x0030_0000
 FETCH_FAULT, ILLEGAL, LOAD_FAULT, STORE_FAULT = 1, 2, 5, 7
 
-extended = pytest.mark.parametrize("core", [AREA, LATENCY], ids=lambda core: core.name)
+
+def on(*cores):
+    return pytest.mark.parametrize("core", cores, ids=lambda core: core.name)
+
+
+extended, scrubbing = on(AREA, LATENCY, ISOLATED), on(AREA, ISOLATED)
 
 
 def run(core, folder, lines, **settings):
     return bench_of(core).run_against_model(assemble(folder, lines), **settings)[0]
 
 
-@pytest.mark.parametrize("core", [BASE, AREA, LATENCY], ids=lambda core: core.name)
+@on(*CORES.values())
 def test_exactly_the_reserved_encodings_trap(core, tmp_path):
     fields = list(product((0x0B, 0x2B, 0x5B, 0x7B), range(8), range(128)))
     # rd is a2, and a0 and a1 are the sources.
@@ -45,7 +50,33 @@ def test_exactly_the_reserved_encodings_trap(core, tmp_path):
     assert trapped == set(fields) - (defined if core.extended else set())
 
 
-@pytest.mark.parametrize(("core", "traps"), [(BASE, 6), (AREA, 6), (LATENCY, 2)])
+@on(BASE, ISOLATED)
+def test_bitwise_instructions_and_shifts_are_told_from_their_neighbours(core, tmp_path):
+    """`isolated` decodes them itself. Most of these are illegal."""
+    fields = product((0x13, 0x33), range(8), (0, 1, 2, 4, 8, 16, 32, 33, 48, 64, 127))
+    words = [top << 25 | 0xB5_0500 | funct3 << 12 | opcode for opcode, funct3, top in fields]
+    halves = [0x8101 | top << 10 | low << 2 for top, low in product(range(8), range(3, 32, 4))]
+    halves += [0x0502 | top << 12 | low << 2 for top, low in product((0, 1), (0, 1, 31))]
+    lines = ["li a1, 0x9e3779b9; li a2, 0xc3a5f00d"]
+    for encoding in (*words, *(1 << 16 | half for half in halves)):  # a c.nop follows each half
+        lines += ["mv a0, a2", f".word {encoding}"]
+    traps = run(core, tmp_path, lines).of_kind("trap")
+    assert traps == [(ILLEGAL,)] * (19 + 70 + 27)  # with an immediate, without, and compressed
+
+
+@extended
+@pytest.mark.parametrize("interrupts_are_on", [False, True])
+def test_wfi_sleeps_between_two_secure_instructions(core, interrupts_are_on, tmp_path):
+    lines = [f"li a0, {DATA}; li a1, 5", "" if interrupts_are_on else "csrci mstatus, 8"]
+    lines += ["sec.sw a1, a0, 0, 0; sec.xori a2, a1, 3", "wfi", "woken: sec.lw a3, a0, 0, 0"]
+    program = assemble(tmp_path, lines)
+    trace, _ = bench_of(core).run_against_model(program, irq_at=200)
+    assert trace.end_cycles()[program.symbols["woken"]] > 200
+    assert trace.registers()[A2 : A3 + 1] == [6, 5]
+    assert len(trace.of_kind("trap")) == interrupts_are_on
+
+
+@pytest.mark.parametrize(("core", "traps"), [(BASE, 6), (AREA, 6), (LATENCY, 2), (ISOLATED, 6)])
 def test_only_the_latency_core_has_seeds_and_only_four(core, traps, tmp_path):
     trace = run(core, tmp_path, [f"csrr a0, {number}" for number in range(0x7FF, 0x805)])
     assert trace.of_kind("trap") == [(ILLEGAL,)] * traps
@@ -104,29 +135,32 @@ def test_a_pointer_can_be_used_as_soon_as_it_is_loaded(core, data_waits, tmp_pat
     assert run(core, tmp_path, lines, data_waits=data_waits).registers()[A2] == 8 * DATA
 
 
-@pytest.mark.parametrize(("core", "step"), [(AREA, 1), (AREA, 2), (AREA, 3), (LATENCY, 1)])
+@pytest.mark.parametrize(("core", "step"), [*product((AREA, ISOLATED), (1, 2, 3)), (LATENCY, 1)])
 def test_a_load_that_fails_at_any_step_leaves_its_destination(core, step, tmp_path):
     trace = run(core, tmp_path, [f"li a0, {DATA}", "sec.lw a0, a0, 0, 0"], fail_every=step)
     assert trace.of_kind("trap") == [(LOAD_FAULT,)]
     assert trace.registers()[A0] == DATA
 
 
-def test_a_store_is_not_made_if_its_scrub_fails(tmp_path):
-    trace = run(AREA, tmp_path, [f"li a0, {DATA}", "sec.sw a0, a0, 0, 0"], fail_every=1)
+@scrubbing
+def test_a_store_is_not_made_if_its_scrub_fails(core, tmp_path):
+    trace = run(core, tmp_path, [f"li a0, {DATA}", "sec.sw a0, a0, 0, 0"], fail_every=1)
     assert trace.of_kind("trap") == [(STORE_FAULT,)]
     assert trace.of_kind("write") == [(DATA, 15, 0, 1)]
 
 
-def test_a_load_on_the_area_core_needs_a_stack(tmp_path):
+@scrubbing
+def test_a_scrubbed_load_needs_a_stack(core, tmp_path):
     lines = [f"li sp, {FAULTY.start + 16}; li a0, {DATA}", "sec.lw a1, a0, 8, 0", "csrr a2, mtval"]
-    trace = run(AREA, tmp_path, lines)
+    trace = run(core, tmp_path, lines)
     assert trace.of_kind("trap") == [(LOAD_FAULT,)]
     assert trace.registers()[A1 : A2 + 1] == [0, DATA + 8]
 
 
-def test_a_load_on_the_area_core_clears_the_word_below_sp(tmp_path):
+@scrubbing
+def test_a_scrubbed_load_clears_the_word_below_sp(core, tmp_path):
     lines = [f"li a0, {STACK_TOP - 4}", "sw a0, 0(a0)", "sec.lw a0, a0, 0, 0"]
-    assert run(AREA, tmp_path, lines).registers()[A0] == 0
+    assert run(core, tmp_path, lines).registers()[A0] == 0
 
 
 def test_masked_data_needs_its_own_seed(tmp_path):
@@ -140,8 +174,9 @@ def test_masked_data_needs_its_own_seed(tmp_path):
 
 @extended
 def test_an_instruction_whose_fetch_failed_has_no_effect(core, tmp_path):
-    for name in SECURE:
-        program = assemble(tmp_path, [f"li a0, {DATA}", f"victim: {example(name)}"])
+    ordinary = [example(name, secure=False) for name in ("xori", "slli", "add", "lw", "sw")]
+    for line in (*map(example, SECURE), *ordinary):
+        program = assemble(tmp_path, [f"li a0, {DATA}", f"victim: {line}"])
         trace, _ = bench_of(core).run_against_model(program, unfetchable=program.symbols["victim"])
         assert trace.of_kind("trap") == [(FETCH_FAULT,)]
         assert trace.registers()[A0] == DATA

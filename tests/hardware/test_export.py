@@ -12,6 +12,7 @@ from support.cli import leaklab
 from support.rtl import lint
 
 IBEX = Path(pythondata_cpu_ibex.data_location)
+EXTENDED = [name for name, core in CORES.items() if core.extended]
 
 
 def export(core, folder):
@@ -32,8 +33,9 @@ def contents(folder):
     ("core", "top", "options"),
     [
         *((core, "leaklab_soc", []) for core in CORES),
-        *((core, "leaklab_core", ["-DLEAKLAB_ASSERTIONS"]) for core in ("area", "latency")),
-        *((core, "leaklab_core", ["-GMemoryOps=1'b0"]) for core in ("area", "latency")),
+        *((core, "leaklab_core", ["-DLEAKLAB_ASSERTIONS"]) for core in EXTENDED),
+        *((core, "leaklab_core", ["-GMemoryOps=1'b0"]) for core in EXTENDED),
+        ("isolated", "leaklab_core", ["-GWithout=8'hff", "-DLEAKLAB_ASSERTIONS"]),
     ],
 )
 def test_our_rtl_has_no_lint_warning(core, top, options, tmp_path):
@@ -64,6 +66,7 @@ def test_an_extended_core_refuses_to_build_without_its_hooks(tmp_path):
         ("base", set()),
         ("area", {"u_decoder", "u_write", "u_bus"}),
         ("latency", {"u_decoder", "u_mask", "u_bus"}),
+        ("isolated", {"u_decoder", "u_bitwise", "u_bus"}),
     ],
 )
 def test_yosys_reads_the_export_as_the_core_asked_for(core, units, tmp_path):
@@ -71,12 +74,12 @@ def test_yosys_reads_the_export_as_the_core_asked_for(core, units, tmp_path):
     script = "read_slang -j 1 -f files.f --top leaklab_core; tee -q -o names select -list w:*"
     run_yosys(script, tmp_path)
     found = re.findall(
-        r"\.(u_decoder|u_write|u_mask|u_bus)(?=\.)", (tmp_path / "names").read_text()
+        r"\.(u_decoder|u_write|u_mask|u_bitwise|u_bus)(?=\.)", (tmp_path / "names").read_text()
     )
     assert set(found) == units
 
 
-@pytest.mark.parametrize(("core", "patched"), [("base", 0), ("latency", 2)])
+@pytest.mark.parametrize(("core", "patched"), [("base", 0), ("latency", 4)])
 def test_the_licence_is_honoured(core, patched, tmp_path):
     listed = export(core, tmp_path)["files"]
     files = contents(tmp_path)

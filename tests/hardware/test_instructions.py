@@ -12,6 +12,7 @@ from leaklab.kernels.compile.compiler import assemble
 from leaklab.kernels.isa.extensions import SEC
 from leaklab.kernels.isa.instructions import Kind, decode
 from support.kernels import write_kernel
+from support.tiers import case
 
 A, B = 0x89ABCDEF, 0x7654F00D
 MASK = 0xFFFFFFFF
@@ -38,8 +39,14 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("build", ["ise-area", "ise-latency"])
-@pytest.mark.parametrize("engine", ["sliced", "verilator"])
+@pytest.mark.parametrize(
+    ("build", "engine"),
+    [
+        case(build, engine, long=(build, engine) == ("ise-isolated", "verilator"))
+        for build in ("ise-area", "ise-latency", "ise-isolated")
+        for engine in ("sliced", "verilator")
+    ],
+)
 def test_all_fourteen_compute_what_their_twins_do(tmp_path, build, engine):
     assert set(re.findall(r"sec\.\w+", " ".join(CASES))) == {row.mnemonic for row in SEC.encodings}
     body = ["addi sp, sp, -1024"]

@@ -13,8 +13,10 @@ from leaklab.core.configs import CORES
         ("base", False, 1, 2, 2),
         ("latency", False, 1, 2, 2),
         ("area", False, 1, 2, 2),
+        ("isolated", False, 1, 2, 2),
         ("latency", True, 1, 2, 2),
         ("area", True, 2, 6, 4),
+        ("isolated", True, 3, 7, 4),
     ],
 )
 def test_cycles(core, secure, alu, load, store, tmp_path):

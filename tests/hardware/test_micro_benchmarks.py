@@ -13,6 +13,7 @@ from support.tiers import in_turns
 
 MICRO = package_path("kernels", "micro")
 TRACES = 20_000
+EXTENDED = ("ise-area", "ise-latency", "ise-isolated")
 
 # Each benchmark's instruction, and the only places where it may leak on the base core.
 BENCHMARKS = {
@@ -46,7 +47,7 @@ def test_it_leaks_on_the_base_core_where_the_shares_meet(name):
     assert all(is_marked(leak.source) for leak in result.leaks)
 
 
-@pytest.mark.parametrize(("name", "build"), in_turns(BENCHMARKS, ["ise-area", "ise-latency"]))
+@pytest.mark.parametrize(("name", "build"), in_turns(BENCHMARKS, EXTENDED))
 def test_its_secure_twin_does_not(name, build):
     result = leaklab.check(f"micro-{name}", build, model="overwrite", traces=TRACES)
     assert (result.verdict, result.reference_checked) == ("no-leak-detected", True)
@@ -70,7 +71,7 @@ def test_a_destroyed_operand_does_not_pass_as_no_leak(tmp_path):
     assert "reference" in result.reason
 
 
-@pytest.mark.parametrize("build", ["ise-area", "ise-latency"])
+@pytest.mark.parametrize("build", EXTENDED)
 @pytest.mark.parametrize(("offset", "signals"), [(0, set()), (1, {"misaligned load register"})])
 def test_the_lab_reports_what_misaligned_loads_leave_in_ibex(build, offset, signals, tmp_path):
     body = f"""

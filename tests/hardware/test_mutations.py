@@ -8,12 +8,15 @@ from hardware.rig.mutations import MUTATIONS
 from hardware.rig.programs import assemble
 from hardware.rig.random_programs import conditions
 from leaklab.core.configs import CORES
+from support.tiers import case
 
 # Slow buses, bus errors and interrupts.
 SEED = 15
 MOST_CYCLES = 15_000
+# Its mutants take a build of their own.
+MARKS = {"isolated": pytest.mark.long}
 CASES = [
-    pytest.param(core, number, mutation, id=mutation.name)
+    pytest.param(core, number, mutation, id=mutation.name, marks=MARKS.get(core, ()))
     for core, mutations in MUTATIONS.items()
     for number, mutation in enumerate(mutations, start=1)
 ]
@@ -29,7 +32,15 @@ def mutants(core):
     return bench_of(CORES[core], mutations=MUTATIONS[core])
 
 
-@pytest.mark.parametrize("core", MUTATIONS)
+def test_every_mutation_still_fits_the_rtl(tmp_path):
+    for core, mutations in MUTATIONS.items():
+        CORES[core].sources.stage(tmp_path)
+        for mutation in mutations:
+            mutation.apply(tmp_path, when="mutated")
+            assert "mutated ?" in (tmp_path / f"leaklab/{mutation.module}.sv").read_text()
+
+
+@pytest.mark.parametrize("core", [case(core, long=core in MARKS) for core in MUTATIONS])
 def test_nothing_fires_while_no_mutation_is_chosen(core, program):
     trace, _ = mutants(core).run_against_model(program, **conditions(SEED), max_cycles=MOST_CYCLES)
     assert trace.of_kind("halt") == [(1,)]

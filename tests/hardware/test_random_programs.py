@@ -30,7 +30,7 @@ def test_the_model_matches_unmodified_ibex(tmp_path):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("core", [AREA, LATENCY], ids=lambda core: core.name)
+@pytest.mark.parametrize("core", [AREA, LATENCY, ISOLATED], ids=lambda core: core.name)
 def test_the_cores_with_class_1_alone_match_the_model(core, tmp_path):
     reached, _ = run_programs(bench_of(core, memory_ops=False), range(11, 16), tmp_path)
     ran = {case[1] for case in reached if case[0] == "aliasing"}

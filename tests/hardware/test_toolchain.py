@@ -12,7 +12,7 @@ from hardware.rig.decoding import decode
 from hardware.rig.programs import assemble
 from leaklab import _tools
 from leaklab._tools import RISCV_GCC
-from leaklab.core.configs import AREA, LATENCY
+from leaklab.core.configs import AREA, ISOLATED, LATENCY
 from leaklab.kernels.isa import instructions as isa
 from leaklab.kernels.isa.extensions import SEC
 
@@ -138,7 +138,7 @@ int mistakes(sec_word a, sec_word b, sec_word* memory) {
 """
 
 
-@pytest.mark.parametrize("core", [AREA, LATENCY], ids=lambda core: core.name)
+@pytest.mark.parametrize("core", [AREA, LATENCY, ISOLATED], ids=lambda core: core.name)
 @pytest.mark.parametrize(
     ("source", "level"), [("all.c", "-O0"), ("all.c", "-O2"), ("all.cc", "-Os")]
 )

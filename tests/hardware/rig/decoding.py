@@ -23,7 +23,7 @@ _LOADS = {0: "lb", 1: "lh", 2: "lw", 4: "lbu", 5: "lhu"}
 _STORES = {0: "sb", 1: "sh", 2: "sw"}
 _BRANCHES = {0: "beq", 1: "bne", 4: "blt", 5: "bge", 6: "bltu", 7: "bgeu"}
 _CSR = {1: "csrrw", 2: "csrrs", 3: "csrrc", 5: "csrrwi", 6: "csrrsi", 7: "csrrci"}
-_SYSTEM = {0x0000_0073: "ecall", 0x0010_0073: "ebreak", 0x3020_0073: "mret"}
+_SYSTEM = {0x0000_0073: "ecall", 0x0010_0073: "ebreak", 0x1050_0073: "wfi", 0x3020_0073: "mret"}
 
 
 def signed(value, bits=32):

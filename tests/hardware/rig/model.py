@@ -1,4 +1,4 @@
-"""An instruction-level model of the three cores, as docs/extension.md specifies them.
+"""An instruction-level model of the named cores, as docs/extension.md specifies them.
 
 It knows nothing of cycles. It lists the same events as the testbench prints.
 """
@@ -173,7 +173,7 @@ class Model:
             raise _TrapError(8 + self._mode, 0)
         elif name == "ebreak":
             raise _TrapError(3, 0)
-        elif name != "fence" and name not in _CONDITIONS:
+        elif name not in ("fence", "wfi", *_CONDITIONS):
             raise _TrapError(2, word)
         return link
 

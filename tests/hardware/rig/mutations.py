@@ -25,6 +25,7 @@ class Mutation:
 
 _STAGE, _SCRUBBER = "ise_staged_write", "ise_bus_scrubber"
 _REGISTERS, _MASKER = "ise_renaming_register_file", "ise_bus_masker"
+_CONTROL, _DATAPATH, _BITWISE = "ise_isolation_control", "ise_isolated_datapath", "ise_bitwise_unit"
 
 _AREA = (
     # A test of results alone would miss most of the first five, which leak.
@@ -117,9 +118,104 @@ _LATENCY = (
     ),
     Mutation("the seed index joins the offset", "ise_decoder", "[31:30] = <<'0>>;", "op_o.seed"),
 )
+_ISOLATED = (
+    # Results alone would not show the first ten.
+    Mutation(
+        "the gates stay open behind an instruction",
+        _CONTROL,
+        "enters || <<progress_i.leaves>> ||",
+        "progress_i.leaves && !operands_q.shifts",
+        "GatesRestWithoutAnInstruction",
+    ),
+    Mutation(
+        "an immediate reads a register",
+        _CONTROL,
+        "if (<<reads_b>> || Without",
+        "1'b1",
+        "ImmediatesReadNoRegister",
+    ),
+    Mutation(
+        "the adder gets a shift's operand",
+        _CONTROL,
+        "reads_a && <<!is_own>>,",
+        "!is_bitwise",
+        "OneUnitGetsTheOperands",
+    ),
+    Mutation(
+        "the data is out during the scrub",
+        _CONTROL,
+        "reads_b && <<!next_op.store>>;",
+        "1'b1",
+        "StoreDataWaitsForItsStore",
+    ),
+    Mutation(
+        "the destination is selected with the operands",
+        _CONTROL,
+        "(<<!next_op.alu>> || Without",
+        "1'b1",
+        "SecureResultIsStagedApart",
+    ),
+    Mutation(
+        "loaded data reaches the write bus early",
+        _CONTROL,
+        "writes: <<!operands_q.scrubs>>,",
+        "1'b1",
+        "SecureResultIsStagedApart",
+    ),
+    Mutation(
+        "the adder's gate is bypassed",
+        _DATAPATH,
+        "(<<operand_gates.ibex_a>>)",
+        "1'b1",
+        "ClosedGatesPassZeros",
+    ),
+    Mutation(
+        "the store's gate is bypassed",
+        _DATAPATH,
+        ".enable_i(<<stores_data>>)",
+        "1'b1",
+        "ClosedGatesPassZeros",
+    ),
+    Mutation(
+        "the destination is filled without clearing",
+        _DATAPATH,
+        "write_select[i] && <<is_writing>>)",
+        "is_writing && !stall_o",
+        "StagedResultReplacesZero",
+    ),
+    Mutation(
+        "the result does not wait",
+        _DATAPATH,
+        "staged : <<waiting_q>>}",
+        "staged | waiting_q",
+        "WriteBusRestsWhileClearing",
+    ),
+    Mutation(
+        "two registers are selected",
+        "ise_register_select",
+        "= <<number == 5'(i)>>;",
+        "number == 5'(i) || (number == 5'd17 && i == 16)",
+        "SelectsNameOneOperandOrNone",
+    ),
+    Mutation("mulh counts as a shift", _CONTROL, "&& <<!next[25]>>)", "1'b1"),
+    Mutation("the fill is not waited for", _CONTROL, " = is_staged || <<clearing_q>>;", "1'b0"),
+    Mutation("a load repeats as it fills", _DATAPATH, "<<is_past_result>> ? OPCODE", "1'b0"),
+    Mutation("a gate never closes", "ise_gate", "{Width{<<enable_i>>}}", "1'b1"),
+    Mutation("a group shares a select", "ise_one_hot_mux", "{<<select_i[i]>>}", "select_i[0]"),
+    Mutation("x31 is not read", "ise_read_port", "|= <<groups[i]>>;", "i < 10 ? groups[i] : '0"),
+    Mutation("sra shifts zeros in", _BITWISE, "= <<instr_i[30]>>;", "1'b0"),
+    Mutation("a shift ignores its register", _BITWISE, ": <<register_amount>>;", "5'd0"),
+    Mutation("an OR is an XOR", _BITWISE, "{<<gates_i.ands>>}", "gates_i.ands && !gates_i.xors"),
+)
 
-MUTATIONS = {"area": _AREA, "latency": _LATENCY}
+MUTATIONS = {"area": _AREA, "latency": _LATENCY, "isolated": _ISOLATED}
 
 
 def mutation_named(name):
-    return next(mutation for mutation in (*_AREA, *_LATENCY) if mutation.name == name)
+    """Also gives the name of its core."""
+    return next(
+        (core, mutation)
+        for core, mutations in MUTATIONS.items()
+        for mutation in mutations
+        if mutation.name == name
+    )

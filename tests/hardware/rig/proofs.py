@@ -7,6 +7,7 @@ from leaklab.core.yosys import run_yosys
 # The base case starts with a reset. Otherwise every input is free in every step.
 _SCRIPT = """
 read_slang -j 1 {flags} -DLEAKLAB_ASSERTIONS --top {top} {files}
+setattr -unset keep_hierarchy; setattr -mod -unset keep_hierarchy
 proc; flatten; async2sync; chformal -lower
 {narrow}
 tee -q -o assertions.txt select -list t:$assert
