@@ -130,7 +130,7 @@ module ise_isolated_datapath
   logic [31:0] ibex_result, result, direct, staged, write_bus;
   logic [31:0] waiting_q, filling_q;
   logic [31:1] write_select;
-  logic        is_writing;
+  logic        writes_directly, is_writing;
 
   ise_gate u_ibex_result (.enable_i(result_gates.ibex), .data_i(wdata_i), .data_o(ibex_result));
 
@@ -172,8 +172,15 @@ module ise_isolated_datapath
   );
   /* verilator lint_on PINCONNECTEMPTY */
 
-  // `we_i` is decoded and may glitch, which would show the cleared value beside the new one.
-  assign is_writing = we_i || is_past_result;
+  // `we_i` glitches with the adder's operands, so a sec.* instruction writes without it.
+  ise_gate #(
+    .Width(1)
+  ) u_write_enable (
+    .enable_i(result_gates.writes || (Without.resting_cycle && result_gates.stages)),
+    .data_i  (we_i),
+    .data_o  (writes_directly)
+  );
+  assign is_writing = writes_directly || is_past_result;
 
   for (genvar i = 1; i < 32; i++) begin : g_registers
     logic [31:0] value_q;

@@ -25,7 +25,8 @@ CASES = [
 @pytest.fixture(scope="module")
 def program(tmp_path_factory):
     reserved = ".insn r 0x5b, 2, 0, t0, t1, t2"
-    return assemble(tmp_path_factory.mktemp("mutations"), [*random_program(SEED), reserved])
+    lines = [*random_program(SEED), reserved, "li t0, -8; srai t0, t0, 1"]
+    return assemble(tmp_path_factory.mktemp("mutations"), lines)
 
 
 def mutants(core):
