@@ -27,6 +27,7 @@ nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS
   ${package}/native/vector_paths.cpp
   ${package}/analysis/native/bindings.cpp
   ${package}/analysis/native/sinks.cpp
+  ${package}/kernels/rewrite/emulation/native/joint.cpp
   ${package}/sim/prover/native/algebra.cpp
   ${package}/sim/prover/native/bindings.cpp
   ${package}/sim/prover/native/counting.cpp

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from leaklab._results.diagnostics import UNDECIDED, UNMASKED_VALUE, Leak, Place
-from leaklab.core.configs import Core
+from leaklab.core.configs import Core, Registers
 from leaklab.core.signals import Group, Probe, Writer
 from leaklab.kernels.compile.image import Image
 from leaklab.kernels.compile.places import places_in
@@ -15,7 +15,8 @@ from leaklab.kernels.isa.instructions import Kind
 from leaklab.kernels.rewrite.library.linking import Linked
 from leaklab.kernels.rewrite.library.program import NOP
 from leaklab.kernels.rewrite.repairs.caution import LeakSite
-from leaklab.kernels.rewrite.repairs.hazards import ON_WIRES, Hazard
+from leaklab.kernels.rewrite.repairs.glitch_hazards import GlitchDetector
+from leaklab.kernels.rewrite.repairs.hazards import ON_WIRES, Detector, Hazard
 from leaklab.sim.probes import LeakageModel, Measure
 from leaklab.sim.prover.observations import AFTER
 from leaklab.sim.prover.proof import Attempt
@@ -37,7 +38,15 @@ def _hazard_of(probe: Probe) -> Hazard | None:
     return _BY_GROUP.get(probe.group) or _BY_NAME.get(probe.name) or _BY_WRITER.get(probe.writer)
 
 
-def hazards_of(model: LeakageModel, core: Core) -> frozenset[Hazard]:
+def detector_for(model: LeakageModel, core: Core) -> Detector:
+    """The isolated core's contract is one for all models that see its wires."""
+    watched = _hazards_of(model, core)
+    if core.registers is Registers.ISOLATED and Hazard.WIRES in watched:
+        return GlitchDetector(core, watched - {Hazard.NAMED, Hazard.OPERANDS})
+    return Detector(core, watched)
+
+
+def _hazards_of(model: LeakageModel, core: Core) -> frozenset[Hazard]:
     """Those that the model can see."""
     if model.measure is Measure.VALUES:
         return frozenset()

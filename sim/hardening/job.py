@@ -26,7 +26,7 @@ from leaklab.sim.building import execute
 from leaklab.sim.coverage import lines_of
 from leaklab.sim.declassifying.outcomes import outputs_by_outcome
 from leaklab.sim.hardening import files
-from leaklab.sim.hardening.findings import hazards_of
+from leaklab.sim.hardening.findings import detector_for
 from leaklab.sim.hardening.rounds import Failure, Passed, Rounds, Settings
 from leaklab.sim.hardening.trials import Trial, trials_of
 from leaklab.sim.source import example_inputs
@@ -81,9 +81,9 @@ class _Job:
             for other in islice(case.at_other_lengths(), max(2, _CYCLES_AT_OTHER_LENGTHS // cycles))
         ]
         moved = frozenset(self._moved() if images[0].has_markers else ())
-        watched = hazards_of(settings.model, core)
+        detector = detector_for(settings.model, core)
         self._repairer = Repairer(
-            self._original, kernels, self._others, watched, moved, scratch / "library"
+            self._original, kernels, self._others, detector, moved, scratch / "library"
         )
         self._bytes_before = images[0].code_bytes
 

@@ -273,6 +273,9 @@ class Prover:
     def pair_up(self, bits: _Words, bounds: _Words, chosen: _Words, /) -> list[list[int]]:
         """For each of the first chosen: the earlier ones, of any call, unproved beside it."""
 
+def jointly_dependent(
+    planes: list[NDArray[np.uint64]], as_words: bool, one_bit: float, all_bits: float, /
+) -> bool: ...
 def operand_sets(
     nodes: _Words, stored: _Words, trials: NDArray[np.uint64], bits: _Words, places: _Words
 ) -> list[int]: ...

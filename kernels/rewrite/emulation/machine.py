@@ -39,6 +39,8 @@ class Executed(NamedTuple):
     result: Value
     """Of the ALU, so the address of a load or store."""
     written: Value
+    replaced: Value
+    """What the destination held."""
 
 
 class Machine:
@@ -104,9 +106,9 @@ class Machine:
             result = written = self._system(decoded, a)
         if not isinstance(written, int) and written.origin is None:
             written.origin = decoded.origin
+        self.last = Executed(decoded, a, b, result, written, registers[instruction.rd])
         if instruction.rd != ZERO:
             registers[instruction.rd] = written
-        self.last = Executed(decoded, a, b, result, written)
         return following
 
     def draw(self) -> Value:

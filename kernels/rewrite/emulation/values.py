@@ -1,10 +1,13 @@
 """What a register may hold: a public number, a word for each of many calls, or anything at all."""
 
 import hashlib
+from collections.abc import Iterable
 from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
+
+from leaklab import _native
 
 Words = NDArray[np.uint32]
 
@@ -95,6 +98,12 @@ def depends_on_secrets(planes: Words) -> bool:
     variance = mean * (1 - mean * (CLASSES / CALLS)) + 0.5
     spread = np.einsum("ij,ij->i", deviations, deviations) / variance
     return bool(spread.max() > _ONE_BIT or spread.sum() > _ALL_BITS)
+
+
+def depend_together(values: Iterable[Sampled], *, as_words: bool) -> bool:
+    """The same bit of each, and `as_words` also any XOR of their bits."""
+    planes = [value.planes.view(np.uint64) for value in values]
+    return _native.jointly_dependent(planes, as_words, _ONE_BIT, _ALL_BITS)
 
 
 @lru_cache

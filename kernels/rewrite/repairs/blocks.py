@@ -11,7 +11,9 @@ from leaklab.kernels.rewrite.library.program import NOP, Block, Reason, Step, cl
 from leaklab.kernels.rewrite.repairs.caution import BLIND
 from leaklab.kernels.rewrite.repairs.dependences import dead_before
 from leaklab.kernels.rewrite.repairs.draft import Draft, Setting
+from leaklab.kernels.rewrite.repairs.glitch_hazards import GlitchDetector
 from leaklab.kernels.rewrite.repairs.hazards import ON_WIRES, Hazard, State, Wires, unknown_wires
+from leaklab.kernels.rewrite.repairs.interleaving import interleaved
 from leaklab.kernels.rewrite.repairs.rehearsal import Rehearsal
 from leaklab.kernels.rewrite.repairs.scheduler import Scheduler
 from leaklab.kernels.rewrite.repairs.untested import Steering
@@ -51,22 +53,27 @@ class BlockWriter:
                 found.add(step.origin)
         return found
 
-    def write(self, block: Block, setting: Setting, scheduler: Scheduler) -> Draft:
-        frame = self._frame_at[block]
+    def write(
+        self, block: Block, setting: Setting, scheduler: Scheduler, *, is_first: bool
+    ) -> Draft:
+        frame, steps, detector = self._frame_at[block], block.steps, setting.detector
         if self.is_untested(block) or any(BLIND in step.suspect for step in block.steps):
             setting = replace(setting, public_loads=frozenset(self._steering.loads))
             states = [self._steering.state(block, frame)]
         else:
             states = self._states(block)
+            if is_first and isinstance(detector, GlitchDetector):
+                seen = Draft(setting, self._rehearsal.states[block], frame)
+                steps = interleaved(seen, steps, self._flow.live_out[block], detector)
         start = Draft(setting, states, frame)
         ending = block.steps[-1:] if block.transfer else []
         reason = self._handing_over(block)
-        draft = scheduler.run(start, block.steps, len(ending) if reason else 0)
+        draft = scheduler.run(start, steps, len(ending) if reason else 0)
         if reason:
             draft = self._scrubbed(draft, block, reason)
             draft = scheduler.run(draft, ending)
         first = draft.steps[0]
-        if self._leaks_when_skipped(block, first, start):
+        if detector.reads_skipped and self._leaks_when_skipped(block, first, start):
             draft = replace(draft, steps=(first.adding(NOP, _SKIPPED), *draft.steps))
         return draft
 
@@ -82,7 +89,7 @@ class BlockWriter:
         ):
             return states
         machine = states[0].machine.copy()
-        machine.read_buffer, machine.write_buffer = Unknown(), Unknown()
+        machine.read_buffer, machine.write_buffer, machine.last = Unknown(), Unknown(), None
         return [*states, State(machine, unknown_wires())]
 
     def _handing_over(self, block: Block) -> Reason | None:

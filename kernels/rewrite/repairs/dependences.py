@@ -3,9 +3,19 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from leaklab.kernels.isa.instructions import SP, Instruction, Kind
-from leaklab.kernels.rewrite.library.flow import RESERVED, reads, writes
+from leaklab.kernels.isa.instructions import RA, SP, Instruction, Kind
+from leaklab.kernels.rewrite.library.flow import (
+    ARGUMENTS,
+    RESERVED,
+    SAVED,
+    TEMPORARIES,
+    reads,
+    writes,
+)
 from leaklab.kernels.rewrite.library.program import Reason, Step
+
+REGISTERS = (*reversed(ARGUMENTS[:6]), *ARGUMENTS[6:], *TEMPORARIES, *SAVED, RA)
+"""Those that a repair may take. a0 to a5 come first, since short instructions can name them."""
 
 _MOVABLE = (Kind.REGISTER, Kind.IMMEDIATE, Kind.UPPER, Kind.LOAD, Kind.STORE)
 _LOOK_AHEAD = 40
@@ -25,7 +35,7 @@ def ready(waiting: Sequence[Step]) -> Iterator[int]:
             return
         is_free = not (reads(instruction) & written or writes(instruction) & (read | written))
         if instruction.kind in (Kind.LOAD, Kind.STORE):
-            is_free &= all(_are_apart(instruction, earlier) for earlier in accesses)
+            is_free &= all(are_apart(instruction, earlier) for earlier in accesses)
             accesses.append(instruction)
         # What clears a register, a word or a buffer is of use only where it stands.
         has_effect = writes(instruction) or instruction.rs2
@@ -34,7 +44,7 @@ def ready(waiting: Sequence[Step]) -> Iterator[int]:
         read, written = read | reads(instruction), written | writes(instruction)
 
 
-def _are_apart(first: Instruction, other: Instruction) -> bool:
+def are_apart(first: Instruction, other: Instruction) -> bool:
     """Any access off the stack may be volatile, so two of those keep their order."""
     if first.kind is other.kind is Kind.LOAD:
         return SP in (first.rs1, other.rs1)

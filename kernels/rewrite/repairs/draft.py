@@ -1,6 +1,7 @@
 """A block as it is written anew, step by step, with the states that follow from it."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from leaklab.core.configs import Bus, Core
@@ -58,6 +59,16 @@ class Draft:
         return Draft(
             setting, states, frame, steps, cycles, self.unrepaired, self.uses_zero_word
         ), found
+
+    def skimmed(self, step: Step) -> "Draft":
+        """For the values alone, without a look at what meets."""
+        decoded, states = self._decode(step), []
+        for machine, wires in self.states:
+            after = machine.copy()
+            with suppress(UndefinedError):
+                after.execute(decoded)
+            states.append(State(after, wires))
+        return replace(self, states=states, frame=self.frame.after(step))
 
     def protected(self, step: Step, dead: int) -> "Draft":
         """With whatever must go before it. `dead` registers hold nothing that is needed."""

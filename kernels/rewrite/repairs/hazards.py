@@ -97,7 +97,7 @@ def unknown_wires() -> Wires:
 
 def cycles_of(executed: Executed, core: Core) -> list[Wires]:
     """Its first cycle and, if that differs, its last."""
-    decoded, a, b, result, written = executed
+    decoded, a, b, result, written, _ = executed
     kind, instruction = decoded.kind, decoded.instruction
     has_two = kind in (Kind.REGISTER, Kind.BRANCH)
     first = 0 if kind in (Kind.UPPER, Kind.JUMP) else a
@@ -136,6 +136,9 @@ class State(NamedTuple):
 class Detector:
     """Remembers its tests, since a search meets the same values again and again."""
 
+    reads_skipped = True
+    """After a taken branch, the core reads the operands of the instruction that it skips."""
+
     def __init__(self, core: Core, watched: frozenset[Hazard]) -> None:
         self.core, self.watched = core, watched
         self._known: dict[Hashable, bool] = {}
@@ -144,14 +147,18 @@ class Detector:
         """Adds to `found`. Where the step is suspect, any two values that are not public meet."""
         machine = state.machine.copy()
         machine.execute(decoded)
-        assert machine.last is not None
-        cycles, suspect = cycles_of(machine.last, self.core), step.suspect
-        if state.machine.last and state.machine.last.decoded.origin in step.not_after:
+        last, suspect = state.machine.last, step.suspect
+        if last and last.decoded.origin in step.not_after:
             suspect |= {Hazard.WIRES}
-        last = state.machine.last
         if step.follows_nop and not (last and str(last.decoded.instruction) == str(NOP)):
             found.setdefault(Hazard.WIRES, None)
-        pairs = _replaced(state.machine, machine, decoded, self.core)
+        return State(machine, self._look(state, machine, suspect, found))
+
+    def _look(self, state: State, machine: Machine, suspect: frozenset[str], found: Found) -> Wires:
+        """At the instruction that `machine` has just run. Returns the wires of its last cycle."""
+        assert machine.last is not None
+        decoded, cycles = machine.last.decoded, cycles_of(machine.last, self.core)
+        pairs = replaced_values(state.machine, machine, decoded, self.core)
         pairs += [(Hazard.WIRES, *pair) for pair in zip(state.wires, cycles[0], strict=True)]
         if len(cycles) > 1 and decoded.kind is not Kind.LOAD:
             pairs.append((Hazard.OPERANDS, cycles[0].store_bus, cycles[1].store_bus))
@@ -162,7 +169,7 @@ class Detector:
                 found[hazard] = old.origin
         if hazard_within := self._within(machine.last, cycles[0].store_bus, suspect):
             found[hazard_within] = None
-        return State(machine, cycles[-1])
+        return cycles[-1]
 
     def _meet(self, old: Sampled | Unknown | StoreBus, new: Sampled | Unknown | StoreBus) -> bool:
         if isinstance(old, Unknown) or isinstance(new, Unknown):
@@ -197,13 +204,13 @@ def _have_related_rotations(old: Sampled | StoreBus, new: Sampled | StoreBus) ->
     return depends_on_secrets((old.low_bits[:, None] ^ new.low_bits).reshape(-1, COLUMNS))
 
 
-def _replaced(
+def replaced_values(
     old: Machine, new: Machine, decoded: Decoded, core: Core
 ) -> list[tuple[Hazard, Signal, Signal]]:
     instruction, kind = decoded.instruction, decoded.kind
     is_scrubbed = instruction.secure and core.bus is Bus.SCRUBBED
     is_cleared = core.registers is Registers.RENAMED or (
-        instruction.secure and core.registers is Registers.CLEARED
+        instruction.secure and core.registers.staging_cycles
     )
     pairs: list[tuple[Hazard, Signal, Signal]] = [
         (Hazard.DIVIDER, old.quotient, new.quotient),

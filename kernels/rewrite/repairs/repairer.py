@@ -24,6 +24,7 @@ from leaklab.kernels.rewrite.protections.twins import twin_of
 from leaklab.kernels.rewrite.repairs.blocks import BlockWriter
 from leaklab.kernels.rewrite.repairs.caution import BLIND, Caution, LeakSite, suspect
 from leaklab.kernels.rewrite.repairs.draft import Setting
+from leaklab.kernels.rewrite.repairs.glitch_hazards import GlitchDetector
 from leaklab.kernels.rewrite.repairs.hazards import ON_WIRES, Detector, Hazard
 from leaklab.kernels.rewrite.repairs.interface import library_of, signatures_of
 from leaklab.kernels.rewrite.repairs.rehearsal import rehearse
@@ -54,13 +55,13 @@ class Repairer:
         original: Original,
         cases: Sequence[Kernel],
         other_lengths: Sequence[Kernel],
-        watched: frozenset[Hazard],
+        detector: Detector,
         moved: frozenset[int],
         folder: Path,
     ) -> None:
         """The `other_lengths` are only rehearsed, so they make no code count as tested."""
         self._original, self._folder = original, folder
-        self._detector = Detector(original.core, watched)
+        self._detector = detector
         self._cases, self._calls = cases, [*cases, *other_lengths]
         self._edges: set[tuple[Block | None, Block]] = set()
         self._turns: dict[int, set[int]] = defaultdict(set)
@@ -70,12 +71,18 @@ class Repairer:
         mark_moved(self.library, moved)
         self.signatures = signatures_of(original, self.library, cases)
         self.needs_seeds = original.core.has_seeds and wider.uses_callers_seeds
-        self._observed = Observed(wider.stack_bytes, wider.misaligned_loads, self.needs_seeds)
+        self._observed = Observed(
+            wider.stack_bytes,
+            wider.misaligned_loads,
+            self.needs_seeds,
+            isinstance(detector, GlitchDetector),
+        )
         self._require_convention()
         _mark_public_stores(self.library, wider.sensitive)
         hide_saved_registers(self.library, self.flow(), wider.held_at_calls)
         self._zero_words = add_zero_words(self.library, self.flow())
         self._settled, self._untested, self._caution = set[Block](), set[int](), Caution()
+        self._is_as_written = True
         suspect(self.library, wider.on_tags, _EVERYWHERE)
 
     def flow(self) -> Flow:
@@ -100,6 +107,7 @@ class Repairer:
                 wanted = step.origin in self.seen.sensitive and not (step.reasons or is_device)
                 steps.append(step.changed(twin, _FULL) if twin and wanted else step)
             block.steps = steps
+        self._is_as_written = False
         suspect(self.library, self.seen.sensitive, _IN_STORAGE)
 
     def repair(self) -> None:
@@ -189,12 +197,13 @@ class Repairer:
                 if writer.is_untested(block):
                     self._settled.add(block)
                     self._untested |= writer.may_handle_shares(block, setting)
-                draft = writer.write(block, setting, scheduler)
+                draft = writer.write(block, setting, scheduler, is_first=self._is_as_written)
                 block.steps = list(draft.steps)
                 if any(BLIND in step.suspect for step in block.steps):
                     self._settled.add(block)
                 if word and draft.uses_zero_word:
                     word.is_used = True
+        self._is_as_written = False
         # A function that has not needed its word of zeros by now will seldom need it later.
         for word in [word for word in self._zero_words if not word.is_used]:
             word.remove(self.library)

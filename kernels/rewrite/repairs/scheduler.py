@@ -7,11 +7,8 @@ instruction moves up. Only then is anything added.
 from collections.abc import Iterator, Sequence
 from itertools import islice, takewhile
 
-from leaklab.kernels.isa.instructions import RA, Kind
+from leaklab.kernels.isa.instructions import Kind
 from leaklab.kernels.rewrite.library.flow import (
-    ARGUMENTS,
-    SAVED,
-    TEMPORARIES,
     members,
     reads,
     writes,
@@ -19,13 +16,17 @@ from leaklab.kernels.rewrite.library.flow import (
 from leaklab.kernels.rewrite.library.program import NOP, TRANSFERS, Reason, Step
 from leaklab.kernels.rewrite.protections.twins import twin_of
 from leaklab.kernels.rewrite.repairs import forms
-from leaklab.kernels.rewrite.repairs.dependences import dead_before, is_movable, ready, renamings
+from leaklab.kernels.rewrite.repairs.dependences import (
+    REGISTERS,
+    dead_before,
+    is_movable,
+    ready,
+    renamings,
+)
 from leaklab.kernels.rewrite.repairs.draft import Draft
 from leaklab.kernels.rewrite.repairs.hazards import ON_WIRES, Found, Hazard
 
 _MOVED = Reason("moved up, so that two shares are not used in a row")
-# Those of a0 to a5 come first, since short instructions can name them.
-_REGISTERS = (*reversed(ARGUMENTS[:6]), *ARGUMENTS[6:], *TEMPORARIES, *SAVED, RA)
 _MOST_CANDIDATES, _MOST_RENAMINGS, _MOST_SCRATCH = 8, 4, 3
 _MOST_UNDONE, _MOST_ORDERS, _MOST_TRIES, _REACH = 7, 12, 500, 24
 _MOVING_HELPS = ON_WIRES | {Hazard.READ_BUFFER, Hazard.WRITE_BUFFER, Hazard.REGISTER}
@@ -121,7 +122,7 @@ class Scheduler:
 
     def _renamings(self, waiting: list[Step], found: Found) -> Iterator[list[Step]]:
         if self._may_rename and Hazard.REGISTER in found:
-            options = renamings(waiting, self._live_out, _REGISTERS, _reason(found))
+            options = renamings(waiting, self._live_out, REGISTERS, _reason(found))
             yield from islice(options, _MOST_RENAMINGS)
 
     def _at_a_cost(self, draft: Draft, waiting: list[Step], found: Found) -> _Choice:
@@ -167,14 +168,14 @@ class Scheduler:
             yield renamed[:1], renamed[1:]
         instruction = plain or instruction
         dead = dead_before(waiting, self._live_out)
-        scratch = [register for register in _REGISTERS if dead >> register & 1]
+        scratch = [register for register in REGISTERS if dead >> register & 1]
         own = members(writes(instruction) & ~reads(instruction))
         options = [
             form
             for register in dict.fromkeys([*own, *scratch[:_MOST_SCRATCH]])
             for form in forms.with_scratch(instruction, register)
         ]
-        for form in options or forms.with_spill(instruction, _REGISTERS):
+        for form in options or forms.with_spill(instruction, REGISTERS):
             yield [step.changed(form[0], reason), *map(step.adding, form[1:])], rest
 
 

@@ -23,6 +23,7 @@ inline void require(bool condition, const char* message) {
 
 void bind_vector_paths(nb::module_& module);
 void bind_analysis(nb::module_& module);
+void bind_emulation(nb::module_& module);
 void bind_sinks(nb::module_& module);
 void bind_sim(nb::module_& module);
 void bind_timed(nb::module_& module);

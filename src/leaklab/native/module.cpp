@@ -43,6 +43,7 @@ NB_MODULE(_native, module) {
   module.def("transpose_bits", &transpose_bits, "rows"_a.noconvert(), ReleaseGil());
   bind_vector_paths(module);
   bind_analysis(module);
+  bind_emulation(module);
   bind_sinks(module);
   bind_sim(module);
   bind_timed(module);
