@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from leaklab._results.diagnostics import UNDECIDED, UNMASKED_VALUE, Leak, Place
+from leaklab._results.proofs import ProvedLeak
 from leaklab.core.configs import Core, Registers
 from leaklab.core.signals import Group, Probe, Writer
 from leaklab.kernels.compile.image import Image
@@ -13,7 +14,7 @@ from leaklab.kernels.compile.places import places_in
 from leaklab.kernels.execution.call_stacks import Callers
 from leaklab.kernels.isa.instructions import Kind
 from leaklab.kernels.rewrite.library.linking import Linked
-from leaklab.kernels.rewrite.library.program import NOP
+from leaklab.kernels.rewrite.library.program import NOP, Step
 from leaklab.kernels.rewrite.repairs.caution import LeakSite
 from leaklab.kernels.rewrite.repairs.glitch_hazards import GlitchDetector
 from leaklab.kernels.rewrite.repairs.hazards import ON_WIRES, Detector, Hazard
@@ -31,6 +32,10 @@ _BY_WRITER = {
     Writer.ACCESS: Hazard.ADDRESS,
     Writer.PRODUCT: Hazard.MULTIPLIER,
     Writer.EVERY_CYCLE: Hazard.WIRES,
+}
+_STORAGE_OF = {
+    Kind.LOAD: (Hazard.READ_BUFFER, Hazard.REGISTER),
+    Kind.STORE: (Hazard.WRITE_BUFFER, Hazard.MEMORY, Hazard.READ_BUFFER),
 }
 
 
@@ -57,7 +62,7 @@ def _hazards_of(model: LeakageModel, core: Core) -> frozenset[Hazard]:
 
 def undecided_values(attempt: Attempt, target: Target) -> set[int]:
     """The instructions in which a wire's value is undecided, and not just its flips."""
-    if attempt.goal is None or attempt.undecided is None:
+    if attempt.goal is None or attempt.undecided is None or target.model.glitches:
         return set()
     events, pcs = attempt.goal.events, target.triggered.pc
     is_wire = np.array(
@@ -80,7 +85,10 @@ def findings_of(
         step, is_certain = linked.steps.get(leak.pc), leak.kind != UNDECIDED
         begun = starts[starts <= tested.take(leak.cycle, mode="clip") + 1]
         turn = int((pcs[begun] == leak.pc).sum())
-        if hazard is Hazard.WIRES and leak.earlier:
+        if target.model.glitches and leak.group == Group.LOGIC.value:
+            before = linked.steps.get(leak.earlier.pc) if leak.earlier else None
+            yield from _on_a_net(before, step, is_certain, turn)
+        elif hazard is Hazard.WIRES and leak.earlier:
             before = linked.steps.get(leak.earlier.pc)
             pair = [s for s in (before, step) if s and str(s.instruction) != str(NOP)]
             is_alone = leak.kind == UNMASKED_VALUE or before is step or len(pair) < 2
@@ -95,6 +103,18 @@ def findings_of(
             yield LeakSite(hazard, step.origin, is_certain=is_certain, turn=turn)
 
 
+def _on_a_net(
+    before: Step | None, step: Step | None, is_certain: bool, turn: int
+) -> Iterator[LeakSite]:
+    """Neighbours are parted first. What then remains is met in a register or a buffer."""
+    pair = [found for found in (before, step) if found and str(found.instruction) != str(NOP)]
+    if len(pair) == 2 and before is not step:
+        yield LeakSite(Hazard.WIRES, pair[1].origin, pair[0].origin, False, is_certain, turn)
+    elif pair:
+        for hazard in _STORAGE_OF.get(pair[0].instruction.kind, (Hazard.REGISTER,)):
+            yield LeakSite(hazard, pair[0].origin, is_certain=is_certain, turn=turn)
+
+
 def as_written(leaks: Iterable[Leak], linked: Linked, written: Image) -> tuple[Leak, ...]:
     """With the user's own lines."""
     leaks, origins = list(leaks), {pc: step.origin for pc, step in linked.steps.items()}
@@ -107,14 +127,20 @@ def as_written(leaks: Iterable[Leak], linked: Linked, written: Image) -> tuple[L
             pc for pc in pcs if pc and written.instruction(pc).kind in jumps
         )
 
-    wanted = (place for leak in leaks for place in (leak, leak.earlier) if place)
+    def writers(leak: Leak) -> list[Place | None]:
+        return [value.writer for value in leak.values] if isinstance(leak, ProvedLeak) else []
+
+    wanted = (place for leak in leaks for place in (leak, leak.earlier, *writers(leak)) if place)
     places = places_in(written, {call_of(place) for place in wanted if place.pc in origins})
 
+    def moved(place: Place | None) -> Place | None:
+        return places[call_of(place)] if place and place.pc in origins else place
+
     def translated(leak: Leak) -> Leak:
-        earlier = leak.earlier
-        if earlier and earlier.pc in origins:
-            earlier = places[call_of(earlier)]
+        if isinstance(leak, ProvedLeak):
+            values = (replace(value, writer=moved(value.writer)) for value in leak.values)
+            leak = replace(leak, values=tuple(values))
         own = vars(places[call_of(leak)]) if leak.pc in origins else {}
-        return replace(leak, **own, earlier=earlier)
+        return replace(leak, **own, earlier=moved(leak.earlier))
 
     return tuple(map(translated, leaks))

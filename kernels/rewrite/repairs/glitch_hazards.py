@@ -28,6 +28,7 @@ def use_of(before: Machine, after: Machine) -> Use[Hidden]:
     instruction = executed.decoded.instruction
     is_load, address = instruction.kind is Kind.LOAD, executed.result
     is_whole = executed.decoded.name == "lw" and not (isinstance(address, int) and address % 4)
+    operands = instruction.rs1, instruction.rs2
     values = (
         executed.port_a if instruction.rs1 != ZERO else 0,
         executed.port_b if instruction.rs2 != ZERO else 0,
@@ -47,6 +48,8 @@ def use_of(before: Machine, after: Machine) -> Use[Hidden]:
         read_buffer,
         write_buffer,
         is_load and not is_whole,
+        instruction.rd == instruction.rs1,
+        before.last is None or before.last.decoded.instruction.rd in operands,
     )
 
 

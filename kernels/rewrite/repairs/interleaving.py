@@ -140,6 +140,7 @@ class _Search:
         is_load, is_store = operation.unit is Unit.LOAD, operation.unit is Unit.STORE
         read_buffer = operation.on_bus if is_load else choice.read_buffer
         write_buffer = operation.on_bus if is_store else choice.write_buffer
+        is_dependent = choice.last is None or choice.last[2][0] in (rs1, rs2)
         orders = [(rs1, rs2), (rs2, rs1)] if self._swaps[place] else [(rs1, rs2)]
         for first, second in orders:
             best: tuple[float, int, Use[int]] | None = None
@@ -156,6 +157,8 @@ class _Search:
                     choice.read_buffer if is_load or is_store else 0,
                     choice.write_buffer if is_store else 0,
                     operation.is_narrow,
+                    rd == first,
+                    is_dependent,
                 )
                 extra += self._cost(choice.wake, use)
                 if best is None or extra < best[0]:

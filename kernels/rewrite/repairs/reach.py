@@ -52,6 +52,10 @@ class Use(NamedTuple, Generic[T]):
     """Both as it finds them."""
     is_narrow: bool = False
     """A load that moves bits to other places."""
+    replaces_a: bool = False
+    """Port A then shows the result as it closes."""
+    is_dependent: bool = False
+    """It reads the last instruction's destination, so a port shows what that held before."""
 
 
 class Wake(NamedTuple, Generic[T]):
@@ -64,6 +68,8 @@ class Wake(NamedTuple, Generic[T]):
     replaced: T | int = 0
     as_words: bool = False
     is_staged: bool = False
+    shows_b: bool = False
+    """The adder can see `b` too."""
 
 
 class Meeting(NamedTuple, Generic[T]):
@@ -81,12 +87,13 @@ def wake_of(use: Use[T]) -> Wake[T]:
         return Wake(result=use.result, is_staged=True)
     if use.unit is Unit.LOAD:
         return Wake(0, 0, use.result, use.replaced, use.is_narrow)
-    return Wake(use.a, use.b, 0, use.replaced, use.unit in (Unit.SHIFTER, Unit.ADDER))
+    as_words = use.unit in (Unit.SHIFTER, Unit.ADDER)
+    return Wake(use.a, use.b, 0, use.replaced, as_words, shows_b=as_words or use.replaces_a)
 
 
 def within(use: Use[T]) -> Iterator[Meeting[T]]:
     """These meet even after a nop."""
-    unit, is_secure, a, b, replaced, result, read_buffer, write_buffer, is_narrow = use
+    unit, is_secure, a, b, replaced, result, read_buffer, write_buffer, is_narrow = use[:9]
     if is_secure:
         replaced = result = 0
     if unit is Unit.STORE:
@@ -106,24 +113,25 @@ def within(use: Use[T]) -> Iterator[Meeting[T]]:
 
 def across(wake: Wake[T], use: Use[T]) -> Iterator[Meeting[T]]:
     """A nop between the two parts these."""
-    unit, is_secure, a, b, replaced, result, read_buffer, write_buffer, _ = use
+    unit, is_secure, a, b, replaced, result, read_buffer, write_buffer = use[:8]
+    forwarded = wake.replaced if use.is_dependent else 0
     lingering = (wake.a, wake.b, wake.result)
     if unit is Unit.LOAD or unit is Unit.STORE:
         # The adder's glitches reach both buffers' enables, and the store data's rotation.
-        added = (wake.a, wake.b) if wake.as_words else (wake.a,)
+        added = (wake.a, wake.b if wake.shows_b else 0, forwarded)
         loaded = result if unit is Unit.LOAD and not is_secure else 0
         yield Meeting(Hazard.WIRES, added, (a, read_buffer, loaded), True)
         if unit is Unit.STORE:
-            yield Meeting(Hazard.WIRES, (wake.a, wake.b), (a, b, write_buffer), True)
+            yield Meeting(Hazard.WIRES, (wake.a, wake.b, forwarded), (a, b, write_buffer), True)
         elif is_secure:
             yield Meeting(Hazard.WIRES, added, (a, write_buffer), True)
         if not wake.is_staged:
-            yield Meeting(
-                Hazard.WIRES, (*lingering, wake.replaced), (a, b), wake.as_words or a != 0
-            )
+            as_words = wake.as_words or a != 0
+            yield Meeting(Hazard.WIRES, (*lingering, wake.replaced), (a, b), as_words)
     elif not (is_secure and wake.is_staged):
         as_words = wake.as_words or unit in (Unit.SHIFTER, Unit.ADDER)
-        if wake.replaced != 0 or is_secure or replaced == 0:
+        overwrites = replaced != 0 and not is_secure
+        if wake.replaced != forwarded or not overwrites:
             yield Meeting(Hazard.WIRES, (*lingering, wake.replaced), (a, b), as_words)
-        if replaced != 0 and not is_secure:
-            yield Meeting(Hazard.WIRES, lingering, (a, b, replaced), as_words)
+        if overwrites:
+            yield Meeting(Hazard.WIRES, (*lingering, forwarded), (a, b, replaced), as_words)

@@ -42,7 +42,9 @@ class Stretch:
         self.write_buffer = self._add([machine.write_buffer for machine in machines])
         wakes = [wake_after(machine) for machine in machines]
         a, b, result, replaced = (self._add([wake[field] for wake in wakes]) for field in range(4))
-        self.wake = Wake[int](a, b, result, replaced, any(wake.as_words for wake in wakes))
+        self.wake = Wake[int](
+            a, b, result, replaced, any(wake.as_words for wake in wakes), shows_b=True
+        )
 
         self.operations: list[Operation] = []
         held, draft = list(range(32)), start
