@@ -251,6 +251,11 @@ CHANNELS = {
     "no heading": ("", "{t:e},{a},{b}", "2"),
     "nor a time": ("", "{a},{b}", "1"),
     "names without a time": ("power,trigger\n", "{a},{b}", "power"),
+    "digital lines": (
+        "Time,CH1," + ",".join(f"D{line}" for line in range(16)) + "\n",
+        "{t:e},{a}" + ",0,1" * 8,
+        "CH1",
+    ),
     "numbered": ("Time,V1,V2\n", "{t:e},{a},{b}", "V1"),
     "named above": ("Data,CH 1,CH 2\nScale =,1,2\nTime (s),U (V),U (V)\n", "{t:e},{a},{b}", "CH 1"),
 }
@@ -263,6 +268,13 @@ def test_channels_are_never_taken_for_traces_or_samples(saved, name):
     path = saved(above + "".join(lines))
     assert "--csv-channel" in refusal(path)
     assert read_all(path, csv_channel=channel).samples.tolist() == [LONG[:, 0].tolist()]
+
+
+def test_channels_in_lines_or_in_files_of_their_own(saved, tmp_path):
+    assert "several channels: CH0, CH1" in refusal(saved(each_row("CH{i},{row}")))
+    saved("Time,CH1\n" + each_sample("{t:e},{v}"))
+    (tmp_path / "other.csv").write_text("Source,CH2\nTime,Ampl\n" + each_sample("{t:e},{v}"))
+    assert re.search("channel 2, .*channel 1", refusal(tmp_path))
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,21 @@
 """HDF5 as other tools lay it out."""
 
+from dataclasses import replace
+
 import h5py
 import numpy as np
 import pytest
 
 import leaklab
-from support.trace_files import assert_same, named, notes_of, random_batch, read_all, refusal
+from support.trace_files import (
+    assert_same,
+    named,
+    notes_of,
+    random_batch,
+    read_all,
+    refusal,
+    write_set,
+)
 
 BATCH, OTHER = random_batch(seed=1), random_batch(seed=2)
 
@@ -88,6 +98,15 @@ def test_a_few_vectors_may_be_channels(saved):
     path = saved({"time": np.arange(7), "ch1": BATCH.samples[0], "ch2": BATCH.samples[1]})
     assert "It has: ch1, ch2." in refusal(path)
     assert read_all(path, array="ch2").samples.tolist() == BATCH.samples[1:2].tolist()
+
+
+def test_many_channels_are_no_series_of_traces(saved):
+    assert "--array" in refusal(saved({f"ch{at}": row for at, row in enumerate(BATCH.samples)}))
+
+
+def test_our_own_numbered_inputs_come_back(tmp_path):
+    batch = replace(BATCH, inputs={f"a{at}": BATCH.inputs["key"][:, [at]] for at in range(10)})
+    assert_same(read_all(write_set(tmp_path / "set.ets", batch)), batch)
 
 
 def test_a_choice_by_shape_is_stated(saved):

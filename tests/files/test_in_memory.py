@@ -68,7 +68,8 @@ def test_a_worker_gets_the_same_traces():
         (np.zeros((2, 3, 4)), r"the shape \(2, 3, 4\)"),
         (np.array([[1, np.nan]]), "NaN in trace 0, sample 1"),
         ({}, "It has: none"),
-        (named(BATCH) | {"traces": BATCH.samples.T}, "may lie in columns: see --array-traces"),
+        (named(BATCH) | {"traces": BATCH.samples.T}, "seem to be for its 12 columns"),
+        ({"traces": np.eye(16, 50), "plaintext": np.eye(16, 50)}, "--array-traces rows or columns"),
     ],
 )
 def test_what_is_no_set(given, cause):

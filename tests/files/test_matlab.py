@@ -95,6 +95,7 @@ def test_a_scopes_channels_are_not_traces(saved):
     first, second = BATCH.samples[:2, :, None]
     path = saved(A=first, Tinterval=1e-9, Version="6.14")
     assert read_all(path).samples.tolist() == first.T.tolist()
+    assert leaklab.info(path).provenance["x_scale"] == 1e-9
     assert sorted(leaklab.info(path).notes[0][10:-1].split(", ")) == ["Tinterval", "Version"]
     path = saved(A=first, B=second)
     assert "It has: A, B." in refusal(path)
@@ -111,6 +112,15 @@ def test_an_absurd_shape_is_refused_unread(tmp_path):
     io.savemat(path := tmp_path / "set.mat", {"traces": np.zeros((3, 5))})
     path.write_bytes(path.read_bytes().replace(np.int32([3, 5]).tobytes(), b"\0\0\0\x7f" * 2))
     assert "declares the shape (2130706432, 2130706432)" in refusal(path)
+
+
+@pytest.mark.parametrize(("at", "value"), [(145, 0x08), (176, 0xF0), (176, 14)])
+def test_types_on_which_scipy_would_crash(tmp_path, at, value):
+    io.savemat(path := tmp_path / "set.mat", {"A": np.zeros((9, 1)), "B": 1})
+    stored = bytearray(path.read_bytes())
+    stored[at] = value
+    path.write_bytes(stored)
+    assert "missing, or of an unknown type" in refusal(path)
 
 
 @needs_public_traces

@@ -13,12 +13,13 @@ from leaklab._files.arrays import Array, stacked
 from leaklab._files.contents import Contents, Shapes
 from leaklab._files.errors import some_of
 from leaklab._files.naming import add_fields, folded, standard_name
-from leaklab._files.text.headings import is_time
+from leaklab._files.text import headings
 from leaklab._read_options import ReadOptions
 
 OPTIONS = ("array", "array_traces")
 
 _SAMPLES = "(trace|sample|wave(form)?|leakage)s?"
+_SURELY_DATA = r"(^|[_/])(plaintext|ciphertext)s?(_(?!trace|wave)[^/]*)?$"
 _LAST_NUMBER = re.compile(r"([0-9]{1,18})(?=[^0-9]*$)")
 _USUAL_DATA_BYTES = (1, 8, 10, 12, 16, 20, 24, 32, 64)
 
@@ -27,12 +28,13 @@ def contents_of(
     arrays: Mapping[str, Array], options: ReadOptions, where: object, label: object = None
 ) -> Contents:
     wanted = options.array and options.array.strip("/")
-    if wanted not in arrays:
+    if wanted not in arrays and label is None:
         arrays = _with_series_stacked(arrays, where)
     chosen = _choose(arrays, wanted, where)
     samples, beside = arrays[chosen], _data_beside(chosen, arrays, by_leaf=label is not None)
     data = {name: arrays[stored] for name, stored in beside.items()}
     read = {chosen, *beside.values()}
+    shapes = {ours: field.shape for name, field in data.items() if (ours := standard_name(name))}
     guesses = []
     if not (wanted or _is_usual(chosen)) and len(_unnamed(arrays)) > 1:
         guesses.append(
@@ -59,9 +61,7 @@ def contents_of(
         return contents
 
     def settled(side_files: Shapes) -> Contents:
-        named = {standard_name(name): field.shape for name, field in data.items()}
-        shapes = {name: shape for name, shape in named.items() if name} | dict(side_files)
-        axis = _axis_of_traces(samples, shapes)
+        axis = _axis_of_traces(samples, shapes | dict(side_files))
         if samples.is_vector:
             return oriented(in_columns=(samples.shape.index(1) if axis is None else axis) == 1)
         if axis is None:
@@ -82,6 +82,13 @@ def contents_of(
         raise InputError(f"{samples.name} has the shape {samples.shape}. Save it as a matrix.")
     if samples.any_way and samples.shape and options.array_traces is None:
         return Contents(samples=samples.rows(), settle=settled)
+    is_plain_table = len(samples.shape) == 2 and not samples.is_vector and label is None
+    if is_plain_table and options.array_traces is None and _axis_of_traces(samples, shapes) == 1:
+        raise InputError(
+            f"{samples.name} has {samples.shape[0]:,} rows, but its data seem to be for its "
+            f"{samples.shape[1]:,} columns. Say which are traces with "
+            "--array-traces rows or columns."
+        )
     return oriented(in_columns=options.array_traces == "columns")
 
 
@@ -129,7 +136,8 @@ def _unnamed(arrays: Mapping[str, Array]) -> list[str]:
         name
         for name, array in arrays.items()
         if array.is_numeric and array.size > 1 and "metadata/" not in name
-        if not (standard_name(_leaf(name)) or (is_time(_leaf(name)) and array.is_vector))
+        if not (array.is_vector and headings.is_time(_leaf(name)))
+        if not (standard_name(_leaf(name)) or re.search(_SURELY_DATA, name.lower()))
     ]
 
 
@@ -151,7 +159,7 @@ def _data_beside(chosen: str, arrays: Mapping[str, Array], *, by_leaf: bool) -> 
         for stored, name in names.items()
         if not standard_name(name) and "metadata/" not in stored and _is_rival(stored, chosen)
     }
-    found: dict[str, list[tuple[int, str]]] = defaultdict(list)
+    found: dict[str, list[tuple[int, bool, str]]] = defaultdict(list)
     for stored, name in names.items():
         array, words = arrays[stored], set(_words(stored))
         if standard_name(name):
@@ -162,12 +170,12 @@ def _data_beside(chosen: str, arrays: Mapping[str, Array], *, by_leaf: bool) -> 
             )
         nearness = len(words & ours)
         if is_data and all(len(words & theirs) <= nearness for theirs in rivals.values()):
-            found[name].append((nearness, stored))
+            found[name].append((nearness, "metadata/" in stored, stored))
     ranked = {name: sorted(places, reverse=True) for name, places in found.items()}
     return {
-        name: places[0][1]
+        name: places[0][2]
         for name, places in ranked.items()
-        if len(places) == 1 or places[0][0] > places[1][0]
+        if len(places) == 1 or places[0][:2] > places[1][:2]
     }
 
 
@@ -198,7 +206,8 @@ def _with_series_stacked(arrays: Mapping[str, Array], where: object) -> dict[str
     """The vectors trace_0, trace_1 and so on become trace_*. A few may as well be channels."""
     series: dict[str, dict[int, str]] = defaultdict(dict)
     for name, array in arrays.items():
-        if array.is_vector and (number := _LAST_NUMBER.search(name)):
+        is_channel = headings.subject(_leaf(name)) == "channel"
+        if array.is_vector and not is_channel and (number := _LAST_NUMBER.search(name)):
             series[_LAST_NUMBER.sub("*", name, 1)].setdefault(int(number[1]), name)
     of_traces = [names.keys() for name, names in series.items() if _is_usual(name) and 0 in names]
     result = dict(arrays)

@@ -32,6 +32,8 @@ def _read(path: Path, options: ReadOptions, stack: ExitStack) -> Contents:
         provenance={"unit": min(units)} if units else {},
         guesses=[f"{path}: {note}." for note in columns.notes],
     )
+    if len(columns.samples) == 1 and (channel := table.source_of(columns.samples[0])):
+        contents.provenance["channel"] = channel
     for name, rows in data.items():
         contents.add(name, rows.rows())
     return contents

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from leaklab._files import hdf5_arrays
+from leaklab._files import hdf5_arrays, matlab_elements
 from leaklab._files.arrays import Array, stacked
 from leaklab._files.blobs import FileBlob
 from leaklab._files.contents import Contents, Format
@@ -18,9 +18,6 @@ from leaklab._files.errors import damaged, library_errors
 from leaklab._files.in_memory import array_of
 from leaklab._files.named_arrays import OPTIONS, contents_of
 from leaklab._read_options import ReadOptions
-
-# Deflate cannot do better.
-_MOST_VALUES_PER_BYTE = 1032
 
 
 def _arrays(path: Path, stack: ExitStack) -> dict[str, Array]:
@@ -32,9 +29,14 @@ def _arrays(path: Path, stack: ExitStack) -> dict[str, Array]:
         return hdf5_arrays.arrays_in(hdf5_arrays.open_file(path, stack), path, by_matlab=True)
     with library_errors(path), warnings.catch_warnings():
         warnings.simplefilter("error", io.matlab.MatReadWarning)
-        for name, shape, kind in io.whosmat(path, appendmat=False):
-            if kind != "sparse" and math.prod(shape) > size * _MOST_VALUES_PER_BYTE:
-                raise damaged(path, f"{name!r} declares the shape {shape}")
+        if io.matlab.matfile_version(path, appendmat=False)[0] == 1:
+            matlab_elements.require_sound(path.read_bytes())
+        elif any(
+            math.prod(shape) > size
+            for _, shape, kind in io.whosmat(path, appendmat=False)
+            if kind != "sparse"
+        ):
+            raise damaged(path, "it declares more values than it has bytes")
         variables = io.loadmat(path, appendmat=False)
         return {
             place: array
@@ -62,7 +64,13 @@ def _members(name: str, value: Any, path: Path) -> Iterator[tuple[str, Array]]:
 
 
 def _read(path: Path, options: ReadOptions, stack: ExitStack) -> Contents:
-    return contents_of(_arrays(path, stack), options, path)
+    arrays = _arrays(path, stack)
+    if (interval := arrays.get("Tinterval")) and interval.is_numeric and interval.size == 1:
+        seconds = float(f"{interval.rows().read(range(1)).item():.7g}")
+        stated = {"origin": "measured", "scope": "PicoScope", "x_scale": seconds}
+        for channel in arrays.keys() & set("ABCDEFGH"):
+            arrays[channel] = replace(arrays[channel], provenance=stated | {"channel": channel})
+    return contents_of(arrays, options, path)
 
 
 FORMAT = Format(

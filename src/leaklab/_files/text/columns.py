@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from leaklab._errors import InputError
+from leaklab._files.errors import some_of
 from leaklab._files.limits import MOST_CHANNELS
 from leaklab._files.naming import folded
 from leaklab._files.text import headings
@@ -46,9 +47,12 @@ def assign_columns(table: Table, options: ReadOptions) -> Columns:
         raise InputError(f"{table.file.path} has no column of samples. Export it again with them.")
     if options.csv_channel is not None:
         columns.samples = _channel(table, columns.samples, options.csv_channel)
+    offered = columns.samples
     _take_strays(table, columns, taken)
     if columns.are_traces and not (options.csv_traces or options.csv_channel):
-        _require_one_channel(table, columns.samples)
+        _require_one_channel(table, columns.samples, offered)
+    elif not options.csv_traces:
+        _require_no_channel_rows(table)
     columns.are_traces |= len(columns.samples) == 1 and not data
     for group in (columns.samples, *data.values()):
         group[:] = headings.in_order(group, table.heading)
@@ -140,21 +144,31 @@ def _take_strays(table: Table, columns: Columns, data: set[int]) -> None:
         columns.notes.append(f"columns left out: {_listing(table, sorted(left))}")
 
 
-def _require_one_channel(table: Table, samples: list[int]) -> None:
+def _require_one_channel(table: Table, samples: list[int], offered: list[int]) -> None:
+    """`offered` has the strays too: beside D0 to D15, the one CH1 is what matters."""
     names = [table.name(at) for at in samples]
     if len(names) < 2:
         return
     are_traces = set(map(headings.subject, names)) == {"trace"}
     numbered = len(set(map(headings.stem, names))) == 1 and len(set(names)) > 1
     # Keysight heads its time "x-axis", and its channels with bare numbers.
-    named = headings.subject(names[0]) == "channel" or table.name(0).lower() == "x-axis"
-    named |= len(set(map(table.channel, samples))) > 1
+    named = table.name(0).lower() == "x-axis" or len(set(map(table.channel, offered))) > 1
     many = len(names) > MOST_CHANNELS and (numbered or not any(names))
     if named or not (are_traces or many):
         raise InputError(
-            f"{table.file.path} has several channels: {_listing(table, samples)}. Choose one with "
+            f"{table.file.path} has several channels: {_listing(table, offered)}. Choose one with "
             "--csv-channel and its heading or number, or pass --csv-traces columns if each is a "
             "trace."
+        )
+
+
+def _require_no_channel_rows(table: Table) -> None:
+    labels = {line.cells[0].strip() for line in table.body}
+    channels = sorted(label for label in labels if headings.subject(label) == "channel")
+    if len(channels) > 1:
+        raise InputError(
+            f"{table.file.path} has lines of several channels: {some_of(channels, 10)}. Export "
+            "one, or pass --csv-traces rows if each line is a trace."
         )
 
 

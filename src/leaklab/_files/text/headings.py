@@ -7,7 +7,7 @@ from leaklab._files.naming import folded, standard_name
 _TIME_UNIT = "[mµμunp]?s"
 _TIME = rf"(times?|t|x|xaxis|seconds?|sequence|zeit|temps)(in)?({_TIME_UNIT})?|{_TIME_UNIT}"
 _UNIT = re.compile(
-    r"(?:^|(?P<bracket>[(\[])|[\s_/])(?P<prefix>[mµμunk]|milli|micro|nano)?"
+    r"(?:^|(?P<bracket>[(\[])|[\s_/:])(?P<prefix>[mµμunk]|milli|micro|nano)?"
     r"(?P<base>V(?:olts?)?|A(?:mps?|mperes?)?)[)\]]?$",
     re.I,
 )

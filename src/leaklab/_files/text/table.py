@@ -39,9 +39,17 @@ class Table:
         return self.heading[column] if self.heading else ""
 
     def channel(self, column: int) -> str | None:
-        """A name such as "CH 2" that stands over the column, above its heading."""
+        """A name such as "CH 2" in the column's heading, or above that."""
         cells = (line.cells[column] for line in self.above if column < len(line.cells))
         return next((cell.strip() for cell in cells if headings.subject(cell) == "channel"), None)
+
+    def source_of(self, column: int) -> str | None:
+        """The channel's number or letter, also from a setting such as "Source,CH2"."""
+        lines = (line.cells for line in (*self.above, *self.body) if line.cells[1:])
+        stated = next((cells[1] for cells in lines if cells[0].strip() == "Source"), "")
+        name = self.channel(column) or stated
+        found = re.fullmatch(r"(?:c|ch|chan|channel|kanal)([0-9]|[a-h])v?", headings.bare(name))
+        return found[1].upper() if found else None
 
     def units_of(self, columns: list[int]) -> set[str]:
         """From the headings, the line below them, or a setting above or beside the table."""
