@@ -34,6 +34,7 @@ _OF_THE_TEST: _Traits = (
 )
 _TIE_BREAKERS: _Traits = (
     lambda check: f"noise {check.noise:g}",
+    lambda check: f"{check.delays or 'no'} delays",
     lambda check: check.design,
     lambda check: wording.counted(check.traces, "trace"),
     lambda check: f"seed {check.seed}",

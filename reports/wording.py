@@ -86,6 +86,8 @@ def _classes(result: CheckResult) -> str:
 
 def _model(result: CheckResult) -> str:
     changes = [f"{group} x{weight}" for group, weight in result.weights.items()]
+    if result.delays:
+        changes.append(f"{result.delays} delays")
     if result.noise:
         changes.append(f"noise {result.noise:g}")
     return f"{result.model} model" + (f" ({', '.join(changes)})" if changes else "")

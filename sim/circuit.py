@@ -54,7 +54,7 @@ class Circuit:
     """It holds for the inputs that satisfy these. See `path_conditions_in`."""
     decisions: Words
     history: Words
-    """With glitches: how the flip-flops and input ports change, in each cycle from reset."""
+    """If the model needs it: how the flip-flops and input ports change in each cycle from reset."""
 
     @property
     def path(self) -> tuple[Decision, ...]:
@@ -105,7 +105,7 @@ def specialise(
     weights = model.probe_weights(image.core).tolist()
     key: list[str | bytes] = [
         probed_key(image.core, model.probes(image.core)),
-        repr(model.glitches),
+        repr(model.needs_history),
         code_digest("sim", *_SOURCES),
         code_digest("kernels", "execution/faults.py", "isa/*.py"),
         image.memory,
@@ -130,7 +130,7 @@ def execute(image: Image, inputs: bytes) -> Execution:
 
 def probe_values(image: Image, model: LeakageModel, inputs: bytes, cycles: range) -> Words:
     """(cycles, signals): what each of the model's signals holds. Cycles count from reset."""
-    without_nets = replace(model, observes=lambda _: model.signals(image.core), glitches=False)
+    without_nets = replace(model.without_nets(image.core), glitches=False, is_long=False)
     run = _Run(image, without_nets, dict(enumerate(inputs)))
     for step in split(range(cycles.start), _CYCLES_PER_STEP):
         run.advance(len(step))
@@ -151,8 +151,7 @@ class _Run:
     def __init__(
         self, image: Image, model: LeakageModel, known: Mapping[int, int], route: Route = _ANY_ROUTE
     ) -> None:
-        # What the nets do under glitches follows from the history.
-        probes = model.signals(image.core) if model.glitches else model.probes(image.core)
+        probes = model.signals(image.core) if model.needs_history else model.probes(image.core)
         netlist = load_netlist(image.core, probes, forced=bool(image.substitution))
         placed = len(image.input_offsets)
         memory = np.frombuffer(image.memory, np.uint8).copy()
@@ -167,7 +166,7 @@ class _Run:
         self.specialiser = _native.Specialiser(
             netlist.gates, netlist.flip_flops, self.probes, weights, model.measure
         )
-        if model.glitches:
+        if model.needs_history:
             self.specialiser.keep_history()
         words, generator = memory.view(np.uint32), image.generator_words
         self.soc = _native.SymbolicSoc(

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from leaklab._cache import digest, package_path
+from leaklab._cache import code_digest, digest, package_path
 from leaklab.core.configs import AREA, BASE, LATENCY, RAM_BASE, Core
 from leaklab.core.ibex.sources import IBEX_REVISION
 from leaklab.core.signals import Group
@@ -30,6 +30,8 @@ def identity_of(
         for argument in image.kernel.arguments
         if argument.sharing not in (BOOLEAN, ARITHMETIC)
     ]
+    if model.glitches:
+        sharings.append(f"delays {model.delays} {code_digest('sim', 'timed/delays.py')}")
     if image.substitution:
         sharings.append(image.substitution.table.tobytes().hex())
     return image.memory, _hardware(image.core, model), tested, repr(settings), *sharings

@@ -69,7 +69,7 @@ class LiveAttack:
 
         def crop(cycles: range) -> TraceSource:
             engine = target.engine.tapped([Tap(cycle) for cycle in cycles])
-            return self.assessment.source(target, engine, self.design)
+            return self.assessment.source(target, engine, self.design, traces)
 
         attack = Attack(self.attacked, range(len(target.tested)), jobs=self.assessment.jobs)
         example = values_of(crop(range(1)).batch(range(1)))

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
@@ -38,10 +38,21 @@ class LeakageModel:
     """A net may pass through other values in a cycle, and so show all that reaches it."""
     delays: Delays = UNIT_DELAYS
     """Of the gates, in traces with glitches. A proof holds for any."""
+    is_long: bool = False
+    """The kernel is too long for a circuit with all its nets, so no proof covers those."""
     weights: tuple[tuple[Group, int], ...] = ()
     """How often a group's flips count, where that is not once."""
     noise: float = 0.0
     """The standard deviation of Gaussian noise in each sample."""
+
+    @property
+    def needs_history(self) -> bool:
+        """What the nets do then follows from what the flip-flops hold."""
+        return self.glitches or self.is_long
+
+    @property
+    def named_delays(self) -> str | None:
+        return str(self.delays) if self.glitches else None
 
     @property
     def groups(self) -> list[Group]:
@@ -57,6 +68,10 @@ class LeakageModel:
         """In the order that the engines number them."""
         observed = sorted(self.observes(signals_of(core)), key=lambda probe: probe is NETS)
         return [MEMORY_WORD, *observed]
+
+    def without_nets(self, core: Core) -> "LeakageModel":
+        signals = self.signals(core)
+        return replace(self, observes=lambda _: signals)
 
     def probe_weights(self, core: Core) -> NDArray[np.uint32]:
         weights = dict(self.weights)

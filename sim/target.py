@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from leaklab import _progress
 from leaklab._errors import InputError, unknown_name
 from leaklab._random import derive_key
+from leaklab.core.signals import NETS
 from leaklab.core.timeline import Timeline, ranges_of
 from leaklab.kernels.builds import Build
 from leaklab.kernels.compile.image import Image
@@ -36,6 +37,7 @@ from leaklab.sim.paths.guide import Decision, Route
 from leaklab.sim.probes import LeakageModel
 from leaklab.sim.sliced import SlicedEngine
 from leaklab.sim.source import Noise, SimulatedSource, example_inputs, known_bytes
+from leaklab.sim.timed.engine import TimedEngine
 from leaklab.sim.timed.of_cores import with_nets
 from leaklab.sim.verilator import VerilatorEngine
 from leaklab.tvla.design import FixedVersusRandom
@@ -47,7 +49,13 @@ ENGINES = {
 DEFAULT_TRACES = {"sliced": 100_000, "verilator": 5_000}
 
 _FALLBACK = "{}, so the traces come from Verilator, which is far slower."
+_NO_GLITCHES = (
+    "{}, and Verilator has no gate delays, so it sees no glitches. Make the code constant-time, or "
+    "choose another --model."
+)
 _MOST_TRIALS = 16
+# With its nodes, a circuit that has so many flips of nets takes about 2 GB.
+_MOST_NET_FLIPS = 8_000_000
 
 _Specialised = tuple[Circuit, tuple[Argument, ...], Mapping[int, int]]
 """With the `symbolic` and `known` of its target."""
@@ -76,6 +84,13 @@ class Target:
     @property
     def fallback(self) -> str | None:
         return self.obstacle and _FALLBACK.format(self.obstacle)
+
+    @property
+    def blind_spot(self) -> str | None:
+        """Why it cannot see all of its model."""
+        if self.circuit is None and self.model.glitches:
+            return _NO_GLITCHES.format(self.obstacle or "The engine is not the sliced one")
+        return None
 
     @cached_property
     def triggered(self) -> Timeline:
@@ -187,7 +202,7 @@ def target_of(
 ) -> Target:
     obstacle = None
     if engine == SlicedEngine.name:
-        found = sliced_target(image, build, model, keep=keep)
+        found = _within_memory(image, build, model, keep=keep)
         if isinstance(found, Target):
             return found
         obstacle = found
@@ -198,7 +213,24 @@ def target_of(
     return _on_verilator(free, build, model, obstacle)
 
 
+def _within_memory(image: Image, build: Build, model: LeakageModel, *, keep: bool) -> Target | str:
+    """Only a circuit that holds its nets can leave out their declassified flips."""
+    if NETS in model.probes(image.core) and not (model.needs_history or image.substitution):
+        long = sliced_target(image, build, replace(model, is_long=True), keep=keep)
+        if isinstance(long, str) or _net_flips(long) > _MOST_NET_FLIPS:
+            return long
+    return sliced_target(image, build, model, keep=keep)
+
+
+def _net_flips(target: Target) -> int:
+    """A circuit would hold those of the untested cycles too."""
+    assert isinstance(target.engine, TimedEngine)
+    return target.engine.estimated_bits * len(target.triggered) // len(target.tested)
+
+
 def _on_verilator(image: Image, build: Build, model: LeakageModel, obstacle: str | None) -> Target:
+    if model.glitches:  # what leaks on the RTL's signals leaks with glitches too
+        model = model.without_nets(image.core)
     timeline = verilator.execute(image, example_inputs(image)).timeline
     image = _as_run(image, timeline, image.layout.redraw)
     simulator = VerilatorEngine(

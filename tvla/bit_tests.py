@@ -111,7 +111,7 @@ class BitTest:
 def run_bit_test(count: Callable[[Classes], BitStatistics], classes: Classes, runs: int) -> BitTest:
     """`runs` such tests share one false-alarm rate."""
     first = count(classes)
-    threshold = corrected_threshold(runs * first.tests)
+    threshold = corrected_threshold(runs * max(first.tests, 1))
     names, t = first.over(threshold)
     confirmed = np.full(len(t), first.max_t > _BEYOND_DOUBT * threshold)
     design = classes.design

@@ -137,8 +137,9 @@ def _run(result: RunResult) -> str:
 
 @render.register
 def _simulate(result: SimulateResult) -> str:
+    delays = f" with {result.delays} delays" if result.delays else ""
     summary = (
         f"Wrote {result.traces:,} simulated traces of {result.samples:,} samples to {result.path} "
-        f"({result.kernel}, {result.build}, {result.model} model, seed {result.seed})"
+        f"({result.kernel}, {result.build}, {result.model} model{delays}, seed {result.seed})"
     )
     return "\n".join([summary, *note_lines(result.notes)])

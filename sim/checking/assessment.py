@@ -28,6 +28,12 @@ class Assessment(Tester[Target]):
             return min(usual, max(_FEWEST_TRACES, _CYCLES_IF_FAILED // len(target.triggered)))
         return usual
 
+    def t_test(self, target: Target) -> TraceTest:
+        test = super().t_test(target)
+        return replace(
+            test, trial=replace(test.trial, blind_spot=target.blind_spot or test.trial.blind_spot)
+        )
+
     def _audited(self, target: Target) -> Measurement:
         if self.cluster and target.engine.name != SlicedEngine.name:
             raise InputError(

@@ -39,6 +39,7 @@ class _Settings(Table):
     stop_early: bool = False
     prove: bool = True
     noise: int | float = 0
+    delays: str | None = None
     weights: dict[str, int] | None = None
     engine: str = "sliced"
     seed: int = 0
@@ -100,5 +101,5 @@ def _checks(test: _Test, folder: Path, running: TTestOptions) -> Iterator[Planne
         for build, model in itertools.product(map(find_build, test.builds), models):
             simulation = Simulation.of(
                 kernel, model, test.weights, test.noise, test.engine, test.cycles, build.core
-            )
+            ).with_delays(test.delays)
             yield PlannedCheck(simulation, build, examination, Verdict(test.expect))

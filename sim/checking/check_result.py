@@ -14,7 +14,7 @@ from leaklab._results.proofs import ProofResult, ProofVerdict
 from leaklab._results.simulation import CheckResult, ProbeTest
 from leaklab.core import sizes
 from leaklab.core.configs import BASE
-from leaklab.core.signals import Group
+from leaklab.core.signals import NETS, Group
 from leaklab.kernels.compile.places import code_map
 from leaklab.kernels.execution.taint import TaintRecord
 from leaklab.sim import coverage
@@ -152,6 +152,7 @@ def common_fields(
         "model": model.name,
         "weights": model.named_weights,
         "noise": model.noise,
+        "delays": model.named_delays,
         "order": test.battery.order,
         "window": test.battery.window,
         "design": test.design_name,
@@ -218,6 +219,9 @@ def _merged(
 ) -> tuple[Leak, ...]:
     if of_probes and target.engine.divergences:  # the traces' cycles match no one instruction
         of_traces = ()
+    nets = {leak.pc for leak in of_probes if leak.group == NETS.group.value}
+    nets -= {leak.pc for leak in of_probes if leak.signal == NETS.name}
+    of_traces = [leak for leak in of_traces if not (leak.signal == NETS.name and leak.pc in nets)]
     leaks: dict[tuple[object, ...], Leak] = {}
     for leak in (*timing, *of_traces, *of_probes):
         known = leaks.setdefault(key := (leak.pc, leak.source, leak.earlier, leak.signal), leak)

@@ -1,6 +1,6 @@
 """All that `check` does to a target: the t-test, then the proof, then tests of what is left."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -9,6 +9,7 @@ import numpy as np
 from leaklab._results.caveats import Caveat, CaveatKind
 from leaklab._results.diagnostics import Leak
 from leaklab._results.simulation import CheckResult
+from leaklab.core.signals import NETS
 from leaklab.kernels.execution.taint import TaintRecord
 from leaklab.kernels.execution.unreached import unreached
 from leaklab.sim.causes.of_crossings import timing_leaks
@@ -21,6 +22,7 @@ from leaklab.sim.declassifying.outcomes import OUTCOME
 from leaklab.sim.paths.others import OtherPaths
 from leaklab.sim.probe_tests.run import ProbeTester
 from leaklab.sim.prover.conclusion import Extent, proof_result
+from leaklab.sim.prover.glitches.of_soc import GlitchGoal
 from leaklab.sim.prover.limits import Limits
 from leaklab.sim.prover.proof import (
     DEFAULT_GIGABYTES,
@@ -30,7 +32,8 @@ from leaklab.sim.prover.proof import (
     SearchResult,
 )
 from leaklab.sim.public_values import Values, Variants, spelt
-from leaklab.sim.target import Target, target_of
+from leaklab.sim.target import DEFAULT_TRACES, Target, target_of
+from leaklab.sim.timed.engine import TimedEngine
 from leaklab.tvla.battery import Battery
 from leaklab.tvla.bit_tests import BitTest
 from leaklab.tvla.controls import BRIEF_TRACES
@@ -109,6 +112,7 @@ class Examination:
         # Where timing varies, only a test of like with like can name the lines.
         is_named = test.trial.found_leak and not target.engine.divergences
         look_at(target, None, may_test=not (is_named or test.trial.problem))
+        found.leaks += self._named_nets(target, test, found.leaks)
         paths = OtherPaths(target, variants.note)
         if not (found.leaks or test.trial.found_leak or test.trial.problem):
             self._follow(paths, {}, found, look_at)
@@ -216,22 +220,42 @@ class Examination:
     def _test_the_rest(
         self, found: _Gathered, target: Target, attempt: Attempt | None, targets: int
     ) -> list[Leak]:
-        assessment, design = self.assessment, self.assessment.design
-        traces, goal, chosen = self.probe_traces or assessment.length(target), None, None
+        traces, goal, chosen = self._probe_traces(target), None, None
         if target.circuit is None and found.tests:
             traces //= targets
-        if attempt and attempt.undecided is not None and attempt.assumed is not None:
+        # At a limit, the search for glitches may not have come to the last cycles.
+        is_cut = (
+            attempt and isinstance(attempt.goal, GlitchGoal) and not attempt.goal.reaches.is_whole
+        )
+        if attempt and attempt.undecided is not None and attempt.assumed is not None and not is_cut:
             goal, chosen = attempt.goal, np.flatnonzero(attempt.undecided | attempt.assumed)
-            if not (chosen := chosen[chosen > 0]).size:
-                return []
+            chosen = chosen[chosen > 0]
             if attempt.assumed.any():
                 traces = max(traces, TRACES_IF_ASSUMED)
-        tester = ProbeTester(
-            design.seed, design.fixed_inputs, assessment.jobs, assessment.most_sites
-        )
-        tests, leaks = tester.run(target, traces, targets, goal, chosen)
+        tests, leaks = self._tester().run(target, traces, targets, goal, chosen)
         found.tests += tests
+        if target.blind_spot:
+            found.trials.append(Trial(fewest_traces=traces, blind_spot=target.blind_spot))
         return list(leaks)
+
+    def _named_nets(self, target: Target, test: TraceTest, known: list[Leak]) -> Sequence[Leak]:
+        """A trace has only the sum over all nets."""
+        named = {leak.pc for leak in known if leak.group == NETS.group.value}
+        sums = [leak for leak in test.leaks if leak.signal == NETS.name and leak.pc not in named]
+        if not (sums and isinstance(target.engine, TimedEngine)):
+            return []
+        samples = np.unique([leak.cycle for leak in sums])
+        return self._tester().of_nets(target, self._probe_traces(target), 1, samples)[1]
+
+    def _probe_traces(self, target: Target) -> int:
+        """Only following the nets is so slow that the t-test has fewer."""
+        if isinstance(target.engine, TimedEngine):
+            return self.probe_traces or self.assessment.traces or DEFAULT_TRACES[target.engine.name]
+        return self.probe_traces or self.assessment.length(target)
+
+    def _tester(self) -> ProbeTester:
+        assessment, design = self.assessment, self.assessment.design
+        return ProbeTester(design.seed, design.fixed_inputs, assessment.jobs, assessment.most_sites)
 
 
 def _found_at(leak: Leak, values: Values) -> Leak:

@@ -25,6 +25,8 @@ from leaklab.sim.designs import design_for, design_named, with_publics_pinned
 from leaklab.sim.engine import Engine, Tap
 from leaklab.sim.source import SimulatedSource
 from leaklab.sim.target import DEFAULT_TRACES
+from leaklab.sim.timed.engine import TimedEngine
+from leaklab.sim.timed.whole_batches import WholeBatches
 from leaklab.tvla.battery import Battery, Statistic
 from leaklab.tvla.checkpoints import Checkpoints
 from leaklab.tvla.confirmation import CONFIRMING_LENGTHS, Crossings, confirm
@@ -157,7 +159,7 @@ class Tester(ABC, Generic[_T]):
 
     def _measure(self, target: _T, audit: OutputAudit) -> Measurement:
         return measure(
-            self.source(target, target.engine, self.design),
+            self.source(target, target.engine, self.design, self.length(target)),
             self.length(target),
             self.design.classes,
             jobs=self.jobs,
@@ -229,9 +231,10 @@ class Tester(ABC, Generic[_T]):
             taps = [tap for pair in zip(map(Tap, partners), taps, strict=True) for tap in pair]
             battery = replace(battery, window=1)
         engine = target.engine.tapped(taps)
+        traces = max(times * traces, 50 * battery.fewest_traces * self.design.classes)
         again = measure(
-            self.source(target, engine, design),
-            max(times * traces, 50 * battery.fewest_traces * self.design.classes),
+            self.source(target, engine, design, traces),
+            traces,
             self.design.classes,
             jobs=self.jobs,
             description=self._describe(target, "Confirming"),
@@ -258,12 +261,18 @@ class Tester(ABC, Generic[_T]):
         return self.checkpoints.of(*target.identity, repr(test), holders=[engine])
 
     def length(self, target: _T) -> int:
-        return self.traces or DEFAULT_TRACES[target.engine.name]
+        engine, usual = target.engine, DEFAULT_TRACES[target.engine.name]
+        return self.traces or (
+            engine.usual_traces(usual) if isinstance(engine, TimedEngine) else usual
+        )
 
     def _describe(self, target: _T, verb: str) -> str:
         control = f", {self.control} control" if self.control else ""
         return f"{verb} {self._name(target)}{control}"
 
-    def source(self, target: _T, engine: Engine, design: FixedVersusRandom) -> TraceSource:
+    def source(
+        self, target: _T, engine: Engine, design: FixedVersusRandom, traces: int
+    ) -> TraceSource:
         source = replace(target.source(design, masked=self.control != MASKS_OFF), engine=engine)
-        return Mapped(source, self.specific.classify) if self.specific else source
+        whole = WholeBatches(source, traces) if isinstance(engine, TimedEngine) else source
+        return Mapped(whole, self.specific.classify) if self.specific else whole

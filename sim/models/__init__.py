@@ -9,6 +9,7 @@ from leaklab.core.configs import BASE, Core
 from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.sim.models import datapath, gates, glitch, overwrite, values
 from leaklab.sim.probes import LeakageModel
+from leaklab.sim.timed.delays import Delays
 
 MODELS = Registry("model", values.MODEL, overwrite.MODEL, datapath.MODEL, gates.MODEL, glitch.MODEL)
 
@@ -22,11 +23,18 @@ def model_for(kernel: Kernel, name: str | None, core: Core = BASE) -> str:
 
 
 def find_model(
-    name: str, weights: Mapping[str, int] | None = None, noise: float = 0.0
+    name: str,
+    weights: Mapping[str, int] | None = None,
+    noise: float = 0.0,
+    delays: str | None = None,
 ) -> LeakageModel:
     model = MODELS.find(name)
     if not 0 <= noise <= _MAX_NOISE:
         raise InputError(f"--noise must be from 0 to {_MAX_NOISE:,} bit flips, not {noise}.")
+    if delays is not None:
+        model = replace(model, delays=Delays.parse(delays))
+        if not model.glitches:
+            raise InputError(f"The {name} model has no gate delays. Add --model glitch.")
     groups = {group.value: group for group in model.groups}
     chosen = []
     for group, weight in sorted((weights or {}).items()):

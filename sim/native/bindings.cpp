@@ -96,6 +96,26 @@ void count_bits(const BitCounter& self, Planes inputs, Array<uint64_t, 1> counte
   }
 }
 
+// Each step of the feeds is the bits of one value, of at most 16.
+void count_values(const LoweredCircuit& feeds, Planes inputs, Array<uint32_t, 2> counts) {
+  require(inputs.shape(1) >= feeds.inputs && inputs.shape(2) == kPlaneBytes, "too few inputs");
+  const size_t bits = feeds.outputs / std::max<size_t>(feeds.samples, 1);
+  require(bits <= 16 && feeds.most_fed == bits, "the values must be of one size");
+  require(counts.shape(0) == feeds.samples && counts.shape(1) == 1u << bits, "too few counters");
+  Evaluator evaluator(feeds);
+  uint8_t planes[2 * kBlockTraces] = {}, low[kBlockTraces], high[kBlockTraces] = {};
+  for (size_t block = 0; block < inputs.shape(0); block++) {
+    evaluator.start(&inputs(block, 0, 0));
+    for (size_t step = 0; step < feeds.samples; step++) {
+      evaluator.feed(planes);
+      vector_path().transpose(planes, low);
+      if (bits > 8) vector_path().transpose(planes + kBlockTraces, high);
+      uint32_t* const row = &counts(step, 0);
+      for (size_t trace = 0; trace < kBlockTraces; trace++) row[low[trace] | high[trace] << 8]++;
+    }
+  }
+}
+
 void add_trace(AlignedCounts& self, size_t trace_class, Array<const uint64_t, 1> steps,
                const Table& changes) {
   require(changes.shape(1) * sizeof(uint32_t) == sizeof(WordChange), "a change has four words");
@@ -169,6 +189,12 @@ void bind_sim(nb::module_& module) {
                                    bits.shape(0)};
            })
       .def("count", &count_bits, "inputs"_a, "counters"_a.noconvert(), ReleaseGil());
+
+  module.def("lower_feeds", [](const Table& nodes, const Column& literals, const Column& ends) {
+    return lower_feeds(rows_of<Node>(nodes), words_of(literals), words_of(ends));
+  });
+  module.def("count_values", &count_values, "feeds"_a, "inputs"_a, "counts"_a.noconvert(),
+             ReleaseGil());
 
   nb::class_<AlignedCounts>(module, "AlignedCounts")
       .def(nb::init<size_t>())

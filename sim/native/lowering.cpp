@@ -275,14 +275,17 @@ LoweredCircuit lower_feeds(const std::vector<Node>& nodes, const std::vector<Lit
   Lowering lowering(nodes, no_tallies);
   for (const Literal literal : literals) lowering.will_use(literal);
   lowering.count_inner_uses();
-  uint32_t first = 0;
+  uint32_t first = 0, most_fed = 0;
   for (const uint32_t end : ends) {
     if (end < first || end > literals.size()) throw std::invalid_argument("a step is out of order");
     lowering.emit_outputs(literals.data() + first, literals.data() + end);
     lowering.emit_sample(nullptr, nullptr, 0);
+    most_fed = std::max(most_fed, end - first);
     first = end;
   }
-  return lowering.finish();
+  LoweredCircuit feeds = lowering.finish();
+  feeds.most_fed = most_fed;
+  return feeds;
 }
 
 LoweredCircuit lower_counts(const std::vector<Node>& nodes, const std::vector<LiteralPair>& pairs) {

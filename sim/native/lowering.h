@@ -20,6 +20,7 @@ struct LoweredCircuit {
   size_t outputs = 0;
   size_t sample_code = 0;       // the length of the code up to the last sample
   uint32_t largest_sample = 0;  // a bound: as if every flip of a sample could happen at once
+  size_t most_fed = 0;          // by one step of `lower_feeds`
 };
 
 LoweredCircuit lower(const std::vector<Node>& nodes, const std::vector<Flip>& flips,

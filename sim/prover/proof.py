@@ -32,6 +32,10 @@ TRACES_IF_ASSUMED = 100_000
 """An assumption deserves a real test."""
 
 _MOST_SITES = 200
+_TOO_LONG = (
+    "The kernel is too long for a circuit of all its nets, so those were only tested. A proof "
+    "under --model glitch would cover them."
+)
 # In place of a limit of time: a few seconds, and about as long again as the rules take.
 _WORK, _WORK_PER_NODE = 6_000_000, 4
 
@@ -129,12 +133,13 @@ class Proof:
         except (LimitError, MemoryError) as error:
             return Attempt(SearchResult(reason=reason_for(error)), reached_limit=True)
 
-        is_complete = outcome.is_complete(self.order)
+        is_complete = outcome.is_complete(self.order) and not target.model.is_long
+        obstacle = _TOO_LONG if target.model.is_long else outcome.obstacle
         verdict = judge_search(leaks=bool(outcome.count(LEAK)), is_complete=is_complete)
         verdicts = outcome.singles.verdicts
         result = SearchResult(
             verdict=verdict,
-            reason=outcome.obstacle if verdict is ProofVerdict.UNKNOWN else None,
+            reason=obstacle if verdict is ProofVerdict.UNKNOWN else None,
             leaks=tuple(leaks),
             undecided=tuple(places),
             assumes_ideal_masks=outcome.assumed,

@@ -15,6 +15,8 @@ from leaklab.sim.timed.transitions import ALL_NETS, TimedNets, Transitions, Word
 # The blocks of a batch share the work of following the waveforms.
 _BATCH_BYTES = 128 << 20
 _MOST_BLOCKS = 8
+# A test by default takes about ten seconds on one processor, unless it would then be too short.
+_USUAL_BITS, _FEWEST_TRACES = 400_000_000_000, 4_000
 
 
 @dataclass(frozen=True)
@@ -44,21 +46,28 @@ class TimedEngine:
         weight: int,
         taps: list[Tap] | None = None,
     ) -> None:
-        """The nets are one `probe`, the last. A tap's probe beyond that is a gate's number more."""
+        """The nets are one `probe`."""
         self._others, self.activity, self._probe, self._weight = others, activity, probe, weight
         self.divergences: dict[int, Timeline] = {}
         self.paths: dict[int, Timeline] = {}
         every = [Tap(sample) for sample in range(len(activity.cycles))]
         samples, probes, counted = np.array(every if taps is None else taps).T
-        gates = np.where(probes > probe, probes - probe, ALL_NETS)
-        rows = net_taps(activity.cycles[samples], gates, counted, weight)
-        chosen = ((probes == ALL_PROBES) | (probes >= probe)) & (weight > 0)
+        rows = net_taps(activity.cycles[samples], ALL_NETS, counted, weight)
+        chosen = ((probes == ALL_PROBES) | (probes == probe)) & (weight > 0)
         self._transitions = activity.transitions(rows[chosen])
         blocks = _BATCH_BYTES // (2 * BLOCK * len(samples))
         self.batch_size = BLOCK * min(max(blocks, 1), _MOST_BLOCKS)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "activity"}
+
+    @property
+    def estimated_bits(self) -> int:
+        return self._transitions.estimated_bits
+
+    def usual_traces(self, most: int) -> int:
+        affordable = _USUAL_BITS // max(self.estimated_bits, 1) // 1000 * 1000
+        return min(max(affordable, _FEWEST_TRACES), most)
 
     def simulate(self, planes: NDArray[np.uint8], lanes: slice) -> Traces:
         traces = self._others.simulate(planes, slice(None))

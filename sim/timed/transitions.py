@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,6 +17,7 @@ from leaklab.sim.timed.delays import Delays
 ALL_NETS = 0xFFFF_FFFF
 
 _ROOM = 512 << 20
+_BITS_FOR_AN_ESTIMATE = 25_000_000
 
 Words = NDArray[np.uint32]
 
@@ -77,6 +79,16 @@ class Transitions:
     def __getstate__(self) -> dict[str, object]:
         return {**vars(self), "_kept": []}
 
+    @cached_property
+    def estimated_bits(self) -> int:
+        """How many transitions of one trace depend on its inputs. A block's time follows that."""
+        bits = cycles = 0
+        for steps in self._steps():
+            bits, cycles = bits + steps.bits, cycles + steps.cycles
+            if bits > _BITS_FOR_AN_ESTIMATE:
+                break
+        return bits * len(self._ends) // max(cycles, 1)
+
     def add_to(self, samples: NDArray[np.uint16], planes: NDArray[np.uint8]) -> None:
         """`samples` is (rows, traces), and `planes` has the inputs of those traces' blocks."""
         run = _native.TimedRun(self._feeds, planes)
@@ -116,10 +128,10 @@ class Transitions:
         )
         while not compiler.is_done():
             stop_if_abandoned()
-            yield (steps := compiler.next())
-            kept.append(steps)
+            kept.append(steps := compiler.next())
             if not compiler.fits():
                 self._room, kept = 0, []
+            yield steps
         self._kept = kept
 
 

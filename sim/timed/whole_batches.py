@@ -32,7 +32,7 @@ class WholeBatches:
             batch,
             first=traces.start,
             samples=batch.samples[part],
-            classes=batch.classes[part],
+            classes=None if batch.classes is None else batch.classes[part],
             inputs={name: value[part] for name, value in batch.inputs.items()},
             outputs={name: value[part] for name, value in batch.outputs.items()},
         )

@@ -132,9 +132,14 @@ class Specialiser:
         """Rows of the end of the sample's flips, and its constant."""
 
 def lower_feeds(nodes: _Words, literals: _Words, ends: _Words, /) -> LoweredCircuit:
-    """Code that gives a `TimedRun` these literals, up to the next of the `ends` in each step."""
+    """Code that gives these literals' planes, up to the next of the `ends` in each step."""
+
+def count_values(feeds: LoweredCircuit, inputs: _Bytes, counts: _Words) -> None:
+    """Adds to (steps, values) how many traces give each step's bits each value."""
 
 class TimedSteps:
+    cycles: int
+    bits: int
     def owners(self) -> _Words:
         """For each bit that they count: its tap's row, and its gate or else 0."""
 

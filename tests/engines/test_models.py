@@ -48,7 +48,8 @@ def test_gates_probes_nearly_every_gate():
         load_netlist(BASE, find_model(name).probes(BASE)) for name in ("datapath", "gates")
     )
     added = len(gates.ports["probes_o"]) - len(datapath.ports["probes_o"])
-    assert added == pytest.approx(np.count_nonzero(gates.gates[:, 0]), abs=100)
+    enables = np.count_nonzero(gates.flip_flops[:, 2] != 1)  # which only glitches count
+    assert added == pytest.approx(np.count_nonzero(gates.gates[:, 0]) - enables, abs=100)
 
 
 def test_shares_in_a_row_leak_on_the_data_path_only(tmp_path):

@@ -1,7 +1,7 @@
 """The sets of values that can reach the nets in each cycle. native/sweep.h has the rules."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -59,6 +59,8 @@ class Reaches:
     nets: Words
     numbers: Words
     """For each of those cycles and nets, its set."""
+    is_whole: bool = False
+    """They go up to the last watched cycle."""
 
     def with_sets(self, sets: Observations, cycles: Words, nets: Words) -> "Reaches":
         numbers = len(self.sets) + np.arange(len(sets), dtype=np.uint32)
@@ -67,6 +69,7 @@ class Reaches:
             np.append(self.cycles, cycles),
             np.append(self.nets, nets),
             np.append(self.numbers, numbers),
+            self.is_whole,
         )
 
     def with_subsets(self, subsets: Observations, parents: Words) -> "Reaches":
@@ -126,7 +129,7 @@ class Sweep:
         stores = self._run.stores[self._run.stores[:, 0] < self._native.cycles()]
         values = self._problem.literals(stores[:, 1:].ravel() & ~np.uint32(1))
         bounds = np.append(0, np.cumsum(values > 0)[1::2]).astype(np.uint32)
-        return Reaches(sets, *rows.T).with_sets(
+        return replace(Reaches(sets, *rows.T), is_whole=self.is_done).with_sets(
             Observations.of_values(values[values > 0], bounds),
             stores[:, 0],
             np.full(len(stores), MEMORY_NET, np.uint32),

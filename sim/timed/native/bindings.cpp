@@ -104,11 +104,10 @@ auto owners_of(const TimedSteps& steps) {
 void bind_timed(nb::module_& module) {
   using namespace nb::literals;
 
-  module.def("lower_feeds", [](const Table& nodes, const Column& literals, const Column& ends) {
-    return lower_feeds(rows_of<Node>(nodes), words_of(literals), words_of(ends));
-  });
-
-  nb::class_<TimedSteps>(module, "TimedSteps").def("owners", &owners_of);
+  nb::class_<TimedSteps>(module, "TimedSteps")
+      .def("owners", &owners_of)
+      .def_ro("bits", &TimedSteps::differences)
+      .def_prop_ro("cycles", [](const TimedSteps& self) { return self.cycles.size(); });
 
   nb::class_<TimedCompiler>(module, "TimedCompiler")
       .def("__init__", &construct_compiler)

@@ -28,6 +28,7 @@ class _Keywords(TypedDict):
     seed: int
     weights: dict[str, int]
     noise: float
+    delays: str | None
     engine: str
     jobs: int | None
     checkpoint: Path | None
@@ -52,6 +53,7 @@ def _leakage_test(
     seed: options.Seed = 0,
     weights: options.Weights = None,
     noise: options.Noise = 0.0,
+    delays: options.Delays = None,
     engine: options.Engine = "sliced",
     jobs: options.Jobs = None,
     checkpoint: options.Checkpoint = None,
@@ -75,6 +77,7 @@ def _leakage_test(
         seed=seed,
         weights=named_weights(weights),
         noise=noise,
+        delays=delays,
         engine=engine,
         jobs=jobs,
         checkpoint=checkpoint,

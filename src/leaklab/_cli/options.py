@@ -142,6 +142,12 @@ Weights = Annotated[
     ),
 ]
 Noise = Annotated[float, option("--noise", "SIGMA", "Add Gaussian noise, in bit flips.", MODEL)]
+Delays = Annotated[
+    str | None,
+    option(
+        "--delays", "NAME", "Of gates, under glitch: unit, fanout or random:SEED.", MODEL, "unit"
+    ),
+]
 
 Engine = Annotated[str, option("--engine", "NAME", "sliced or verilator.", WORK)]
 Jobs = Annotated[int | None, option("--jobs", "N", "Threads.", WORK, "one per processor", "-j")]

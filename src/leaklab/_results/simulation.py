@@ -63,6 +63,8 @@ class CheckResult(OfCode, OfTraces):
     weights: Mapping[str, int]
     """The probe groups whose flips did not count once."""
     noise: float
+    delays: str | None = None
+    """Of the gates, in the traces of the `glitch` model."""
     fixed_inputs: int
     seed: int
     board: str | None = None
@@ -123,5 +125,6 @@ class SimulateResult(Result):
     simulated: bool
     engine: str
     model: str
+    delays: str | None = None
     seed: int
     notes: tuple[str, ...]

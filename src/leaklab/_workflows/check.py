@@ -28,6 +28,7 @@ def check(
     model: str | None = None,
     weights: Mapping[str, int] | None = None,
     noise: float = 0.0,
+    delays: str | None = None,
     order: int = 1,
     window: int | None = None,
     chi_squared: bool = False,
@@ -57,11 +58,13 @@ def check(
     Args:
         kernel: A built-in name or a manifest's path.
         build: `plain`, `flush`, `ise-area` or `ise-latency`.
-        traces: Over all classes. The default is 100,000, or 5,000 on Verilator.
+        traces: Over all classes. The default is 100,000, or 5,000 on Verilator. Under `gates`
+            and `glitch` a long kernel gets fewer, down to 4,000.
         model: `values`, `overwrite`, `datapath` or `gates`. The default is the manifest's, or
             else `datapath`.
         weights: How often the flips of each probe group count, from 0 to 16. The default is 1.
         noise: The standard deviation, in bit flips, of Gaussian noise added to each sample.
+        delays: Of the gates in the traces of `glitch`: `unit`, `fanout` or `random:SEED`.
         order: Every statistical order up to this one is tested, at most 4.
         window: Also test pairs of cycles at most so far apart. From order 2 the default is 32.
         chi_squared: Also compare each cycle's whole distribution.
@@ -89,7 +92,7 @@ def check(
     """
     ci_files, reporting = CiFiles(junit, sarif), Reporting(output)
     chosen, loaded = find_build(build), held_kernel(kernel, shares, inputs, accepts_draft=True)
-    simulation = Simulation.of(loaded, model, weights, noise, engine, cycles, chosen.core)
+    simulation = Simulation.of(loaded, model, weights, noise, engine, cycles, chosen.core, delays)
     options = TTestOptions(
         traces=traces,
         order=order,

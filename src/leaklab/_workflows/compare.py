@@ -29,6 +29,7 @@ def compare(
     model: str = "overwrite",
     weights: Mapping[str, int] | None = None,
     noise: float = 0.0,
+    delays: str | None = None,
     order: int = 1,
     window: int | None = None,
     chi_squared: bool = False,
@@ -82,7 +83,7 @@ def compare(
             "command resumes a capture."
         )
     loaded = held_kernel(kernel, shares, inputs)
-    simulation = Simulation.of(loaded, model, weights, noise, engine, cycles)
+    simulation = Simulation.of(loaded, model, weights, noise, engine, cycles).with_delays(delays)
     options = TTestOptions(
         traces=traces,
         order=order,

@@ -39,6 +39,7 @@ def simulate(
     model: str = "overwrite",
     weights: Mapping[str, int] | None = None,
     noise: float = 0.0,
+    delays: str | None = None,
     design: str = "fixed-vs-random",
     shares: int | None = None,
     inputs: Inputs | None = None,
@@ -56,7 +57,7 @@ def simulate(
     With `fixed_inputs=0` every trace is in the random class. The rest is as for `check`.
     """
     chosen, loaded = find_build(build), held_kernel(kernel, shares, inputs)
-    simulation = Simulation.of(loaded, model, weights, noise, engine, cycles)
+    simulation = Simulation.of(loaded, model, weights, noise, engine, cycles, delays=delays)
     stimulus = design_named(design, design_for(loaded, seed, fixed_inputs, fewest=0))
     stimulus = with_publics_pinned(loaded, stimulus)
     numbers, threads = range(trace_count(traces) or 0), job_count(jobs)
@@ -93,6 +94,7 @@ def simulate(
         simulated=True,
         engine=target.engine.name,
         model=simulation.model.name,
+        delays=simulation.model.named_delays,
         seed=stimulus.seed,
         notes=tuple(provenance["cautions"]),
     )
@@ -117,6 +119,7 @@ def _provenance(target: Target, design: FixedVersusRandom, name: str) -> dict[st
         "model": target.model.name,
         "weights": target.model.named_weights,
         "noise": target.model.noise,
+        **({"delays": str(target.model.delays)} if target.model.glitches else {}),
         "engine": target.engine.name,
         "seed": design.seed,
         "design": name,
