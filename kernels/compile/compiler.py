@@ -13,7 +13,7 @@ from leaklab import _progress, _tools
 from leaklab._cache import cached, code_digest, package_path
 from leaklab._errors import InputError
 from leaklab._tools import CLANG, RISCV_GCC
-from leaklab.core.configs import BASE, Core
+from leaklab.core.configs import BASE, Core, Registers
 from leaklab.kernels.compile import lto
 from leaklab.kernels.compile.call import REGISTERS
 from leaklab.kernels.compile.elf import CONSTRUCTORS, Program, has_thread_data, read_elf
@@ -113,6 +113,7 @@ def assemble_harness(
         "STACK_TOP": layout.stack.stop,
         "SEEDS": layout.seeds.address,
         "HAS_SEEDS": int(core.has_seeds),
+        "ISOLATED": int(core.registers is Registers.ISOLATED),
         **harness_macros(layout, pool),
         "PASS_ARGUMENTS": "; ".join(passing),
         "PASSES_VALUES": int(call.loads_values),

@@ -70,6 +70,10 @@ leaklab_call:
   jal LEAKLAB_ENTRY
 #endif
   li t0, LEAKLAB_GPIO
+#if LEAKLAB_ISOLATED
+/* What t0 held would reach the write buffer's enable. */
+  nop
+#endif
   sw zero, 0(t0)
 #if LEAKLAB_RETURNED
   nop

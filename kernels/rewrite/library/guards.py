@@ -60,8 +60,8 @@ class Observed:
     stack_bytes: int = 0
     misaligned_loads: bool = False
     needs_seeds: bool = False
-    product_shows: bool = False
-    """What a caller left in the multiplier is in reach of code that does not multiply."""
+    shows_units: bool = False
+    """What a caller left in the multiplier or the divider is in reach of any code."""
     may_use_any_register: bool = False
     """Repairs are still to come, and the final guard will clear whichever they take."""
 
@@ -193,7 +193,7 @@ class _Guard:
             self._add(None, load(ZERO, self._zero, SP))
         if self._sets_seeds:
             self._call_for_seeds()
-        self._clear_units(self._observed.product_shows)
+        self._clear_units(self._observed.shows_units)
         if not self._wipe("in") and (self._slots or arguments):
             self._add(None, store(ZERO, self._zero, SP))
 
@@ -229,11 +229,11 @@ class _Guard:
     def _clear_buffers(self, why: str) -> None:
         self._add(why, store(ZERO, self._zero, SP), load(ZERO, self._zero, SP))
 
-    def _clear_units(self, multiplier: bool = False) -> None:
+    def _clear_units(self, always: bool = False) -> None:
         names = {instruction.mnemonic for instruction in self._code}
-        if names & set(DIVISIONS):
+        if always or names & set(DIVISIONS):
             self._add("clear the divider", CLEAR_DIVIDER)
-        elif multiplier or any(name.startswith("mul") for name in names):
+        elif any(name.startswith("mul") for name in names):
             self._add("clear the multiplier", CLEAR_MULTIPLIER)
         if self._observed.misaligned_loads:
             self._add("clear what a misaligned load keeps", *clear_misaligned_load())

@@ -10,8 +10,8 @@ from leaklab.kernels.rewrite.library.frames import Frames
 from leaklab.kernels.rewrite.library.program import NOP, Block, Reason, Step, clear
 from leaklab.kernels.rewrite.repairs.caution import BLIND
 from leaklab.kernels.rewrite.repairs.dependences import dead_before
-from leaklab.kernels.rewrite.repairs.draft import Draft, Setting
-from leaklab.kernels.rewrite.repairs.glitch_hazards import GlitchDetector
+from leaklab.kernels.rewrite.repairs.draft import UNIT_SCRUBS, Draft, Setting
+from leaklab.kernels.rewrite.repairs.glitch_hazards import GlitchDetector, left_in_units
 from leaklab.kernels.rewrite.repairs.hazards import ON_WIRES, Hazard, State, Wires, unknown_wires
 from leaklab.kernels.rewrite.repairs.interleaving import interleaved
 from leaklab.kernels.rewrite.repairs.rehearsal import Rehearsal
@@ -60,6 +60,8 @@ class BlockWriter:
         if self.is_untested(block) or any(BLIND in step.suspect for step in block.steps):
             setting = replace(setting, public_loads=frozenset(self._steering.loads))
             states = [self._steering.state(block, frame)]
+            if detector.shows_units:  # and so every block leaves them clear
+                states[0].machine.product = states[0].machine.quotient = 0
         else:
             states = self._states(block)
             if is_first and isinstance(detector, GlitchDetector):
@@ -72,6 +74,12 @@ class BlockWriter:
         if reason:
             draft = self._scrubbed(draft, block, reason)
             draft = scheduler.run(draft, ending)
+        if detector.shows_units:
+            left = {hazard for state in draft.states for hazard in left_in_units(state.machine)}
+            for hazard in left & detector.watched if not ending else ():
+                draft = draft.scrubbed(
+                    [UNIT_SCRUBS[hazard]], steps[-1], Reason(f"prevents: {hazard}")
+                )
         first = draft.steps[0]
         if detector.reads_skipped and self._leaks_when_skipped(block, first, start):
             draft = replace(draft, steps=(first.adding(NOP, _SKIPPED), *draft.steps))

@@ -16,6 +16,8 @@ from leaklab.kernels.rewrite.library.program import NOP, Reason, Step, clear, lo
 from leaklab.kernels.rewrite.repairs.hazards import Detector, Found, Hazard, State
 from leaklab.kernels.rewrite.repairs.untested import public_value
 
+UNIT_SCRUBS = {Hazard.DIVIDER: scrubs.CLEAR_DIVIDER, Hazard.MULTIPLIER: scrubs.CLEAR_MULTIPLIER}
+
 _OFFSETS = range(2048)
 
 
@@ -110,10 +112,8 @@ class Draft:
     def _scrub(self, hazard: Hazard, step: Step, dead: int) -> list[Instruction] | None:
         instruction = step.instruction
         match hazard:
-            case Hazard.DIVIDER:
-                return [scrubs.CLEAR_DIVIDER]
-            case Hazard.MULTIPLIER:
-                return [scrubs.CLEAR_MULTIPLIER]
+            case Hazard.DIVIDER | Hazard.MULTIPLIER:
+                return [UNIT_SCRUBS[hazard]]
             case Hazard.MISALIGNED:
                 return scrubs.clear_misaligned_load()
             case Hazard.ADDRESS | Hazard.READ_BUFFER:

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from leaklab.kernels.isa.instructions import ZERO, Kind
 from leaklab.kernels.rewrite.emulation.machine import Machine
 from leaklab.kernels.rewrite.emulation.values import Sampled, Unknown, Value, depend_together
-from leaklab.kernels.rewrite.library.scrubs import DIVISIONS
 from leaklab.kernels.rewrite.repairs.hazards import Detector, Found, Hazard, State, Wires
 from leaklab.kernels.rewrite.repairs.reach import (
     Meeting,
@@ -59,12 +58,20 @@ def wake_after(machine: Machine) -> Wake[Hidden]:
     return wake_of(use_of(machine, machine))
 
 
+def left_in_units(machine: Machine) -> dict[Hazard, Hidden]:
+    """These meet whatever the adder gets, so they may not stay at all."""
+    for hazard, value in ((Hazard.DIVIDER, machine.quotient), (Hazard.MULTIPLIER, machine.product)):
+        if not isinstance(value, int):
+            return {hazard: value}  # a division clears both
+    return {}
+
+
 def _hidden(value: Value) -> Hidden | int:
     return 0 if isinstance(value, int) else value
 
 
 class GlitchDetector(Detector):
-    reads_skipped = False
+    reads_skipped, shows_units = False, True
 
     def meet(self, values: Iterable[Value], *, as_words: bool) -> bool:
         """What nothing is known of meets any other."""
@@ -81,7 +88,7 @@ class GlitchDetector(Detector):
 
     def _look(self, state: State, machine: Machine, suspect: frozenset[str], found: Found) -> Wires:
         use, wake = use_of(state.machine, machine), wake_after(state.machine)
-        own = [*within(use), *_left_in_units(state.machine, machine, wake, use)]
+        own = [*within(use), *_in_storage(state.machine, machine, wake, use)]
         is_parted = use.unit is Unit.NONE and use.replaced == 0
         # What meets within an instruction would seem to meet across it as well.
         if not self._note(own, suspect, found) and not is_parted:
@@ -110,7 +117,7 @@ class GlitchDetector(Detector):
         return any_found
 
 
-def _left_in_units(
+def _in_storage(
     before: Machine, after: Machine, wake: Wake[Hidden], use: Use[Hidden]
 ) -> Iterator[Meeting[Hidden]]:
     assert after.last is not None
@@ -118,12 +125,11 @@ def _left_in_units(
     if use.unit is Unit.STORE and not use.is_secure:
         for old, new in after.overwritten:
             yield Meeting(Hazard.MEMORY, (_hidden(old),), (_hidden(new),), False)
-    # The last product reaches the write bus beside any result, so it may not stay at all.
-    is_clearing = decoded.name == "mul" and use.unit is Unit.NONE
-    if not (is_clearing or isinstance(before.product, int)):
-        yield Meeting(Hazard.MULTIPLIER, (before.product,), (Unknown(),), True)
-    if decoded.name in DIVISIONS:
-        yield Meeting(Hazard.DIVIDER, (_hidden(before.quotient),), (use.a, use.b), True)
+    if use.a != 0 or use.b != 0 or decoded.name not in ("mul", "divu"):  # or else it clears them
+        for hazard, left in left_in_units(before).items():
+            yield Meeting(hazard, (left,), (Unknown(),), True)
+    elif decoded.name == "mul":
+        yield Meeting(Hazard.DIVIDER, (_hidden(before.quotient),), (Unknown(),), True)
     if use.unit in (Unit.ADDER, Unit.LOAD, Unit.STORE):
         yield Meeting(Hazard.ADDRESS, (_hidden(before.address),), (wake.a, use.a, use.b), True)
     if after.first_half is not before.first_half:

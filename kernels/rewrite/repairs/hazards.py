@@ -138,6 +138,8 @@ class Detector:
 
     reads_skipped = True
     """After a taken branch, the core reads the operands of the instruction that it skips."""
+    shows_units = False
+    """What the multiplier and the divider keep is in reach of other instructions."""
 
     def __init__(self, core: Core, watched: frozenset[Hazard]) -> None:
         self.core, self.watched = core, watched

@@ -24,7 +24,6 @@ from leaklab.kernels.rewrite.protections.twins import twin_of
 from leaklab.kernels.rewrite.repairs.blocks import BlockWriter
 from leaklab.kernels.rewrite.repairs.caution import BLIND, Caution, LeakSite, suspect
 from leaklab.kernels.rewrite.repairs.draft import Setting
-from leaklab.kernels.rewrite.repairs.glitch_hazards import GlitchDetector
 from leaklab.kernels.rewrite.repairs.hazards import ON_WIRES, Detector, Hazard
 from leaklab.kernels.rewrite.repairs.interface import library_of, signatures_of
 from leaklab.kernels.rewrite.repairs.rehearsal import rehearse
@@ -75,7 +74,7 @@ class Repairer:
             wider.stack_bytes,
             wider.misaligned_loads,
             self.needs_seeds,
-            isinstance(detector, GlitchDetector),
+            detector.shows_units,
         )
         self._require_convention()
         _mark_public_stores(self.library, wider.sensitive)
