@@ -32,6 +32,7 @@ from leaklab.sim.prover.limits import GIGABYTE
 from leaklab.sim.prover.proof import DEFAULT_GIGABYTES, Attempt, Proof
 from leaklab.sim.sliced import SlicedEngine
 from leaklab.sim.target import Target, require_engine, target_of
+from leaklab.sim.timed.engine import TimedEngine
 from leaklab.tvla.options import TTestOptions
 
 DEFAULT_TRACES = {"sliced": 1_000_000, "verilator": 10_000}
@@ -227,6 +228,8 @@ class Rounds:
         # After a proof, a t-test is for the outputs and controls. One long one cross-checks it.
         is_brief = attempt and (attempt.result.leaks or trial is not self._trials[0])
         traces = min(full, _BRIEF_TRACES[target.engine.name]) if is_brief else full
+        if isinstance(target.engine, TimedEngine) and not (settings.test.traces and traces == full):
+            traces = target.engine.usual_traces(traces)
         if attempt and attempt.goal is None and attempt.result.verdict == "unknown":
             attempt = None  # the whole search may yet decide the rest
         examination = Examination(
