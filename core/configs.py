@@ -6,6 +6,8 @@ from enum import IntEnum, IntFlag, auto
 
 from leaklab._registry import Registry
 from leaklab.core.ibex import signals, sources
+from leaklab.core.isa import RV32IMC, Isa
+from leaklab.core.pipeline import Pipeline
 from leaklab.core.ram import BANK_BYTES, Ram
 from leaklab.core.signals import Signals
 from leaklab.core.sources import Sources
@@ -76,6 +78,9 @@ class Core(ABC):
     """The multiplier, the divider and the store path get zeros while they are idle."""
     default_model: str = field(default="datapath", kw_only=True)
     """The strongest that `harden` can meet on it."""
+    isa: Isa = field(default=RV32IMC, kw_only=True)
+    pipeline: Pipeline | None = field(default=None, kw_only=True)
+    """Without one, an instruction does all its work while it is on the retire port."""
 
     @property
     @abstractmethod
@@ -106,6 +111,16 @@ class Core(ABC):
     @property
     def extended(self) -> bool:
         return "sec" in self.extensions
+
+    @property
+    def option(self) -> str | None:
+        """What `--core` takes for it, if no build has it by itself."""
+        return None
+
+    @property
+    def declassifies(self) -> bool:
+        """Whether its `Datapath` has nets."""
+        return True
 
     @property
     def has_seeds(self) -> bool:

@@ -29,6 +29,10 @@ class Writer(Enum):
     ACCESS = auto()
     PRODUCT = auto()
     """A multiplication or division."""
+    QUOTIENT = auto()
+    """A division, and no multiplication."""
+    INSTRUCTION = auto()
+    """Any instruction, as with an operand register."""
     RESULT = auto()
     """A write to any register. Diagnostics call the signal by that register's name."""
     SEED = auto()
@@ -66,6 +70,14 @@ class RetirePort:
     result: str
 
 
+class WritePort(NamedTuple):
+    """Of the register file."""
+
+    writes: str
+    rd: str
+    result: str
+
+
 class Datapath(NamedTuple):
     """Where the lab puts in declassified values. Each is a module, and a net of 32 bits in it that
     an output port drives."""
@@ -87,14 +99,24 @@ class Signals:
     datapath: Datapath
     outside: str
     """A regular expression for the wrapper's own flip-flops, which are probed only if named."""
+    more_writes: tuple[WritePort, ...] = ()
+    """Beside that of `retire`."""
 
     @property
-    def result(self) -> Probe:
-        port = self.retire
-        written = f"({port.writes} && {port.rd} != '0) ? {port.result} : 32'b0"
-        return Probe("destination register", Group.REGISTERS, written, Writer.RESULT)
+    def results(self) -> tuple[Probe, ...]:
+        """What each write port writes."""
+        ports: tuple[RetirePort | WritePort, ...] = (self.retire, *self.more_writes)
+        return tuple(
+            Probe(
+                "destination register" + (f", port {number + 1}" if number else ""),
+                Group.REGISTERS,
+                f"({port.writes} && {port.rd} != '0) ? {port.result} : 32'b0",
+                Writer.RESULT,
+            )
+            for number, port in enumerate(ports)
+        )
 
     @property
     def probes(self) -> tuple[Probe, ...]:
         """All that a model can choose from."""
-        return (*self.flip_flops, *self.wires, self.result)
+        return (*self.flip_flops, *self.wires, *self.results)

@@ -21,3 +21,10 @@ def run_yosys(script: str, folder: Path) -> None:
     """Paths in the script are relative to `folder`. The first call ever compiles Yosys itself."""
     (folder / "script.ys").write_text(script)
     _tools.run([sys.executable, "-c", _LAUNCHER, "-q", "script.ys"], "Yosys", cwd=folder)
+
+
+def try_yosys(script: str, folder: Path) -> str | None:
+    """The same on a user's design. Returns what Yosys printed, if it failed."""
+    (folder / "script.ys").write_text(script)
+    done = _tools.attempt([sys.executable, "-c", _LAUNCHER, "-q", "script.ys"], cwd=folder)
+    return f"{done.stdout}\n{done.stderr}" if done.returncode else None

@@ -17,6 +17,8 @@ LEAK, QUIET, LIMITED, INVALID, NEUTRAL = "leak", "quiet", "limited", "invalid", 
 NAMED = 4
 _WORDS = {LEAK: "leak", QUIET: "no leak detected", LIMITED: "no leak detected", INVALID: "invalid"}
 
+_EXTENDED = ("area", "latency", "isolated")
+
 
 def limits(test: Test) -> list[str]:
     """Why a quiet test says less than it seems to."""
@@ -53,7 +55,7 @@ def coverage(test: Test) -> tuple[int, int]:
 def is_flattered(test: Test) -> bool:
     result = test.result
     quiet = status(test) in (QUIET, LIMITED)
-    return quiet and wording.model_of(result) == "overwrite" and result.core not in (None, "base")
+    return quiet and wording.model_of(result) == "overwrite" and result.core in _EXTENDED
 
 
 def is_undecided(test: Test) -> bool:

@@ -8,7 +8,7 @@ from leaklab._results.base import Verdict
 from leaklab._results.boards import CrosscheckResult, Finding
 from leaklab._results.diagnostics import TIMING
 from leaklab._results.judged import OfCode
-from leaklab._results.proofs import ProofVerdict
+from leaklab._results.proofs import ProofResult, ProofVerdict
 from leaklab._results.repair import HardenResult
 from leaklab._results.simulation import CheckResult
 
@@ -145,6 +145,15 @@ def stamp(results: Sequence[Analysed]) -> str:
         )
     text = ("mixed origins: " if len(parts) > 1 else "") + "; ".join(parts)
     return text[:1].upper() + text[1:]
+
+
+def is_on_another_core(result: CheckResult | ProofResult) -> bool:
+    """Than the one that its build comes with."""
+    return result.build in ("plain", "flush") and result.core not in (None, "base")
+
+
+def build_of(result: CheckResult | ProofResult) -> str:
+    return f"{result.build} on {result.core}" if is_on_another_core(result) else f"{result.build}"
 
 
 def test_described(result: CheckResult, traces: int | None = None) -> str:

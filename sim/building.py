@@ -43,7 +43,9 @@ def outputs_of(image: Image, execution: Execution) -> dict[str, bytes]:
 
 def build_image(plain: Image, build: Build, engine: str) -> Image:
     """The engine only serves to run the plain build, and does not affect the result."""
-    if build is PLAIN:
+    if build.core.pipeline and plain.core.name != build.core.name:  # it may have another ISA
+        plain = compile_kernel(plain.kernel, build.core)
+    if build.name == PLAIN.name:
         return plain
     if build.protection is None or runs_as_written(plain):
         return compile_kernel(plain.kernel, build.core)

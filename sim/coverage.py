@@ -18,7 +18,7 @@ NO_REFERENCE = Caveat(
 
 
 def of_build(image: Image, build: Build) -> Iterator[Caveat]:
-    if build is not PLAIN and image.plain is None:
+    if build.name != PLAIN.name and image.plain is None:
         yield Caveat(
             kind=CaveatKind.AS_WRITTEN,
             text="The kernel runs as written: it has sec.* code, is prebuilt or says "

@@ -7,7 +7,7 @@ from typing import Any
 from leaklab._cache import package_path
 from leaklab._native import STATUS_FIELDS
 from leaklab.core.configs import Core
-from leaklab.core.ram import BANK_BYTES
+from leaklab.core.memory_map import memory_map
 from leaklab.core.signals import Signals
 from leaklab.core.sources import StagedSources
 
@@ -33,18 +33,9 @@ def stage_simulation(core: Core, signals: Signals, folder: Path) -> StagedSource
 
 
 def _values(core: Core, signals: Signals) -> dict[str, Any]:
-    memory_map = {
-        "RamIndexBits": STATUS_FIELDS["ram_index"][1],
-        "BootAddr": f"32'd{core.boot_address}",
-        "GpioAddr": f"32'd{core.trigger_address}",
-        "HaltAddr": f"32'd{core.halt_address}",
-    }
-    if core.other_banks:
-        tags = "".join(f"{bank // BANK_BYTES:03x}" for bank in reversed(core.ram.banks))
-        memory_map |= {"Banks": len(core.ram.banks), "BankTags": f"{4 * len(tags)}'h{tags}"}
     return {
         "wrapper": core.wrapper,
-        "parameters": core.parameters | memory_map,
+        "parameters": core.parameters | memory_map(core),
         "status": STATUS_FIELDS,
         "retire": signals.retire,
         "datapath": signals.datapath,

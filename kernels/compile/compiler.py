@@ -14,6 +14,7 @@ from leaklab._cache import cached, code_digest, package_path
 from leaklab._errors import InputError
 from leaklab._tools import CLANG, RISCV_GCC
 from leaklab.core.configs import BASE, Core, Registers
+from leaklab.core.isa import RV32IMC, Isa
 from leaklab.kernels.compile import lto
 from leaklab.kernels.compile.call import REGISTERS
 from leaklab.kernels.compile.elf import CONSTRUCTORS, Program, has_thread_data, read_elf
@@ -43,6 +44,7 @@ _JAL_REACH = (1 << 20) - 1024
 
 def compile_kernel(kernel: Kernel, core: Core = BASE) -> Image:
     """The kernel as written."""
+    kernel = replace(kernel, isa=core.isa)
     with _progress.task(f"Compiling {kernel.name}"), tempfile.TemporaryDirectory() as scratch:
         if kernel.elf:
             return _with_harness(kernel, kernel.folder / kernel.elf, core, Path(scratch))
@@ -84,10 +86,10 @@ def program_flags(program: Program, layout: Layout, kernel: Kernel) -> list[str]
     return [f"-DLEAKLAB_GP={gp}", f"-DLEAKLAB_TP={program.tp}", f"-DLEAKLAB_FAR={is_far:d}"]
 
 
-def assemble(source: Path, target: Path, *flags: str) -> Path:
+def assemble(source: Path, target: Path, *flags: str, isa: Isa = RV32IMC) -> Path:
     """For assembly of our own making, in which an error is not the user's."""
     include = f"-I{package_path('kernels', 'include')}"
-    options = (*target_flags(), include, *flags)
+    options = (*target_flags(isa=isa), include, *flags)
     _tools.run([RISCV_GCC.find(), *options, "-c", source, "-o", target], f"Building {source.name}")
     return target
 
@@ -114,6 +116,7 @@ def assemble_harness(
         "SEEDS": layout.seeds.address,
         "HAS_SEEDS": int(core.has_seeds),
         "ISOLATED": int(core.registers is Registers.ISOLATED),
+        "HAS_CSRS": int(core.isa.has_csrs),
         **harness_macros(layout, pool),
         "PASS_ARGUMENTS": "; ".join(passing),
         "PASSES_VALUES": int(call.loads_values),
@@ -122,10 +125,11 @@ def assemble_harness(
     options = [*(f"-DLEAKLAB_{name}={value}" for name, value in macros.items()), *flags]
 
     def build(entry: Path) -> None:
-        assemble(package_path("kernels", "target", "harness.S"), entry / "harness.o", *options)
+        source = package_path("kernels", "target", "harness.S")
+        assemble(source, entry / "harness.o", *options, isa=core.isa)
 
     ours = code_digest("kernels", "target/*.*", "include/*")
-    key = [RISCV_GCC.identity(), ours, *target_flags(), *options]
+    key = [RISCV_GCC.identity(), ours, *target_flags(isa=core.isa), *options]
     return Path(shutil.copy(cached("object", key, build) / "harness.o", folder))
 
 
@@ -158,10 +162,10 @@ def link(
         harness,
         "-Wl,--start-group",
         *objects,
-        *libraries().archives,
+        *libraries(core.isa).archives,
         "-Wl,--end-group",
     ]
-    flags = (*code_flags(kernel), *_LINK, *passed)
+    flags = (*code_flags(replace(kernel, isa=core.isa)), *_LINK, *passed)
     done = _tools.attempt([RISCV_GCC.find(), *flags, *script, *inputs, "-o", elf])
     require_linked(kernel, done, None if whole else elf)
     if CONSTRUCTORS not in symbols and _CONSTRUCTORS_LEFT_OUT.search(done.stdout + done.stderr):
@@ -178,7 +182,7 @@ def code_flags(kernel: Kernel) -> list[str]:
     chosen = [
         flag for flag in kernel.flags if re.match("-O" if _is_clang(kernel) else "-[Ofm]", flag)
     ]
-    return [*target_flags(), *_C, *chosen, *_debug_flags(kernel)]
+    return [*target_flags(isa=kernel.isa), *_C, *chosen, *_debug_flags(kernel)]
 
 
 def _is_clang(kernel: Kernel) -> bool:
@@ -188,7 +192,7 @@ def _is_clang(kernel: Kernel) -> bool:
 def _flags(kernel: Kernel) -> list[str]:
     library = package_path("kernels")
     return [
-        *target_flags(COMPILERS[kernel.compiler]),
+        *target_flags(COMPILERS[kernel.compiler], kernel.isa),
         *_C,
         f"-DLEAKLAB_SHARES={kernel.shares}",
         "-I.",
@@ -297,7 +301,7 @@ def runtime(kernel: Kernel) -> Path:
     flags += ["-fno-ipa-icf", *libraries().include_flags]
 
     def build(entry: Path) -> None:
-        assemble(source, entry / "runtime.o", *flags)
+        assemble(source, entry / "runtime.o", *flags, isa=kernel.isa)
 
-    key = [RISCV_GCC.identity(), *target_flags(), *flags, source.read_text()]
+    key = [RISCV_GCC.identity(), *target_flags(isa=kernel.isa), *flags, source.read_text()]
     return cached("object", key, build) / "runtime.o"

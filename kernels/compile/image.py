@@ -243,7 +243,7 @@ class Image:
 
         Where timing varies, a trace other than the example `may_end_early`, before `cycles` start.
         """
-        marked = self.marked_cycles(triggered)
+        marked = self._with_other_stages(triggered)
         if not len(marked) and not may_end_early:
             raise InputError(
                 f"{self.kernel.name} runs no instruction between its start and stop markers, so "
@@ -260,8 +260,17 @@ class Image:
 
     def last_marked_cycles(self, triggered: Timeline) -> NDArray[np.intp]:
         """Those that a stop marker follows."""
-        marked = self.marked_cycles(triggered)
+        marked = self._with_other_stages(triggered)
         return marked[np.diff(marked, append=len(triggered)) > 1]
+
+    def _with_other_stages(self, triggered: Timeline) -> NDArray[np.intp]:
+        """In a pipeline, a marked instruction is at work before and after its own cycles."""
+        marked, pipeline = self.marked_cycles(triggered), self.core.pipeline
+        if not (pipeline and self._markers):
+            return marked
+        steps = np.flatnonzero(triggered.retires).searchsorted(np.arange(len(triggered)))
+        near = np.unique(steps[marked])[:, None] + np.arange(-pipeline.ahead, pipeline.behind + 1)
+        return np.flatnonzero(np.isin(steps, near))
 
     @property
     def has_markers(self) -> bool:
@@ -295,8 +304,9 @@ class Image:
 
     @property
     def max_cycles(self) -> int:
-        """The manifest's limit is for the kernel as written."""
-        return self.kernel.max_cycles * (1 if self.plain is None else _WORST_SLOWDOWN)
+        """The manifest's limit is for the kernel as written, on Ibex."""
+        slowdown = self.core.pipeline.slowdown if self.core.pipeline else 1
+        return slowdown * self.kernel.max_cycles * (1 if self.plain is None else _WORST_SLOWDOWN)
 
     def read(self, address: int, size: int) -> bytes:
         if address not in self.core.ram:

@@ -9,12 +9,11 @@ from typing import NamedTuple
 from leaklab import _tools
 from leaklab._errors import ToolError
 from leaklab._tools import CLANG, RISCV_GCC, Tool
+from leaklab.core.isa import RV32IMC, Isa
 
 COMPILERS = {"gcc": RISCV_GCC, "clang": CLANG}
 LIBC_REMEDY = "Install picolibc (Debian, Ubuntu: apt-get install picolibc-riscv64-unknown-elf)."
 
-# Toolchains ship their libraries for rv32im, and seldom for rv32imc.
-_MULTILIB = ("-march=rv32im", "-mabi=ilp32")
 _FIRST_CLANG_WITH_ZICSR = 17
 
 
@@ -32,14 +31,14 @@ class Libraries(NamedTuple):
         return [f"-isystem{folder}" for folder in self.headers]
 
 
-def target_flags(compiler: Tool = RISCV_GCC) -> list[str]:
+def target_flags(compiler: Tool = RISCV_GCC, isa: Isa = RV32IMC) -> list[str]:
     # Without relaxation, nothing is addressed through gp, which the rewriter uses.
     flags = ["-mabi=ilp32", "-mno-relax", "-fno-pic", "-ftls-model=local-exec"]
     if compiler is CLANG:
         flags += ["--target=riscv32-unknown-elf", "-nostdlibinc", "-Qunused-arguments"]
         if _major_version(CLANG, CLANG.identity()) < _FIRST_CLANG_WITH_ZICSR:
-            return ["-march=rv32imc", *flags]
-    return ["-march=rv32imc_zicsr_zifencei", *flags]
+            return [f"-march={isa.base}", *flags]
+    return [f"-march={isa.base}_zicsr_zifencei", *flags]
 
 
 @cache
@@ -47,14 +46,15 @@ def _major_version(tool: Tool, _identity: str) -> int:
     return int(tool.version().partition(".")[0])
 
 
-def libraries() -> Libraries:
+def libraries(isa: Isa = RV32IMC) -> Libraries:
     """picolibc, or else the C library that GCC was built with."""
-    return _libraries(RISCV_GCC.identity())
+    # Toolchains ship their libraries for rv32im and rv32i, and seldom with c.
+    return _libraries(RISCV_GCC.identity(), isa._replace(compresses=False).base)
 
 
 @cache
-def _libraries(_identity: str) -> Libraries:
-    gcc = (RISCV_GCC.find(), *_MULTILIB)
+def _libraries(_identity: str, isa: str) -> Libraries:
+    gcc = (RISCV_GCC.find(), f"-march={isa}", "-mabi=ilp32")
     libgcc = Path(_tools.run([*gcc, "-print-libgcc-file-name"], "Running RISC-V GCC").strip())
     for specs in (["--specs=picolibc.specs"], []):
         plan = _tools.attempt([*gcc, *specs, "-###", "-xc", "-"]).stderr.splitlines()

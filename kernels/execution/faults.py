@@ -97,6 +97,14 @@ def _locate(image: Image, pc: int) -> Location:
 def _describe_trap(image: Image, timeline: Timeline, cause: int, pc: int, value: int) -> str:
     what = _TRAPS.get(cause, f"exception {cause}").format(value=value)
     start = f"{image.kernel.name} trapped on the {image.core.name} core"
+    if not pc:  # no handler has run: the SoC of a described core halts a cycle after the fault
+        location = _locate(image, int(timeline.pc[-2]))
+        return _beyond_the_core(image, location.pc) or (
+            f"{start}, or went outside the RAM, in {location}. Correct the kernel there. Not every "
+            "core makes a misaligned access."
+        )
+    if beyond := _beyond_the_core(image, pc):
+        return beyond
     if pc not in image.text:
         retired = timeline.pc[timeline.retires]
         ours = retired[(retired >= image.text.start) & (retired < image.text.stop)]
@@ -124,6 +132,22 @@ def _describe_trap(image: Image, timeline: Timeline, cause: int, pc: int, value:
     return f"{start}: {what}, in {location}. {remedy}"
 
 
+def _beyond_the_core(image: Image, pc: int) -> str | None:
+    if pc not in image.text:
+        return None
+    instruction, isa = image.instruction(pc), image.core.isa
+    if (
+        (instruction.size == 2 and not isa.compresses)
+        or (instruction.mnemonic.startswith(("mul", "div", "rem")) and not isa.multiplies)
+        or (instruction.secure and image.core.pipeline)
+    ):
+        return (
+            f"{image.kernel.name} executes {_locate(image, pc)}, which the {image.core.name} core "
+            f"does not have. Build it for {isa.base}."
+        )
+    return None
+
+
 def _foreign(image: Image, pc: int) -> str | None:
     return describe_foreign(int.from_bytes(image.read(pc, 4), "little"))
 
@@ -147,6 +171,8 @@ def _require_trigger_high(image: Image, timeline: Timeline) -> None:
 def _require_known_instructions(image: Image, timeline: Timeline) -> None:
     """The taint analysis would take such a one for a nop, and lose the shares that it moves."""
     for pc in sorted(timeline.executed):
+        if beyond := _beyond_the_core(image, pc):
+            raise InputError(beyond)
         if pc in image.text and image.instruction(pc).mnemonic.startswith("."):
             remedy = _foreign(image, pc) or "Use an ordinary RV32IMC instruction."
             raise InputError(

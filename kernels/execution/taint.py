@@ -35,6 +35,7 @@ _HELD = int(Taint.HELD)
 # A share in this very run. `SHARE` also marks what a store at a varying address may have hit.
 _SEEN_SHARE = 16
 _DIVISIONS = ("div", "divu", "rem", "remu")
+_MAY_ITERATE = ("mul", "div", "rem", "sll", "srl", "sra")
 
 
 Transfer = tuple[int, int]
@@ -67,7 +68,8 @@ class TaintRecord:
     secret_timing: set[int] = field(default_factory=set)
     """Branches on a share, and divisions by one: Ibex divides by zero sooner."""
     secret_addresses: set[int] = field(default_factory=set)
-    """Loads and stores whose address comes from a share. A misaligned one takes longer."""
+    """Loads and stores whose address comes from a share. A misaligned one takes longer.
+    On a described core, also whatever works on a share and may take as long as that says."""
     secret_visits: dict[int, list[int]] = field(default_factory=dict)
     """For the instructions of those two sets, in which of their executions."""
     fixed_path: bool = True
@@ -133,6 +135,7 @@ class Tracker:
     def __init__(self, image: Image) -> None:
         self.result = TaintRecord()
         self._registers = [0] * 32
+        self._is_described = image.core.pipeline is not None
         self._csrs: dict[int, int] = {}
         self._public = image.substitution.public_results if image.substitution else frozenset()
         layout = image.layout
@@ -207,6 +210,12 @@ class Tracker:
                 written = 0
             case Kind.REGISTER if second & _SEEN_SHARE and instruction.mnemonic in _DIVISIONS:
                 self._note_secret(self.result.secret_timing, pc)
+            case Kind.REGISTER if (
+                self._is_described
+                and written & _SEEN_SHARE
+                and instruction.mnemonic.startswith(_MAY_ITERATE)
+            ):
+                self._note_secret(self.result.secret_addresses, pc)
             case Kind.CSR | Kind.CSR_IMMEDIATE:
                 written = self._csrs.get(instruction.immediate, 0)
                 self._csrs[instruction.immediate] = written | first
@@ -241,7 +250,7 @@ class Tracker:
         """Returns the taint of what a load reads."""
         is_store = instruction.kind is Kind.STORE
         if pc in self._generator and not is_store:  # which leaves the read buffer as it was
-            return self._memory.get(transfers[0][0], 0)
+            return self._memory.get(transfers[0][0], 0) if transfers else 0
         # Spilled registers are no part of a table, and a loop's counter must not look secret.
         scattered = 0 if instruction.rs1 == SP else self._scattered
         loaded, on_bus = address, address | data

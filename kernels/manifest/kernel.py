@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from leaklab._errors import InputError, unknown_name
 from leaklab._ranges import WordRange
+from leaklab.core.isa import RV32IMC, Isa
 from leaklab.kernels.encoding import Encoding
 from leaklab.kernels.manifest.generator import Generator
 from leaklab.kernels.sharing import BOOLEAN, Sharing
@@ -175,6 +176,8 @@ class Kernel:
     """The leakage model that it must withstand."""
     return_bytes: Mapping[str, int] = field(default_factory=dict)
     """The size of what functions in assembly return."""
+    isa: Isa = RV32IMC
+    """What it is compiled for. The core decides that."""
 
     @property
     def decrypts(self) -> bool:

@@ -6,29 +6,48 @@
  * registers that an immediate's bits name, so no two instructions in a row name one of the caller's.
  *
  * mepc points at the next fresh word. A simulation renews that word in place, and keeps the last
- * word read at REPLAY (see sim/native/soc.h). A board steps through a pool, in as many cycles. */
+ * word read at REPLAY (see sim/native/soc.h). A board steps through a pool, in as many cycles.
+ * For a core without CSRs, the SoC has a register at SCRATCH that passes the RAM's buffers by. */
 
 #define ZERO 32
 #define REPLAY 64
+#define SCRATCH -4
 
   .macro function number
     .org LEAKLAB_GENERATOR + 0x80 + 0x80 * \number
+#if LEAKLAB_HAS_CSRS
     csrw mscratch, ra
+#else
+    nop
+    sw ra, SCRATCH(zero)
+#endif
   .endm
 
   .macro draw load, register
     lw zero, ZERO(ra)
+#if LEAKLAB_HAS_CSRS
     csrr \register, mepc
     addi \register, \register, LEAKLAB_POOL_STEP
     csrw mepc, \register
     \load \register, 0(\register)
+#else
+    .ifnc \register, ra
+      li \register, 0
+    .endif
+    \load \register, 0(ra)
+#endif
   .endm
 
   .macro finish
     lw zero, ZERO(ra)
     lw zero, REPLAY(ra)
     nop
+#if LEAKLAB_HAS_CSRS
     csrr ra, mscratch
+#else
+    lw ra, SCRATCH(zero)
+    nop
+#endif
     ret
     nop
   .endm

@@ -10,6 +10,7 @@
   .section .leaklab.harness, "ax"
 
 /* Ibex enters here on any exception. The trigger stays high, which tells the host. */
+#if LEAKLAB_HAS_CSRS
   li t0, LEAKLAB_TRAP_RECORD
   csrr t1, mcause
   sw t1, 0(t0)
@@ -17,6 +18,7 @@
   sw t1, 4(t0)
   csrr t1, mtval
   sw t1, 8(t0)
+#endif
   li t0, LEAKLAB_GPIO
   li t1, 1
   sw t1, 0(t0)
@@ -38,7 +40,7 @@ leaklab_call:
   .endr
 #endif
 
-#ifdef LEAKLAB_POOL_STEP
+#if defined(LEAKLAB_POOL_STEP) && LEAKLAB_HAS_CSRS
   li t0, LEAKLAB_POOL - LEAKLAB_POOL_STEP
   csrw mepc, t0
 #endif

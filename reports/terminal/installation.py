@@ -20,6 +20,7 @@ def _catalogue(result: Catalogue) -> str:
     tables: list[list[Sequence[str]]] = [
         [("Kernel", "Shares", "Inputs", ""), *kernels],
         [("Build", ""), *result.builds.items()],
+        [("Core", ""), *result.cores.items()],
         [("Model", ""), *result.models.items()],
         [("Engine", ""), *result.engines.items()],
     ]

@@ -15,7 +15,7 @@ from leaklab.reports.terminal.verdicts import coverage_lines
 def _new(result: NewResult) -> str:
     folder = str(result.folder)
     folder = shlex.quote(f"./{folder}" if folder.startswith("-") else folder)
-    step = f"leaklab check {folder}"
+    step = f"leaklab check {'gadget-and --core ' if result.is_core else ''}{folder}"
     if result.entry:
         step = f"settle each line that starts with 'guessed' for {result.entry}, and run {step}"
     lines = [f"Wrote {path}" for path in result.files] + note_lines(result.notes)
@@ -28,9 +28,8 @@ def _harden(result: HardenResult) -> str:
     is_proved = result and all(
         trial.proof == "proved" for trial in result.tested if trial.cycles_before
     )
-    headline = (
-        f"{check.kernel}, {check.build}: {coloured(check.proof if is_proved else result.verdict)}"
-    )
+    verdict = coloured(check.proof if is_proved else result.verdict)
+    headline = f"{check.kernel}, {wording.build_of(check)}: {verdict}"
     if result.manifest is None:
         listing = diagnostics.leak_listing(result.leaks)
         ending = [
@@ -45,6 +44,7 @@ def _harden(result: HardenResult) -> str:
         return f"{before:,} to {after:,} ({after / before - 1:+.1%})"
 
     again = f"leaklab check {shlex.quote(str(result.manifest))} --build {check.build}"
+    again += f" --core {shlex.quote(result.core_option)}" if result.core_option else ""
     lines = [
         f"{headline} after {wording.counted(len(result.changes), 'change')}",
         f"  cycles: {cost(result.cycles_before, result.cycles)}",

@@ -9,9 +9,8 @@ _Judged = CheckResult | ProofResult
 
 
 def verdict_line(result: _Judged, *, colour: bool = True) -> str:
-    line = (
-        f"{result.kernel}, {result.build}: {coloured(result.verdict) if colour else result.verdict}"
-    )
+    verdict = coloured(result.verdict) if colour else result.verdict
+    line = f"{result.kernel}, {wording.build_of(result)}: {verdict}"
     if bits := sum(found.bits for found in result.declassified):
         line += f", given {wording.counted(bits, 'declassified bit')}"
     return f"{line}, for a rewritten copy and not the code as written" if result.rewritten else line

@@ -12,6 +12,7 @@ from leaklab.core.signals import MEMORY_WORD, Group, Probe, Writer
 from leaklab.kernels.compile.places import places_in
 from leaklab.kernels.execution.call_stacks import Callers
 from leaklab.kernels.isa.instructions import REGISTER_NAMES
+from leaklab.sim.causes.in_flight import InFlight
 from leaklab.sim.probes import Measure
 from leaklab.sim.target import Target
 
@@ -77,12 +78,29 @@ class Origins:
     def _cause(self, suspect: Suspect) -> tuple[list[int], str]:
         """The cycle of the instruction, then that of the earlier one if any; and the signal."""
         cycle, probe = int(self._cycles(np.array(suspect.sample))), self._probes[suspect.probe]
+        if self._in_flight and probe is not MEMORY_WORD:
+            return self._cause_in_flight(self._in_flight, probe, cycle)
         wire = probe.writer is Writer.EVERY_CYCLE
         cycles = [min(cycle + wire, len(self._triggered) - 1)]
         earlier = cycle if wire else self._last_writer(probe, cycle)
         if earlier is not None and self._target.model.measure is not Measure.VALUES:
             cycles.append(earlier)
         return cycles, self._signal(probe, cycle)
+
+    def _cause_in_flight(self, flight: InFlight, probe: Probe, cycle: int) -> tuple[list[int], str]:
+        steps = [flight.owner(probe, cycle)]
+        if (earlier := flight.earlier(probe, steps[0])) is not None:
+            steps.append(earlier)
+        written = REGISTER_NAMES[flight.instructions[steps[0]].rd]
+        return flight.retired[
+            steps
+        ].tolist(), written if probe.writer is Writer.RESULT else probe.name
+
+    @cached_property
+    def _in_flight(self) -> InFlight | None:
+        image = self._target.image
+        pipeline = image.core.pipeline
+        return InFlight(image, self._triggered, pipeline) if pipeline else None
 
     @cached_property
     def _probes(self) -> list[Probe]:

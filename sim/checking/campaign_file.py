@@ -11,11 +11,12 @@ from pydantic import Field
 from leaklab._errors import InputError
 from leaklab._results.base import Verdict
 from leaklab._toml import Table, read_table
-from leaklab.kernels.builds import Build, find_build
+from leaklab.kernels.builds import Build
 from leaklab.kernels.manifest.catalogue import named_in
 from leaklab.kernels.manifest.selection import held_kernel
 from leaklab.sim.checking.assessment import Assessment
 from leaklab.sim.checking.examination import Examination
+from leaklab.sim.cores.finding import build_on, core_named_in
 from leaklab.sim.simulation import Simulation
 from leaklab.tvla.options import DESIGNS, TTestOptions
 
@@ -48,6 +49,7 @@ class _Settings(Table):
 class _Test(_Settings):
     kernels: _Names
     builds: _Names
+    cores: _Names = Field(default_factory=lambda: ["base"])
     models: _Names | None = None
     shares: Annotated[list[int], Field(min_length=1)] | None = None
     expect: Literal["no-leak-detected", "leak", "invalid"] = "no-leak-detected"
@@ -95,10 +97,12 @@ def _checks(test: _Test, folder: Path, running: TTestOptions) -> Iterator[Planne
     )
     counts: list[int | None] = [*(test.shares or ())] or [None]
     models: list[str | None] = [*(test.models or ())] or [None]
+    cores = [core_named_in(folder, name) for name in test.cores]
+    builds = [build_on(build, core) for core in cores for build in test.builds]
     for name, shares in itertools.product(test.kernels, counts):
         kernel = held_kernel(named_in(folder, name), shares, test.inputs)
         examination = Examination(Assessment.of(kernel, options), test.prove)
-        for build, model in itertools.product(map(find_build, test.builds), models):
+        for build, model in itertools.product(builds, models):
             simulation = Simulation.of(
                 kernel, model, test.weights, test.noise, test.engine, test.cycles, build.core
             ).with_delays(test.delays)

@@ -1,12 +1,13 @@
 """The four builds of a kernel side by side, on simulated traces."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from leaklab._results.analysis import CpaResult
 from leaklab._results.base import Verdict
 from leaklab._results.caveats import Caveat, CaveatKind
 from leaklab._results.simulation import CheckResult, CompareResult
-from leaklab.kernels.builds import BUILDS, PLAIN
+from leaklab.kernels.builds import PLAIN, Build
 from leaklab.sim.checking.assessment import Assessment
 from leaklab.sim.checking.examination import Examination
 from leaklab.sim.live_attack import LiveAttack
@@ -16,15 +17,18 @@ from leaklab.tvla.options import TTestOptions
 
 
 def compare_simulated(
-    simulation: Simulation, examination: Examination, attack: LiveAttack | None
+    simulation: Simulation,
+    chosen: Sequence[Build],
+    examination: Examination,
+    attack: LiveAttack | None,
 ) -> CompareResult:
     assessment = examination.assessment
     builds: dict[str, CheckResult] = {}
     controls: dict[str, CheckResult] = {}
     attacks: dict[str, CpaResult] = {}
-    for build in BUILDS.values():
+    for build in chosen:
         target = simulation.target(build)
-        if build is PLAIN:
+        if build.name == PLAIN.name:
             controls = assessment.controls(target)
         builds[build.name] = examination.run(target, controls)
         if attack and builds[build.name].verdict is not Verdict.INVALID:
@@ -40,7 +44,11 @@ def compare_simulated(
 
 
 def beside_the_default(
-    result: CompareResult, simulation: Simulation, options: TTestOptions, proves: bool
+    result: CompareResult,
+    simulation: Simulation,
+    chosen: Sequence[Build],
+    options: TTestOptions,
+    proves: bool,
 ) -> CompareResult:
     """Adds each build's verdict under the model that `check` would use, at first order."""
     kernel = simulation.kernel
@@ -52,8 +60,9 @@ def beside_the_default(
     )
     examination = Examination(Assessment.of(kernel, brief), proves, stops_at_a_leak=True)
     simulation, builds, beside = replace(simulation, model=model), dict(result.builds), {}
+    by_name = {build.name: build for build in chosen}
     for name, check in result.builds.items():
-        beside[name] = examination.run(simulation.target(BUILDS[name]))
+        beside[name] = examination.run(simulation.target(by_name[name]))
         if check.verdict is Verdict.NO_LEAK_DETECTED and beside[name].verdict is Verdict.LEAK:
             text = (
                 f"Under {model.name}, which `check` uses by default, {name} still leaks "

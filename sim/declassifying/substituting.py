@@ -49,6 +49,11 @@ def substituted(image: Image, engine: str, chosen: Mapping[ResultBit, int] | Non
     """
     if not declassifies(image):
         return image
+    if not image.core.declassifies:
+        raise RefusedError(
+            f"{image.kernel.name} declassifies values, and the description of {image.core.name} "
+            "has no [declassify] table. Put markers around the code before them instead."
+        )
     before, real = image.substitution, image.substituting(None, ())
     wanted = before.chosen if before and chosen is None else chosen or {}
     inputs = example_inputs(image)  # with the randomness that leads along its path

@@ -173,6 +173,7 @@ class _Job:
             calls_compared=self._compared,
             changes=files.changes_in(repairer.library, places),
             rounds=rounds,
+            core_option=self._settings.build.core.option,
             needs_seeds=repairer.needs_seeds,
             other_paths_untested=passed.is_steered,
             cycles_before=self._cycles_before[0],

@@ -11,7 +11,7 @@ from leaklab._options import positive_number, trace_count
 from leaklab._results.base import Verdict
 from leaklab._results.diagnostics import TIMING, UNMASKED_VALUE, Leak
 from leaklab._results.simulation import CheckResult
-from leaklab.kernels.builds import Build, find_build
+from leaklab.kernels.builds import Build
 from leaklab.kernels.compile.compiler import compile_kernel
 from leaklab.kernels.compile.image import Image
 from leaklab.kernels.execution.taint import track_taint
@@ -22,6 +22,7 @@ from leaklab.kernels.rewrite.repairs.caution import LeakSite
 from leaklab.kernels.rewrite.repairs.repairer import Repairer
 from leaklab.sim.checking.assessment import Assessment
 from leaklab.sim.checking.examination import Examination
+from leaklab.sim.cores.finding import CoreName, build_on
 from leaklab.sim.declassifying.outcomes import Outcomes
 from leaklab.sim.declassifying.substituting import substituted
 from leaklab.sim.hardening.findings import as_written, findings_of, undecided_values
@@ -88,9 +89,10 @@ class Settings:
         *,
         proves: bool = True,
         memory_limit: float | None = None,
+        core: CoreName = "base",
     ) -> "Settings":
         """Whatever is wrong with an option shows here, before an earlier output is touched."""
-        chosen = find_build(build)
+        chosen = build_on(build, core)
         leakage_model = find_model(model_for(kernel, model, chosen.core), weights)
         require_engine(engine)
         checked = Assessment.of(kernel, test)

@@ -36,6 +36,7 @@ class Trial:
                 assemble_caller,
                 self.kernel.entry,
                 folder=folder,
+                isa=library.core.isa,
                 soils=self.soils,
                 clears_outputs=self.clears_outputs,
             )

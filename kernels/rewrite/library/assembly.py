@@ -51,7 +51,7 @@ def _changes_when_compressed(instruction: Instruction) -> bool:
 def assembly_of(library: Library, flow: Flow, introduce: Introduce) -> str:
     code = [step.instruction for block in flow.blocks for step in block.steps]
     # A linker that relaxes would delete and change instructions.
-    lines = ["  .option rvc", "  .option norelax"]
+    lines = [f"  .option {'rvc' if library.compresses else 'norvc'}", "  .option norelax"]
     if any(instruction.kind in (Kind.CSR, Kind.CSR_IMMEDIATE) for instruction in code):
         lines.append("  .option arch, +zicsr")
     if any(instruction.mnemonic == "fence.i" for instruction in code):

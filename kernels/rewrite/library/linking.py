@@ -33,6 +33,8 @@ class Assembled:
     def __init__(self, library: Library, flow: Flow, original: Original, folder: Path) -> None:
         self._original, self._folder, self._steps = original, folder, list[Step]()
 
+        self.core = original.core
+
         def label(step: Step) -> list[str]:
             self._steps.append(step)
             return [f"{_STEP}{len(self._steps) - 1}:"]

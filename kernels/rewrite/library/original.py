@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from leaklab.core.configs import Core
@@ -27,6 +28,7 @@ _MEMBER = re.compile(r"(.*)\((.*)\)")
 class Original:
     def __init__(self, kernel: Kernel, core: Core, folder: Path) -> None:
         """Its files live in `folder`."""
+        kernel = replace(kernel, isa=core.isa)
         self.kernel, self.core = kernel, core
         self._files: dict[str, ObjectFile] = {}
         sources = list(self._compile(kernel.sources, Owner.SOURCE, folder))

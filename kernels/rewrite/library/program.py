@@ -102,6 +102,8 @@ class Library:
     markers: set[str] = field(default_factory=set)
     """Symbols that a manifest starts or stops its test at, and nothing calls."""
     has_eh_frame: bool = False
+    compresses: bool = True
+    """Whether its core has the short forms of instructions."""
 
     def blocks(self) -> Iterator[Block]:
         for section in self.sections:

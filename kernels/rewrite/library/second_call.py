@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import chain, cycle, islice
 from pathlib import Path
 
+from leaklab.core.isa import Isa
 from leaklab.kernels.compile.call import Parameter
 from leaklab.kernels.compile.compiler import assemble
 from leaklab.kernels.compile.layout import Layout, lay_out
@@ -53,7 +54,7 @@ def called_twice(kernel: Kernel, spoilt: frozenset[str], *, keeps_state: bool) -
 
 
 def assemble_caller(
-    entry: str, layout: Layout, folder: Path, *, soils: bool, clears_outputs: bool
+    entry: str, layout: Layout, folder: Path, isa: Isa, *, soils: bool, clears_outputs: bool
 ) -> Path:
     """`layout` is that of the kernel `called_twice`."""
     source, call = folder / "caller.s", layout.call
@@ -85,7 +86,7 @@ def assemble_caller(
     # With a nop on either side, no instruction of the caller's own can make two shares meet.
     body = "".join(f"  nop\n  {line}\n" for line in lines)
     source.write_text(f'  .section .text.{_ENTRY}, "ax"\n  .globl {_ENTRY}\n{_ENTRY}:\n{body}')
-    return assemble(source, folder / "caller.o")
+    return assemble(source, folder / "caller.o", isa=isa)
 
 
 def spoilt_inputs(layout: Layout, taint: TaintRecord) -> frozenset[str]:

@@ -67,6 +67,7 @@ class Repairer:
         self.seen = survey(original, cases)
         wider = survey(original, self._calls) if other_lengths else self.seen
         self.library = library_of(original, self.seen.reached, wider)
+        self.library.compresses = original.core.isa.compresses
         mark_moved(self.library, moved)
         self.signatures = signatures_of(original, self.library, cases)
         self.needs_seeds = original.core.has_seeds and wider.uses_callers_seeds

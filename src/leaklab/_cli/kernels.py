@@ -43,8 +43,11 @@ def new(
     compiler: Annotated[
         str | None, option("--compiler", "NAME", "gcc or clang.", default="gcc")
     ] = None,
+    core: Annotated[
+        bool, option("--core", None, "Write a small processor and its description instead.")
+    ] = False,
 ) -> Outcome:
-    """Start a kernel from an example, or draft a manifest for code that exists."""
+    """Start a kernel or a core from an example, or draft a manifest for code that exists."""
     if more and not sources:
         raise leaklab.InputError(f"'new' takes one folder. To describe {more[0]}, add --from.")
     macros = (text.partition("=") for text in defines or ())
@@ -57,6 +60,7 @@ def new(
         defines={macro: value if equals else 1 for macro, equals, value in macros},
         cflags=cflags or (),
         compiler=compiler,
+        core=core,
     )
     return Outcome(result)
 
@@ -64,6 +68,7 @@ def new(
 def run(
     kernel: options.Kernel,
     build: options.Build = "plain",
+    core: options.Core = "base",
     inputs: Annotated[
         list[str] | None,
         option("--input", "NAME=HEX", "An input's bytes, in memory order. Repeatable."),
@@ -77,7 +82,13 @@ def run(
     Exits with 3 if the manifest's reference gives other outputs.
     """
     result = leaklab.run(
-        kernel, build=build, inputs=named_inputs(inputs), shares=shares, seed=seed, engine=engine
+        kernel,
+        core=core,
+        build=build,
+        inputs=named_inputs(inputs),
+        shares=shares,
+        seed=seed,
+        engine=engine,
     )
     return Outcome(result, NO_ANSWER if result.matches_reference is False else SUCCESS)
 
@@ -86,6 +97,7 @@ def harden(
     kernel: options.Kernel,
     output: options.Folder,
     build: options.Build = "flush",
+    core: options.Core = "base",
     judge: Annotated[
         str, option("--judge", "NAME", "prover, or t-test to test every probe and prove none.")
     ] = "prover",
@@ -112,6 +124,7 @@ def harden(
     """
     result = leaklab.harden(
         kernel,
+        core=core,
         output=output,
         build=build,
         judge=judge,
@@ -133,6 +146,7 @@ def rewrite(
     kernel: options.Kernel,
     output: options.Folder,
     build: options.Build = "flush",
+    core: options.Core = "base",
     traces: _LastTest = None,
     shares: options.Shares = None,
     inputs: options.HeldInputs = None,
@@ -148,6 +162,7 @@ def rewrite(
     """
     result = leaklab.rewrite(
         kernel,
+        core=core,
         output=output,
         build=build,
         traces=traces,

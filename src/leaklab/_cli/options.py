@@ -80,6 +80,10 @@ Kernel = Annotated[
     typer.Argument(metavar="KERNEL", help="A built-in name, a manifest, or a manifest's folder."),
 ]
 Build = Annotated[str, option("--build", "NAME", "plain, flush, ise-area or ise-latency.")]
+Core = Annotated[
+    str,
+    option("--core", "NAME", "base, ibex-3stage, picorv32, cv32e40p, or a description's path."),
+]
 Traces = Annotated[
     int | None,
     count_option("Traces in all classes, such as 50000, 100k or 1e6.", "100k, or 5k on Verilator"),

@@ -21,6 +21,7 @@ def compare(
     kernel: options.Kernel,
     *,
     output: options.Report = Path("leaklab-report"),
+    core: options.Core = "base",
     model: options.Model = "overwrite",
     cpa: Annotated[bool, option("--cpa", None, "Also attack each build's key.")] = False,
     cpa_target: Annotated[
@@ -38,6 +39,7 @@ def compare(
     """
     result = leaklab.compare(
         kernel,
+        core=core,
         output=output,
         model=model,
         cpa=cpa,
@@ -55,6 +57,7 @@ def check(
     kernel: options.Kernel,
     *,
     build: options.Build = "plain",
+    core: options.Core = "base",
     output: options.Report = None,
     model: options.GatingModel = None,
     vcd: Annotated[
@@ -66,7 +69,13 @@ def check(
     Exits with 1 on a leak, and with 3 if the test is invalid.
     """
     result = leaklab.check(
-        kernel, build=build, output=output, model=model, vcd=vcd, **LEAKAGE_TEST.given(context)
+        kernel,
+        core=core,
+        build=build,
+        output=output,
+        model=model,
+        vcd=vcd,
+        **LEAKAGE_TEST.given(context),
     )
     return by_verdict(result)
 
@@ -74,6 +83,7 @@ def check(
 def prove(
     kernel: options.Kernel,
     build: options.Build = "plain",
+    core: options.Core = "base",
     cycles: options.Cycles = None,
     probe: Annotated[
         str, option("--probe", "NAME", "bit, or word for a whole register or bus at once.")
@@ -97,6 +107,7 @@ def prove(
     """
     result = leaklab.prove(
         kernel,
+        core=core,
         build=build,
         cycles=cycles,
         probe=probe,
@@ -143,6 +154,7 @@ def simulate(
     kernel: options.Kernel,
     output: options.NewSet,
     build: options.Build = "plain",
+    core: options.Core = "base",
     traces: Annotated[int, count_option("Traces to store.", "10k")] = 10_000,
     cycles: options.Cycles = None,
     design: options.Design = "fixed-vs-random",
@@ -164,6 +176,7 @@ def simulate(
     """
     result = leaklab.simulate(
         kernel,
+        core=core,
         output=output,
         build=build,
         traces=traces,

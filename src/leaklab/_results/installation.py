@@ -24,6 +24,8 @@ class Catalogue(Result):
     kernels: tuple[KernelInfo, ...]
     builds: Mapping[str, str]
     """Name to description."""
+    cores: Mapping[str, str]
+    """Those that `--core` takes by name."""
     models: Mapping[str, str]
     engines: Mapping[str, str]
 

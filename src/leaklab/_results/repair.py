@@ -18,6 +18,8 @@ class NewResult(Result):
     entry: str | None = None
     """The function that a draft describes."""
     notes: tuple[str, ...] = ()
+    is_core: bool = False
+    """The files describe a processor, and no kernel."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,6 +82,8 @@ class HardenResult(Qualified):
     changes: tuple[Change, ...] = ()
     rounds: int
     needs_seeds: bool = False
+    core_option: str | None = None
+    """What `--core` takes to check the files on the same core."""
     """The firmware must define `leaklab_set_seeds`."""
     other_paths_untested: bool = False
     """Branches or addresses depend on values that were the same in every trace."""

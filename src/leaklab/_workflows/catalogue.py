@@ -1,6 +1,8 @@
 """`leaklab list`."""
 
 from leaklab._results.installation import Catalogue, KernelInfo
+from leaklab.core.configs import BASE
+from leaklab.core.described.description import shipped_cores
 from leaklab.kernels.builds import BUILDS
 from leaklab.kernels.manifest.catalogue import built_in_kernels
 from leaklab.sim.models import MODELS
@@ -8,7 +10,7 @@ from leaklab.sim.target import ENGINES
 
 
 def catalogue() -> Catalogue:
-    """The built-in kernels, and the builds, models and engines."""
+    """The built-in kernels, and the builds, cores, models and engines."""
     kernels = (
         KernelInfo(
             name=kernel.name,
@@ -24,6 +26,7 @@ def catalogue() -> Catalogue:
     return Catalogue(
         kernels=tuple(kernels),
         builds={name: build.description for name, build in BUILDS.items()},
+        cores={BASE.name: BASE.description} | shipped_cores(),
         models={name: model.description for name, model in MODELS.items()},
         engines=dict(ENGINES),
     )

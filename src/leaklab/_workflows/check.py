@@ -8,13 +8,13 @@ from leaklab._options import FileName, Span
 from leaklab._outputs import report_file
 from leaklab._results.simulation import CheckResult
 from leaklab._workflows.reporting import Reporting, recorded
-from leaklab.kernels.builds import find_build
 from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.kernels.manifest.selection import Inputs, KernelName, held_kernel
 from leaklab.reports.ci.files import CiFiles, case_of
 from leaklab.sim.checking.assessment import Assessment
 from leaklab.sim.checking.cases import with_cases
 from leaklab.sim.checking.examination import Examination
+from leaklab.sim.cores.finding import CoreName, build_on
 from leaklab.sim.simulation import Simulation
 from leaklab.tvla.options import TTestOptions
 
@@ -24,6 +24,7 @@ def check(
     kernel: KernelName,
     build: str = "plain",
     *,
+    core: CoreName = "base",
     traces: int | None = None,
     model: str | None = None,
     weights: Mapping[str, int] | None = None,
@@ -58,6 +59,8 @@ def check(
     Args:
         kernel: A built-in name or a manifest's path.
         build: `plain`, `flush`, `ise-area` or `ise-latency`.
+        core: In place of unmodified Ibex: `ibex-3stage`, `picorv32`, `cv32e40p`, or the path of a
+            description. It goes with the builds `plain` and `flush`.
         traces: Over all classes. The default is 100,000, or 5,000 on Verilator. Under `gates`
             and `glitch` a long kernel gets fewer, down to 4,000.
         model: `values`, `overwrite`, `datapath` or `gates`. The default is the manifest's, or
@@ -91,7 +94,7 @@ def check(
         ToolError: A tool is missing or failed.
     """
     ci_files, reporting = CiFiles(junit, sarif), Reporting(output)
-    chosen, loaded = find_build(build), held_kernel(kernel, shares, inputs, accepts_draft=True)
+    chosen, loaded = build_on(build, core), held_kernel(kernel, shares, inputs, accepts_draft=True)
     simulation = Simulation.of(loaded, model, weights, noise, engine, cycles, chosen.core, delays)
     options = TTestOptions(
         traces=traces,

@@ -15,6 +15,7 @@ from leaklab.reports.ci.files import CiFiles, case_of
 from leaklab.sim.checking.assessment import Assessment
 from leaklab.sim.checking.comparison import beside_the_default, compare_simulated
 from leaklab.sim.checking.examination import Examination
+from leaklab.sim.cores.finding import CoreName, builds_on
 from leaklab.sim.live_attack import LiveAttack
 from leaklab.sim.simulation import Simulation
 from leaklab.tvla.options import TTestOptions
@@ -25,6 +26,7 @@ def compare(
     kernel: KernelName,
     output: str | PathLike[str] | None = None,
     *,
+    core: CoreName = "base",
     traces: int | None = None,
     model: str = "overwrite",
     weights: Mapping[str, int] | None = None,
@@ -62,6 +64,8 @@ def compare(
     The main table is under `overwrite`, the model that the extension is made for, unless `model`
     names another. `under_default` has each build's verdict under the model that `check` would use.
 
+    On another `core`, the builds are `plain` and `flush`.
+
     Builds differ in length, so the same `cycles` cover other code in each. Markers do not.
 
     With `board` and `setup`, the traces are captured as by `acquire`, 10,000 unless `traces` says
@@ -82,6 +86,8 @@ def compare(
             "--checkpoint and --scheduler are for simulated traces. Leave them out: the same "
             "command resumes a capture."
         )
+    if board is not None and core != "base":
+        raise InputError("The boards hold Ibex, so --board does not go with --core.")
     loaded = held_kernel(kernel, shares, inputs)
     simulation = Simulation.of(loaded, model, weights, noise, engine, cycles).with_delays(delays)
     options = TTestOptions(
@@ -98,12 +104,13 @@ def compare(
         checkpoint=checkpoint,
     )
     assessment = Assessment.of(loaded, options, on_board=board is not None)
+    builds = builds_on(core)
     attack = LiveAttack.of(loaded, assessment, cpa_target) if cpa or cpa_target else None
 
     if board is None:
         with connected(scheduler) as cluster:
             examination = Examination(replace(assessment, cluster=cluster), prove)
-            result = compare_simulated(simulation, examination, attack)
+            result = compare_simulated(simulation, builds, examination, attack)
     else:
         from leaklab.capture.comparison import compare_on_board
 
@@ -112,7 +119,7 @@ def compare(
             loaded, assessment, simulation.model, engine, board, setup, folder
         )
     result = reporting.finish(
-        beside_the_default(result, simulation, options, prove), simulates=True
+        beside_the_default(result, simulation, builds, options, prove), simulates=True
     )
     ci_files.write([case_of(check) for check in result.builds.values()])
     return result

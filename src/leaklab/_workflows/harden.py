@@ -8,6 +8,7 @@ from leaklab._errors import unknown_name
 from leaklab._results.repair import HardenResult
 from leaklab.kernels.manifest.selection import Inputs, KernelName, held_kernel
 from leaklab.reports.wording import trials_described
+from leaklab.sim.cores.finding import CoreName
 from leaklab.sim.hardening.job import write_library
 from leaklab.sim.hardening.rounds import Settings
 from leaklab.tvla.options import TTestOptions
@@ -20,6 +21,7 @@ def harden(
     build: str = "flush",
     *,
     output: str | PathLike[str],
+    core: CoreName = "base",
     judge: str = _JUDGES[0],
     traces: int | None = None,
     model: str | None = None,
@@ -54,6 +56,7 @@ def harden(
         test,
         proves=judge == "prover",
         memory_limit=memory_limit,
+        core=core,
     )
     return write_library(
         loaded, inputs or {}, settings, Path(output), trials_described, in_full=False

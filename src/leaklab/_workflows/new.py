@@ -30,6 +30,7 @@ def new(
     defines: Mapping[str, str | int] | None = None,
     cflags: Sequence[str] = (),
     compiler: str | None = None,
+    core: bool = False,
 ) -> NewResult:
     """Writes a small masked kernel with its manifest, reference, pytest file and CI workflow.
 
@@ -44,6 +45,7 @@ def new(
         defines: As in a manifest.
         cflags: As in a manifest.
         compiler: `gcc` or `clang`.
+        core: Writes a small processor, its wrapper and its description instead.
     """
     folder = Path(name)
     require_folder(folder)
@@ -56,6 +58,8 @@ def new(
         "cflags": list(cflags),
     }
     given = {key: value for key, value in options.items() if value or value == 0}
+    if core and (sources or given or entry):
+        raise InputError("--core writes an example of a processor, and takes no other option.")
     if sources:
         paths = [sources] if isinstance(sources, str | PathLike) else sources
         return _draft(folder, list(map(Path, paths)), entry, {"name": label or "kernel"} | given)
@@ -64,12 +68,20 @@ def new(
     if folder.exists() and any(path.name != ".git" for path in folder.iterdir()):
         raise InputError(f"{folder} exists and is not empty. Choose another name.")
     identifier = re.sub(r"\W", "_", label, flags=re.ASCII)
-    files = []
-    for template, target in _TEMPLATES.items():
-        text = package_path("kernels", "starter", f"{template}.in").read_text("utf-8")
+    files, templates = (
+        [],
+        {
+            package_path("kernels", "starter", f"{template}.in"): target
+            for template, target in _TEMPLATES.items()
+        },
+    )
+    if core:
+        templates = {path: path.name for path in sorted(package_path("core", "starter").iterdir())}
+    for template, target in templates.items():
+        text = template.read_text("utf-8")
         files.append(folder / target.format(identifier=identifier))
         write_text(files[-1], text.replace("@NAME@", label))
-    return NewResult(folder=folder, files=tuple(files))
+    return NewResult(folder=folder, files=tuple(files), is_core=core)
 
 
 def _draft(folder: Path, paths: list[Path], entry: str | None, given: dict[str, Any]) -> NewResult:

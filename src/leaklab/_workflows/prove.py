@@ -4,13 +4,13 @@ from collections.abc import Mapping
 
 from leaklab._options import Span, cycle_range
 from leaklab._results.proofs import ProofResult
-from leaklab.kernels.builds import find_build
 from leaklab.kernels.compile.compiler import compile_kernel
 from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.kernels.manifest.selection import Inputs, KernelName, held_kernel
 from leaklab.sim.building import build_image
 from leaklab.sim.checking.cases import with_cases
 from leaklab.sim.checking.proving import prove_build
+from leaklab.sim.cores.finding import CoreName, build_on
 from leaklab.sim.models import find_model, model_for
 from leaklab.sim.prover.proof import DEFAULT_GIGABYTES, DEFAULT_SECONDS, Proof
 from leaklab.sim.sliced import SlicedEngine
@@ -20,6 +20,7 @@ def prove(
     kernel: KernelName,
     build: str = "plain",
     *,
+    core: CoreName = "base",
     model: str | None = None,
     weights: Mapping[str, int] | None = None,
     probe: str = "bit",
@@ -36,6 +37,7 @@ def prove(
     Args:
         kernel: A built-in name or a manifest's path.
         build: `plain`, `flush`, `ise-area` or `ise-latency`.
+        core: As for `check`.
         model: As for `check`.
         weights: A probe group of weight 0 is left out. A proof holds for all other weights.
         probe: `bit`, or `word` for a whole register or bus at once.
@@ -51,7 +53,7 @@ def prove(
         InputError: An argument, the manifest or the kernel is wrong.
         ToolError: A tool is missing or failed.
     """
-    chosen, loaded = find_build(build), held_kernel(kernel, shares, inputs)
+    chosen, loaded = build_on(build, core), held_kernel(kernel, shares, inputs)
     leakage_model = find_model(model_for(loaded, model, chosen.core), weights)
     span = cycle_range(cycles)
 

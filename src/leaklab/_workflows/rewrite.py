@@ -8,6 +8,7 @@ from leaklab._results.repair import HardenResult
 from leaklab.kernels.builds import PLAIN
 from leaklab.kernels.manifest.selection import Inputs, KernelName, held_kernel
 from leaklab.reports.wording import trials_described
+from leaklab.sim.cores.finding import CoreName
 from leaklab.sim.hardening.job import write_library
 from leaklab.sim.hardening.rounds import Settings
 from leaklab.tvla.options import TTestOptions
@@ -18,6 +19,7 @@ def rewrite(
     build: str = "flush",
     *,
     output: str | PathLike[str],
+    core: CoreName = "base",
     traces: int | None = None,
     model: str | None = None,
     shares: int | None = None,
@@ -36,7 +38,7 @@ def rewrite(
         raise InputError("The plain build is the code as written. Choose another with --build.")
     loaded = held_kernel(kernel, shares, inputs)
     test = TTestOptions(traces=traces, fixed_inputs=fixed_inputs, seed=seed, jobs=jobs)
-    settings = Settings.of(loaded, build, model, None, engine, test)
+    settings = Settings.of(loaded, build, model, None, engine, test, core=core)
     return write_library(
         loaded, inputs or {}, settings, Path(output), trials_described, in_full=True
     )

@@ -4,13 +4,13 @@ from leaklab._errors import InputError
 from leaklab._options import seed_number
 from leaklab._random import derive_key
 from leaklab._results.simulation import RunResult
-from leaklab.kernels.builds import find_build
 from leaklab.kernels.compile.compiler import compile_kernel
 from leaklab.kernels.manifest.catalogue import find_kernel
 from leaklab.kernels.manifest.kernel import Argument, Kernel
 from leaklab.kernels.manifest.reference import load_reference
 from leaklab.kernels.manifest.selection import Inputs, KernelName
 from leaklab.sim.building import build_image, execute, outputs_of
+from leaklab.sim.cores.finding import CoreName, build_on
 from leaklab.sim.source import share_one
 from leaklab.sim.target import require_engine
 
@@ -19,6 +19,7 @@ def run(
     kernel: KernelName,
     build: str = "plain",
     *,
+    core: CoreName = "base",
     inputs: Inputs | None = None,
     shares: int | None = None,
     engine: str = "sliced",
@@ -30,7 +31,7 @@ def run(
     may be left out, and so may variable-length ones, which are then empty. The masks come from
     `seed`. The rest is as for `check`.
     """
-    chosen = find_build(build)
+    chosen = build_on(build, core)
     require_engine(engine)
     mask_key = derive_key(seed_number(seed), "run")
     given = _empty_inputs(find_kernel(kernel, shares)) | dict(inputs or {})

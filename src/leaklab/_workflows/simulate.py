@@ -17,10 +17,10 @@ from leaklab._options import Span, job_count, trace_count
 from leaklab._results.simulation import SimulateResult
 from leaklab._tools import RISCV_GCC
 from leaklab.core.ibex.sources import IBEX_REVISION
-from leaklab.kernels.builds import find_build
 from leaklab.kernels.manifest.reference import load_reference
 from leaklab.kernels.manifest.selection import Inputs, KernelName, held_kernel
 from leaklab.sim import coverage
+from leaklab.sim.cores.finding import CoreName, build_on
 from leaklab.sim.declassifying.real_traces import exposure_of
 from leaklab.sim.designs import design_for, design_named, with_publics_pinned
 from leaklab.sim.simulation import Simulation
@@ -35,6 +35,7 @@ def simulate(
     build: str = "plain",
     *,
     output: str | PathLike[str],
+    core: CoreName = "base",
     traces: int = 10_000,
     model: str = "overwrite",
     weights: Mapping[str, int] | None = None,
@@ -56,7 +57,7 @@ def simulate(
     provenance, or in `.npy`. An existing set is replaced only with `overwrite`.
     With `fixed_inputs=0` every trace is in the random class. The rest is as for `check`.
     """
-    chosen, loaded = find_build(build), held_kernel(kernel, shares, inputs)
+    chosen, loaded = build_on(build, core), held_kernel(kernel, shares, inputs)
     simulation = Simulation.of(loaded, model, weights, noise, engine, cycles, delays=delays)
     stimulus = design_named(design, design_for(loaded, seed, fixed_inputs, fewest=0))
     stimulus = with_publics_pinned(loaded, stimulus)

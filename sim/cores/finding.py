@@ -1,0 +1,71 @@
+"""From `--core` to a build on a processor that has passed its self-test."""
+
+import json
+from dataclasses import asdict, replace
+from os import PathLike
+from pathlib import Path
+
+from leaklab import _progress
+from leaklab._cache import cached, code_digest
+from leaklab._errors import InputError
+from leaklab.core.configs import BASE, CORES, Core
+from leaklab.core.described.core import DescribedCore
+from leaklab.core.described.description import SHIPPED, read_description
+from leaklab.core.pipeline import Pipeline, Role
+from leaklab.core.signals import Writer
+from leaklab.kernels.builds import BUILDS, Build, find_build
+from leaklab.sim.hardware import netlist_key
+
+CoreName = str | PathLike[str]
+"""`base`, a shipped core, or the path of a description."""
+
+
+def build_on(name: str, core: CoreName) -> Build:
+    build = find_build(name)
+    if core in (BASE.name, build.core.name):
+        return build
+    if build.core is not BASE:
+        others = " or ".join(other.name for other in BUILDS.values() if other.core is BASE)
+        raise InputError(f"The {name} build has a core of its own. With --core, choose {others}.")
+    found = find_core(core)
+    description = build.description.replace("unmodified Ibex", found.name)
+    return replace(build, core=found, description=description)
+
+
+def builds_on(core: CoreName) -> list[Build]:
+    """All that a comparison on it has."""
+    names = [name for name, build in BUILDS.items() if core == BASE.name or build.core is BASE]
+    return [build_on(name, core) for name in names]
+
+
+def core_named_in(folder: Path, name: str) -> CoreName:
+    """For a name from a file in this folder."""
+    return name if name in CORES or name in SHIPPED else folder / name
+
+
+def find_core(name: CoreName) -> Core:
+    if isinstance(name, str) and name in CORES:
+        builds = " or ".join(build.name for build in BUILDS.values() if build.core.name == name)
+        raise InputError(f"The {name} core comes with its build. Use --build {builds} instead.")
+    description = read_description(name if isinstance(name, str) else Path(name))
+    if description.table.name in CORES:
+        raise description.error(f"the name '{description.table.name}' is taken. Choose another.")
+    core = DescribedCore.of(description)
+
+    def build(entry: Path) -> None:
+        from leaklab.sim.cores.learning import learn
+        from leaklab.sim.cores.self_test import SelfTest
+
+        with _progress.task(f"Testing the description of {core.name} (once)"):
+            if problem := next(SelfTest(core).problems(), None):
+                raise description.error(f"in the self-test, {problem}")
+            facts = json.dumps(asdict(learn(core)), default=lambda writer: writer.name)
+        (entry / "pipeline.json").write_text(facts)
+
+    key = [description.key, netlist_key(core), code_digest("sim", "cores/*.py")]
+    facts = json.loads((cached("pipeline", key, build) / "pipeline.json").read_text())
+    roles = tuple(
+        Role(name, Writer[writer], lag, register, tuple(Writer[kind] for kind in feeders))
+        for name, writer, lag, register, feeders in facts.pop("roles")
+    )
+    return replace(core, pipeline=Pipeline(roles, **facts))
