@@ -11,7 +11,7 @@ INSTALLED := .venv/leaklab-$(shell find -L src -name '*.py' | sort | cksum | cut
 .PHONY: demo test quick campaign lint format setup system-packages browser bench results pins clean
 
 demo: setup
-	$(BIN)/leaklab compare aes128 -n 1000000 -o out/demo
+	$(BIN)/leaklab compare aes128 -n 1000000 --models all -o out/demo
 
 # Lint runs beside the campaign, which builds the cores and so leaves a processor idle. A third
 # worker fills the time in which one waits for another's build.

@@ -129,6 +129,12 @@ class Contents:
         return [test for test in self.tests if test in chosen]
 
     @property
+    def matrices(self) -> list[CompareResult]:
+        return [
+            shown for shown in self.results if isinstance(shown, CompareResult) and shown.matrix
+        ]
+
+    @property
     def analysed(self) -> list[wording.Analysed]:
         tests = (test.result for test in self.tests)
         return [*tests, *(attack for _, attack in self.attacks), *self.snrs]

@@ -18,8 +18,8 @@ _OUR_NAMES = {
     ".": BUILD_PICTURES,
     FIGURES: r"(t|statistics|traces|cost|mean|pairs|controls|guesses|peaks|correlation|rank|snr)"
     r"(-\d+)?\.(png|svg|pdf|csv)",
-    TABLES: r"(verdicts|controls|statistics|leaks|proofs|attacks|key|snr|crosscheck|findings)"
-    r"(-\d+)?\.(md|tex|csv)",
+    TABLES: r"(verdicts|models|controls|statistics|leaks|proofs|attacks|key|snr|crosscheck"
+    r"|findings)(-\d+)?\.(md|tex|csv)",
 }
 
 

@@ -15,6 +15,7 @@ FEW_TRACES = 10_000
 LEAK, QUIET, LIMITED, INVALID, NEUTRAL = "leak", "quiet", "limited", "invalid", "neutral"
 
 NAMED = 4
+UNDER_DEFAULT = "Under its default"
 _WORDS = {LEAK: "leak", QUIET: "no leak detected", LIMITED: "no leak detected", INVALID: "invalid"}
 
 _EXTENDED = ("area", "latency", "isolated")
@@ -54,7 +55,7 @@ def coverage(test: Test) -> tuple[int, int]:
 
 def is_flattered(test: Test) -> bool:
     result = test.result
-    quiet = status(test) in (QUIET, LIMITED)
+    quiet = status(test) in (QUIET, LIMITED) and not test.under_default
     return quiet and wording.model_of(result) == "overwrite" and result.core in _EXTENDED
 
 
@@ -98,6 +99,13 @@ def caveats(test: Test) -> list[str]:
 
 def default_verdict(test: Test) -> str | None:
     return None if test.under_default is None else verdict(Test(test.under_default))
+
+
+def under_default(test: Test, *, as_in_json: bool = False) -> str | None:
+    """Builds differ in their defaults, so it names the model."""
+    if (check := test.under_default) is None:
+        return None
+    return f"{check.model}: {check.verdict if as_in_json else default_verdict(test)}"
 
 
 def qualified_verdict(test: Test) -> str:

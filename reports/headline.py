@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from leaklab._results.analysis import CpaResult, SnrResult
 from leaklab._results.base import Verdict
-from leaklab.reports import findings, wording
+from leaklab._results.simulation import CompareResult
+from leaklab.reports import findings, matrix, wording
 from leaklab.reports.contents import Contents, Test
 from leaklab.reports.findings import INVALID, LEAK, LIMITED, NAMED, NEUTRAL, QUIET, names
 
@@ -19,6 +20,7 @@ class Statement(NamedTuple):
 def headline(contents: Contents) -> list[Statement]:
     cases = [test for test in contents.tests if test.expected]
     found = [*([_of_campaign(cases)] if cases else ()), *_of_tests(contents.tests)]
+    found += (statement for result in contents.matrices for statement in _of_matrix(result))
     builds = {test.check.build for test in contents.tests if test.check is not None}
     for label, attack in contents.attacks:
         statement = _of_attack(label, attack)
@@ -109,14 +111,26 @@ def _of_tests(tests: Sequence[Test]) -> Iterator[Statement]:
 
 def _under_default(passed: Sequence[Test]) -> Iterator[Statement]:
     checks = {test: test.under_default for test in passed if test.under_default is not None}
-    if leaking := [test for test, check in checks.items() if check.verdict is Verdict.LEAK]:
+    leaks = {test: check.model for test, check in checks.items() if check.verdict is Verdict.LEAK}
+    for model in dict.fromkeys(leaks.values()):
+        leaking = [test for test in leaks if leaks[test] == model]
         verb = "leaks" if len(leaking) == 1 else "leak"
-        model = checks[leaking[0]].model
         yield Statement(
             LEAK,
             f"Under {model}, the default of check, {names(leaking)} still {verb}.",
             "Such a build is not safe to ship until harden has repaired it.",
         )
+
+
+def _of_matrix(result: CompareResult) -> Iterator[Statement]:
+    for build, row in result.matrix.items():
+        if matrix.passes_all(row):
+            tested = [model for model, found in row.items() if not found.is_proved]
+            yield Statement(
+                QUIET,
+                f"{build} {'passes' if tested else 'is proved'} under {', '.join(row)}.",
+                f"It was only tested under {', '.join(tested)}." if tested else "",
+            )
 
 
 def _where(leaking: Sequence[Test]) -> str:

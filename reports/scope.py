@@ -13,6 +13,7 @@ _OUTSIDE_THE_MODEL = {
     "flushing remove, so it flatters them: --model datapath and --model gates show what remains.",
     "values": "All that the processor adds: the values model sees each value on its own.",
     "datapath": "Logic between the buses, which --model gates adds.",
+    "gates": "Glitches, which --model glitch adds.",
 }
 
 
@@ -60,11 +61,16 @@ def conditions(contents: Contents) -> str:
 def not_tested(contents: Contents) -> list[str]:
     results, items = contents.analysed, list[str]()
     models = dict.fromkeys(filter(None, map(wording.model_of, results)))
+    further = {
+        model for shown in contents.matrices for row in shown.matrix.values() for model in row
+    }
     if "simulated" in origins(contents):
-        items.append("A real chip. A simulation has no glitches, coupling or analogue effects.")
+        glitches = "" if "glitch" in {*models, *further} else "glitches, "
+        items.append(f"A real chip. A simulation has no {glitches}coupling or analogue effects.")
     if origins(contents) != ["simulated"]:
         items.append("Any other device, clock, probe or set-up than the one that gave the traces.")
-    items += [_OUTSIDE_THE_MODEL[model] for model in models if model in _OUTSIDE_THE_MODEL]
+    if "glitch" not in further:
+        items += [_OUTSIDE_THE_MODEL[model] for model in models if model in _OUTSIDE_THE_MODEL]
     if contents.tests:
         items += _untested_statistics(contents.tests)
     for analysis in (*(attack for _, attack in contents.attacks), *contents.snrs):

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 from leaklab._results.analysis import CpaResult, SnrResult
 from leaklab._results.diagnostics import Leak
-from leaklab._results.simulation import CheckResult, Control
+from leaklab._results.simulation import CheckResult, CompareResult, Control
 from leaklab._results.statistics import EXPECTED_OF_CONTROL
-from leaklab.reports import diagnostics, findings, proofs, scope, wording
+from leaklab.reports import diagnostics, findings, matrix, proofs, scope, wording
 from leaklab.reports.contents import Contents, Test
 
 Row = Sequence[str]
@@ -28,6 +28,8 @@ class Table:
     """For each row, the test's sample that it is about."""
     statuses: Sequence[str] = ()
     """For each row, how the page marks it."""
+    cell_statuses: Sequence[Row] = ()
+    """Or else, for each cell."""
     number: int = 1
 
     @property
@@ -43,6 +45,7 @@ def tables_of(contents: Contents) -> list[Table]:
     tests, detailed = contents.tests, contents.detailed
     found = (
         _verdicts(tests),
+        *map(_matrix, contents.matrices),
         _controls(contents),
         _statistics(detailed),
         *map(_leaks, detailed),
@@ -73,7 +76,7 @@ def _verdicts(tests: Sequence[Test]) -> Table:
             "Verdict": findings.qualified_verdict(test),
             "Expected": (test.expected or "-").replace("-leak-", " leak "),
             "Proof": findings.proof_verdict(test) or "-",
-            f"Under {default_model}": findings.default_verdict(test) or "-",
+            findings.UNDER_DEFAULT: findings.under_default(test) or "-",
             "Traces": _count(result.traces),
             "Max |t|": wording.t_value(result.max_t if result.threshold else None),
             "Threshold": wording.t_value(result.threshold or None),
@@ -85,8 +88,6 @@ def _verdicts(tests: Sequence[Test]) -> Table:
             "LUTs / plain": area,
         }
 
-    beside = (test.under_default for test in tests if test.under_default is not None)
-    default_model = " or ".join(dict.fromkeys(check.model for check in beside))
     all_builds = all(test.check is not None and test.label == test.check.build for test in tests)
     rows = [cells(test) for test in tests]
     columns = [name for name in (rows or [{}])[0] if any(row[name] != "-" for row in rows)]
@@ -100,6 +101,13 @@ def _verdicts(tests: Sequence[Test]) -> Table:
     )
     marks = [findings.status(test) + (" surprise" if test.is_surprise else "") for test in tests]
     return replace(table, statuses=marks)
+
+
+def _matrix(result: CompareResult) -> Table:
+    columns, *rows = matrix.rows(result)
+    marks = [["", *map(matrix.status, row.values())] for row in result.matrix.values()]
+    stamp, note = f"Simulated: {result.kernel}", " ".join(matrix.legend(result))
+    return Table("models", matrix.TITLE, columns, rows, range(0), stamp, note, cell_statuses=marks)
 
 
 def _controls(contents: Contents) -> Table:

@@ -184,7 +184,8 @@ def conclusion(result: CheckResult | TvlaResult) -> str:
         )
         return f"{result.leaking_samples:,} of {result.samples:,} cycles leak.{timing}"
     if result.proof is ProofVerdict.PROVED and result.order == 1 and result.probe_test is None:
-        return "It is proved: no value or flip of a probe depends on a secret."
+        what = "nothing that can reach a net" if result.delays else "no value or flip of a probe"
+        return f"It is proved: {what} depends on a secret."
     which = "one tested" if result.samples < result.cycles else "one"
     unit = f"ADC steps in any {which} sample" if result.board else f"bit flips in any {which} cycle"
     effect = f"{result.detectable_effect or 0:.{3 if result.board else 2}g}"

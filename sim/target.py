@@ -29,7 +29,7 @@ from leaklab.kernels.manifest.kernel import Argument
 from leaklab.sim import verilator
 from leaklab.sim.building import build_image
 from leaklab.sim.circuit import Circuit, specialise
-from leaklab.sim.declassifying.public_flips import without_public_flips
+from leaklab.sim.declassifying.public_flips import edges_with_both_shares, without_public_flips
 from leaklab.sim.declassifying.substituting import RefusedError, substituted
 from leaklab.sim.engine import Engine
 from leaklab.sim.identity import identity_of
@@ -149,6 +149,17 @@ class Target:
             return np.zeros(0, np.intp)
         return np.flatnonzero(np.isin(self.tested, self.image.last_marked_cycles(self.triggered)))
 
+    @cached_property
+    def declassifying_samples(self) -> NDArray[np.intp]:
+        """Those in which glitches may show what is declassified. No sum of them can be judged."""
+        if not (self.circuit and self.image.substitution and self.model.glitches):
+            return np.zeros(0, np.intp)
+        edges = np.flatnonzero(self.timeline.trigger)[self.tested]
+        return np.flatnonzero(edges_with_both_shares(self.circuit, self.image)[edges])
+
+    def unjudged_samples(self) -> NDArray[np.intp]:
+        return np.union1d(self.straddling_samples(), self.declassifying_samples)
+
     def stretches(self) -> tuple[tuple[int, int], ...]:
         """The runs of tested cycles in `triggered`, each as its start and stop."""
         return ranges_of(self.tested)
@@ -215,7 +226,9 @@ def target_of(
 
 def _within_memory(image: Image, build: Build, model: LeakageModel, *, keep: bool) -> Target | str:
     """Only a circuit that holds its nets can leave out their declassified flips."""
-    if NETS in model.probes(image.core) and not (model.needs_history or image.substitution):
+    if image.substitution:
+        model = replace(model, is_long=False)
+    elif NETS in model.probes(image.core) and not model.needs_history:
         long = sliced_target(image, build, replace(model, is_long=True), keep=keep)
         if isinstance(long, str) or _net_flips(long) > _MOST_NET_FLIPS:
             return long

@@ -11,7 +11,7 @@ from typing import Any
 import jinja2
 
 from leaklab._errors import ToolError
-from leaklab.reports import findings, scope, tables, wording
+from leaklab.reports import findings, matrix, scope, tables, wording
 from leaklab.reports.charts import palette
 from leaklab.reports.charts.model import Chart, Level
 from leaklab.reports.contents import Contents
@@ -39,6 +39,7 @@ def _environment() -> jinja2.Environment:
         "wording": wording,
         "findings": findings,
         "headline": headline,
+        "matrix": matrix,
         "palette": palette,
         "scope": scope,
     }

@@ -2,7 +2,7 @@
 
 from leaklab._results.proofs import ProofVerdict
 from leaklab._results.simulation import CheckResult, CompareResult, RunResult, SimulateResult
-from leaklab.reports import diagnostics, findings, proofs, tables, wording
+from leaklab.reports import diagnostics, findings, matrix, proofs, tables, wording
 from leaklab.reports.contents import Contents, gather
 from leaklab.reports.terminal.proofs import assumption_lines
 from leaklab.reports.terminal.statistics import statistic_lines
@@ -83,14 +83,20 @@ def _crosscheck_lines(result: CompareResult) -> list[str]:
     return [table([heading, *rows], numeric_from=1), ""] if rows else []
 
 
+def _matrix_lines(result: CompareResult) -> list[str]:
+    if not result.matrix:
+        return []
+    heading = " ".join([f"{matrix.TITLE}.", *matrix.legend(result)])
+    return [heading, "", table(matrix.rows(result)), "", *matrix.reasons(result), ""]
+
+
 def _verdict_table(result: CompareResult, contents: Contents) -> str:
     """Fewer columns than on the page, with its words. A verdict is spelt as in JSON."""
     tests, plain = contents.tests, next(iter(result.builds.values()))
     heading = ["Build", *wording.COLUMNS]
     rows = [[name, *wording.row(check, plain)] for name, check in result.builds.items()]
     words = {"Proof": list(map(findings.proof_verdict, tests))}
-    if beside := list(result.under_default.values()):
-        words[f"Under {beside[0].model}"] = [check.verdict for check in beside]
+    words[findings.UNDER_DEFAULT] = [findings.under_default(t, as_in_json=True) for t in tests]
     words["Remarks"] = [", ".join(findings.remarks(test)) for test in tests]
     for name, cells in words.items():
         if any(cells):
@@ -115,6 +121,7 @@ def _compare(result: CompareResult) -> str:
         "",
         _verdict_table(result, contents),
         "",
+        *_matrix_lines(result),
         *_attack_lines(contents),
         *_crosscheck_lines(result),
         *(f"{name}: {wording.conclusion(build)}" for name, build in result.builds.items()),

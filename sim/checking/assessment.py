@@ -52,7 +52,7 @@ class Assessment(Tester[Target]):
         return measured
 
     def _judged(self, target: Target, crossings: Crossings, /) -> Crossings:
-        return crossings if self.control else crossings.without(target.straddling_samples())
+        return crossings if self.control else crossings.without(target.unjudged_samples())
 
     def _causes(self, target: Target, crossings: Crossings) -> RootCauses:
         return RootCauses(target, crossings, self.most_sites)

@@ -44,6 +44,11 @@ _SETTLED = Caveat(
     text="|t| crossed the threshold by chance: no further run confirmed it, and the proof rules "
     "it out.",
 )
+_DECLASSIFYING = Caveat(
+    kind=CaveatKind.SETTLED_CROSSING,
+    text="|t| is over the threshold only where the nets may show a declassified value, or an "
+    "instruction after a stop marker. The probes of those cycles were judged one by one.",
+)
 _STRADDLING = Caveat(
     kind=CaveatKind.SETTLED_CROSSING,
     text="|t| is over the threshold only where the wires already show an instruction after a stop "
@@ -255,7 +260,7 @@ def _caveats(
         yield _WIRES_ONLY
     yield from settled_crossing(test, evidence)
     if test.measured.trial().crossed and not (test.trial.crossed or test.trial.problem):
-        yield _STRADDLING
+        yield _DECLASSIFYING if len(target.declassifying_samples) else _STRADDLING
     yield from coverage.of_target(target)
     yield from coverage.of_held_secrets(target.image.kernel)
     yield from summary.caveats(test.measured, test.battery)

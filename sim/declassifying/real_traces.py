@@ -53,6 +53,7 @@ def exposure_of(
             difference[:, : samples.shape[1]] += sign * samples.astype(np.float64)
         first = difference[0] if first is None else first
         varies |= (difference != first).any(axis=0)
+    varies[targets[0].declassifying_samples] = True
     cycles = tested[varies]
     if varies.any() and targets[1].engine.divergences:  # then no later cycle is like with like
         cycles = np.arange(cycles[0], image.max_cycles)

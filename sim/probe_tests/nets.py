@@ -74,7 +74,7 @@ class NetProbes(CycleNetProbes):
     def __init__(self, target: Target, samples: NDArray[np.intp] | None = None) -> None:
         assert isinstance(target.engine, TimedEngine)
         samples = np.arange(len(target.tested)) if samples is None else samples
-        samples = np.setdiff1d(samples, target.straddling_samples())
+        samples = np.setdiff1d(samples, target.unjudged_samples())
         super().__init__(target.engine.activity, target.image.layout, samples)
         self._target = target
 

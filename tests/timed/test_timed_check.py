@@ -18,6 +18,7 @@ from leaklab.sim.source import example_planes
 from leaklab.sim.timed import transitions
 from leaklab.sim.timed.engine import TimedEngine
 from leaklab.tvla.options import TTestOptions
+from support.declassifying import UNMASK_BIT, in_assembly
 from support.engines import assert_same
 from support.icarus import Icarus
 from support.kernels import EXAMPLE, source_of, target_of, write_kernel
@@ -171,6 +172,16 @@ def test_what_only_verilator_can_run_is_never_a_pass(tmp_path):
     result = Examination(test).run(target)
     assert (result.verdict, result.t_test) == ("invalid", "invalid")
     assert "sees no glitches" in result.reason
+
+
+@pytest.mark.parametrize("also", ["", "xor t2, t2, t3"])
+def test_what_is_declassified_is_no_leak_and_hides_none(also, tmp_path):
+    body = f"""{UNMASK_BIT}
+    LEAKLAB_DECLASSIFY(t0)
+    sw t0, 0(a3); lw t2, 0(a1); sw t2, 0(a2); lw t3, 4(a1); sw t3, 4(a2); {also}"""
+    result = check(in_assembly(tmp_path, body, model=None), "ise-isolated", traces=20_000)
+    assert result.max_t > result.threshold
+    assert result.verdict == ("leak" if also else "no-leak-detected")
 
 
 def test_delays_are_recorded_and_keep_checkpoints_apart(tmp_path):

@@ -40,9 +40,12 @@ def test_compare_puts_the_default_beside_the_thesis(tmp_path):
     own, beside = result.builds["ise-area"], result.under_default["ise-area"]
     assert (own.model, own.verdict) == ("overwrite", "no-leak-detected")
     assert (beside.model, beside.verdict) == ("datapath", "leak")
-    assert "Under datapath" in outcome.out
+    assert "datapath: leak" in outcome.out
+    assert "glitch: no-leak-detected" in outcome.out
     assert "ise-area and ise-latency still leak" in (tmp_path / "a.html").read_text()
-    assert leaklab.compare(EXAMPLE, model="datapath", traces=500).under_default == {}
+    assert list(leaklab.compare(EXAMPLE, model="datapath", traces=500).under_default) == [
+        "ise-isolated"
+    ]
 
 
 def test_values_are_the_weights_of_what_is_written(tmp_path):

@@ -8,7 +8,7 @@ import typer
 import leaklab
 from leaklab._cli import options
 from leaklab._cli.board_options import BOARD_SETUP
-from leaklab._cli.help import BOARD, OUTPUT, WORK
+from leaklab._cli.help import BOARD, MODEL, OUTPUT, WORK
 from leaklab._cli.leakage_options import LEAKAGE_TEST
 from leaklab._cli.options import count_option, named_inputs, named_weights, option
 from leaklab._cli.session import LEAK, NO_ANSWER, SUCCESS, Outcome, by_verdict
@@ -23,6 +23,10 @@ def compare(
     output: options.Report = Path("leaklab-report"),
     core: options.Core = "base",
     model: options.Model = "overwrite",
+    models: Annotated[
+        str | None,
+        option("--models", "NAMES", "Also judge each build under these, or all.", MODEL),
+    ] = None,
     cpa: Annotated[bool, option("--cpa", None, "Also attack each build's key.")] = False,
     cpa_target: Annotated[
         str | None,
@@ -33,7 +37,7 @@ def compare(
         option("--board", "NAME", "Capture the traces: cw305, cw312-a35 or virtual.", BOARD),
     ] = None,
 ) -> Outcome:
-    """Test all four builds side by side, and write an HTML report.
+    """Test all builds side by side, and write an HTML report.
 
     Exits with 0 if the comparison is valid, also when builds leak. To fail on a leak, use check.
     """
@@ -42,6 +46,7 @@ def compare(
         core=core,
         output=output,
         model=model,
+        models=models,
         cpa=cpa,
         cpa_target=cpa_target,
         board=board,

@@ -24,7 +24,7 @@ class Control(Result):
 
 @dataclass(frozen=True, kw_only=True)
 class ProbeTest(Result):
-    """The test, bit by bit, of the values and flips that no proof has covered."""
+    """The test, probe by probe, of what no proof has covered."""
 
     verdict: Verdict
     probes: int
@@ -76,6 +76,21 @@ class CheckResult(OfCode, OfTraces):
 
 
 @dataclass(frozen=True, kw_only=True)
+class ModelVerdict(Result):
+    """What `check` says of one build under one model, at first order."""
+
+    verdict: Verdict
+    reason: str | None = None
+    """Why it is `invalid`."""
+    is_proved: bool = False
+    """If not, a pass rests on tests."""
+    assumes_ideal_masks: bool = False
+    first_leak: ProvedLeak | Leak | None = None
+    follows_from: str | None = None
+    """The model that was run in its place: a stronger for a proof, and a weaker for a leak."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class CompareResult(Reportable):
     kernel: str
     builds: Mapping[str, CheckResult]
@@ -89,6 +104,8 @@ class CompareResult(Reportable):
     """What `prove` says of each build, for simulated traces from the sliced engine."""
     under_default: Mapping[str, CheckResult] = field(default_factory=dict)
     """Each build under the model that `check` would use, unless `builds` are already."""
+    matrix: Mapping[str, Mapping[str, ModelVerdict]] = field(default_factory=dict)
+    """By build, and then by each of the `models` that were asked for."""
 
     @property
     def valid(self) -> bool:

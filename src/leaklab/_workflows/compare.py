@@ -1,6 +1,6 @@
 """`leaklab compare`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 
@@ -13,8 +13,9 @@ from leaklab._workflows.reporting import Reporting, recorded
 from leaklab.kernels.manifest.selection import Inputs, KernelName, held_kernel
 from leaklab.reports.ci.files import CiFiles, case_of
 from leaklab.sim.checking.assessment import Assessment
-from leaklab.sim.checking.comparison import beside_the_default, compare_simulated
+from leaklab.sim.checking.comparison import compare_simulated
 from leaklab.sim.checking.examination import Examination
+from leaklab.sim.checking.matrix import Matrix, models_named
 from leaklab.sim.cores.finding import CoreName, builds_on
 from leaklab.sim.live_attack import LiveAttack
 from leaklab.sim.simulation import Simulation
@@ -29,6 +30,7 @@ def compare(
     core: CoreName = "base",
     traces: int | None = None,
     model: str = "overwrite",
+    models: str | Sequence[str] | None = None,
     weights: Mapping[str, int] | None = None,
     noise: float = 0.0,
     delays: str | None = None,
@@ -55,7 +57,7 @@ def compare(
     board: str | None = None,
     setup: BoardOptions | None = None,
 ) -> CompareResult:
-    """Checks all four builds of a kernel on the same inputs, and runs both controls at length.
+    """Checks all builds of a kernel on the same inputs, and runs both controls at length.
 
     `output` is a folder for the report, or its page's name; without it nothing is written. With
     `cpa`, each build is also attacked at first order, with as many traces. The attack follows from
@@ -63,6 +65,8 @@ def compare(
 
     The main table is under `overwrite`, the model that the extension is made for, unless `model`
     names another. `under_default` has each build's verdict under the model that `check` would use.
+    `matrix` has it under each of `models`: some names, or `all`. A proof under a stronger model or
+    a leak under a weaker one then spares a run.
 
     On another `core`, the builds are `plain` and `flush`.
 
@@ -105,6 +109,7 @@ def compare(
     )
     assessment = Assessment.of(loaded, options, on_board=board is not None)
     builds = builds_on(core)
+    matrix = Matrix(simulation, options, prove, models_named(models))
     attack = LiveAttack.of(loaded, assessment, cpa_target) if cpa or cpa_target else None
 
     if board is None:
@@ -118,8 +123,6 @@ def compare(
         result = compare_on_board(
             loaded, assessment, simulation.model, engine, board, setup, folder
         )
-    result = reporting.finish(
-        beside_the_default(result, simulation, builds, options, prove), simulates=True
-    )
+    result = reporting.finish(matrix.added_to(result, builds), simulates=True)
     ci_files.write([case_of(check) for check in result.builds.values()])
     return result

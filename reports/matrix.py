@@ -1,0 +1,61 @@
+"""Each build's verdict under each model, in words."""
+
+from collections.abc import Iterator, Mapping
+
+from leaklab._results.base import Verdict
+from leaklab._results.simulation import CompareResult, ModelVerdict
+from leaklab.reports import diagnostics
+from leaklab.reports.findings import INVALID, LEAK, LIMITED, QUIET
+
+TITLE = "Each build under each model"
+
+_BRACKETS = (
+    "A model in brackets is the one that was run: a proof holds under all that see less, and a "
+    "leak under all that see more."
+)
+_TESTED = "What is tested showed no leak, and has no whole proof."
+_IDEAL = "A star says that the proof takes the memory masks to be ideal."
+
+
+def status(found: ModelVerdict) -> str:
+    if found.verdict is Verdict.NO_LEAK_DETECTED:
+        return QUIET if found.is_proved else LIMITED
+    return LEAK if found.verdict is Verdict.LEAK else INVALID
+
+
+def cell(found: ModelVerdict) -> str:
+    word = {QUIET: "proved", LIMITED: "tested", LEAK: "leak", INVALID: "invalid"}[status(found)]
+    word += "*" if found.assumes_ideal_masks else ""
+    return f"{word} ({found.follows_from})" if found.follows_from else word
+
+
+def rows(result: CompareResult) -> list[list[str]]:
+    """The first is the heading."""
+    models = next(iter(result.matrix.values()))
+    body = ([build, *map(cell, row.values())] for build, row in result.matrix.items())
+    return [["Build", *models], *body]
+
+
+def legend(result: CompareResult) -> list[str]:
+    cells = [found for row in result.matrix.values() for found in row.values()]
+    sentences = {
+        "All at first order.": True,
+        _BRACKETS: any(found.follows_from for found in cells),
+        _TESTED: LIMITED in map(status, cells),
+        _IDEAL: any(found.assumes_ideal_masks for found in cells),
+    }
+    return [text for text, applies in sentences.items() if applies]
+
+
+def reasons(result: CompareResult) -> Iterator[str]:
+    """For each verdict that is no pass, and follows from no other."""
+    for build, row in result.matrix.items():
+        for model, found in row.items():
+            if (leak := found.first_leak) and not found.follows_from:
+                yield f"{build} under {model}: {diagnostics.what_leaks(leak)}, at {leak.source}."
+            elif found.verdict is Verdict.INVALID:
+                yield f"{build} under {model}: {found.reason}"
+
+
+def passes_all(row: Mapping[str, ModelVerdict]) -> bool:
+    return all(found.verdict is Verdict.NO_LEAK_DETECTED for found in row.values())

@@ -1,0 +1,133 @@
+"""Each build of a comparison under further models: its default, and any that were asked for."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from leaklab._results.base import Verdict
+from leaklab._results.caveats import Caveat, CaveatKind
+from leaklab._results.proofs import ProofVerdict
+from leaklab._results.simulation import CheckResult, CompareResult, ModelVerdict
+from leaklab.core.configs import Core
+from leaklab.core.netlist import SOURCE
+from leaklab.kernels.builds import Build
+from leaklab.sim.checking.assessment import Assessment
+from leaklab.sim.checking.examination import Examination
+from leaklab.sim.hardware import load_netlist
+from leaklab.sim.models import MODELS, find_model, model_for
+from leaklab.sim.probes import LeakageModel
+from leaklab.sim.simulation import Simulation
+from leaklab.sim.timed.delays import NO_DELAYS
+from leaklab.sim.timed.transitions import TimedNets
+from leaklab.tvla.battery import Battery
+from leaklab.tvla.options import DESIGNS, TTestOptions
+
+EVERY_MODEL = "all"
+
+
+def models_named(names: str | Sequence[str] | None) -> list[LeakageModel]:
+    """The weakest first. A text has commas between the names."""
+    listed = names.split(",") if isinstance(names, str) else names or ()
+    wanted = {name.strip() for name in listed}
+    chosen = [find_model(name) for name in sorted(wanted - {EVERY_MODEL})]
+    return [model for model in MODELS.values() if EVERY_MODEL in wanted or model in chosen]
+
+
+def covers(stronger: LeakageModel, weaker: LeakageModel, core: Core) -> bool:
+    """Whether each probe of the weaker model shows no more than one of the stronger."""
+    probes = weaker.probes(core)
+    if stronger.measure is not weaker.measure or weaker.glitches > stronger.glitches:
+        return False
+    if not set(probes) <= set(stronger.probes(core)):
+        return False
+    if stronger.glitches == weaker.glitches:
+        return True
+    # Glitches are followed on the nets that lead somewhere, and a named wire may not.
+    netlist = load_netlist(core, probes)
+    probed = netlist.ports["probes_o"] // 2
+    gates = probed[netlist.gates[probed, 0] != SOURCE]
+    return bool(np.isin(gates, TimedNets.of(netlist, NO_DELAYS).observed).all())
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """Its checks are of the first order, and as `check` makes them by default, or shorter."""
+
+    simulation: Simulation
+    options: TTestOptions
+    proves: bool
+    models: Sequence[LeakageModel]
+
+    def added_to(self, result: CompareResult, builds: Sequence[Build]) -> CompareResult:
+        kernel = self.simulation.kernel
+        if not kernel.has_varying_secret:
+            return result
+        checks, beside, rows = dict(result.builds), {}, {}
+        for build in (build for build in builds if build.name in checks):
+            own = checks[build.name]
+            known = {own.model: _verdict_of(own)} if _is_as_by_default(own) else {}
+            if (default := model_for(kernel, None, build.core)) != self.simulation.model.name:
+                beside[build.name] = self._check(build, find_model(default))
+                known[default] = _verdict_of(beside[build.name])
+                checks[build.name] = _warned(own, beside[build.name])
+            for model in self.models:
+                known[model.name] = (
+                    known.get(model.name)
+                    or _implied(model, known, build.core)
+                    or _verdict_of(self._check(build, model))
+                )
+                rows.setdefault(build.name, {})[model.name] = known[model.name]
+        return replace(result, builds=checks, under_default=beside, matrix=rows)
+
+    def _check(self, build: Build, model: LeakageModel) -> CheckResult:
+        model, options = replace(model, delays=self.simulation.model.delays), self.options
+        target = replace(self.simulation, model=model).target(build)
+        brief = TTestOptions(
+            traces=options.traces, seed=options.seed, jobs=options.jobs, stop_early=True
+        )
+        assessment = Assessment.of(self.simulation.kernel, brief)
+        usual = replace(assessment, traces=None).length(target)
+        if assessment.length(target) > usual:
+            assessment = replace(assessment, traces=None)
+        return Examination(assessment, self.proves, stops_at_a_leak=True).run(target)
+
+
+def _is_as_by_default(check: CheckResult) -> bool:
+    """A leak of another order or design, or a pass without some probes, says something else."""
+    is_first_order = set(check.statistics) <= set(Battery().names) and check.order == 1
+    return is_first_order and check.design == DESIGNS[0] and not (check.board or check.weights)
+
+
+def _verdict_of(check: CheckResult) -> ModelVerdict:
+    proof = check.proof_result
+    return ModelVerdict(
+        verdict=check.verdict,
+        reason=check.reason,
+        is_proved=bool(check) and check.proof is ProofVerdict.PROVED,
+        assumes_ideal_masks=bool(check and proof and proof.assumes_ideal_masks),
+        first_leak=next(iter(check.leaks), None),
+    )
+
+
+def _implied(
+    model: LeakageModel, known: Mapping[str, ModelVerdict], core: Core
+) -> ModelVerdict | None:
+    """A leak is one under every stronger model, and a proof under every weaker. A test is not."""
+    for name, found in known.items():
+        other = find_model(name)
+        leaks = found.verdict is Verdict.LEAK and covers(model, other, core)
+        if leaks or (found.is_proved and covers(other, model, core)):
+            return replace(found, follows_from=found.follows_from or name)
+    return None
+
+
+def _warned(check: CheckResult, by_default: CheckResult) -> CheckResult:
+    if not (check and by_default.verdict is Verdict.LEAK):
+        return check
+    text = (
+        f"Under {by_default.model}, which `check` uses by default, {check.build} still leaks "
+        "until `harden` repairs it."
+    )
+    caveat = Caveat(kind=CaveatKind.DEFAULT_MODEL, text=text)
+    return replace(check, caveats=(caveat, *check.caveats))
