@@ -56,6 +56,11 @@ class Graph {
     if (a > b) std::swap(a, b);
     if (a == kFalse || a == (b ^ 1)) return kFalse;
     if (a == kTrue || a == b) return b;
+    // An OR that is built as (x & y) | (x ^ y) would be a polynomial of twice the degree.
+    for (const auto& [product, sum] : {std::pair(a ^ 1, b ^ 1), std::pair(b ^ 1, a ^ 1)}) {
+      const auto [kind, x, y] = nodes_[product / 2];
+      if (kind == kAndNode && !(product & 1) && is_xor(sum, x, y)) return make_and(x ^ 1, y ^ 1);
+    }
     return intern({kAndNode, a, b});
   }
 
@@ -73,6 +78,13 @@ class Graph {
   bool learn_false(Literal literal) { return constants_.emplace(literal / 2, literal & 1).second; }
 
  private:
+  bool is_xor(Literal sum, Literal x, Literal y) const {
+    const auto [low, high] = reduce_xor(nodes_, x, y);
+    if (low == kFalse) return sum == high;
+    const Node& node = nodes_[sum / 2];
+    return node.kind == kXorNode && node.a == low && (node.b | (sum & 1)) == high;
+  }
+
   size_t find(const Node& node) const {
     const uint64_t key = (uint64_t{node.a} << 32 | node.b) * 4 + node.kind;
     const size_t last = table_.size() - 1;
