@@ -39,7 +39,8 @@ def engines_agree() -> bool:
     kernel = find_kernel(GADGET)
     plain, design = compile_kernel(kernel), design_for(kernel, seed=0, fixed_inputs=4)
     for build in BUILDS.values():
-        for model in MODELS.values():
+        # Verilator has no gate delays.
+        for model in (model for model in MODELS.values() if not model.glitches):
             targets = (prepare(plain, build, model, engine) for engine in ("sliced", "verilator"))
             if not np.array_equal(
                 *(target.source(design).batch(range(64)).samples for target in targets)

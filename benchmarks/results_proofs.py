@@ -17,6 +17,7 @@ from leaklab.kernels.compile.compiler import compile_kernel
 from leaklab.kernels.manifest.selection import held_kernel
 from leaklab.sim.building import build_image
 from leaklab.sim.models import find_model
+from leaklab.sim.prover.glitches.of_soc import cells_for
 from leaklab.sim.prover.proof import Proof
 from leaklab.sim.target import target_of
 
@@ -57,6 +58,7 @@ class Case(NamedTuple):
     probe: str = "bit"
     order: int = 1
     message: int | None = None
+    netlist: str = "gates"
 
     def __str__(self) -> str:
         details = [f"`{self.model}`"] if self.model != "overwrite" else []
@@ -64,6 +66,8 @@ class Case(NamedTuple):
             details.append("words")
         if self.order == 2:
             details.append("3 shares, order 2")
+        if self.netlist == "luts":
+            details.append("LUTs")
         if self.message:
             details.append(f"{self.message} bytes")
         name = self.kernel if self.kernel == SBOX else f"`{self.kernel}`"
@@ -88,6 +92,12 @@ CASES = (
     Case("ascon-aead128"),
     Case("ascon-aead128", message=256),
     *map(Case, OTHER_CIPHERS),
+    Case("aes128", "plain", "glitch"),
+    Case("aes128", "ise-isolated", "glitch"),
+    Case("aes128", "ise-isolated", "glitch", netlist="luts"),
+    Case("gadget-and", "ise-isolated", "glitch", order=2),
+    Case(SBOX, "ise-isolated", "glitch", order=2),
+    *(Case(name, "ise-isolated", "glitch") for name in ("ascon-aead128", *OTHER_CIPHERS)),
 )
 
 
@@ -105,7 +115,11 @@ def row(case: Case, sbox: Path) -> str:
     kernel = held_kernel(sbox if case.kernel == SBOX else case.kernel, case.order + 1, inputs)
     build, model = find_build(case.build), find_model(case.model)
     image = build_image(compile_kernel(kernel), build, "sliced")
-    proof = Proof.of(kernel, probe=case.probe, order=case.order, jobs=1)
+    proof = Proof.of(
+        kernel, probe=case.probe, order=case.order, netlist=case.netlist, time_limit=3600
+    )
+    if model.glitches:
+        cells_for(build.core, case.netlist)
     times = [time.process_time()]
     target = target_of(image, build, model, "sliced", keep=False)
     times.append(time.process_time())

@@ -4,6 +4,8 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from leaklab.core.netlist import SOURCE, Netlist
@@ -31,24 +33,42 @@ class NetName(NamedTuple):
 
 
 class NetNames:
-    def __init__(self, netlist: Netlist) -> None:
-        rtl = json.loads(netlist.rtl.tobytes() or '{"signals": {}, "lines": []}')
-        self.signals: Mapping[str, Sequence[int]] = rtl["signals"]
+    def __init__(
+        self,
+        signals: Mapping[str, Sequence[int]],
+        lines: Mapping[int, str],
+        edges: Iterable[tuple[int, int]],
+    ) -> None:
+        """Each edge is a net, and a gate or flip-flop that reads it."""
+        self.signals = signals
         """The literals of each signal of the RTL, by its path."""
-        self._lines: dict[int, str] = dict(enumerate(rtl["lines"]))
-        self._aliases: dict[int, list[tuple[str, int]]] = defaultdict(list)
+        self._lines, self._edges = lines, edges
+
+    @staticmethod
+    def of(netlist: Netlist) -> "NetNames":
+        rtl = json.loads(netlist.rtl.tobytes() or '{"signals": {}, "lines": []}')
+        gates = enumerate(netlist.gates.tolist())
+        edges = (
+            (net // 2, gate) for gate, (kind, *nets) in gates if kind != SOURCE for net in nets
+        )
+        states = (netlist.next_states // 2).tolist(), netlist.flip_flops[:, 0].tolist()
+        edges_and_states = chain(edges, zip(*states, strict=False))
+        return NetNames(rtl["signals"], dict(enumerate(rtl["lines"])), edges_and_states)
+
+    @cached_property
+    def _aliases(self) -> Mapping[int, list[tuple[str, int]]]:
+        aliases = defaultdict(list)
         for name, literals in self.signals.items():
             for bit, literal in enumerate(literals):
-                self._aliases[literal // 2].append((name, bit))
-        self._readers: dict[int, list[int]] = defaultdict(list)
-        for gate, (kind, *operands) in enumerate(netlist.gates.tolist()):
-            self.add(gate, [operand // 2 for operand in operands if kind != SOURCE])
-        for gate, state in zip(netlist.flip_flops[:, 0], netlist.next_states, strict=False):
-            self.add(int(gate), [int(state) // 2])
+                aliases[literal // 2].append((name, bit))
+        return aliases
 
-    def add(self, gate: int, inputs: Iterable[int]) -> None:
-        for net in inputs:
-            self._readers[net].append(gate)
+    @cached_property
+    def _readers(self) -> Mapping[int, list[int]]:
+        readers = defaultdict(list)
+        for net, reader in self._edges:
+            readers[net].append(reader)
+        return readers
 
     def __getitem__(self, gate: int) -> NetName:
         reached, line = [gate], ""

@@ -8,7 +8,8 @@ def scope(result: ProofResult) -> str:
     probes = "whole words" if result.probe == "word" else "single bits"
     pairs = ", singly and in pairs" if result.order > 1 else ""
     if result.probe == "net":
-        return f"{result.model} model, all that can reach each net{pairs}"
+        mapped = " of the LUT-mapped netlist" if result.netlist == "luts" else ""
+        return f"{result.model} model, all that can reach each net{mapped}{pairs}"
     return f"{result.model} model{without}, values and flips of {probes}{pairs}"
 
 

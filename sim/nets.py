@@ -14,13 +14,16 @@ from leaklab.sim.top_level import TOP
 FLAGS = ("--output-split-cfuncs", "400", "-fno-dfg", "-fno-gate")
 LEVELS = ("-Og", "-O0")
 
+CONTROL_SIGNALS = ("reads", "writes", "be", "index")
+"""Of the top level: what the RAM gets beside its data."""
+
 _GATES = {AND: "{0} & {1}", XOR: "{0} ^ {1}", MUX: "{2} ? {1} : {0}"}
 
 
 def with_control_port(netlist: Netlist) -> Netlist:
     """The RAM's address and enables as the RAM gets them: `status_o` has them only in accesses."""
-    signals = NetNames(netlist).signals
-    control = np.concatenate([signals[name] for name in ("reads", "writes", "be", "index")])
+    signals = NetNames.of(netlist).signals
+    control = np.concatenate([signals[name] for name in CONTROL_SIGNALS])
     return replace(netlist, ports=netlist.ports | {"control_o": control.astype(np.uint32)})
 
 

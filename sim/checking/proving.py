@@ -15,6 +15,7 @@ from leaklab.sim.declassifying.substituting import substituted
 from leaklab.sim.paths.others import OtherPaths
 from leaklab.sim.probes import LeakageModel
 from leaklab.sim.prover.conclusion import Extent, proof_result
+from leaklab.sim.prover.glitches.of_soc import NETLISTS, cells_for
 from leaklab.sim.prover.goal import book_circuit
 from leaklab.sim.prover.limits import LimitError, Limits, reason_for
 from leaklab.sim.prover.proof import TRACES_IF_ASSUMED, Proof, SearchResult, no_circuit
@@ -33,6 +34,10 @@ def prove_build(proof: Proof, image: Image, build: Build, model: LeakageModel) -
             "Under glitches a probe is one net, with all that reaches it, and no net is left out. "
             "Drop --probe and --weight, or choose another model."
         )
+    if proof.netlist != NETLISTS[0] and not model.glitches:
+        raise InputError(f"--netlist {proof.netlist} is for glitches. Add --model glitch.")
+    if model.glitches:
+        cells_for(image.core, proof.netlist)  # a synthesis does not count against the time limit
     limits, model = proof.limits(), replace(model, noise=0.0)
     make = partial(_target, build=build, model=model, limits=limits)
     target = make(substituted(image, SlicedEngine.name))

@@ -22,14 +22,19 @@ def are_public(pairs: Words, circuit: Circuit, image: Image) -> NDArray[np.bool_
     return np.isin(nodes[:, 0] << 32 | nodes[:, 1], known[:, 0] << 32 | known[:, 1])
 
 
+def recorded_bits(circuit: Circuit, image: Image) -> set[int]:
+    """The nodes that compute what is declassified."""
+    assert image.substitution is not None
+    recorded = circuit.outputs[len(circuit.outputs) - 32 * len(image.substitution.sites) :]
+    return set((recorded // 2).tolist()) - {0}
+
+
 def public_pairs(circuit: Circuit, image: Image) -> Words:
     """All such rows, up to inversions."""
-    assert image.substitution is not None
     buffers = image.layout.inputs
     is_public = [buffer.argument.is_in_clear for buffer in buffers]
     sizes = [8 * len(buffer.addresses) for buffer in buffers]
     public_inputs = set(np.flatnonzero(np.repeat(is_public, sizes)).tolist())
-    recorded = circuit.outputs[len(circuit.outputs) - 32 * len(image.substitution.sites) :]
     # The operand that gives a substituted result is the other one XOR an input.
     kinds, a, b = circuit.nodes.T
     later = np.flatnonzero((kinds == _INPUT) & (a >= 8 * image.layout.bytes_to_seeds_end))
@@ -40,7 +45,7 @@ def public_pairs(circuit: Circuit, image: Image) -> Words:
             twins.setdefault(int(second[node]) // 2, []).append(node)
     pairs = [
         pair
-        for node in set((recorded // 2).tolist()) - {0}
+        for node in recorded_bits(circuit, image)
         for pair in _pairs_for(node, circuit.nodes, public_inputs, twins)
     ]
     return 2 * np.array(pairs, np.uint32).reshape(-1, 2)

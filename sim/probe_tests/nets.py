@@ -89,7 +89,7 @@ class NetProbes(CycleNetProbes):
         ]:
             sample, gate, is_bare, t = found[first]
             gates[Suspect(sample, probe, False, is_bare, times, t)] = gate
-        names, leaks = NetNames(load_netlist(core, ())), []
+        names, leaks = NetNames.of(load_netlist(core, ())), []
         for leak, suspect in origins.leaks(gates):
             kind = GLITCH if model.glitches and leak.kind != UNMASKED_VALUE else leak.kind
             leaks.append(replace(leak, signal=str(names[gates[suspect]]), kind=kind))

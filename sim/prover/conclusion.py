@@ -141,5 +141,6 @@ def proof_result(
         if model.glitches
         else tuple(group for group, weight in model.named_weights.items() if not weight),
         probe="net" if model.glitches else PROBES[proof.words],
+        netlist=proof.netlist,
         order=proof.order,
     )

@@ -15,7 +15,7 @@ from leaklab.sim.causes.of_glitches import GlitchCauses
 from leaklab.sim.causes.of_proofs import ProofCauses
 from leaklab.sim.checking.assessment import Assessment
 from leaklab.sim.prover.decisions import LEAK, PROVED, UNDECIDED
-from leaklab.sim.prover.glitches.of_soc import GlitchGoal, watched_run
+from leaklab.sim.prover.glitches.of_soc import NETLISTS, GlitchGoal, watched_run
 from leaklab.sim.prover.glitches.search import GlitchSearch
 from leaklab.sim.prover.goal import ProofGoal, book_circuit, goal_of, problem_of
 from leaklab.sim.prover.limits import LimitError, Limits, reason_for
@@ -95,6 +95,8 @@ class Proof:
     """A leak is known already, so a full list of its causes is not worth much time."""
     is_quick: bool = False
     """It leaves out the slow methods, and tries all others also once a leak is known."""
+    netlist: str = NETLISTS[0]
+    """Whose nets are probed under glitches."""
 
     @staticmethod
     def of(
@@ -102,12 +104,15 @@ class Proof:
         *,
         probe: str = PROBES[0],
         order: int = 1,
+        netlist: str = NETLISTS[0],
         time_limit: float | None = DEFAULT_SECONDS,
         memory_limit: float = DEFAULT_GIGABYTES,
         jobs: int | None = None,
     ) -> "Proof":
         if probe not in PROBES:
             raise unknown_name("kind of probe", probe, PROBES)
+        if netlist not in NETLISTS:
+            raise unknown_name("netlist", netlist, NETLISTS)
         assessment = Assessment.of(kernel, TTestOptions(jobs=jobs))
         return Proof(
             replace(assessment, most_sites=0),
@@ -115,6 +120,7 @@ class Proof:
             whole_number("--order", order, 1, 2),
             None if time_limit is None else positive_number("--time-limit", "seconds", time_limit),
             positive_number("--memory-limit", "gigabytes", memory_limit),
+            netlist=netlist,
         )
 
     def limits(self) -> Limits:
@@ -162,7 +168,7 @@ class Proof:
         return goal, outcome, causes.leaks(), causes.undecided()
 
     def _under_glitches(self, target: Target, limits: Limits) -> _Searched:
-        problem, run = problem_of(target), watched_run(target)
+        problem, run = problem_of(target), watched_run(target, self.netlist)
         search = GlitchSearch(run, problem, limits)
         reaches, outcome = search.run(self.order, is_brief=self.is_brief, is_quick=self.is_quick)
         goal = GlitchGoal.of(target, problem, search.stored, run, reaches)

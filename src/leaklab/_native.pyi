@@ -292,7 +292,7 @@ def suspects_in(
 class Sweep:
     """What reaches each net of a netlist under any gate delays, cycle by cycle."""
 
-    def __init__(self, cells: _Words, roots: _Words, ones: _Words, twins: _Words, /) -> None: ...
+    def __init__(self, cells: _Words, roots: _Words, ones: _Words, /) -> None: ...
     def advance(self, history: _Words, watches: NDArray[np.uint8], /) -> None:
         """Through some more of the cycles that `watches` has."""
 

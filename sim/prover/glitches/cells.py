@@ -15,7 +15,10 @@ class Cells:
     """Flip-flops and input ports have the numbers of their gates in the simulated netlist."""
 
     rows: Words
-    """As the native `Cell`: the count of inputs, six inputs, and the table's low and high half."""
+    """As the native `Cell`: the count of inputs, six inputs, and the table's low and high half.
+
+    One with no inputs is a source, or if its table is 1, a net that is never steady.
+    """
     roots: Words
     """Every net that leads to one of these is probed."""
     ones: Words
@@ -29,8 +32,9 @@ def cells_of(netlist: Netlist) -> Cells:
     rows = np.zeros((len(kinds), INPUTS + 3), np.uint32)
     rows[:, 0] = np.select([kinds == SOURCE, kinds == MUX], [0, 3], 2)
     rows[:, 1:4] = operands // 2
-    rows[:, -2] = np.select([kinds == AND, kinds == XOR], [a & b, a ^ b], select & b | ~select & a)
+    tables = {AND: a & b, XOR: a ^ b, MUX: select & b | ~select & a}
+    rows[:, -2] = np.select([kinds == kind for kind in tables], list(tables.values()), 0)
     gates, _, _, initial = netlist.flip_flops.T
     if len(netlist.next_states) != len(gates):
         raise ValueError("Each flip-flop needs its next state.")
-    return Cells(rows, netlist.roots() // 2, gates[initial == 1], NetNames(netlist))
+    return Cells(rows, netlist.roots() // 2, gates[initial == 1], NetNames.of(netlist))

@@ -8,15 +8,18 @@ import numpy as np
 from leaklab.core.configs import Core
 from leaklab.core.signals import NETS
 from leaklab.sim.circuit import Words
-from leaklab.sim.declassifying.public_flips import are_public, public_pairs
+from leaklab.sim.declassifying.implied import implied_literals
 from leaklab.sim.hardware import load_netlist
 from leaklab.sim.prover.glitches.cells import Cells, cells_of
+from leaklab.sim.prover.glitches.luts import lut_cells
 from leaklab.sim.prover.glitches.sweep import MEMORY_NET, Reaches, Sweep, Watch, WatchedRun
 from leaklab.sim.prover.goal import ProofGoal, problem_of
 from leaklab.sim.prover.limits import Limits
 from leaklab.sim.prover.observations import MEMORY_PROBE, ProbeEvents
 from leaklab.sim.prover.problem import Problem
 from leaklab.sim.target import Target
+
+NETLISTS = ("gates", "luts")
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ def glitch_goal_of(target: Target, limits: Limits) -> GlitchGoal:
     return GlitchGoal.of(target, problem, run.stored(problem), run, sweep.reaches())
 
 
-def watched_run(target: Target) -> WatchedRun:
+def watched_run(target: Target, netlist: str = NETLISTS[0]) -> WatchedRun:
     image, circuit = target.image, target.circuit
     assert circuit is not None
     from_reset = np.flatnonzero(target.timeline.trigger)
@@ -65,13 +68,11 @@ def watched_run(target: Target) -> WatchedRun:
     rows = np.flatnonzero(circuit.flips[:, 2] == MEMORY_PROBE)
     cycles = from_reset[np.searchsorted(circuit.samples[:, 0], rows, "right")]
     stores = np.column_stack([cycles, circuit.flips[rows, :2]]).astype(np.uint32)
-    stores, twins = stores[np.isin(cycles, tested)], np.zeros((0, 2), np.uint32)
-    if image.substitution:
-        twins = public_pairs(circuit, image)
-        stores[are_public(stores[:, 1:], circuit, image), 1] = 0
-    return WatchedRun(_cells(image.core), circuit.history, watches, stores, twins)
+    implied = implied_literals(circuit, image) if image.substitution else ()
+    cells = cells_for(image.core, netlist)
+    return WatchedRun(cells, circuit.history, watches, stores[np.isin(cycles, tested)], implied)
 
 
 @cache
-def _cells(core: Core) -> Cells:
-    return cells_of(load_netlist(core, ()))
+def cells_for(core: Core, netlist: str) -> Cells:
+    return lut_cells(core) if netlist == "luts" else cells_of(load_netlist(core, ()))

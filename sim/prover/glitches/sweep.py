@@ -1,7 +1,8 @@
 """The sets of values that can reach the nets in each cycle. native/sweep.h has the rules."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from leaklab import _native, _progress
 from leaklab.sim.circuit import Words
+from leaklab.sim.declassifying.implied import Implied
 from leaklab.sim.prover.glitches.cells import Cells
 from leaklab.sim.prover.limits import Limits
 from leaklab.sim.prover.observations import Observations
@@ -39,8 +41,8 @@ class WatchedRun:
     """A `Watch` for each of its cycles, as far as any is watched."""
     stores: Words = field(default_factory=lambda: np.zeros((0, 3), np.uint32))
     """Rows of cycle, old value and new value, for bits of a RAM."""
-    twins: Words = field(default_factory=lambda: np.zeros((0, 2), np.uint32))
-    """Pairs of literals of which either follows from the other and from public values."""
+    implied: Sequence[Implied] = ()
+    """A set can do without each of these in turn, if it still has the others."""
 
     def stored(self, problem: Problem) -> Words:
         """The problem's literals that reach a flip-flop, a port or memory."""
@@ -61,16 +63,6 @@ class Reaches:
     """For each of those cycles and nets, its set."""
     is_whole: bool = False
     """They go up to the last watched cycle."""
-
-    def with_sets(self, sets: Observations, cycles: Words, nets: Words) -> "Reaches":
-        numbers = len(self.sets) + np.arange(len(sets), dtype=np.uint32)
-        return Reaches(
-            self.sets.followed_by(sets),
-            np.append(self.cycles, cycles),
-            np.append(self.nets, nets),
-            np.append(self.numbers, numbers),
-            self.is_whole,
-        )
 
     def with_subsets(self, subsets: Observations, parents: Words) -> "Reaches":
         """Each is seen wherever its parent is."""
@@ -105,7 +97,7 @@ class Meeting(NamedTuple):
 class Sweep:
     def __init__(self, run: WatchedRun, problem: Problem, limits: Limits) -> None:
         self._run, self._problem, self._limits = run, problem, limits
-        self._native = _native.Sweep(run.cells.rows, run.cells.roots, run.cells.ones, run.twins)
+        self._native = _native.Sweep(run.cells.rows, run.cells.roots, run.cells.ones)
 
     @property
     def is_done(self) -> bool:
@@ -117,30 +109,47 @@ class Sweep:
         with _progress.task("Following the glitches", len(watches) - native.cycles()) as advance:
             while not self.is_done and native.members() < most_members:
                 self._limits.check_time()
-                size = _BYTES_PER_MEMBER * native.members() + _BYTES_PER_REACH * native.count()
-                self._limits.hold("sweep", size)
                 before = native.cycles()
                 native.advance(self._run.history, watches)
+                size = _BYTES_PER_MEMBER * native.members() + _BYTES_PER_REACH * native.count()
+                self._limits.hold("sweep", size)
                 advance(native.cycles() - before)
 
     def reaches(self) -> Reaches:
         members, bounds, rows = self._native.tables()
-        sets = Observations.of_values(self._problem.literals(members.ravel()), bounds.ravel())
         stores = self._run.stores[self._run.stores[:, 0] < self._native.cycles()]
-        values = self._problem.literals(stores[:, 1:].ravel() & ~np.uint32(1))
-        bounds = np.append(0, np.cumsum(values > 0)[1::2]).astype(np.uint32)
-        return replace(Reaches(sets, *rows.T), is_whole=self.is_done).with_sets(
-            Observations.of_values(values[values > 0], bounds),
-            stores[:, 0],
-            np.full(len(stores), MEMORY_NET, np.uint32),
-        )
+        pairs = stores[:, 1:].ravel() & ~np.uint32(1)
+        values = np.append(members, pairs[pairs > 0])
+        ends = np.append(bounds, len(members) + np.cumsum(pairs > 0, dtype=np.uint32)[1::2])
+        if self._run.implied:
+            values, ends = _without_implied(values, ends, self._run.implied)
+        numbers = len(bounds) - 1 + np.arange(len(stores))
+        own = np.column_stack([stores[:, 0], np.full(len(stores), MEMORY_NET), numbers])
+        cycles, nets, numbers = np.concatenate([rows, own.astype(np.uint32)]).T
+        sets = Observations.of_values(self._problem.literals(values), ends)
+        return Reaches(sets, cycles, nets, numbers, self.is_done)
+
+
+def _without_implied(values: Words, bounds: Words, rules: Sequence[Implied]) -> tuple[Words, Words]:
+    places_of = defaultdict(list)
+    for place, rule in enumerate(rules):
+        places_of[rule.literal].append(place)
+    is_kept, candidates = np.ones(len(values), np.bool_), np.isin(values, list(places_of))
+    for number in np.unique(np.searchsorted(bounds, np.flatnonzero(candidates), "right") - 1):
+        own = slice(bounds[number], bounds[number + 1])
+        left = set(members := values[own].tolist())
+        for place in sorted(place for value in left for place in places_of.get(value, ())):
+            if rules[place].others <= left:
+                left.discard(rules[place].literal)
+        is_kept[own] = [value in left for value in members]
+    return values[is_kept], np.append(0, np.cumsum(is_kept))[bounds].astype(np.uint32)
 
 
 def meetings(
     run: WatchedRun, problem: Problem, places: Sequence[tuple[int, int, Words]]
 ) -> list[Meeting]:
     """For each cycle, net and some of the values that reach it there."""
-    native = _native.Sweep(run.cells.rows, run.cells.roots, run.cells.ones, run.twins)
+    native = _native.Sweep(run.cells.rows, run.cells.roots, run.cells.ones)
     found = {}
     for number in sorted(range(len(places)), key=lambda number: places[number][0]):
         cycle, net, values = places[number]

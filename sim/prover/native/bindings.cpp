@@ -156,10 +156,8 @@ std::vector<std::vector<uint32_t>> suspects(const Table& nodes, const Trials& tr
   return suspects_in(nodes_of(nodes, trials), sets);
 }
 
-void construct_sweep(Sweep* self, const Table& cells, const Column& roots, const Column& ones,
-                     const Table& twins) {
-  new (self) Sweep(rows_of<Cell>(cells), words_of(roots), words_of(ones),
-                   rows_of<std::array<Literal, 2>>(twins));
+void construct_sweep(Sweep* self, const Table& cells, const Column& roots, const Column& ones) {
+  new (self) Sweep(rows_of<Cell>(cells), words_of(roots), words_of(ones));
 }
 
 void advance_sweep(Sweep& self, const Table& history, const Array<const uint8_t, 1>& watches) {

@@ -48,12 +48,8 @@ std::vector<uint32_t> in_order(const std::vector<Cell>& cells, std::vector<uint3
 }  // namespace
 
 Sweep::Sweep(const std::vector<Cell>& cells, const std::vector<uint32_t>& roots,
-             const std::vector<uint32_t>& ones, std::vector<std::array<Literal, 2>> twins)
-    : rules_(1), twins_(std::move(twins)) {
-  for (auto& [higher, lower] : twins_) {
-    if (higher < lower) std::swap(higher, lower);
-  }
-  keep_distinct(twins_);
+             const std::vector<uint32_t>& ones)
+    : rules_(1) {
   gate_of_ = in_order(cells, roots, net_of_);
   const size_t count = gate_of_.size();
   nets_.resize(count), sources_.resize(count), inputs_.resize(count), awake_.resize(count / 64 + 1);
@@ -62,6 +58,7 @@ Sweep::Sweep(const std::vector<Cell>& cells, const std::vector<uint32_t>& roots,
   for (uint32_t net = 0; net < count; net++) {
     const Cell& cell = cells[gate_of_[net]];
     if (cell.arity) nets_[net].rules = rules_for(cell);
+    if (!cell.arity && cell.table_low) sources_[net].now = kTrue;  // and `before` stays false
     for (uint32_t i = 0; i < cell.arity; i++) {
       readers[inputs_[net][i] = net_of_[cell.inputs[i]]].push_back(8 * net + i);
     }
@@ -247,23 +244,9 @@ void Sweep::report_widest(const std::vector<uint32_t>& ends) {
         members.push_back(values_[64 * word + __builtin_ctzll(left)]);
       }
     }
-    report_set(net, members);
+    work_ += members.size();
+    reaches_.push_back({cycle_ - 1, gate_of_[net], sets_.number_of(members)});
   }
-}
-
-void Sweep::report_set(uint32_t net, std::vector<Literal>& members) {
-  for (size_t i = twins_.empty() ? 0 : members.size(); i-- > 0;) {
-    auto twin = std::lower_bound(twins_.begin(), twins_.end(), std::array{members[i], kFalse});
-    for (; twin != twins_.end() && (*twin)[0] == members[i]; ++twin) {
-      const Literal lower = (*twin)[1];
-      if (lower == kFalse || std::binary_search(members.begin(), members.begin() + i, lower)) {
-        members.erase(members.begin() + i);
-        break;
-      }
-    }
-  }
-  work_ += members.size();
-  reaches_.push_back({cycle_ - 1, gate_of_[net], sets_.number_of(members)});
 }
 
 std::pair<uint32_t, std::vector<Origin>> Sweep::meeting(uint32_t gate,

@@ -20,7 +20,8 @@ namespace leaklab::prover {
 
 constexpr uint32_t kCellInputs = 6;
 
-// A source has no inputs. Input i is bit i of the truth table's index.
+// Input i is bit i of the truth table's index. A cell with no inputs is a source, or if its table
+// is 1, a net that is never steady.
 struct Cell {
   uint32_t arity;
   std::array<uint32_t, kCellInputs> inputs;
@@ -43,9 +44,8 @@ struct Origin {
 class Sweep {
  public:
   // Cells are numbered like the gates of the history. `ones` are the sources that start as true.
-  // Either of two `twins` follows from the other and from public values, so a set needs only one.
   Sweep(const std::vector<Cell>& cells, const std::vector<uint32_t>& roots,
-        const std::vector<uint32_t>& ones, std::vector<std::array<Literal, 2>> twins);
+        const std::vector<uint32_t>& ones);
 
   // Takes the next cycle of the history.
   void step(const Change* history, size_t size, Watch watch);
@@ -83,7 +83,6 @@ class Sweep {
   void report(Watch watch);
   void gather(uint32_t net);
   void report_widest(const std::vector<uint32_t>& ends);
-  void report_set(uint32_t net, std::vector<Literal>& members);
 
   std::vector<Net> nets_;
   std::vector<Source> sources_;  // by net
@@ -93,7 +92,6 @@ class Sweep {
   // For each function and levels of its inputs: the live inputs, and above them its own level.
   std::vector<uint8_t> rules_;
   std::unordered_map<uint64_t, std::array<uint32_t, kCellInputs + 1>> rules_of_;
-  std::vector<std::array<Literal, 2>> twins_;  // the higher first, and sorted
 
   std::vector<uint64_t> awake_;
   std::vector<uint32_t> changed_, grown_;

@@ -94,6 +94,9 @@ def prove(
         str, option("--probe", "NAME", "bit, or word for a whole register or bus at once.")
     ] = "bit",
     order: Annotated[int, option("--order", "N", "1, or 2 for every pair of probes too.")] = 1,
+    netlist: Annotated[
+        str, option("--netlist", "NAME", "Under glitch: gates, or luts as mapped to an FPGA.")
+    ] = "gates",
     shares: options.Shares = None,
     inputs: options.HeldInputs = None,
     model: options.GatingModel = None,
@@ -117,6 +120,7 @@ def prove(
         cycles=cycles,
         probe=probe,
         order=order,
+        netlist=netlist,
         shares=shares,
         inputs=named_inputs(inputs),
         model=model,

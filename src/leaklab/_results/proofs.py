@@ -91,6 +91,8 @@ class ProofResult(OfCode):
     probe: str
     """`bit`, `word`, or under glitches `net`."""
     order: int
+    netlist: str = "gates"
+    """`luts` if the nets are those of the mapping to an FPGA."""
 
     def __bool__(self) -> bool:
         return self.verdict is ProofVerdict.PROVED

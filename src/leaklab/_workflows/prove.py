@@ -25,6 +25,7 @@ def prove(
     weights: Mapping[str, int] | None = None,
     probe: str = "bit",
     order: int = 1,
+    netlist: str = "gates",
     shares: int | None = None,
     inputs: Inputs | None = None,
     cycles: Span | None = None,
@@ -42,6 +43,7 @@ def prove(
         weights: A probe group of weight 0 is left out. A proof holds for all other weights.
         probe: `bit`, or `word` for a whole register or bus at once.
         order: 2 also covers every pair of probes, in any two cycles.
+        netlist: Under `glitch`, `luts` probes the nets of the core as mapped to an Artix-7.
         shares: One of the kernel's share counts. The default is the manifest's.
         inputs: Values, as bytes or hex, at which to hold inputs. All others are covered whole.
         cycles: Prove only these, as "START:STOP" or (start, stop).
@@ -62,6 +64,7 @@ def prove(
             case,
             probe=probe,
             order=order,
+            netlist=netlist,
             time_limit=time_limit,
             memory_limit=memory_limit,
             jobs=jobs,

@@ -1,0 +1,55 @@
+"""Where a declassified value's shares meet, one of them tells nothing that the others do not."""
+
+from collections import Counter
+from functools import cache
+from typing import NamedTuple
+
+from leaklab.kernels.compile.image import Image
+from leaklab.sim.circuit import Circuit
+from leaklab.sim.declassifying.public_flips import public_pairs, recorded_bits
+
+_INPUT, _XOR = 1, 3  # NodeKind in native/graph.h
+_MOST_OPERANDS = 64
+
+
+class Implied(NamedTuple):
+    """The literal follows from the others and from public values. None of them is inverted."""
+
+    literal: int
+    others: frozenset[int]
+
+
+def implied_literals(circuit: Circuit, image: Image) -> list[Implied]:
+    """The top bits of a sum come first, since each needs all the operands below it."""
+    stored = set((circuit.history[circuit.history[:, 1] > 1, 1] // 2).tolist())
+
+    @cache
+    def operands(node: int) -> frozenset[int]:
+        kind, a, b = circuit.nodes[node].tolist()
+        return frozenset([node]) if node in stored or kind == _INPUT else below(a, b)
+
+    def below(a: int, b: int) -> frozenset[int]:
+        return operands(a // 2) | operands(b // 2)
+
+    @cache
+    def terms(node: int) -> Counter[int]:
+        kind, a, b = circuit.nodes[node].tolist()
+        return Counter([node]) if node in stored or kind != _XOR else terms(a // 2) + terms(b // 2)
+
+    found = []
+    for bit in recorded_bits(circuit, image):
+        kind, a, b = circuit.nodes[bit].tolist()
+        if kind != _XOR or len(every := below(a, b)) > _MOST_OPERANDS:
+            continue
+        summed = terms(a // 2) + terms(b // 2)
+        plain = {term for term in summed if summed[term] % 2 and term in every}
+        plain = plain.difference(*(operands(term) for term in summed if term not in every))
+        if plain:
+            others = frozenset(2 * node for node in every - {max(plain)})
+            found.append(Implied(2 * max(plain), others))
+    for a, b in public_pairs(circuit, image).tolist():
+        if a > b:
+            found.append(Implied(a, frozenset([b] if b else [])))
+    return sorted(
+        set(found), key=lambda rule: (-len(rule.others), -rule.literal, sorted(rule.others))
+    )
