@@ -48,18 +48,26 @@ class Bench:
         self.clock_hz = self._wanted_hz = clock_hz
         self.failures: Counter[str] = Counter()
         self.timing: TriggerTiming | None = None
+        self.device = device
+        self.doubt: str | None = None
+        """What programming gave to suspect, should the target not start."""
         with library.usb_errors(LOST):
             self.scope = Scope(device)
             self.link = library.open_link(device, driver.protocol, driver.baud(clock_hz))
 
     def start(self, samples_per_cycle: int) -> None:
         """Setting the clock may upset the target, so that comes first."""
+        self.set_clock(samples_per_cycle)
+        remedy = self.doubt or self.driver.if_silent
+        self._with_retries("The target does not start", lambda: None, restart=True, remedy=remedy)
+        self.doubt = None
+
+    def set_clock(self, samples_per_cycle: int) -> None:
         with library.usb_errors(LOST):
             multiplier = samples_per_cycle // self.clock_divider
             made = self.scope.set_clock(self._wanted_hz * self.clock_divider, multiplier)
         self.clock_hz, self.timing = made / self.clock_divider, None
         self.link.baud = self.driver.baud(self.clock_hz)
-        self._with_retries("The target does not start", lambda: None, restart=True)
 
     def set_gain(self, decibels: float) -> None:
         with library.usb_errors(LOST):
@@ -82,7 +90,8 @@ class Bench:
         at_limit = (samples == 0) | (samples >= (1 << self.scope.model.bits) - 1)
         samples[ended] = 0
         clipped = np.asarray((at_limit & ~ended).any(axis=1))
-        return CapturedTraces(samples, response.outputs, clipped, window.cuts(cycles))
+        cut = window.cuts(cycles) | (acquisition.is_retriggered and window.reaches_the_end)
+        return CapturedTraces(samples, response.outputs, clipped, cut)
 
     def _attempt(self, job: Job, window: CaptureWindow) -> tuple[Acquisition, Response]:
         run = self.driver.load(self.link, job)
@@ -109,21 +118,25 @@ class Bench:
         """A stray edge would start a trace early, and give each later segment the wrong inputs."""
         if acquisition.trigger_samples <= 0:
             raise AttemptError(FailureKind.TRIGGER, "the trigger was never high")
-        if self.timing is None or response.counted_cycles is None:
+        if response.counted_cycles is None:  # a device may pulse it as often as it likes
             return
-        extra = self.timing.extra_samples
-        # The library does not say whether a Husky counts all segments' triggers or the last one's.
-        for counted in (response.counted_cycles, response.counted_cycles[-1:]):
-            over = rate * int(counted.sum()) - acquisition.trigger_samples
-            if len(counted) * extra[0] - 1 <= over <= len(counted) * extra[-1] + 1:
-                return
-        expected = int((rate * response.counted_cycles - extra[0]).sum())
+        if acquisition.is_retriggered:
+            raise AttemptError(FailureKind.TRIGGER, "the trigger rose once too often")
+        if self.timing is None:
+            return
+        counted, extra = response.counted_cycles, self.timing.extra_samples
+        over = rate * int(counted.sum()) - acquisition.trigger_samples
+        if len(counted) * extra[0] - 1 <= over <= len(counted) * extra[-1] + 1:
+            return
+        expected = int((rate * counted - extra[0]).sum())
         raise AttemptError(
             FailureKind.TRIGGER,
             f"the trigger was high for {acquisition.trigger_samples:,} samples, not {expected:,}",
         )
 
-    def _with_retries(self, what: str, work: Callable[[], _T], *, restart: bool = False) -> _T:
+    def _with_retries(
+        self, what: str, work: Callable[[], _T], *, restart: bool = False, remedy: str | None = None
+    ) -> _T:
         """Never gives up a trace for the next one: which traces fail may depend on their data."""
         for attempt in range(self._retries + 1):
             try:
@@ -137,4 +150,6 @@ class Bench:
                 self.failures[error.kind.value] += 1
                 last = error
         times = f" in {self._retries + 1} attempts" if self._retries else ""
-        raise LeaklabError(f"{what}{times}: {last}. {REMEDIES[last.kind]}")
+        if remedy is None or last.kind is not FailureKind.TIMEOUT:
+            remedy = REMEDIES[last.kind]
+        raise LeaklabError(f"{what}{times}: {last}. {remedy}")

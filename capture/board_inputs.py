@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass, fields, replace
 from functools import lru_cache, partial
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from leaklab._batch import TraceBatch, split
+from leaklab._errors import InputError
 from leaklab._random import BLOCK, derive_key, from_planes, lanes_of, random_bytes
 from leaklab.capture.jobs import Bytes, Job
 from leaklab.kernels.compile.layout import Layout
@@ -66,6 +68,18 @@ class BoardInputs:
     def batch(self, traces: range, samples: NDArray[np.uint16], outputs: Bytes) -> TraceBatch:
         classes, values = self.labels(traces)
         return TraceBatch(traces.start, samples, classes, values, recombine(self._layout, outputs))
+
+    def require_as_stored(self, batch: TraceBatch, path: Path) -> None:
+        classes, values = self.labels(range(batch.first, batch.first + len(batch)))
+        pairs = [(batch.inputs.get(name), value) for name, value in values.items()]
+        if not all(
+            found is not None and np.array_equal(found, expected)
+            for found, expected in (*pairs, (batch.classes, classes))
+        ):
+            raise InputError(
+                f"The inputs in {path} are not those that its seed now gives. Use the manifest "
+                "and the version of leaklab that began it."
+            )
 
     def _share(self, block: int) -> Bytes:
         key = self.design.mask_key if self.masked else None

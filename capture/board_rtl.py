@@ -2,12 +2,14 @@
 
 import struct
 import tempfile
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 from leaklab._cache import code_digest, package_path
-from leaklab.core.configs import Core
+from leaklab._errors import unknown_name
+from leaklab.core.configs import CORES, Core, Ibex
 from leaklab.core.sources import StagedSources
 from leaklab.kernels.compile.compiler import assemble, link_program
 from leaklab.kernels.compile.elf import read_elf
@@ -37,6 +39,15 @@ def board_files() -> dict[str, str]:
     return {
         f"board/{name}": text for name, text in ({"leaklab_boot_pkg.sv": _rom()} | files).items()
     }
+
+
+def board_cores(names: str | Iterable[str] | None) -> list[Core]:
+    """By default, all that the board's SoC can hold."""
+    cores = {name: core for name, core in CORES.items() if isinstance(core, Ibex)}
+    chosen = dict.fromkeys([names] if isinstance(names, str) else names or cores)
+    for name in chosen.keys() - cores.keys():
+        raise unknown_name("core for a board", name, cores)
+    return [cores[name] for name in chosen]
 
 
 def design_key(core: Core) -> str:

@@ -1,7 +1,7 @@
 """The boards, and what a bitstream on them offers."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from leaklab._errors import unknown_name
 from leaklab.core.configs import Core
@@ -23,36 +23,47 @@ class Fpga:
     flip_flops: int
     block_rams: int
     dsps: int
+    has_usb: bool = False
+    """It is programmed through its own port, and not through the scope."""
+    has_stock_bitstream: bool = True
 
     def stem(self, core: Core) -> str:
         return f"{self.name}-{core.name}"
 
 
-FPGAS = {
-    fpga.name: fpga
-    for fpga in (
-        Fpga(
-            "cw305",
-            "CW305 with the Artix-7 100T",
-            "7a100tftg256",
-            {"clk_i": "N14", "tx_o": "P16", "rx_i": "R16", "rst_ni": "T15", "trigger_o": "T14"},
-            luts=63_400,
-            flip_flops=126_800,
-            block_rams=135,
-            dsps=240,
-        ),
-        Fpga(
-            "cw312-a35",
-            "CW312T-A35",
-            "7a35tcsg324",
-            {"clk_i": "D15", "tx_o": "V10", "rx_i": "V11", "rst_ni": "V12", "trigger_o": "V14"},
-            luts=20_800,
-            flip_flops=41_600,
-            block_rams=50,
-            dsps=90,
-        ),
-    )
-}
+_CW305_PINS = {"clk_i": "N14", "tx_o": "P16", "rx_i": "R16", "rst_ni": "T15", "trigger_o": "T14"}
+_CW305 = Fpga(
+    "cw305",
+    "CW305 with the Artix-7 100T",
+    "7a100tftg256",
+    _CW305_PINS,
+    luts=63_400,
+    flip_flops=126_800,
+    block_rams=135,
+    dsps=240,
+    has_usb=True,
+)
+_CW312_A35 = Fpga(
+    "cw312-a35",
+    "CW312T-A35",
+    "7a35tcsg324",
+    {"clk_i": "D15", "tx_o": "V10", "rx_i": "V11", "rst_ni": "V12", "trigger_o": "V14"},
+    luts=20_800,
+    flip_flops=41_600,
+    block_rams=50,
+    dsps=90,
+)
+_CW305_A35 = replace(
+    _CW312_A35,
+    name="cw305-a35",
+    description="CW305 with the Artix-7 35T",
+    device="7a35tftg256",
+    pins=_CW305_PINS,
+    has_usb=True,
+    has_stock_bitstream=False,
+)
+
+FPGAS = {fpga.name: fpga for fpga in (_CW305, _CW305_A35, _CW312_A35)}
 BOARDS = (*FPGAS, VIRTUAL, SIMPLESERIAL)
 
 

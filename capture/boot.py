@@ -2,12 +2,14 @@
 
 import struct
 import zlib
+from typing import NamedTuple
 
 from leaklab._errors import InputError
+from leaklab.capture.board_rtl import board_cores
 from leaklab.capture.failures import AttemptError, FailureKind
 from leaklab.capture.firmware import Firmware
 from leaklab.capture.link import Link
-from leaklab.core.configs import CORES, Core
+from leaklab.core.configs import Core
 
 _GREETING = b"LB\x01"
 _HAS_RANDOM_REGISTER = 0x80
@@ -15,24 +17,35 @@ _BLOCK_BYTES = 2048
 _CYCLES_TO_CHECK_A_BYTE = 64
 
 
-def load(link: Link, firmware: Firmware, core: Core, clock_hz: float) -> None:
+class Greeting(NamedTuple):
+    core: Core
+    has_random_register: bool
+
+
+def greet(link: Link, *likely: Core) -> Greeting:
     """The boot loader is waiting, as after a reset."""
     link.write(b"I")
     response = link.read(4)
-    variant = response[3] & ~_HAS_RANDOM_REGISTER if response[3:] else None
-    known = {_variant_code(other): other.name for other in reversed([*CORES.values(), core])}
-    if response[:3] != _GREETING or variant is None or variant not in known:
+    cores = *likely, *board_cores(None)
+    variant = response[3] & ~_HAS_RANDOM_REGISTER
+    found = next((core for core in cores if _variant_code(core) == variant), None)
+    if response[:3] != _GREETING or found is None:
         raise AttemptError(
             FailureKind.BAD_REPLY, f"no boot loader of ours answered, but {response.hex(' ')}"
         )
+    return Greeting(found, bool(response[3] & _HAS_RANDOM_REGISTER))
+
+
+def load(link: Link, firmware: Firmware, core: Core, clock_hz: float) -> None:
+    found, has_random_register = greet(link, core)
     # Plain code runs on every core, so nothing later would notice the wrong one.
-    if variant != _variant_code(core):
-        found = known[variant]
+    if found is not core:
         raise InputError(
-            f"The FPGA holds the {found} core, and this build needs the {core.name} core. Make its "
-            f"bitstream with `leaklab bitstream --core {core.name}`, and pass it with --bitstream."
+            f"The FPGA holds the {found.name} core, and this build needs the {core.name} core. "
+            f"Make its bitstream with `leaklab bitstream --core {core.name}`, and pass it with "
+            "--bitstream."
         )
-    if firmware.register_pool and not response[3] & _HAS_RANDOM_REGISTER:
+    if firmware.register_pool and not has_random_register:
         raise InputError(
             "The FPGA's bitstream is too old to play a 'random_register'. Make it again with "
             f"`leaklab bitstream --core {core.name}`."

@@ -1,5 +1,6 @@
 """Measures the kernel, and from that chooses the sampling rate, the window and the gain."""
 
+import bisect
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from leaklab._errors import InputError, LeaklabError
 from leaklab.capture.bench import Bench, TriggerTiming
+from leaklab.capture.failures import REMEDIES, FailureKind
 from leaklab.capture.jobs import Job
 from leaklab.capture.scope import stored_samples
 from leaklab.capture.window import TAIL_SAMPLES, CaptureWindow, tail_cycles
@@ -21,6 +23,7 @@ _HEADROOM = 1.25
 _FIRST_GAIN, _GAIN_STEPS, _CLIPPED_STEP = 25.0, 12, 8.0
 _WANTED_SWING, _GOOD_SWINGS = 0.6, (0.45, 0.7)
 _GAIN_TRACES = 8
+_EDGE_TRACES, _LONGEST_GAP_BITS = 4, 21
 
 
 @dataclass(frozen=True)
@@ -119,7 +122,11 @@ def _measure(
         if response.counted_cycles is not None
     ]
     if not counts:
-        return max(1, round(high.max() / rate)), bool(np.ptp(high) <= rate)
+        longest, is_constant = max(1, round(high.max() / rate)), bool(np.ptp(high) <= rate)
+        if any(acquisition.is_retriggered for acquisition, _ in acquisitions):
+            # The scope's count leaves out the gaps, and no one pulse is longer than it.
+            longest += _last_rise(bench, pilots[:_EDGE_TRACES], rate)
+        return longest, is_constant
 
     counted = np.concatenate(counts)
     extra = rate * counted - high
@@ -146,6 +153,19 @@ def _measure(
             )
     bench.timing = TriggerTiming(extra_cycles, range(int(near.min()), int(near.max()) + 1))
     return longest, is_constant
+
+
+def _last_rise(bench: Bench, pilots: Sequence[Job], rate: int) -> int:
+    """A cycle by which a device that pulses its trigger several times has begun the last pulse."""
+
+    def is_past(cycle: int) -> bool:
+        window = CaptureWindow(rate, 1, ((cycle, cycle + 1),))
+        return not any(bench.acquire(job, window)[0].is_retriggered for job in pilots)
+
+    ends = (1 << bits for bits in range(_LONGEST_GAP_BITS))
+    if (end := next(filter(is_past, ends), None)) is None:
+        raise LeaklabError(f"The trigger never stops pulsing. {REMEDIES[FailureKind.TRIGGER]}")
+    return bisect.bisect_left(range(end), True, end // 2, key=is_past) + stored_samples(1) // rate
 
 
 def _window(

@@ -1,4 +1,4 @@
-"""`compare --board`: the four builds on captured traces, each beside its simulation."""
+"""`compare --board`: all builds on captured traces, each beside its simulation."""
 
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -56,10 +56,10 @@ def compare_on_board(
         model = replace(model, noise=VIRTUAL_NOISE)
     setup = checked_setup(board, setup, model)
     if board == SIMPLESERIAL:
-        raise InputError("A device has one firmware and no four builds. Use `leaklab capture`.")
+        raise InputError("A device has one firmware and no other builds. Use `leaklab capture`.")
     if board != VIRTUAL and not (setup.bitstream and Path(setup.bitstream).is_dir()):
         raise InputError(
-            "The four builds need three cores. Give --bitstream the folder that `leaklab "
+            "The builds need several cores. Give --bitstream the folder that `leaklab "
             f"bitstream --board {board}` wrote."
         )
     if board != VIRTUAL and folder is None:

@@ -22,7 +22,8 @@ from leaklab.kernels.manifest.kernel import Argument, Kernel, parse_hex
 # As NewAE builds its firmware.
 _BAUDS = {"2.1": 230_400, "1.1": 38_400}
 _FRAME_BYTES = PROTOCOLS["2.1"].request_bytes
-_BOOT_SECONDS = 0.2
+# What NewAE gives its slowest target, in reset and after it.
+_RESET_SECONDS = _BOOT_SECONDS = 0.25
 
 _Byte = Annotated[int, Field(ge=0, le=255)]
 
@@ -45,7 +46,7 @@ class _Description(Table):
     baud: Annotated[int, Field(ge=300, le=10_000_000)] | None = None
     clock: Annotated[float, Field(gt=0, le=200)] = 7.3728
     ack: bool = True
-    reset: bool = True
+    reset: bool | Literal["nrst", "pdic"] = True
     seconds: Annotated[float, Field(ge=0, le=60)] = 1.0
     reference: str | None = None
     inputs: Annotated[list[_Input], Field(min_length=1)]
@@ -55,7 +56,7 @@ class _Description(Table):
 class Device:
     """A `Driver`. Its `kernel` has the inputs and outputs, each in one share, and no code."""
 
-    most_traces = 1
+    most_traces, if_silent = 1, None
 
     def __init__(self, name: str | PathLike[str], protocol: str | None) -> None:
         path = _find(name)
@@ -67,6 +68,7 @@ class Device:
             self.kernel = _kernel(described, path)
             self._commands = self._group_inputs()
         self._sent: set[int] = set()
+        self._has_answered = True
 
     def hold(self, values: dict[str, bytes]) -> None:
         self.kernel = self.kernel.holding(values)
@@ -76,11 +78,19 @@ class Device:
         return round((self._described.baud or _BAUDS[self.protocol]) * clock_hz / self.clock_hz)
 
     def start(self, scope: Scope, link: Link, clock_hz: float) -> None:
-        if self._described.reset:
-            scope.pulse_low("nrst")
+        if pins := self._reset_pins():
+            scope.pulse_low(*pins, seconds=_RESET_SECONDS)
             time.sleep(_BOOT_SECONDS)
         link.resynchronise()
         self._sent.clear()
+        self._has_answered = False
+
+    def _reset_pins(self) -> tuple[str, ...]:
+        """An XMEGA's reset is PDIC. That pin erases a CW312T's FPGA, so it is the last resort."""
+        reset = self._described.reset
+        if reset is True:
+            return ("nrst",) if self._has_answered else ("nrst", "pdic")
+        return (reset,) if reset else ()
 
     def load(self, link: Link, job: Job) -> Callable[[], Response]:
         described, stream, requests = self._described, job.inputs[0].tobytes(), []
@@ -98,6 +108,7 @@ class Device:
         def run() -> Response:
             (command, data, _), size = requests[-1], sum(value.bytes for value in described.outputs)
             reply = link.exchange(command, data, size, described.seconds, ack=described.ack)
+            self._has_answered = True
             return Response(np.frombuffer(reply, np.uint8)[None], None)
 
         return run

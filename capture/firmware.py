@@ -15,7 +15,7 @@ from leaklab._tools import RISCV_GCC
 from leaklab.capture.board_rtl import render
 from leaklab.capture.boards import OURS, System
 from leaklab.capture.link import PROTOCOLS
-from leaklab.core.configs import GPIO_ADDRESS, RAM_BASE
+from leaklab.core.configs import GPIO_ADDRESS, RAM_BASE, Core
 from leaklab.kernels.compile.call import Buffer, regions_of
 from leaklab.kernels.compile.compiler import assemble, assemble_harness, link_program, program_flags
 from leaklab.kernels.compile.elf import Section, read_elf
@@ -64,6 +64,12 @@ class Firmware:
 def sent_buffers(layout: Layout) -> list[Buffer]:
     """The host sends the shares, and the firmware expands what is uniform bytes in whole words."""
     return [buffer for buffer in layout.inputs if not _is_expanded(buffer)]
+
+
+def expanded_regions(layout: Layout, core: Core) -> list[range]:
+    """What the firmware fills from a trace's stream, in that order and before its pools."""
+    random = [buffer for buffer in layout.arguments if _is_expanded(buffer)]
+    return list(map(whole_words, regions_of([*random, layout.seeds] if core.has_seeds else random)))
 
 
 def _is_expanded(buffer: Buffer) -> bool:
@@ -135,7 +141,6 @@ def build_firmware(image: Image, system: System, protocol: str) -> Firmware:
         raise _too_large(image, needed + trace_bytes, system)
     job_traces = min(MOST_JOB_TRACES, (system.ram_bytes - needed) // trace_bytes)
 
-    random = [buffer for buffer in layout.arguments if _is_expanded(buffer)]
     cleared = [layout.stack, *(region for region in writable if region not in restored)]
     macros = {
         "SIMPLESERIAL_VERSION": protocol.replace(".", ""),
@@ -145,11 +150,7 @@ def build_firmware(image: Image, system: System, protocol: str) -> Firmware:
         "OUTPUT_WORDS": sum(map(len, outputs)) // 4,
         "INPUT_REGIONS": _listed(inputs),
         "OUTPUT_REGIONS": _listed(outputs),
-        "RANDOM_REGIONS": _listed(
-            map(
-                whole_words, regions_of([*random, layout.seeds] if image.core.has_seeds else random)
-            )
-        ),
+        "RANDOM_REGIONS": _listed(expanded_regions(layout, image.core)),
         "POOL_REGIONS": _listed([pool, register_pool]),
         "FUNCTION_POOL_END": pool.stop if pool else 0,
         "REGISTER_SETTINGS": _register_settings(generator, register_pool),

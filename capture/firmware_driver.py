@@ -26,11 +26,17 @@ _OFFSET_BYTES = 3
 _CYCLES_PER_BYTE = 30
 # Once the kernel's length is known, a silent target is not waited for as if it ran to its limit.
 _MARGIN = 2
+_STOCK_IS_SILENT = (
+    "Check the cable, that the firmware is loaded, and on a CW305 that J16 is 1. Connecting to a "
+    "scope can interrupt its clock, and nothing resets the stock design's PLL. If it does not "
+    "recover, repeat with --retries 1000, and program it and load the firmware while that waits."
+)
 
 
 class FirmwareDriver:
     def __init__(self, firmware: Firmware, image: Image, system: System) -> None:
         self._firmware, self._image, self._system = firmware, image, system
+        self.if_silent = None if system.has_boot_loader else _STOCK_IS_SILENT
         self.protocol, self.most_traces = firmware.protocol, firmware.job_traces
         layout = firmware.layout
         sent = sent_buffers(layout)

@@ -1,11 +1,12 @@
-"""A Vivado project for a board, and Yosys's count of what the design needs."""
+"""A Vivado project for a board, and what the open tools say of the design's size and speed."""
 
 import json
 import os
 import shutil
 import tempfile
 from collections import Counter
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from leaklab import _tools
@@ -14,7 +15,9 @@ from leaklab._errors import ToolError
 from leaklab.capture.board_rtl import TOP, board_files, design_key, render, stage_design
 from leaklab.capture.boards import FASTEST_CLOCK_HZ, Fpga
 from leaklab.core.configs import Core
+from leaklab.core.ecp5 import Routed, place_and_route
 from leaklab.core.export import FILE_LIST, default_to, exported_files
+from leaklab.core.sources import StagedSources
 from leaklab.core.yosys import run_yosys, yosys_version
 
 SCRIPT = "build.tcl"
@@ -22,7 +25,7 @@ VIVADO_VARIABLE = "LEAKLAB_VIVADO"
 
 # The plainest mapping to LUTs takes a fraction of the time, and is enough to show a fit.
 _YOSYS_SCRIPT = """
-read_slang -j 1 {flags} -G Variant={variant} --top {top} {files}
+read_slang -j 1 {flags} --top {top} {files}
 synth_xilinx -family xc7 -flatten -top {top} -run :map_luts
 abc -lut 6 -script +strash;if
 opt_clean
@@ -81,20 +84,29 @@ def run_vivado(project: Path, bitstream: Path) -> None:
 
 
 def resources(core: Core) -> Resources:
-    """The boards differ in their pins alone, so one synthesis serves both."""
+    """The boards differ in their pins alone, so one synthesis serves all."""
 
     def build(entry: Path) -> None:
         with tempfile.TemporaryDirectory(dir=entry) as scratch:
-            sources = stage_design(core, Path(scratch))
+            sources = _staged(core, Path(scratch))
             flags, files = " ".join(sources.flags), " ".join(sources.files)
-            variant = core.parameters["Variant"]
-            script = _YOSYS_SCRIPT.format(flags=flags, variant=variant, top=TOP, files=files)
-            run_yosys(script, Path(scratch))
+            run_yosys(_YOSYS_SCRIPT.format(flags=flags, top=TOP, files=files), Path(scratch))
             shutil.copy(Path(scratch, "cells.json"), entry)
 
     key = [design_key(core), yosys_version(), _YOSYS_SCRIPT]
     report = json.loads((cached("board-cells", key, build) / "cells.json").read_text())
     return _count(report["design"]["num_cells_by_type"])
+
+
+def routed(core: Core, seed: int) -> Routed:
+    """On an ECP5, with the clock that Vivado is asked for."""
+    megahertz = FASTEST_CLOCK_HZ / 1e6
+    return place_and_route(partial(_staged, core), [design_key(core)], TOP, megahertz, seed)
+
+
+def _staged(core: Core, folder: Path) -> StagedSources:
+    sources = stage_design(core, folder)
+    return replace(sources, flags=(*sources.flags, f"-G Variant={core.parameters['Variant']}"))
 
 
 def _count(cells: dict[str, int]) -> Resources:

@@ -46,6 +46,10 @@ class Driver(Protocol):
     def most_traces(self) -> int:
         """In one job."""
 
+    @property
+    def if_silent(self) -> str | None:
+        """What to do if the target does not start, where the usual advice would not help."""
+
     def baud(self, clock_hz: float) -> int: ...
 
     def start(self, scope: Scope, link: Link, clock_hz: float) -> None:

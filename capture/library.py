@@ -3,6 +3,7 @@
 import io
 import logging
 import signal
+import sys
 import threading
 import warnings
 from collections.abc import Iterator
@@ -13,9 +14,15 @@ from typing import Any
 from leaklab._errors import InputError, ToolError
 from leaklab.capture.boards import Fpga
 from leaklab.capture.link import PROTOCOLS, Link
+from leaklab.capture.scope import MODELS
 
 _OLDEST = 6
-_INSTALL = "pip install 'leaklab[board]'"
+# Its cap on numpy has no wheel from Python 3.13 on, and nothing that we call needs the cap.
+_INSTALL = (
+    "pip install 'chipwhisperer>=6'"
+    if sys.version_info < (3, 13)
+    else "pip install --no-deps chipwhisperer==6.0.0 configobj ecpy libusb1 pyserial tqdm"
+)
 _HEADER_BYTES = 512
 _PROGRAMMING_HZ = 10e6
 
@@ -110,27 +117,48 @@ def read_bitstream(path: Path, fpga: Fpga) -> bytes:
     return content
 
 
-def program(fpga: Fpga, scope: Any, bitstream: Path) -> None:
-    """The library only logs a failure, so this asks for the DONE pin."""
-    library = chipwhisperer()
-    with usb_errors(f"Cannot program the {fpga.description} ({{}}). Check its cables and power."):
-        if fpga.name == "cw305":  # it has a USB port of its own
-            board = library.target(
-                None, library.targets.CW305, bsfile=str(bitstream), force=True, slurp=False
-            )
-            try:
-                done = board.is_programmed()
-                board.usb_clk_setenabled(False)  # unused, and noisy
-            finally:
-                board.dis()
-        else:
-            from chipwhisperer.hardware.naeusb import programmer_targetfpga
+def program(fpga: Fpga, scope: Any, bitstream: Path) -> str | None:
+    """The library only logs a failure, so this asks for the DONE pin.
 
-            programmer = programmer_targetfpga.CW312T_XC7A35T(scope)
-            programmer.program(io.BytesIO(bitstream.read_bytes()), sck_speed=_PROGRAMMING_HZ)
-            done = programmer.done_state()
-    if not done:
+    Returns what to say if the target then stays silent.
+    """
+    with usb_errors(f"Cannot program the {fpga.description} ({{}}). Check its cables and power."):
+        is_done = _over_own_usb(bitstream) if fpga.has_usb else _through_scope(scope, bitstream)
+    complaint = (
+        f"The {fpga.description} did not take {bitstream}: its DONE pin stayed low. Check its "
+        "power and its configuration switches, and that --board names its FPGA."
+    )
+    if fpga.has_usb and not is_done:
+        raise ToolError(complaint)
+    # Resistors choose which of the scope's pins gets DONE, so a working target may show it low.
+    return complaint if is_done is False else None
+
+
+def _over_own_usb(bitstream: Path) -> bool:
+    library = chipwhisperer()
+    board = library.target(
+        None, library.targets.CW305, bsfile=str(bitstream), force=True, slurp=False
+    )
+    try:
+        board.usb_clk_setenabled(False)  # unused, and noisy
+        return bool(board.is_programmed())
+    finally:
+        board.dis()
+
+
+def _through_scope(scope: Any, bitstream: Path) -> bool | None:
+    """None from a Lite or a Pro, which cannot read the DONE pin."""
+    from chipwhisperer.hardware.naeusb.programmer_targetfpga import CW312T_XC7A35T
+
+    if not scope._getNAEUSB().check_feature("EXT_FPGA_PROG"):
         raise ToolError(
-            f"The {fpga.description} did not take {bitstream}: its DONE pin stayed low. Check its "
-            "power and its configuration switches."
+            "The scope's firmware is too old to program an FPGA. Update it with the library's "
+            "scope.upgrade_firmware()."
         )
+    programmer = CW312T_XC7A35T(scope)
+    if not MODELS[scope.get_name()].is_husky:
+        programmer.done_state = lambda: None
+    scope.io.hs2 = None  # a running clock makes programming unreliable
+    programmer.program(io.BytesIO(bitstream.read_bytes()), sck_speed=_PROGRAMMING_HZ)
+    done = programmer.done_state()
+    return None if done is None else bool(done)

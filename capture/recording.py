@@ -5,8 +5,6 @@ from collections import Counter
 from datetime import timedelta
 from importlib import metadata
 
-import numpy as np
-
 from leaklab import _progress
 from leaklab._batch import split
 from leaklab._errors import InputError, LeaklabError
@@ -95,16 +93,7 @@ class Recording:
         path = self._stored.path
         with open_set(path) as traces, _progress.task(f"Reading {path}", len(traces)) as advance:
             for batch in traces.batches():
-                classes, values = self._inputs.labels(range(batch.first, batch.first + len(batch)))
-                pairs = [(batch.inputs.get(name), value) for name, value in values.items()]
-                if not all(
-                    found is not None and np.array_equal(found, expected)
-                    for found, expected in (*pairs, (batch.classes, classes))
-                ):
-                    raise InputError(
-                        f"The inputs in {path} are not those that its seed now gives. Use the "
-                        "manifest and the version of leaklab that began it."
-                    )
+                self._inputs.require_as_stored(batch, path)
                 self._sums.add(batch)
                 advance(len(batch))
 

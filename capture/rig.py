@@ -59,6 +59,16 @@ class Rig:
 
     @contextmanager
     def connected(self, noise_seed: tuple[int, ...]) -> Iterator[Bench]:
+        with self.opened(noise_seed) as bench:
+            self.program(bench)
+            yield bench
+
+    def program(self, bench: Bench) -> None:
+        if self.bitstream:
+            bench.doubt = library.program(FPGAS[self.board], bench.device, self.bitstream)
+
+    @contextmanager
+    def opened(self, noise_seed: tuple[int, ...]) -> Iterator[Bench]:
         setup = self.setup
         if self.board == VIRTUAL:
             assert self.image and self.model
@@ -70,10 +80,7 @@ class Rig:
         else:
             device = library.open_scope(setup.serial_number)
         try:
-            bench = Bench(device, self.driver, self.clock_hz, self.clock_divider, setup.retries)
-            if self.bitstream:
-                library.program(FPGAS[self.board], device, self.bitstream)
-            yield bench
+            yield Bench(device, self.driver, self.clock_hz, self.clock_divider, setup.retries)
         finally:
             with suppress(library.BoardLostError), library.usb_errors(LOST):
                 device.dis()

@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from leaklab._errors import LeaklabError
 from leaklab._files import TraceSet
 from leaklab._random import BLOCK
 from leaklab._results.boards import BOARD_ONLY, BOTH, MODEL_ONLY, CrosscheckResult, Finding
 from leaklab._results.simulation import CheckResult
+from leaklab.capture.captured_sets import require_simulated_timing
 from leaklab.capture.window import TAIL_SAMPLES, CaptureWindow
 from leaklab.kernels.compile.places import places_in
 from leaklab.sim.checking.assessment import Assessment
@@ -43,12 +43,8 @@ class SampleMap:
         notes = []
         if not window.constant_time:
             notes.append("Cycles and lines hold only up to the first branch that depends on data.")
-        elif window.kernel_cycles != len(target.triggered):
-            raise LeaklabError(
-                f"The kernel took {window.kernel_cycles:,} cycles on the board, and takes "
-                f"{len(target.triggered):,} in a simulation, so samples cannot be mapped to lines. "
-                "Capture with the lab's own bitstream."
-            )
+        else:
+            require_simulated_timing(window, target)
         measured = traces.samples_of(range(min(len(traces), BLOCK))).mean(axis=0)
         simulated = target.source(assessment.design).batch(
             range(min(target.engine.batch_size, BLOCK))

@@ -22,10 +22,13 @@ class ScopeModel:
     fastest_hz: float
     """Of the ADC. The library does not refuse more."""
     is_husky: bool = False
+    has_trigger_modules: bool = True
 
 
 MODELS = {
-    "ChipWhisperer Lite": ScopeModel("lite", 10, (-6.5, 56), 24_400, 105e6),
+    "ChipWhisperer Lite": ScopeModel(
+        "lite", 10, (-6.5, 56), 24_400, 105e6, has_trigger_modules=False
+    ),
     "ChipWhisperer Pro": ScopeModel("pro", 10, (-6.5, 56), 96_000, 105e6),
     "ChipWhisperer Husky": ScopeModel("husky", 12, (-15, 65), 131_070, 200e6, is_husky=True),
     "ChipWhisperer Husky Plus": ScopeModel(
@@ -39,7 +42,7 @@ _SAMPLE_STEP, _FEWEST_SAMPLES = 3, 12
 _TIMEOUT_SECONDS = 0.5
 _LOCK_TRIES, _LOCK_SECONDS = 20, 0.05
 _CLOCK_TOLERANCE = 0.02
-_RESET_SECONDS = 0.01
+_TOO_SOON = "trigger too soon error"
 # Clipping is found in the samples, on every model.
 _HARMLESS_ERRORS = {"", "ADC clipped", "gain too low error"}
 
@@ -48,7 +51,15 @@ class Acquisition(NamedTuple):
     samples: NDArray[np.uint16]
     """(segments, samples): the ADC's codes."""
     trigger_samples: int
-    """For how long the trigger was high."""
+    """For how long the trigger was high, in all its pulses."""
+    is_retriggered: bool = False
+    """It rose again after the last sample. Only a Husky can tell."""
+
+
+class Levels(NamedTuple):
+    uart: bool
+    """IO1, from the target."""
+    trigger: bool
 
 
 def stored_samples(wanted: int) -> int:
@@ -62,7 +73,7 @@ class Scope:
         if name not in MODELS:
             raise InputError(f"A {name} cannot be used. Attach a Lite, a Pro or a Husky.")
         self._device, self.model, self.serial_number = device, MODELS[name], str(device.sn)
-        device.default_setup(verbose=False)
+        self._set_up()
         device.adc.timeout = _TIMEOUT_SECONDS
         self.capacity = min(self.model.samples, int(device.adc.oa.hwMaxSamples))
         self._segment_capacity = 0
@@ -70,29 +81,60 @@ class Scope:
             self._segment_capacity = int(device.adc.oa.hwMaxSegmentSamples)
             device.adc.bits_per_sample = self.model.bits
             device.adc.segment_cycle_counter_en = False  # a segment for each trigger
-        self._frame = (0, 0, 1)
+        self._frame = (0, 0, 0)
+
+    def _set_up(self) -> None:
+        """In place of the library's `default_setup`, which gives the target a clock of its own
+        choice, and fails on a Husky unless an old setuptools is installed."""
+        device = self._device
+        device.adc.basic_mode, device.trigger.triggers = "rising_edge", "tio4"
+        device.io.tio1, device.io.tio2, device.io.tio4 = "serial_rx", "serial_tx", None
+        device.io.cdc_settings = 0  # or a terminal program could change the baud rate
+        # A scope keeps what another program set.
+        device.adc.presamples, device.adc.decimate = 0, 1
+        if self.model.has_trigger_modules:
+            device.trigger.module = "basic"
 
     def most_segments(self, samples: int) -> int:
         return max(1, self._segment_capacity // stored_samples(samples))
 
     def set_clock(self, hertz: float, multiplier: int) -> float:
         """Returns the frequency that it could make. The library only logs a failure."""
-        clock = self._device.clock
-        # The ADC's clock is never too fast on the way.
-        self._multiply(1)
-        clock.clkgen_freq = hertz
-        self._multiply(multiplier)
-        if not self.model.is_husky:  # it would reset the PLL that the library has just put in phase
-            clock.reset_adc()
+        clock, io = self._device.clock, self._device.io
+        # A PLL in the target may not recover from another frequency, so it gets none but this.
+        if not self._has_clock(hertz, multiplier, 0):
+            io.hs2, clock.clkgen_src = None, "system"
+            setattr(clock, *self._multiplied(1))  # the ADC's clock is never too fast on the way
+            clock.clkgen_freq = hertz
+            setattr(clock, *self._multiplied(multiplier))
+            time.sleep(_LOCK_SECONDS)
         for _ in range(_LOCK_TRIES):
-            made = float(clock.clkgen_freq)
-            if clock.adc_locked and abs(made / hertz - 1) < _CLOCK_TOLERANCE:
-                return made
+            if self._has_clock(hertz, multiplier, _CLOCK_TOLERANCE):
+                io.hs2 = "clkgen"
+                return float(clock.clkgen_freq)
+            if not self.model.is_husky:  # that would lose the phase that the library has just set
+                reset = clock.reset_adc if clock.clkgen_locked else clock.reset_dcms
+                reset()
             time.sleep(_LOCK_SECONDS)
         raise ToolError(
             f"The scope cannot lock to {hertz / 1e6:g} MHz with its ADC at {multiplier} times "
-            "that. Choose another --clock or --samples-per-cycle."
+            "that. Plug it in again, or choose another --clock or --samples-per-cycle."
         )
+
+    def _has_clock(self, hertz: float, multiplier: int, tolerance: float) -> bool:
+        clock, (name, value) = self._device.clock, self._multiplied(multiplier)
+        return bool(
+            abs((clock.clkgen_freq or 0) / hertz - 1) <= tolerance
+            and (clock.clkgen_src, getattr(clock, name)) == ("system", value)
+            and clock.clkgen_locked
+            and clock.adc_locked
+        )
+
+    def _multiplied(self, multiplier: int) -> tuple[str, int | str]:
+        """The clock's setting for the ADC, and its value."""
+        if self.model.is_husky:
+            return "adc_mul", multiplier
+        return "adc_src", f"clkgen_x{multiplier}"
 
     def set_gain(self, decibels: float) -> None:
         lowest, highest = self.model.gains
@@ -100,11 +142,17 @@ class Scope:
             raise InputError(f"--gain must be from {lowest:g} to {highest:g} dB on this scope.")
         self._device.gain.db = decibels
 
-    def pulse_low(self, pin: str) -> None:
-        """`pin` is `tio3` or `nrst`."""
-        setattr(self._device.io, pin, False)
-        time.sleep(_RESET_SECONDS)
-        setattr(self._device.io, pin, True if pin == "tio3" else None)
+    def pulse_low(self, *pins: str, seconds: float = 0.01) -> None:
+        """Of `tio3`, `nrst` and `pdic`. The last two are let go: a high PDIC can erase a chip."""
+        for pin in pins:
+            setattr(self._device.io, pin, False)
+        time.sleep(seconds)
+        for pin in pins:
+            setattr(self._device.io, pin, True if pin == "tio3" else None)
+
+    def levels(self) -> Levels:
+        from_target, _, _, trigger = self._device.io.tio_states
+        return Levels(bool(from_target), bool(trigger))
 
     def arm(self, offset: int, samples: int, segments: int) -> None:
         adc, frame = self._device.adc, (offset, stored_samples(samples), segments)
@@ -126,21 +174,13 @@ class Scope:
         if device.capture(poll_done=self.model.is_husky):  # true on a timeout
             raise AttemptError(FailureKind.TRIGGER, "the scope saw no trigger")
         # With too few triggers for its segments, a Husky returns as if all were well.
-        if self.model.is_husky:
-            errors = {error.strip() for error in (device.adc.errors or "").split(",")}
-            if errors := errors - _HARMLESS_ERRORS:
-                raise AttemptError(
-                    FailureKind.SCOPE, f"the scope reported {', '.join(sorted(errors))}"
-                )
+        reported = device.adc.errors if self.model.is_husky else None
+        errors = {error.strip() for error in (reported or "").split(",")}
+        if fatal := errors - _HARMLESS_ERRORS - {_TOO_SOON}:
+            raise AttemptError(FailureKind.SCOPE, f"the scope reported {', '.join(sorted(fatal))}")
         codes = np.asarray(device.get_last_trace(as_int=True))
         if codes.shape != (samples * segments,):
             raise AttemptError(FailureKind.SCOPE, f"the scope gave {codes.size:,} samples")
-        return Acquisition(
-            codes.astype(np.uint16).reshape(segments, samples), int(device.adc.trig_count)
-        )
-
-    def _multiply(self, multiplier: int) -> None:
-        if self.model.is_husky:
-            self._device.clock.adc_mul = multiplier
-        else:
-            self._device.clock.adc_src = f"clkgen_x{multiplier}"
+        rows = codes.astype(np.uint16).reshape(segments, samples)
+        # A Husky says "too soon" of any edge that it is not waiting for, so also of a late one.
+        return Acquisition(rows, int(device.adc.trig_count), _TOO_SOON in errors)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from leaklab._board_options import BoardOptions
 from leaklab._errors import InputError, unknown_name
 from leaklab._options import whole_number
-from leaklab.capture.boards import BOARDS, FPGAS, VIRTUAL
+from leaklab.capture.boards import BOARDS, FPGAS, STOCK, VIRTUAL
 from leaklab.capture.firmware import MOST_JOB_TRACES
 from leaklab.capture.rig import protocol_named
 from leaklab.capture.virtual.fault_injector import FaultInjector
@@ -28,6 +28,11 @@ def checked_setup(board: str, setup: BoardOptions | None, model: LeakageModel) -
     }
     for flag in (flag for flag, is_wrong in misplaced.items() if is_wrong):
         raise InputError(f"{flag} does not apply to --board {board}. Leave it out.")
+    if setup.bitstream == STOCK and not FPGAS[board].has_stock_bitstream:
+        raise InputError(
+            f"NewAE has no Ibex bitstream for the {FPGAS[board].description}. Make the lab's own "
+            f"with `leaklab bitstream --board {board}`."
+        )
     if board == VIRTUAL and Group.LOGIC in model.groups:
         raise InputError("The virtual board runs RTL, which has no gates. Choose another --model.")
     if setup.scope is not None and setup.scope not in SCOPES:

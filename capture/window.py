@@ -45,10 +45,13 @@ class CaptureWindow:
     def sample_cycles(self) -> NDArray[np.intp]:
         return self.cycles.repeat(self.samples_per_cycle)
 
+    @property
+    def reaches_the_end(self) -> bool:
+        return self.ranges[-1][1] > self.kernel_cycles
+
     def cuts(self, cycles: NDArray[np.int64]) -> NDArray[np.bool_]:
         """Which runs of these lengths go on past a window that was meant to reach the end."""
-        end = self.ranges[-1][1]
-        return (cycles > end) & (end > self.kernel_cycles)
+        return (cycles > self.ranges[-1][1]) & self.reaches_the_end
 
 
 def tail_cycles(samples_per_cycle: int) -> int:

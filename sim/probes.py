@@ -42,6 +42,8 @@ class LeakageModel:
     """The kernel is too long for a circuit with all its nets, so no proof covers those."""
     weights: tuple[tuple[Group, int], ...] = ()
     """How often a group's flips count, where that is not once."""
+    is_fitted: bool = False
+    """The weights are a board's, and are not trusted with a pass."""
     noise: float = 0.0
     """The standard deviation of Gaussian noise in each sample."""
 

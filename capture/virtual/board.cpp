@@ -21,6 +21,9 @@ struct Wires {
   size_t triggers;
   size_t trigger_cycles;
   size_t recorded_cycles;
+  // The pins after the last cycle.
+  size_t tx;
+  size_t trigger;
 };
 
 class Board {
@@ -43,6 +46,8 @@ class Board {
       const bool busy = soc_.working_o || !outgoing_.empty() || hearing_ || recording(wires);
       polls = busy ? 0 : polls + (soc_.polling_o || wires.reset);
     }
+    wires.tx = soc_.tx_o;
+    wires.trigger = soc_.trigger_o;
     return count;
   }
 

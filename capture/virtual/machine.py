@@ -36,6 +36,7 @@ class _Wires(ctypes.Structure):
         ("host_bit_cycles", ctypes.c_double),
         *((name, ctypes.c_size_t) for name in ("bit_cycles", "reset", "weights", "flips")),
         *((name, ctypes.c_size_t) for name in ("segments", "span", *Activity._fields[1:])),
+        *((name, ctypes.c_size_t) for name in ("tx", "trigger")),
     )
 
 
@@ -62,6 +63,10 @@ class Machine:
     def hold_in_reset(self, held: bool) -> None:
         self._wires.reset = held
         self.run(1, _RESET_CYCLES)
+
+    def pins(self) -> tuple[int, int, int, int]:
+        """The levels of IO1 to IO4."""
+        return self._wires.tx, 1, int(not self._wires.reset), self._wires.trigger
 
     def set_host_rate(self, bit_cycles: float) -> None:
         self._wires.host_bit_cycles = bit_cycles

@@ -50,6 +50,15 @@ class _Adc:
     segment_cycle_counter_en: bool = False
     trig_count: int = 0
     errors: str | int = 0
+    basic_mode: str = "low"
+    presamples: int = 0
+    decimate: int = 1
+
+
+@dataclass(slots=True)
+class _Trigger:
+    triggers: str = "tio4"
+    module: str = "basic"
 
 
 @dataclass(slots=True)
@@ -62,22 +71,29 @@ class _Clock:
     clkgen_freq: float = 7.37e6
     adc_mul: int = 4
     adc_src: str = "clkgen_x4"
+    clkgen_src: str = "system"
+    clkgen_locked: bool = True
     adc_locked: bool = True
 
-    def reset_adc(self) -> None:
-        pass
 
-
+@dataclass(slots=True)
 class _Pins:
-    __slots__ = ("_machine",)
-
-    def __init__(self, machine: Machine) -> None:
-        self._machine = machine
+    _machine: Machine
+    tio1: str | None = None
+    tio2: str | None = None
+    tio4: str | None = None
+    hs2: str | None = None
+    pdic: bool | None = None
+    cdc_settings: int = 1
 
     def _drive_reset(self, level: bool | None) -> None:
         self._machine.hold_in_reset(level is False)
 
     tio3 = nrst = property(fset=_drive_reset)
+
+    @property
+    def tio_states(self) -> tuple[int, ...]:
+        return self._machine.pins()
 
 
 class VirtualScope:
@@ -97,15 +113,12 @@ class VirtualScope:
         self._analogue, self._injector = analogue, injector
         self._random = np.random.default_rng(analogue.seed)
         self.adc, self.gain, self.clock = _Adc(_Memory(*memory)), _Gain(), _Clock()
-        self.io = _Pins(machine)
+        self.io, self.trigger = _Pins(machine), _Trigger()
         self._uart = VirtualUart(machine, lambda: self.clock.clkgen_freq / divider, injector)
         self._codes = np.zeros(0, np.uint16)
 
     def get_name(self) -> str:
         return self._name
-
-    def default_setup(self, verbose: bool = True) -> None:
-        self.gain, self.clock = _Gain(), _Clock()
 
     def dis(self) -> bool:
         return True

@@ -20,7 +20,7 @@ module leaklab_board_soc
   input  logic [7:0] bit_cycles_i,  // the UART's divisor
   input  logic       rx_i,
   output logic       tx_o,
-  output logic       trigger_o
+  output logic       trigger_o      // also high in reset
 );
 
   localparam logic [31:0] RamAddr  = 32'h0010_0000;
@@ -37,6 +37,7 @@ module leaklab_board_soc
   logic        data_rvalid_q, data_err_q, from_uart_q;
   logic [31:0] read_buffer_q;
   logic [7:0]  uart_rdata_q;
+  logic        trigger_q;
 
   // The write buffer stands for the input latch of the block RAM. Only a leakage model reads it.
   /* verilator lint_off UNUSED */
@@ -94,22 +95,21 @@ module leaklab_board_soc
     .ram_index_o(rng_index)
   );
 
-  // Without a reset, so that the registers that are read into become those of the block RAM.
-  logic [31:0] ram[1 << 15];
+  leaklab_block_ram u_ram (
+    .clk_i,
+    .data_req_i   (in_ram),
+    .data_we_i    (data.we),
+    .data_be_i    (data.be),
+    .data_index_i (ram_index),
+    .data_wdata_i (data.wdata),
+    .data_rdata_o (read_buffer_q),
+    .instr_req_i  (instr_req),
+    .instr_index_i(instr_addr[16:2]),
+    .instr_rdata_o(ram_instr_q)
+  );
 
   always_ff @(posedge clk_i) begin
-    if (in_ram && data.we) begin
-      for (int i = 0; i < 4; i++) begin
-        if (data.be[i]) ram[ram_index][8*i+:8] <= data.wdata[8*i+:8];
-      end
-      write_buffer_q <= data.wdata;
-    end else if (in_ram) begin
-      read_buffer_q <= ram[ram_index];
-    end
-  end
-
-  always_ff @(posedge clk_i) begin
-    if (instr_req) ram_instr_q <= ram[instr_addr[16:2]];
+    if (in_ram && data.we) write_buffer_q <= data.wdata;
   end
 
   always_ff @(posedge clk_i) begin
@@ -142,7 +142,7 @@ module leaklab_board_soc
       data_err_q     <= 1'b0;
       from_uart_q    <= 1'b0;
       uart_rdata_q   <= '0;
-      trigger_o      <= 1'b0;
+      trigger_q      <= 1'b0;
     end else begin
       instr_rvalid_q <= instr_req;
       instr_err_q    <= instr_req && !fetch_rom && instr_addr[31:17] != RamAddr[31:17];
@@ -150,7 +150,7 @@ module leaklab_board_soc
       data_err_q     <= data.req && !(in_ram || in_uart || write_gpio || write_rng);
       if (instr_req)         from_rom_q  <= fetch_rom;
       if (in_ram || in_uart) from_uart_q <= in_uart;
-      if (write_gpio)        trigger_o   <= data.wdata[0];
+      if (write_gpio)        trigger_q   <= data.wdata[0];
       if (in_uart) begin
         unique case (uart_register)
           UartRx:     uart_rdata_q <= rx_byte;
@@ -161,5 +161,8 @@ module leaklab_board_soc
       end
     end
   end
+
+  // Only a clock ends the reset, so the host can tell a missing clock from a broken UART.
+  assign trigger_o = trigger_q || !rst_ni;
 
 endmodule

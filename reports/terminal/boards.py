@@ -9,6 +9,8 @@ from leaklab._results.boards import (
     CrosscheckResult,
     Finding,
     FirmwareResult,
+    FitResult,
+    RouteResult,
 )
 from leaklab.reports import wording
 from leaklab.reports.terminal.text import note_lines, render, table
@@ -78,6 +80,50 @@ def _bitstream(result: BitstreamResult) -> str:
     if not any(core.bitstream for core in result.cores.values()):
         lines.append("To build one, run in its folder: vivado -mode batch -source build.tcl")
     return "\n".join(lines)
+
+
+@render.register
+def _route(result: RouteResult) -> str:
+    head = ("Core", f"Meets {result.wanted_megahertz:g} MHz", "MHz", "Of base", "Placements")
+    rows = [
+        (
+            name,
+            "yes" if core.meets_timing else "no",
+            f"{core.megahertz:.1f}",
+            f"{core.ratio:.2f}",
+            ", ".join(f"{megahertz:.1f}" for megahertz in core.placements),
+            *(f"{count:,}" for count in (core.luts, core.flip_flops, core.block_rams)),
+        )
+        for name, core in result.cores.items()
+    ]
+    listing = table([(*head, "LUT4s", "Flip-flops", "Block RAMs"), *rows], numeric_from=2)
+    return f"{listing}\n\nOn an {result.device}, by nextpnr {result.nextpnr_version}."
+
+
+@render.register
+def _fit(result: FitResult) -> str:
+    rows = [
+        (
+            name,
+            "never varies" if group.fitted is None else f"{group.fitted:.2f}",
+            "" if group.error is None else f"{group.error:.2f}",
+            str(group.weight),
+        )
+        for name, group in result.groups.items()
+    ]
+    lines = [
+        f"{result.kernel}, {result.build}: the {result.model} model, fitted to "
+        f"{wording.traces_of(result.traces, result.origin)} from the {result.board} board",
+        "",
+        table([("Probe group", "Fitted", "Error", "Weight"), *rows], numeric_from=1),
+        "",
+        f"On {result.held_out_traces:,} other traces it explains {result.explained:.1%} of the "
+        f"variance, and with equal weights {result.explained_unweighted:.1%}.",
+        f"The rest is like --noise {result.noise:.3g}.",
+    ]
+    if result.path:
+        lines.append(f"To use it: leaklab check KERNEL --fit {shlex.quote(str(result.path))}")
+    return "\n".join(lines + note_lines(result.notes))
 
 
 @render.register

@@ -41,4 +41,10 @@ def _doctor(result: Diagnosis) -> str:
     ]
     listing = table([("Tool", "State", "Version", "Needed for", "Path"), *rows])
     remedies = [tool.remedy for tool in result.tools if tool.remedy]
-    return "\n".join([listing, "", f"Vector instructions in use: {result.vector_path}", *remedies])
+    lines = [listing, "", f"Vector instructions in use: {result.vector_path}", *remedies]
+    if result.board:
+        last = result.steps[-1]
+        steps = [(s.name, *(("ok", s.finding) if s.ok else ("PROBLEM", ""))) for s in result.steps]
+        ending = "It is ready to capture." if last.ok else last.finding
+        lines += ["", table([(f"Board {result.board}", "State", ""), *steps]), "", ending]
+    return "\n".join(lines)

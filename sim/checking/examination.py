@@ -79,7 +79,13 @@ class Examination:
         else:
             probes = self._probes(target, test, [controls, longer_controls])
         require_one_meaning(target)
-        return check_result.of(target, test, controls, probes, longer_controls)
+        result = check_result.of(target, test, controls, probes, longer_controls)
+        if not (result and target.model.is_fitted):
+            return result
+        # In a test of the sum, a heavy group can drown a light one.
+        equal = replace(target.model, weights=(), is_fitted=False)
+        again = self.run(target_of(target.image, target.build, equal, target.engine.name))
+        return result if again else again
 
     def _prover(self, target: Target, test: TraceTest) -> Proof | None:
         if not self.proves or (target.circuit is None and target.obstacle is None):

@@ -13,7 +13,7 @@ from leaklab.sim.timed.delays import Delays
 
 MODELS = Registry("model", values.MODEL, overwrite.MODEL, datapath.MODEL, gates.MODEL, glitch.MODEL)
 
-_MAX_WEIGHT = 16
+MAX_WEIGHT = 16
 _MAX_NOISE = 1_000_000
 
 
@@ -40,9 +40,9 @@ def find_model(
     for group, weight in sorted((weights or {}).items()):
         if group not in groups:
             raise unknown_name(f"probe group of the {name} model", group, groups)
-        if weight not in range(_MAX_WEIGHT + 1):
+        if weight not in range(MAX_WEIGHT + 1):
             raise InputError(
-                f"The weight of {group} must be a whole number from 0 to {_MAX_WEIGHT}, not "
+                f"The weight of {group} must be a whole number from 0 to {MAX_WEIGHT}, not "
                 f"{weight}. For a fraction, raise the other groups."
             )
         if weight != 1:

@@ -30,13 +30,23 @@ if TYPE_CHECKING:
         CrosscheckResult,
         Finding,
         FirmwareResult,
+        FitResult,
+        FittedGroup,
         FpgaProject,
+        RoutedCore,
+        RouteResult,
     )
     from leaklab._results.caveats import Caveat, CaveatKind
     from leaklab._results.diagnostics import Leak, LintFinding, LintResult, Place, StackFrame
     from leaklab._results.files import ConvertResult, SetInfo
     from leaklab._results.hardware import AreaResult, CoreArea, ExportResult
-    from leaklab._results.installation import Catalogue, Diagnosis, KernelInfo, ToolStatus
+    from leaklab._results.installation import (
+        BoardStep,
+        Catalogue,
+        Diagnosis,
+        KernelInfo,
+        ToolStatus,
+    )
     from leaklab._results.judged import Declassified
     from leaklab._results.proofs import (
         MetValue,
@@ -80,6 +90,7 @@ if TYPE_CHECKING:
     from leaklab._workflows.doctor import doctor
     from leaklab._workflows.export_rtl import export_rtl
     from leaklab._workflows.firmware import firmware
+    from leaklab._workflows.fit import fit
     from leaklab._workflows.harden import harden
     from leaklab._workflows.info import info
     from leaklab._workflows.lint import lint
@@ -88,6 +99,7 @@ if TYPE_CHECKING:
     from leaklab._workflows.prove import prove
     from leaklab._workflows.report import report
     from leaklab._workflows.rewrite import rewrite
+    from leaklab._workflows.route import route
     from leaklab._workflows.run import run
     from leaklab._workflows.simulate import simulate
     from leaklab._workflows.snr import snr
@@ -99,6 +111,7 @@ __all__ = [
     "AreaResult",
     "BitstreamResult",
     "BoardOptions",
+    "BoardStep",
     "CampaignResult",
     "CaptureControl",
     "CaptureResult",
@@ -120,6 +133,8 @@ __all__ = [
     "ExportResult",
     "Finding",
     "FirmwareResult",
+    "FitResult",
+    "FittedGroup",
     "FpgaProject",
     "HardenResult",
     "InputError",
@@ -142,6 +157,8 @@ __all__ = [
     "ReadOptions",
     "ReportResult",
     "Reportable",
+    "RouteResult",
+    "RoutedCore",
     "RunResult",
     "SetInfo",
     "SimulateResult",
@@ -170,6 +187,7 @@ __all__ = [
     "doctor",
     "export_rtl",
     "firmware",
+    "fit",
     "harden",
     "info",
     "lint",
@@ -178,6 +196,7 @@ __all__ = [
     "prove",
     "report",
     "rewrite",
+    "route",
     "run",
     "show_progress",
     "simulate",

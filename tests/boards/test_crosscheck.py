@@ -107,7 +107,7 @@ def test_compare_on_the_virtual_board(gadget, tmp_path):
     outcome = cli.leaklab(*arguments, "--json", "--sarif", tmp_path / "leaks.sarif")
     builds, controls = outcome.json["builds"], outcome.json["controls"]
     assert outcome.code == 0
-    assert [build["verdict"] for build in builds.values()] == ["leak", *["no-leak-detected"] * 3]
+    assert [build["verdict"] for build in builds.values()] == ["leak", *["no-leak-detected"] * 4]
     assert [control["verdict"] for control in controls.values()] == ["leak", "no-leak-detected"]
     assert all(build["simulated"] and build["board"] == "virtual" for build in builds.values())
     assert {
@@ -147,11 +147,12 @@ def test_compare_on_a_board_programs_each_core_and_resumes(gadget, tmp_path, mon
         "-o",
         tmp_path,
     )
-    assert "need three cores" in cli.leaklab(*arguments).err
+    assert "need several cores" in cli.leaklab(*arguments).err
 
     outcome = cli.leaklab(*arguments, "--bitstream", tmp_path, "--gain", 30)
     assert (outcome.code, "100 measured traces, order 1" in outcome.out) == (0, True), outcome.err
-    assert programmed == [f"cw305-{core}" for core in ("area", "base", "latency", "base", "base")]
+    cores = "isolated", "area", "base", "latency", "base", "base"
+    assert programmed == [f"cw305-{core}" for core in cores]
     page = (tmp_path / "index.html").read_text()
     assert ("Measured on the cw305 board" in page, "not measured" in page) == (True, False)
     # The sets are whole, so another report needs no board.

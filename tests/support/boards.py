@@ -1,14 +1,17 @@
 """Captures from the virtual board, and reads the sets back."""
 
 import shutil
+from unittest import mock
 
 import numpy as np
 
 import leaklab
 from leaklab import _files
-from leaklab.capture import library
+from leaklab.capture import boards, library, rig
 from leaklab.capture.virtual.fault_injector import FaultInjector
 from leaklab.capture.virtual.scope import Analogue, VirtualScope
+from leaklab.core.configs import BASE
+from leaklab.sim.models import overwrite
 from support.kernels import MASKED_AND
 
 # The firmware clears the stack before each trace, and every cycle of that is simulated.
@@ -51,6 +54,11 @@ def assert_same_records(path, expected, count=None):
     for ours, theirs in ((found.inputs, expected.inputs), (found.outputs, expected.outputs)):
         assert ours.keys() == theirs.keys()
         assert all(np.array_equal(ours[name], theirs[name][rows]) for name in ours)
+
+
+def machine_with(bit_cycles=boards.SIMULATED.bit_cycles, core=BASE):
+    with mock.patch.object(boards, "SIMULATED", mock.Mock(bit_cycles=bit_cycles)):
+        return rig.virtual_machine(core, overwrite.MODEL)
 
 
 def quiet_scope(machine, model="husky", faults=(), divider=1, noise=0.0):

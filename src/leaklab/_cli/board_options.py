@@ -22,6 +22,8 @@ def _parse_fault(text: str) -> tuple[str, int]:
     return found[1], int(found[2])
 
 
+BOARD_NAMES = "cw305, cw305-a35, cw312-a35, virtual or simpleserial."
+
 _BITSTREAM = (
     "Program the FPGA with this. 'stock': it runs NewAE's bitstream and the firmware already."
 )

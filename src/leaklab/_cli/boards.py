@@ -7,10 +7,14 @@ import typer
 
 import leaklab
 from leaklab._cli import options
-from leaklab._cli.board_options import BOARD_SETUP
+from leaklab._cli.board_options import BOARD_NAMES, BOARD_SETUP
 from leaklab._cli.help import BOARD, INPUTS, MODEL, OUTPUT
 from leaklab._cli.options import count_option, named_inputs, named_weights, option, output_option
 from leaklab._cli.session import NO_ANSWER, SUCCESS, Outcome
+
+_Cores = Annotated[
+    list[str] | None, option("--core", "NAME", "Such as base or area. Repeatable.", default="all")
+]
 
 
 @BOARD_SETUP.offered
@@ -43,9 +47,7 @@ def capture(
     noise: Annotated[
         float | None, option("--noise", "SIGMA", "Virtual board: noise, in bit flips.", MODEL, "2")
     ] = None,
-    board: Annotated[
-        str, option("--board", "NAME", "cw305, cw312-a35, virtual or simpleserial.", BOARD)
-    ],
+    board: Annotated[str, option("--board", "NAME", BOARD_NAMES, BOARD)],
     output: Annotated[Path, output_option("SET", "The new set: .zarr.")],
     resume: Annotated[bool, option("--resume", None, "Go on with the set.", OUTPUT)] = False,
     overwrite: options.Overwrite = False,
@@ -119,12 +121,44 @@ def crosscheck(
     return Outcome(result)
 
 
-def bitstream(
-    board: Annotated[str, option("--board", "NAME", "cw305 or cw312-a35.")],
-    cores: Annotated[
-        list[str] | None,
-        option("--core", "NAME", "base, area or latency. Repeatable.", default="all"),
+def fit(
+    path: Annotated[Path, typer.Argument(metavar="SET", help="A set from leaklab capture.")],
+    kernel: options.Kernel,
+    traces: Annotated[
+        int | None, count_option("Traces of the set to use.", "as many as hold 10M cycles")
     ] = None,
+    model: options.Model = "datapath",
+    engine: options.Engine = "sliced",
+    output: Annotated[
+        Path | None, output_option("FILE", "Write the weights for check --fit: .toml.")
+    ] = None,
+) -> Outcome:
+    """Fit a model's weights to a captured set.
+
+    Exits with 3 if the model explains nothing of it.
+    """
+    return Outcome(
+        leaklab.fit(path, kernel, traces=traces, model=model, engine=engine, output=output)
+    )
+
+
+def route(
+    cores: _Cores = None,
+    seeds: Annotated[int, option("--seeds", "N", "Placements of each core.")] = 1,
+    jobs: options.Jobs = None,
+) -> Outcome:
+    """Place and route the cores for an ECP5, and compare their clock rates.
+
+    Exits with 3 if one misses the boards' fastest clock.
+    """
+    result = leaklab.route(cores, seeds=seeds, jobs=jobs)
+    meets_timing = all(core.meets_timing for core in result.cores.values())
+    return Outcome(result, SUCCESS if meets_timing else NO_ANSWER)
+
+
+def bitstream(
+    board: Annotated[str, option("--board", "NAME", "cw305, cw305-a35 or cw312-a35.")],
+    cores: _Cores = None,
     sources_only: Annotated[
         bool, option("--sources-only", None, "Write the projects, and do not run Vivado.")
     ] = False,

@@ -27,8 +27,21 @@ _SECTIONS: dict[str, tuple[Callable[..., Outcome], ...]] = {
         kernels.lint,
     ),
     "Make traces": (testing.simulate, boards.capture, files.convert, analysis.align),
-    "Analyse traces": (files.info, analysis.tvla, analysis.cpa, analysis.snr, boards.crosscheck),
-    "Hardware": (boards.bitstream, boards.firmware, hardware.area, hardware.export_rtl),
+    "Analyse traces": (
+        files.info,
+        analysis.tvla,
+        analysis.cpa,
+        analysis.snr,
+        boards.crosscheck,
+        boards.fit,
+    ),
+    "Hardware": (
+        boards.bitstream,
+        boards.firmware,
+        hardware.area,
+        boards.route,
+        hardware.export_rtl,
+    ),
     "Other": (reports.report, installation.list_, installation.doctor),
 }
 

@@ -34,7 +34,9 @@ def compare(
     ] = None,
     board: Annotated[
         str | None,
-        option("--board", "NAME", "Capture the traces: cw305, cw312-a35 or virtual.", BOARD),
+        option(
+            "--board", "NAME", "Capture the traces: cw305, cw305-a35, cw312-a35 or virtual.", BOARD
+        ),
     ] = None,
 ) -> Outcome:
     """Test all builds side by side, and write an HTML report.
@@ -65,6 +67,9 @@ def check(
     core: options.Core = "base",
     output: options.Report = None,
     model: options.GatingModel = None,
+    fit: Annotated[
+        Path | None, option("--fit", "FILE", "Take the weights that leaklab fit found.", MODEL)
+    ] = None,
     vcd: Annotated[
         Path | None, option("--vcd", "FILE", "Write a waveform around the first leak.", OUTPUT)
     ] = None,
@@ -79,6 +84,7 @@ def check(
         build=build,
         output=output,
         model=model,
+        fit=fit,
         vcd=vcd,
         **LEAKAGE_TEST.given(context),
     )

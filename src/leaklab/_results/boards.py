@@ -86,6 +86,69 @@ class BitstreamResult(Result):
 
 
 @dataclass(frozen=True, kw_only=True)
+class RoutedCore(Result):
+    """A core's whole design for a board, with its RAM and UART."""
+
+    megahertz: float
+    """The median of `placements`."""
+    ratio: float
+    """To that of `base`."""
+    placements: tuple[float, ...]
+    """The fastest clock that each meets, in MHz."""
+    meets_timing: bool
+    luts: int
+    """Of four inputs."""
+    flip_flops: int
+    block_rams: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class RouteResult(Result):
+    device: str
+    wanted_megahertz: float
+    cores: Mapping[str, RoutedCore]
+    nextpnr_version: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class FittedGroup(Result):
+    fitted: float | None
+    """None if the group's flips are the same in every trace of this kernel."""
+    error: float | None
+    """Its standard error."""
+    weight: int
+    """The whole number for `check`, which is never 0."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitResult(Result):
+    """A model's weights, fitted to a captured set. Only their ratios mean anything."""
+
+    source: str
+    origin: str
+    """The set's: `measured`, or `simulated` from the virtual board."""
+    kernel: str
+    build: str
+    board: str
+    model: str
+    traces: int
+    held_out_traces: int
+    groups: Mapping[str, FittedGroup]
+    explained: float
+    """The share of the held-out traces' variance, noise included, that the fit explains."""
+    explained_unweighted: float
+    """Likewise with all weights equal."""
+    noise: float
+    """What is left, as `check` takes it with these weights."""
+    notes: tuple[str, ...]
+    path: Path | None = None
+
+    @property
+    def weights(self) -> dict[str, int]:
+        return {name: group.weight for name, group in self.groups.items()}
+
+
+@dataclass(frozen=True, kw_only=True)
 class Finding(Place):
     """An instruction that leaks, at the cycle where it leaks most."""
 

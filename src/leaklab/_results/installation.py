@@ -41,8 +41,19 @@ class ToolStatus(Result):
 
 
 @dataclass(frozen=True, kw_only=True)
+class BoardStep(Result):
+    name: str
+    ok: bool
+    finding: str
+    """What was found, or what is wrong and its remedy."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Diagnosis(Result):
     ok: bool
     tools: tuple[ToolStatus, ...]
     vector_path: str
     cache: Path
+    board: str | None = None
+    steps: tuple[BoardStep, ...] = ()
+    """Those on the board, up to the first that failed."""

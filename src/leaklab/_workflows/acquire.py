@@ -45,7 +45,7 @@ def acquire(
     Args:
         kernel: A built-in name or a manifest's path. For the board `simpleserial`, the path of a
             device's description, or `simpleserial-aes`.
-        board: `cw305`, `cw312-a35`, `virtual` or `simpleserial`.
+        board: `cw305`, `cw305-a35`, `cw312-a35`, `virtual` or `simpleserial`.
         output: Ends in `.zarr`. It keeps its traces however the capture ends.
         traces: How many the set shall hold: 10,000, or with `resume` as many as were planned.
         resume: Go on with the set, if there is one and nothing else has changed.

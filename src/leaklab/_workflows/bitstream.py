@@ -8,9 +8,9 @@ from pathlib import Path
 from leaklab import _progress
 from leaklab._outputs import write_export
 from leaklab._results.boards import BitstreamResult, FpgaProject
+from leaklab.capture.board_rtl import board_cores
 from leaklab.capture.boards import find_fpga
 from leaklab.capture.fpga import Resources, project_files, resources, run_vivado
-from leaklab.core.configs import CORES
 
 
 def bitstream(
@@ -24,9 +24,9 @@ def bitstream(
     """Writes a Vivado project for each core on a board, and runs Vivado on it.
 
     Args:
-        board: `cw305` or `cw312-a35`.
+        board: `cw305`, `cw305-a35` or `cw312-a35`.
         output: Takes the folder `BOARD-CORE` and the file `BOARD-CORE.bit` for each core.
-        cores: Any of `base`, `area` and `latency`. The default is all.
+        cores: Their names. The default is every Ibex core.
         sources_only: Do not run Vivado.
         estimate: In place of Vivado, let Yosys count what each design needs.
 
@@ -35,22 +35,21 @@ def bitstream(
         ToolError: Vivado is missing or failed. The projects are written all the same.
     """
     fpga = find_fpga(board)
-    names = dict.fromkeys([cores] if isinstance(cores, str) else cores or CORES)
-    folders = {name: Path(output, fpga.stem(CORES.find(name))) for name in names}
-    for name, folder in folders.items():
-        write_export(folder, project_files(fpga, CORES[name]))
+    folders = {core: Path(output, fpga.stem(core)) for core in board_cores(cores)}
+    for core, folder in folders.items():
+        write_export(folder, project_files(fpga, core))
 
     projects = {}
-    for name, folder in folders.items():
+    for core, folder in folders.items():
         made, used = None, None
         if estimate:
-            with _progress.task(f"Synthesising the {name} core's design with Yosys (once)"):
-                used = resources(CORES[name])
+            with _progress.task(f"Synthesising the {core.name} core's design with Yosys (once)"):
+                used = resources(core)
         elif not sources_only:
             made = folder.with_suffix(".bit")
             with _progress.task(f"Running Vivado in {folder}"):
                 run_vivado(folder, made)
-        projects[name] = FpgaProject(
+        projects[core.name] = FpgaProject(
             folder=folder,
             bitstream=made,
             used=asdict(used) if used else None,

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 
 from leaklab._cluster import connected
 from leaklab._options import FileName, Span
@@ -15,6 +16,7 @@ from leaklab.sim.checking.assessment import Assessment
 from leaklab.sim.checking.cases import with_cases
 from leaklab.sim.checking.examination import Examination
 from leaklab.sim.cores.finding import CoreName, build_on
+from leaklab.sim.models.fitted import with_fit
 from leaklab.sim.simulation import Simulation
 from leaklab.tvla.options import TTestOptions
 
@@ -28,6 +30,7 @@ def check(
     traces: int | None = None,
     model: str | None = None,
     weights: Mapping[str, int] | None = None,
+    fit: FileName = None,
     noise: float = 0.0,
     delays: str | None = None,
     order: int = 1,
@@ -66,6 +69,7 @@ def check(
         model: `values`, `overwrite`, `datapath` or `gates`. The default is the manifest's, or
             else `datapath`.
         weights: How often the flips of each probe group count, from 0 to 16. The default is 1.
+        fit: A file of weights from `fit`, in place of those. A pass must also hold without them.
         noise: The standard deviation, in bit flips, of Gaussian noise added to each sample.
         delays: Of the gates in the traces of `glitch`: `unit`, `fanout` or `random:SEED`.
         order: Every statistical order up to this one is tested, at most 4.
@@ -96,6 +100,8 @@ def check(
     ci_files, reporting = CiFiles(junit, sarif), Reporting(output)
     chosen, loaded = build_on(build, core), held_kernel(kernel, shares, inputs, accepts_draft=True)
     simulation = Simulation.of(loaded, model, weights, noise, engine, cycles, chosen.core, delays)
+    if fit is not None:
+        simulation = replace(simulation, model=with_fit(simulation.model, Path(fit)))
     options = TTestOptions(
         traces=traces,
         order=order,

@@ -11,14 +11,12 @@ from leaklab._read_options import FilePath
 from leaklab._results.base import Verdict
 from leaklab._results.boards import CrosscheckResult
 from leaklab._results.statistics import MASKS_OFF
-from leaklab.capture.captured_sets import measure_set, window_of, write_map
+from leaklab.capture.captured_sets import Capture, measure_set, write_map
 from leaklab.capture.sample_map import SampleMap, side_by_side
-from leaklab.kernels.builds import find_build
-from leaklab.kernels.compile.compiler import compile_kernel
-from leaklab.kernels.manifest.selection import KernelName, held_kernel
+from leaklab.kernels.manifest.selection import KernelName
 from leaklab.sim.checking.assessment import Assessment
 from leaklab.sim.models import find_model
-from leaklab.sim.target import prepare, require_engine
+from leaklab.sim.target import require_engine
 from leaklab.tvla.options import TTestOptions
 
 
@@ -57,13 +55,7 @@ def crosscheck(
     tolerance = whole_number("--tolerance", tolerance, 0, 1000)
     delay = None if delay is None else whole_number("--delay", delay, -1000, 1000)
     with open_set(path) as stored:
-        window, about = window_of(stored), stored.provenance
-        loaded = held_kernel(kernel, None, None)
-        if loaded.name != about["kernel"]:
-            raise InputError(
-                f"{stored.path} is of {about['kernel']}. Give that, not {loaded.name}."
-            )
-        loaded = held_kernel(kernel, about["shares"], about["inputs"])
+        capture, about = Capture.of(stored, kernel), stored.provenance
         if not about["fixed_inputs"]:
             raise InputError(f"{stored.path} has no fixed class. Capture with --fixed-inputs 4.")
         options = TTestOptions(
@@ -75,15 +67,10 @@ def crosscheck(
             seed=about["seed"],
             jobs=jobs,
         )
-        assessment = Assessment.of(loaded, options, on_board=True)
+        assessment = Assessment.of(capture.kernel, options, on_board=True)
         if not about["masked"]:
             assessment = replace(assessment, control=MASKS_OFF)
-        target = prepare(compile_kernel(loaded), find_build(about["build"]), leakage_model, engine)
-        if target.image.sha256 != about["elf_sha256"]:
-            raise InputError(
-                f"{loaded.name} now builds to another ELF than {stored.path} was captured with. "
-                "Use the same sources, compiler and version of leaklab."
-            )
+        target, window = capture.target(leakage_model, engine), capture.window
         mapping = SampleMap.of(stored, window, target, assessment, delay)
         measured = measure_set(stored, len(stored), assessment, window)
         check = assessment.run(target)
