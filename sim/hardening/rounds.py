@@ -208,7 +208,9 @@ class Rounds:
         # Where the prover has lost its way, parting neighbours costs cycles and does not help. In
         # two calls that is the only cause, since the same instructions have been judged in one.
         is_lost = is_long and result.probes_undecided > _MOST_WORTH_PARTING * result.probes
-        is_futile = trial.is_twice or attempt.reached_limit or is_lost
+        # Under glitches, though, one more nop is much cheaper than testing the nets.
+        is_repeat = trial.is_twice and not target.model.glitches
+        is_futile = is_repeat or attempt.reached_limit or is_lost
         if is_futile and result.probes_undecided and not result.leaks:
             return attempt, []
         # What is undecided is repaired like a leak, since what is apart is easier to prove. Beside
