@@ -61,6 +61,8 @@ class _Program:
         self._clearing = dict(list(_CLEARING.items())[: None if core.isa.multiplies else 3])
         self.lines = [f"lui sp, {core.boot_address + DATA >> 12}"]
         self.lines += [f"lw x{number}, {4 * number}(sp)" for number in range(1, 32) if number != SP]
+        self.lines += list(self._clearing.values())[1:]
+        self.loaded = self._checkpoint()
         self._clear()
         kinds = (*self._clearing, Writer.ACCESS)
         self.trials = [self._trial(text) for text, kind in _TRIALS.items() if kind in kinds]
@@ -160,7 +162,7 @@ def _registers(
     probes: Sequence[Probe], program: _Program, runs: "_Runs", data: list[Words]
 ) -> Iterator[tuple[int, int]]:
     """Each probe that keeps what was loaded into a register, and that register."""
-    held = runs.at(program.trials[0].before).T
+    held = runs.at(program.loaded).T
     for register in range(1, 32):
         matches = (held == [words[register] for words in data]).all(axis=1)
         for number in np.flatnonzero(matches).tolist():

@@ -18,6 +18,8 @@ from leaklab.kernels.rewrite.library.program import NOP, Step
 from leaklab.kernels.rewrite.repairs.caution import LeakSite
 from leaklab.kernels.rewrite.repairs.glitch_hazards import GlitchDetector
 from leaklab.kernels.rewrite.repairs.hazards import ON_WIRES, Detector, Hazard
+from leaklab.kernels.rewrite.repairs.pipeline_hazards import PipelineDetector
+from leaklab.sim.hardening.in_pipelines import sites_in_pipeline
 from leaklab.sim.probes import LeakageModel, Measure
 from leaklab.sim.prover.observations import AFTER
 from leaklab.sim.prover.proof import Attempt
@@ -31,7 +33,9 @@ _BY_WRITER = {
     Writer.STORE: Hazard.WRITE_BUFFER,
     Writer.ACCESS: Hazard.ADDRESS,
     Writer.PRODUCT: Hazard.MULTIPLIER,
+    Writer.QUOTIENT: Hazard.DIVIDER,
     Writer.EVERY_CYCLE: Hazard.WIRES,
+    Writer.INSTRUCTION: Hazard.WIRES,
 }
 _STORAGE_OF = {
     Kind.LOAD: (Hazard.READ_BUFFER, Hazard.REGISTER),
@@ -46,6 +50,9 @@ def _hazard_of(probe: Probe) -> Hazard | None:
 def detector_for(model: LeakageModel, core: Core) -> Detector:
     """The isolated core's contract is one for all models that see its wires."""
     watched = _hazards_of(model, core)
+    if core.pipeline:
+        sees_wires = any(group.is_combinational for group in model.groups)
+        return PipelineDetector(core, watched, sees_wires=sees_wires)
     if core.registers is Registers.ISOLATED and Hazard.WIRES in watched:
         return GlitchDetector(core, watched - {Hazard.NAMED, Hazard.OPERANDS})
     return Detector(core, watched)
@@ -76,6 +83,9 @@ def findings_of(
     leaks: Iterable[Leak], linked: Linked, target: Target, alone: Container[int] = ()
 ) -> Iterator[LeakSite]:
     """In the instructions that are `alone`, the fault is known to lie in no pair."""
+    if linked.image.core.pipeline:
+        yield from sites_in_pipeline(leaks, linked, target)
+        return
     hazards = {probe.name: _hazard_of(probe) for probe in target.model.probes(linked.image.core)}
     pcs = target.triggered.pc
     starts, tested = np.flatnonzero(np.diff(pcs, prepend=0)), np.arange(len(pcs))[target.tested]

@@ -65,6 +65,15 @@ def test_an_overwrite_names_both_of_its_lines(core, tmp_path, lines, signal):
     assert causes(result) == {(5, 3)}
 
 
+@pytest.mark.parametrize(
+    "lines", [("lw t0, 0(a0)", "lw t0, 0(a1)"), ("or t0, t3, zero", "or t0, s2, zero")]
+)
+def test_a_write_is_not_laid_to_the_next_writer(core, tmp_path, lines):
+    kernel = planted(tmp_path, "or t0, t4, zero", QUIET, *lines, model="overwrite")
+    result = leaklab.prove(kernel, core=core)
+    assert ([leak.signal for leak in result.leaks], causes(result)) == (["t0"], {(5, 3)})
+
+
 def test_operands_that_follow_each_other_name_their_lines_in_every_stage(core, tmp_path):
     kernel = planted(tmp_path, "or s5, t3, zero", "or s6, t4, zero")
     for result in (leaklab.prove(kernel, core=core), leaklab.check(kernel, core=core, traces=4000)):

@@ -62,6 +62,8 @@ class Observed:
     needs_seeds: bool = False
     shows_units: bool = False
     """What a caller left in the multiplier or the divider is in reach of any code."""
+    has_separate_units: bool = False
+    """A division may leave the multiplier as it is."""
     may_use_any_register: bool = False
     """Repairs are still to come, and the final guard will clear whichever they take."""
 
@@ -231,9 +233,11 @@ class _Guard:
 
     def _clear_units(self, always: bool = False) -> None:
         names = {instruction.mnemonic for instruction in self._code}
-        if always or names & set(DIVISIONS):
+        divides = always or bool(names & set(DIVISIONS))
+        multiplies = always or any(name.startswith("mul") for name in names)
+        if divides:
             self._add("clear the divider", CLEAR_DIVIDER)
-        elif any(name.startswith("mul") for name in names):
+        if multiplies and (self._observed.has_separate_units or not divides):
             self._add("clear the multiplier", CLEAR_MULTIPLIER)
         if self._observed.misaligned_loads:
             self._add("clear what a misaligned load keeps", *clear_misaligned_load())

@@ -26,6 +26,7 @@ from leaklab.kernels.rewrite.repairs.caution import BLIND, Caution, LeakSite, su
 from leaklab.kernels.rewrite.repairs.draft import Setting
 from leaklab.kernels.rewrite.repairs.hazards import ON_WIRES, Detector, Hazard
 from leaklab.kernels.rewrite.repairs.interface import library_of, signatures_of
+from leaklab.kernels.rewrite.repairs.pipeline_hazards import PipelineCaution, PipelineDetector
 from leaklab.kernels.rewrite.repairs.rehearsal import rehearse
 from leaklab.kernels.rewrite.repairs.scheduler import Scheduler
 from leaklab.kernels.rewrite.repairs.survey import survey
@@ -76,12 +77,16 @@ class Repairer:
             wider.misaligned_loads,
             self.needs_seeds,
             detector.shows_units,
+            has_separate_units=original.core.pipeline is not None,
         )
         self._require_convention()
         _mark_public_stores(self.library, wider.sensitive)
         hide_saved_registers(self.library, self.flow(), wider.held_at_calls)
         self._zero_words = add_zero_words(self.library, self.flow())
-        self._settled, self._untested, self._caution = set[Block](), set[int](), Caution()
+        self._settled, self._untested = set[Block](), set[int]()
+        self._caution = (
+            PipelineCaution(detector) if isinstance(detector, PipelineDetector) else Caution()
+        )
         self._is_as_written = True
         suspect(self.library, wider.on_tags, _EVERYWHERE)
 
