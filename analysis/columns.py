@@ -1,6 +1,7 @@
 """Cuts the columns of a set into passes, so that the sums of a pass fit in memory."""
 
-from collections.abc import Callable, Generator, Iterator
+import itertools
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Any
@@ -17,6 +18,7 @@ Cropper = Callable[[range], TraceSource]
 
 _PASS_BYTES = 170 << 20
 _MAX_PASS_COLUMNS = 5440
+_SHORTEST_STRETCH = 1 << 15
 _BLOCK_TRACES = 4096
 _BLOCK_BYTES = 40 << 20
 # The error of a mean enters a centred product only beside the noise of the other sample.
@@ -55,6 +57,16 @@ def passes(samples: range, window: int | None, bytes_per_column: int) -> list[Pa
     return [
         Pass(samples[i : i + step], window, samples.start) for i in range(0, len(samples), step)
     ]
+
+
+def stretches(traces: int, workers: int, stops: Sequence[int] = ()) -> list[range]:
+    """Shares out the traces of a pass. After the first stretch, each of `stops` ends one too.
+
+    Sums are large beside their traces, so a stretch is long.
+    """
+    length = max(_SHORTEST_STRETCH, -(-traces // workers))
+    edges = {*range(0, traces, length), *(stop for stop in stops if stop > length), traces}
+    return [range(start, stop) for start, stop in itertools.pairwise(sorted(edges))]
 
 
 class PassReader:
@@ -138,3 +150,9 @@ def selected(batch: TraceBatch, rows: slice | NDArray[Any]) -> TraceBatch:
         {name: values[rows] for name, values in batch.inputs.items()},
         {name: values[rows] for name, values in batch.outputs.items()},
     )
+
+
+def random_class(batch: TraceBatch) -> TraceBatch:
+    if batch.classes is None or not batch.classes.any():
+        return batch
+    return selected(batch, batch.classes == 0)

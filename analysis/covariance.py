@@ -65,6 +65,15 @@ class Covariance:
             self._products[span] += factors[0][:, span].T @ factors[1]
         self.traces += len(samples)
 
+    def merge(self, other: "Covariance") -> None:
+        sides = ((self._hypotheses, other._hypotheses), (self._samples, other._samples))
+        steps, sample_steps = (
+            ours.merge(theirs, self.traces, other.traces) for ours, theirs in sides
+        )
+        for row, added, step in zip(self._products, other._products, steps, strict=True):
+            row += added + step * sample_steps
+        self.traces += other.traces
+
     def peaks(self) -> tuple[Doubles, NDArray[np.int64]]:
         """Each hypothesis's correlation furthest from zero, and its sample."""
         weights = ratio(np.ones(1), np.sqrt(self._samples.spread))

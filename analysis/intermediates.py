@@ -1,7 +1,7 @@
 """Values that a computation handles, for those who know its key: SNR and specific tests."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -9,22 +9,11 @@ from leaklab._batch import TraceBatch
 from leaklab._errors import InputError, unknown_name
 from leaklab.analysis import aes
 from leaklab.analysis.aes import Bytes
+from leaklab.analysis.known_answers import TEXTS, are_swapped
+from leaklab.analysis.targets.aes import FORMS, AesRound
 
-
-def _last_round_input(ciphertexts: Bytes, keys: Bytes) -> Bytes:
-    """In the order of the ciphertext bytes that they become."""
-    return np.asarray(aes.INVERSE_SBOX[ciphertexts ^ aes.round_keys(keys)[-1]])
-
-
-# A name, to the block that it depends on and its function of that block and the key.
-_OF_AES: Mapping[str, tuple[str, Callable[[Bytes, Bytes], Bytes]]] = {
-    "aes-sbox-input": ("plaintext", lambda blocks, keys: blocks ^ keys),
-    "aes-sbox": ("plaintext", lambda blocks, keys: aes.SBOX[blocks ^ keys]),
-    "aes-last-round": ("ciphertext", _last_round_input),
-    "aes-last-round-distance": (
-        "ciphertext",
-        lambda blocks, keys: _last_round_input(blocks, keys) ^ blocks[:, aes.SHIFT_ROWS],
-    ),
+OF_AES = {name: (name, "hw") for name in FORMS} | {
+    f"{name}-distance": (name, "hd") for name, form in FORMS.items() if form.replaced_by is not None
 }
 _FLAGS = {"plaintext": "--plaintexts FILE", "ciphertext": "--ciphertexts FILE", "key": "--key HEX"}
 
@@ -33,46 +22,74 @@ def values_of(batch: TraceBatch) -> dict[str, Bytes]:
     return {**batch.outputs, **batch.inputs}
 
 
-def require_value(name: str, size: int, sizes: Mapping[str, int], user: str, where: str) -> None:
+def require_value(
+    name: str, allowed: Collection[int], sizes: Mapping[str, int], user: str, where: str
+) -> None:
     """`sizes` are the bytes in each input and output of `where`."""
     if name not in sizes:
         has = f" It has: {', '.join(sizes)}." if sizes else ""
         remedy = f" For a stored set, pass {_FLAGS[name]}." if name in _FLAGS else ""
         raise InputError(f"{where} has no {name}s, which {user} needs.{has}{remedy}")
-    if sizes[name] != size:
+    if sizes[name] not in allowed:
         raise InputError(
-            f"Each {name} of {where} has {sizes[name]} bytes, and {user} needs {size}. "
-            "Check the data, or choose another target."
+            f"Each {name} of {where} has {sizes[name]} bytes, and {user} needs "
+            f"{' or '.join(map(str, allowed))}. Check the data, or choose another target."
         )
+
+
+def orient(
+    target: AesRound, key: bytes | None, rows: Mapping[str, Bytes], where: object
+) -> list[str]:
+    """Holds the key to the texts in `rows`, and finds a decryption's. Returns notes."""
+    is_lone_input = [name for name in TEXTS if name in rows] == ["plaintext"]
+    has_key = key is not None or "key" in rows
+    swapped = has_key and are_swapped(key, rows, where, decrypts=target.form.decrypts)
+    if swapped or (target.form.decrypts and is_lone_input and not target.at_plaintext):
+        target.swap_texts()
+        return [swapped_note(where)]
+    return []
+
+
+def swapped_note(where: object) -> str:
+    return f"What {where} calls its plaintexts was taken for the input of a decryption."
 
 
 @dataclass(frozen=True)
 class Intermediate:
     name: str
     size: int
-    key: bytes | None
+    key: bytes | None = None
     """Stands in for the traces' own keys."""
+    round: AesRound | None = field(default=None, repr=False)
 
     @staticmethod
     def find(
-        name: str, sizes: Mapping[str, int], where: str, key: bytes | None = None
+        name: str,
+        sizes: Mapping[str, int],
+        where: str,
+        key: bytes | None = None,
+        rows: Callable[[], Mapping[str, Bytes]] = dict,
     ) -> "Intermediate":
-        """Any input or output by its name, or a value within AES-128."""
-        if name in _OF_AES:
-            require_value(_OF_AES[name][0], 16, sizes, name, where)
-            require_value("key", 16, sizes if key is None else {"key": len(key)}, name, where)
-            return Intermediate(name, 16, key)
+        """Any input or output by its name, or a value within AES. `rows` gives some known texts."""
+        if name in OF_AES:
+            target = AesRound(*OF_AES[name])
+            if not target.form.decrypts:
+                require_value(target.data, [aes.BLOCK], sizes, name, where)
+            keyed = sizes if key is None else {"key": len(key)}
+            require_value("key", aes.KEY_SIZES, keyed, name, where)
+            orient(target, key, rows(), where)
+            require_value(target.data, [aes.BLOCK], sizes, name, where)
+            return Intermediate(name, aes.BLOCK, key, target)
         if name in sizes:
-            return Intermediate(name, sizes[name], None)
+            return Intermediate(name, sizes[name])
         if name in _FLAGS:
-            require_value(name, 0, sizes, "this analysis", where)
-        raise unknown_name("value", name, [*sizes, *_OF_AES])
+            require_value(name, (), sizes, "this analysis", where)
+        raise unknown_name("value", name, [*sizes, *OF_AES])
 
     def __call__(self, batch: TraceBatch) -> Bytes:
         """(traces, size)"""
         values = values_of(batch)
-        if self.name not in _OF_AES:
+        if self.round is None:
             return values[self.name]
-        block, function = _OF_AES[self.name]
         keys = values["key"] if self.key is None else np.frombuffer(self.key, np.uint8)
-        return function(values[block], keys)
+        return self.round.true_intermediates(values, keys)

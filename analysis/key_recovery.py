@@ -1,143 +1,179 @@
-"""One attack on one source of traces, from correlations to a result."""
+"""From how an attack's guesses stood, to the key, its rank and the fields of a result."""
 
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypedDict
 
 import numpy as np
 
 from leaklab._errors import InputError
-from leaklab._results.analysis import CpaResult, KeyPart, Ranking
-from leaklab._results.details import CorrelationCurves
+from leaklab._results.attacks import KeyPart, KeysLeft, Ranking
+from leaklab.analysis.aes import BLOCK
 from leaklab.analysis.arrays import Doubles
-from leaklab.analysis.columns import Cropper
-from leaklab.analysis.cpa import Attack, Correlations
-from leaklab.analysis.curves import Curves
-from leaklab.analysis.stored import TraceOrigin
-from leaklab.analysis.targets.base import Values
+from leaklab.analysis.key_rank import Bits, expected_rank, rank_of
+from leaklab.analysis.long_keys import Attacks, attack_rounds
+from leaklab.analysis.standing import Standing
+from leaklab.analysis.targets.aes import AesRound
+from leaklab.analysis.targets.base import AttackTarget, Values
 
-FEWEST_TRACES = 3
+CHANCE_OF_NOISE = 0.01
+"""How often noise alone may lift one of a part's guesses over the noise level."""
+MAX_REPEATS = 1000
+
+
+def checkpoints(traces: int, steps: Sequence[int], most: int) -> list[int]:
+    """The last `most` of the steps times powers of ten, which end at `traces`."""
+    numbers = (step * 10**power for power in itertools.count() for step in steps)
+    return [*itertools.takewhile(lambda n: n < traces, numbers), traces][-most:]
+
+
+class Recovered(TypedDict):
+    """The fields that the results of all attacks have."""
+
+    traces: int
+    target: str
+    key: bytes
+    round_key: str | None
+    key_correct: bool | None
+    known_key: bytes | None
+    keys_left: KeysLeft | None
+    traces_to_disclosure: int | None
+    parts: tuple[KeyPart, ...]
+    ranks: tuple[Ranking, ...]
+    repeats: int
+    repeated_ranks: tuple[Ranking, ...]
+    scores: Doubles
+    correlations: Doubles | None
 
 
 @dataclass(frozen=True)
 class KeyRecovery:
-    attack: Attack
+    target: AttackTarget
     traces: int
     known_key: bytes | None
     repeats: int = 1
-    backend: str = "leaklab"
-    will_be_drawn: bool = True
 
-    def run(
-        self,
-        crop: Cropper,
-        example: Values,
-        origin: TraceOrigin,
-        notes: Callable[[], tuple[str, ...]] = tuple,
-    ) -> CpaResult:
-        """`example` has some inputs and outputs to try the key on. `notes` is asked at the end."""
-        attack, target, source = self.attack, self.attack.target, origin["source"]
-        if self.traces < FEWEST_TRACES * self.repeats:
+    def runs(self, fewest: int, source: str) -> list[range]:
+        """The traces of the whole attack, and of each repeat."""
+        if self.repeats > 1 and self.known_key is None:
+            raise InputError("--repeats ranks the right key, so it needs --key HEX.")
+        each = self.traces // self.repeats
+        if each < fewest:
             fewer = " or fewer --repeats" if self.repeats > 1 else ""
             raise InputError(
-                f"An attack needs at least {FEWEST_TRACES} traces, and {source} gives it "
-                f"{self.traces // self.repeats}. Use more traces{fewer}."
+                f"An attack needs at least {fewest} traces, and {source} gives it {each}. Use "
+                f"more traces{fewer}."
             )
-        each = self.traces // self.repeats
         pieces = [range(k * each, (k + 1) * each) for k in range(self.repeats) if self.repeats > 1]
-        runs = [range(self.traces), *pieces]
-        curves = attack.new_curves(at_any_cost=self.will_be_drawn)
-        whole, *repeated = attack.run(
-            crop, runs, f"Attacking {source}", keep_history=bool(self.known_key), curves=curves
-        )
+        return [range(self.traces), *pieces]
 
-        scores = whole[-1].scores
-        if not scores.any():
-            raise InputError(
-                f"Nothing in {source} can correlate: its samples, or the values that {target.name} "
-                "predicts, are the same in every trace. Check the capture and --samples."
-            )
-        key, ranks = target.key_of(scores), self._rankings([whole])
-        correct = key == self.known_key if self.known_key else target.explains(key, example)
+    def run(
+        self, distinguish: Callable[[AttackTarget], Attacks], example: Values, *, pairs: bool
+    ) -> tuple[Recovered, Standing]:
+        """`example` has some inputs and outputs to try the key on."""
+        target = self.target
+        (whole, *repeated), has_whole_key = attack_rounds(target, distinguish, example)
+        last, ranks = whole[-1], self._rankings([whole])
+        key, round_key = target.key_of(last.fits), None
+        correct = self._is_known_key(last) if self.known_key else target.explains(key, example)
+        if not has_whole_key and not correct:
+            assert isinstance(target, AesRound)
+            key = last.best[:BLOCK].astype(np.uint8).tobytes()
+            round_key = "first" if target.at_plaintext else "last"
+            if self.known_key:
+                may_be_right = (last.ranks(target.guesses_of(self.known_key))[:BLOCK] == 1).all()
+            else:
+                may_be_right = correct is None or last.clear[:BLOCK].all()
+            correct = None if may_be_right else False
         failures = [rank.traces for rank in ranks if not rank.success_rate]
         lasting = [rank.traces for rank in ranks if rank.traces > max(failures, default=0)]
-        parts = self._parts(whole[-1])
-        return CpaResult(
-            **origin,
+        has_length = round_key is None or len(last.scores) > BLOCK
+        recovered = Recovered(
             traces=self.traces,
-            samples=len(attack.samples),
-            first_sample=attack.samples.start,
-            notes=notes(),
+            target=target.name,
             key=key,
+            round_key=round_key,
             key_correct=correct,
             known_key=self.known_key,
+            keys_left=self._keys_left(last, correct) if has_length else None,
             traces_to_disclosure=min(lasting, default=None),
-            parts=parts,
-            noise_level=attack.noise_level(self.traces),
+            parts=self._parts(last, pairs),
             ranks=ranks,
             repeats=self.repeats,
             repeated_ranks=self._rankings(repeated),
-            target=target.name,
-            model=target.model,
-            order=1 if attack.window is None else 2,
-            window=attack.window,
-            backend=self.backend,
-            scores=scores,
-            peak_samples=np.take_along_axis(
-                whole[-1].samples, np.abs(whole[-1].correlations).argmax(axis=1)[:, None], axis=1
-            )[:, 0],
+            scores=last.scores,
             correlations=self._right_and_best_other(whole),
-            curves=_of_the_best(curves, scores) if curves else None,
         )
+        return recovered, last
 
-    def _right_and_best_other(self, standings: list[Correlations]) -> Doubles | None:
+    def _is_known_key(self, standing: Standing) -> bool:
+        """To win a tie is luck."""
+        assert self.known_key
+        fits = self.target.piece_fits(standing.level_fits(standing.best))
+        is_best = fits == fits.max(axis=1, keepdims=True)
+        right = self.target.pieces_of(self.known_key)
+        return bool(is_best[np.arange(len(fits)), right].all() and is_best.sum() == len(fits))
+
+    def _key_rank(self, standing: Standing) -> Bits:
+        assert self.known_key
+        fits = standing.level_fits(self.target.guesses_of(self.known_key))
+        return rank_of(self.target.piece_fits(fits), self.target.pieces_of(self.known_key))
+
+    def _keys_left(self, last: Standing, correct: bool | None) -> KeysLeft | None:
+        if self.known_key:
+            bits = self._key_rank(last)
+        elif correct:
+            bits = Bits(0, 0, 0)
+        else:
+            bits = expected_rank(self.target.piece_fits(last.evidence))
+            if correct is False and bits.upper == 0:  # sure of a wrong key: the model does not fit
+                return None
+        is_bounded = bool(self.known_key or correct)
+        return KeysLeft(bits=bits.estimate, lower=bits.lower, upper=bits.upper, certain=is_bounded)
+
+    def _right_and_best_other(self, standings: list[Standing]) -> Doubles | None:
         if not self.known_key:
             return None
         scores = np.array([standing.scores for standing in standings])
-        right = self.attack.target.guesses_of(self.known_key)
-        is_right = np.arange(scores.shape[2]) == right[:, None]
-        return np.stack([(scores * chosen).max(axis=2) for chosen in (is_right, ~is_right)], axis=2)
+        is_right = np.arange(scores.shape[2]) == self.target.guesses_of(self.known_key)[:, None]
+        sides = (is_right, ~is_right)
+        return np.stack([scores.max(axis=2, where=side, initial=-np.inf) for side in sides], axis=2)
 
-    def _parts(self, last: Correlations) -> tuple[KeyPart, ...]:
-        target, noise = self.attack.target, self.attack.noise_level(last.traces)
-        ranks = last.ranks(target.guesses_of(self.known_key)) if self.known_key else None
-        parts = []
-        for part, scores in enumerate(last.scores):
-            guess = int(scores.argmax())
-            place = part, int(np.abs(last.correlations[part, :, guess]).argmax()), guess
-            sample, lag = int(last.samples[place]), int(last.lags[place])
+    def _parts(self, last: Standing, pairs: bool) -> tuple[KeyPart, ...]:
+        ranks = last.ranks(self.target.guesses_of(self.known_key)) if self.known_key else None
+        parts, clear, undetermined = [], last.clear, last.undetermined
+        for part, guess in enumerate(last.best.tolist()):
+            sample = int(last.samples[part, guess])
             parts.append(
                 KeyPart(
                     guess=guess,
-                    score=float(scores[guess]),
-                    runner_up=float(np.sort(scores)[-2]),
+                    undetermined=bool(undetermined[part]),
+                    score=float(last.scores[part, guess]),
+                    runner_up=float(np.sort(last.scores[part])[-2]),
                     sample=sample,
-                    paired_sample=None if self.attack.window is None else sample - lag,
-                    above_noise=bool(abs(last.correlations[place]) > noise),
+                    paired_sample=sample - int(last.lags[part, guess]) if pairs else None,
+                    above_noise=bool(clear[part]),
                     rank=None if ranks is None else int(ranks[part]),
                 )
             )
         return tuple(parts)
 
-    def _rankings(self, attacks: list[list[Correlations]]) -> tuple[Ranking, ...]:
+    def _rankings(self, attacks: Attacks) -> tuple[Ranking, ...]:
         if not self.known_key:
             return ()
-        target, rankings = self.attack.target, []
-        right = target.guesses_of(self.known_key)
+        right, rankings = self.target.guesses_of(self.known_key), []
         for standings in zip(*attacks, strict=True):
             ranks = np.array([standing.ranks(right) for standing in standings])
-            successes = [target.key_of(standing.scores) == self.known_key for standing in standings]
+            key_ranks = [self._key_rank(standing).estimate for standing in standings]
             rankings.append(
                 Ranking(
                     traces=standings[0].traces,
                     guessing_entropy=float(ranks.mean()),
                     worst_rank=float(ranks.max(axis=1).mean()),
                     parts_found=float((ranks == 1).sum(axis=1).mean()),
-                    success_rate=float(np.mean(successes)),
+                    success_rate=float(np.mean(list(map(self._is_known_key, standings)))),
+                    bits_left=float(np.mean(key_ranks)),
                 )
             )
         return tuple(rankings)
-
-
-def _of_the_best(curves: Curves, scores: Doubles) -> CorrelationCurves:
-    best, others = curves.split(scores.argmax(axis=1))
-    return CorrelationCurves(best=best, others=others, samples_per_point=curves.samples_per_point)

@@ -58,6 +58,15 @@ class LabelSums:
         self._on_all_tiles(add_tiles)
         self.counts += [np.bincount(row, minlength=LABELS) for row in by_variable]
 
+    def merge(self, other: "LabelSums") -> None:
+        step = (other._origin - self._origin).reshape(-1, _TILE)
+        for ours, theirs, tile_step in zip(self._sums, other._sums, step, strict=True):
+            ours += theirs + other.counts[:, :, None] * tile_step
+        sums, squares = other._totals.swapaxes(0, 1)
+        self._totals[:, 0] += sums + other.traces * step
+        self._totals[:, 1] += squares + step * (2 * sums + other.traces * step)
+        self.counts += other.counts
+
     def snr(self) -> Doubles:
         """(variables, samples): the variance between the labels' means over that within them."""
         means, spread = self._means_and_spread()
@@ -70,10 +79,8 @@ class LabelSums:
 
         self._on_all_tiles(weigh_tiles)
         signal = between.swapaxes(0, 1).reshape(len(self.counts), -1)
-        signal = np.maximum(signal - self.traces * means.ravel() ** 2, 0)
-        signal[np.count_nonzero(self.counts, axis=1) < 2] = 0
-        noise = np.maximum(spread.ravel() - signal, _SMALLEST_NOISE * spread.ravel())
-        return ratio(signal, noise)[:, : self.samples]
+        signal -= self.traces * means.ravel() ** 2
+        return signal_to_noise(signal, spread.ravel(), self.counts)[:, : self.samples]
 
     def xor_peaks(self, tables: Doubles) -> Peaks:
         """Correlates with tables[model, label ^ guess], for every variable, model and guess."""
@@ -133,6 +140,13 @@ class LabelSums:
         parts = [slice(start, min(start + step, tiles)) for start in range(0, tiles, step)]
         for _ in map_in_order(work, parts, min(self._jobs, len(parts))):
             pass
+
+
+def signal_to_noise(signal: Doubles, spread: Doubles, counts: Doubles) -> Doubles:
+    """From the sums of squares between each variable's labels, and in all."""
+    signal = np.maximum(signal, 0)
+    signal[np.count_nonzero(counts, axis=1) < 2] = 0
+    return ratio(signal, np.maximum(spread - signal, _SMALLEST_NOISE * spread))
 
 
 def stronger(first: Peaks, second: Peaks) -> Peaks:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from leaklab._batch import TraceBatch
 from leaklab._errors import ToolError
 from leaklab.analysis.arrays import Doubles, grown, members
-from leaklab.analysis.cpa import with_hypotheses
+from leaklab.analysis.correlators import with_hypotheses
 from leaklab.analysis.label_sums import Peaks
 from leaklab.analysis.targets.base import AttackTarget
 

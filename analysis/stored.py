@@ -22,6 +22,14 @@ def require_backend(name: str) -> None:
         raise unknown_name("backend", name, BACKENDS)
 
 
+def require_no_cluster_for(scheduler: str | None, align: Span | None, backend: str = "") -> None:
+    if scheduler is not None and (align is not None or backend == "scared"):
+        raise InputError(
+            "--scheduler goes with neither --align nor --backend scared. Run `leaklab align` "
+            "first, or leave it out."
+        )
+
+
 def sample_range(flag: str, given: Span | None, traces: TraceSet) -> range:
     if given is None:
         return range(traces.samples)

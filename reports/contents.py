@@ -8,7 +8,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from leaklab._results.analysis import CpaResult, SnrResult, TvlaResult
+from leaklab._results.analysis import SnrResult, TvlaResult
+from leaklab._results.attacks import AttackResult
 from leaklab._results.base import Verdict
 from leaklab._results.boards import CrosscheckResult
 from leaklab._results.details import CodeMap, Platform
@@ -115,7 +116,7 @@ class Contents:
     tests: list[Test] = field(default_factory=list)
     controls: list[Test] = field(default_factory=list)
     """Those of a comparison, at full length."""
-    attacks: list[tuple[str, CpaResult]] = field(default_factory=list)
+    attacks: list[tuple[str, AttackResult]] = field(default_factory=list)
     snrs: list[SnrResult] = field(default_factory=list)
 
     @cached_property
@@ -174,8 +175,8 @@ def gather(results: Sequence[Reportable]) -> Contents:
                 contents.tests.append(Test(result, code=result.code))
             case TvlaResult():
                 contents.tests.append(Test(result, result.source))
-            case CpaResult():
-                sources = [shown.source for shown in results if isinstance(shown, CpaResult)]
+            case AttackResult():
+                sources = [shown.source for shown in results if isinstance(shown, AttackResult)]
                 is_ambiguous = sources.count(result.source) > 1
                 contents.attacks.append((result.source + (suffix if is_ambiguous else ""), result))
             case SnrResult():

@@ -16,8 +16,8 @@ BUILD_PICTURES = r"t-(builds|plain|flush|ise-area|ise-latency|masks-off|random-v
 _SIGNATURE = b'<meta name="generator" content="leaklab'
 _OUR_NAMES = {
     ".": BUILD_PICTURES,
-    FIGURES: r"(t|statistics|traces|cost|mean|pairs|controls|guesses|peaks|correlation|rank|snr)"
-    r"(-\d+)?\.(png|svg|pdf|csv)",
+    FIGURES: r"(t|statistics|traces|cost|mean|pairs|controls|guesses|peaks|correlation|rank|keys"
+    r"|snr)(-\d+)?\.(png|svg|pdf|csv)",
     TABLES: r"(verdicts|models|controls|statistics|leaks|proofs|attacks|key|snr|crosscheck"
     r"|findings)(-\d+)?\.(md|tex|csv)",
 }

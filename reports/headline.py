@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from leaklab._results.analysis import CpaResult, SnrResult
+from leaklab._results.analysis import SnrResult
+from leaklab._results.attacks import AttackResult
 from leaklab._results.base import Verdict
 from leaklab._results.simulation import CompareResult
-from leaklab.reports import findings, matrix, wording
+from leaklab.reports import attack_wording, findings, matrix, wording
 from leaklab.reports.contents import Contents, Test
 from leaklab.reports.findings import INVALID, LEAK, LIMITED, NAMED, NEUTRAL, QUIET, names
 
@@ -29,23 +30,24 @@ def headline(contents: Contents) -> list[Statement]:
     return found + list(map(_of_snr, contents.snrs))
 
 
-def _of_attack(label: str, attack: CpaResult) -> Statement:
+def _of_attack(label: str, attack: AttackResult) -> Statement:
     parts = len(attack.parts)
     clear = sum(part.above_noise for part in attack.parts)
     if attack.key_correct:
         status, outcome = LEAK, "recovered the key"
-    elif wording.parts_recovered(attack):
+    elif attack_wording.parts_recovered(attack):
         status, outcome = LEAK, "recovered part of the key"
     elif attack.known_key is None and 4 * clear > parts:  # noise lifts one part in a hundred
-        status, outcome = LEAK, "found correlation above noise"
+        status, outcome = LEAK, "found guesses above noise"
     else:
         status = NEUTRAL
         outcome = "guessed a key" if attack.key_correct is None else "did not recover the key"
     detail = (
-        f"Its best guess is {attack.key.hex()}. {wording.attack_conclusion(attack)} "
-        f"{clear} of {parts} parts correlate above noise."
+        f"Its best guess at the {attack_wording.key_name(attack)} is "
+        f"{attack_wording.key_text(attack)}. {attack_wording.conclusion(attack)} "
+        f"{attack_wording.above_noise(attack)} noise."
     )
-    return Statement(status, f"CPA on {label} {outcome}.", detail)
+    return Statement(status, f"{attack_wording.method(attack)} on {label} {outcome}.", detail)
 
 
 def _of_snr(result: SnrResult) -> Statement:

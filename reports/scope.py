@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from leaklab._results.analysis import CpaResult, SnrResult
+from leaklab._results.analysis import SnrResult
+from leaklab._results.attacks import AttackResult
 from leaklab._results.proofs import ProofVerdict
 from leaklab.reports import wording
 from leaklab.reports.contents import Contents, Test
@@ -135,7 +136,7 @@ def notes(contents: Contents) -> Iterable[str]:
         note if len(tests) == len(contents.tests) else f"{names(tests)}: {note}"
         for note, tests in holders.items()
     ]
-    others: list[CpaResult | SnrResult] = [
+    others: list[AttackResult | SnrResult] = [
         *(attack for _, attack in contents.attacks),
         *contents.snrs,
     ]

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from leaklab._results.analysis import CpaResult, SnrResult
+from leaklab._results.analysis import SnrResult
+from leaklab._results.attacks import AttackResult
 from leaklab._results.diagnostics import Leak
 from leaklab._results.simulation import CheckResult, CompareResult, Control
 from leaklab._results.statistics import EXPECTED_OF_CONTROL
-from leaklab.reports import diagnostics, findings, matrix, proofs, scope, wording
+from leaklab.reports import attack_wording, diagnostics, findings, matrix, proofs, scope, wording
 from leaklab.reports.contents import Contents, Test
 
 Row = Sequence[str]
@@ -206,30 +207,42 @@ def _proofs(tests: Sequence[Test]) -> Table:
     return Table("proofs", "Proofs", columns, rows, range(0), stamp, assumed)
 
 
-def attacks_table(attacks: Sequence[tuple[str, CpaResult]]) -> Table:
+def attacks_table(attacks: Sequence[tuple[str, AttackResult]]) -> Table:
     rows = [
         (
             name,
-            wording.key_outcome(attack),
-            attack.key.hex(),
+            attack_wording.key_outcome(attack),
+            attack_wording.key_text(attack),
             f"{attack.ranks[-1].parts_found:.0f} of {len(attack.parts)}" if attack.ranks else "-",
             f"{attack.ranks[-1].guessing_entropy:.1f}" if attack.ranks else "-",
+            attack_wording.power(attack.keys_left.bits) if attack.keys_left else "-",
             _count(attack.traces_to_disclosure),
         )
         for name, attack in attacks
     ]
-    columns = ("Attacked", "Outcome", "Best guess", "Parts found", "Mean rank", "Traces to the key")
+    columns = (
+        "Attacked",
+        "Outcome",
+        "Best guess",
+        "Parts found",
+        "Mean rank",
+        "Keys left",
+        "Traces to the key",
+    )
     stamp = wording.stamp([attack for _, attack in attacks])
     note = " ".join(
-        dict.fromkeys(f"CPA on {wording.attack_described(attack)}." for _, attack in attacks)
+        dict.fromkeys(
+            f"{attack_wording.method(attack)} on {attack_wording.described(attack)}."
+            for _, attack in attacks
+        )
     )
     if any(attack.key_correct is False for _, attack in attacks):
         note += " That one attack fails does not show that all would."
-    return Table("attacks", "What an attacker gets", columns, rows, range(3, 6), stamp, note)
+    return Table("attacks", "What an attacker gets", columns, rows, range(3, 7), stamp, note)
 
 
-def _key(name: str, attack: CpaResult) -> Table:
-    columns, *rows = wording.key_rows(attack)
+def _key(name: str, attack: AttackResult) -> Table:
+    columns, *rows = attack_wording.key_rows(attack)
     return Table(
         "key", f"The key's parts in {name}", columns, rows, range(7), wording.stamp([attack])
     )

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Container, Sequence
 
-from leaklab._results.analysis import CpaResult, SnrResult, TvlaResult
+from leaklab._results.analysis import SnrResult, TvlaResult
+from leaklab._results.attacks import AttackResult
 from leaklab._results.base import Verdict
 from leaklab._results.boards import CrosscheckResult, Finding
 from leaklab._results.diagnostics import TIMING
@@ -16,7 +17,7 @@ COLUMNS = ("Verdict", "Max |t|", "Threshold", "Traces to detection", "Cycles", "
 CROSSCHECK_COLUMNS = ("Found by both", "By the board only", "By the model only")
 FINDING_COLUMNS = ("Source", "Instruction", "Signal", "Cycle", "Sample", "Board |t|", "Model |t|")
 
-Analysed = CheckResult | TvlaResult | CpaResult | SnrResult
+Analysed = CheckResult | TvlaResult | AttackResult | SnrResult
 
 PROVER = "the prover"
 
@@ -206,58 +207,6 @@ def _tvla_conclusion(result: TvlaResult) -> str:
 
 def traces_of(count: int, origin: str) -> str:
     return counted(count, "trace" if origin == "unknown" else f"{origin} trace")
-
-
-def attack_described(result: CpaResult) -> str:
-    order = "first order" if result.window is None else f"second order within {result.window}"
-    return (
-        f"{traces_of(result.traces, result.origin)}, {result.samples:,} samples, {result.target}, "
-        f"{result.model} model, {order}"
-    )
-
-
-def attack_conclusion(result: CpaResult) -> str:
-    if result.known_key is None:
-        return {
-            True: "It is right: it encrypts the set's plaintexts to its ciphertexts.",
-            False: "It is wrong: it does not encrypt the set's plaintexts to its ciphertexts.",
-            None: "It is a guess: there is nothing to check it against.",
-        }[result.key_correct]
-    if result.key_correct:
-        return f"It is the known key, from {result.traces_to_disclosure:,} traces on."
-    found = sum(part.rank == 1 for part in result.parts)
-    return f"It is not the known key: {found} of {len(result.parts)} parts are right."
-
-
-def parts_recovered(attack: CpaResult) -> int:
-    """A right guess that does not stand above the noise is luck."""
-    return sum(part.above_noise and part.rank == 1 for part in attack.parts)
-
-
-def key_outcome(attack: CpaResult) -> str:
-    if not attack.key_correct and (parts := parts_recovered(attack)):
-        return f"{parts} of {len(attack.parts)} key parts recovered"
-    outcomes = {True: "key recovered", False: "key not recovered", None: "key not checked"}
-    return outcomes[attack.key_correct]
-
-
-def key_rows(result: CpaResult) -> Sequence[Sequence[str]]:
-    """The first holds the headings, as in `snr_rows`."""
-    rows = [("Part", "Guess", "Score", "Runner-up", "Sample", "Above noise", "Rank")]
-    for number, part in enumerate(result.parts):
-        paired = "" if part.paired_sample is None else f"{part.paired_sample} x "
-        rows.append(
-            (
-                str(number),
-                f"{part.guess:02x}",
-                f"{part.score:.3f}",
-                f"{part.runner_up:.3f}",
-                f"{paired}{part.sample}",
-                "yes" if part.above_noise else "no",
-                str(part.rank or "-"),
-            )
-        )
-    return rows
 
 
 def snr_rows(result: SnrResult) -> Sequence[Sequence[str]]:

@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 from leaklab._batch import TraceSource
 from leaklab._errors import InputError
 from leaklab._random import derive_key
-from leaklab._results.analysis import CpaResult
+from leaklab._results.attacks import CpaResult
 from leaklab.analysis.cpa import Attack
+from leaklab.analysis.cpa_recovery import recover_by_cpa
 from leaklab.analysis.intermediates import require_value, values_of
 from leaklab.analysis.key_recovery import KeyRecovery
+from leaklab.analysis.stored import TraceOrigin
 from leaklab.analysis.targets import base, choose_target
 from leaklab.kernels.compile.compiler import compile_kernel
 from leaklab.kernels.manifest.kernel import Kernel
@@ -46,15 +48,16 @@ class LiveAttack:
         # Single bits also show in the weight of a byte, and sliced code shows nothing else.
         attacked, design = choose_target(name, "bits", {}), assessment.design
         sizes = {argument.name: argument.size for argument in (*kernel.inputs, *kernel.outputs)}
-        for needed in ("key", attacked.data or ""):
-            require_value(needed, 16, sizes, name, kernel.name)
+        require_value("key", attacked.key_sizes, sizes, name, kernel.name)
+        require_value(attacked.data or "", [16], sizes, name, kernel.name)
+        attacked.key_sizes = (sizes["key"],)
         # The attacker knows the data, so it varies even where the leakage test holds it.
         freed = (
             replace(argument, held=None) if argument.name == attacked.data else argument
             for argument in kernel.arguments
         )
         kernel = replace(kernel, arguments=tuple(freed))
-        key = design.held.get("key") or derive_key(design.seed, "attacked key")[:16]
+        key = design.held.get("key") or derive_key(design.seed, "attacked key")[: sizes["key"]]
         stimulus = design_for(kernel.holding({"key": key}), design.seed, 0, fewest=0)
         return LiveAttack(
             kernel, replace(assessment, specific=None), replace(stimulus, run="attack"), attacked
@@ -73,5 +76,6 @@ class LiveAttack:
 
         attack = Attack(self.attacked, range(len(target.tested)), jobs=self.assessment.jobs)
         example = values_of(crop(range(1)).batch(range(1)))
-        recovery = KeyRecovery(attack, traces, self.design.held["key"])
-        return recovery.run(crop, example, {"source": target.build.name, "origin": "simulated"})
+        recovery = KeyRecovery(self.attacked, traces, self.design.held["key"])
+        origin = TraceOrigin(source=target.build.name, origin="simulated")
+        return recover_by_cpa(attack, recovery, crop, example, origin)

@@ -15,7 +15,7 @@ import typer
 import leaklab
 from leaklab._cli.main import app
 from leaklab._options import whole_number
-from leaklab.analysis.aes import SBOX
+from leaklab.analysis.aes import SBOX, encrypt
 from leaklab.sim.target import DEFAULT_TRACES
 from support import cli
 from support.kernels import ROOT
@@ -27,7 +27,7 @@ MOST_TRACES, STORED_TRACES = 10_000, 1000
 # These need hardware, Vivado or a cluster, or else take long and are run by tests of their own.
 ONLY_PARSED = re.compile(
     r"--board (?!virtual)|--scheduler|(check|compare|prove) (aes|ascon)128|compare micro"
-    r"|and\.zarr|aes\.zarr|stm32"
+    r"|and\.zarr|aes\.zarr|profile\.zarr|ascad|stm32"
 )
 # Of commands as their pages have them, on the files of `named_files`.
 EXIT_CODES = {
@@ -61,10 +61,11 @@ def named_files(tmp_path_factory):
     traces[:, 1000:1016] += np.unpackbits(SBOX[plaintexts ^ key][..., None], axis=2).sum(axis=2)
     arrays = {"traces": traces, "fixed": traces[::2], "random": traces[1::2], "p": plaintexts}
     arrays |= {"plaintexts": plaintexts, "classes": np.arange(STORED_TRACES) % 2, "key": key}
+    arrays["c"] = encrypt(key, plaintexts)
     for name, array in arrays.items():
         np.save(folder / f"{name}.npy", array)
     (folder / "plaintexts.txt").write_text("".join(f"{bytes(row).hex()}\n" for row in plaintexts))
-    sides = {"plaintexts": "p", "ciphertexts": "p", "keys": "key", "classes": "classes"}
+    sides = {"plaintexts": "p", "ciphertexts": "c", "keys": "key", "classes": "classes"}
     read = leaklab.ReadOptions(**{name: folder / f"{file}.npy" for name, file in sides.items()})
     for name in ("set.zarr", "fpga.trs"):
         leaklab.convert(folder / "traces.npy", folder / name, read=read)
@@ -162,3 +163,16 @@ def test_the_references_are_whole():
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
     assert [name for name in leaklab.__all__ if name.islower() and f"{name}(" not in api] == []
     assert [name for name in COMMANDS if not re.search(f"`{name}[` ]", commands)] == []
+
+
+def test_nothing_advises_installing_the_name_from_pypi():
+    """That name is another project's."""
+    installer = r"(pip[x3]? +install|uv +(add|tool +install))"
+    advice = re.compile(rf"leaklab\[|{installer} +(-\S+ +)*['\"]?leaklab\b(?![/-])")
+    for advised in ("pip install 'leaklab[board]'", "pip3 install -U leaklab", "uv add leaklab"):
+        assert advice.search(advised)
+    assert not advice.search("pip install leaklab-0.1.0.whl")
+    folders = ("analysis", "capture", "core", "docs", "kernels", "reports", "sim", "src", "tvla")
+    paths = [*ROOT.glob("*.md"), *(path for name in folders for path in (ROOT / name).rglob("*"))]
+    texts = [path for path in paths if path.suffix in (".py", ".md", ".in", ".j2")]
+    assert [path for path in texts if advice.search(path.read_text("utf-8"))] == []

@@ -8,14 +8,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from leaklab._batch import TraceBatch, TraceSource
+from leaklab._batch import TraceSource
 from leaklab._errors import InputError
 from leaklab._files import TraceSet
 from leaklab._results.analysis import TvlaResult
 from leaklab._results.base import Verdict
 from leaklab._results.caveats import Caveat, CaveatKind
 from leaklab.analysis import stored
-from leaklab.analysis.columns import selected
+from leaklab.analysis.columns import random_class
+from leaklab.analysis.known_answers import spread_rows
 from leaklab.analysis.sources import Interleaved, Mapped
 from leaklab.tvla import summary
 from leaklab.tvla.battery import Battery
@@ -48,8 +49,9 @@ def one_set(
     traces: TraceSet, split_by: str | None, specific: str | None, key: bytes | None
 ) -> Classified:
     if specific is not None:
-        test = Specific.parse(specific, stored.sizes_of(traces), str(traces.path), key)
-        source = Mapped(traces, lambda batch: test.classify(_random_class(batch)))
+        rows = partial(spread_rows, traces, len(traces))
+        test = Specific.parse(specific, stored.sizes_of(traces), str(traces.path), key, rows)
+        source = Mapped(traces, lambda batch: test.classify(random_class(batch)))
         return Classified(source, f"specific {specific}")
     if traces.has_classes and split_by is None:
         return Classified(in_step(traces, traces.classes, len(traces)), "the set's classes")
@@ -74,12 +76,6 @@ def one_set(
 
     source_in_step = in_step(Mapped(traces, fixed.classify), classes, len(traces))
     return Classified(source_in_step, f"{fixed.name} {fixed.value[:32].hex()} against the rest")
-
-
-def _random_class(batch: TraceBatch) -> TraceBatch:
-    if batch.classes is None or not batch.classes.any():
-        return batch
-    return selected(batch, batch.classes == 0)
 
 
 def result_of(

@@ -78,6 +78,42 @@ void find_peaks(Array<const double, 4> sums, Array<const double, 2> counts,
                             weights.data(), spectra.data(), peaks.data(), places.data()});
 }
 
+// Copies some points of each trace, from their origins, and adds them to the sums of its label.
+template <typename Sample>
+void gather_labelled(nb::ndarray<const Sample, nb::ndim<2>, nb::device::cpu> samples,
+                     Array<const int64_t, 1> points, Array<const double, 1> origin,
+                     Array<const uint16_t, 1> labels, Array<double, 2> sums,
+                     Array<float, 2> gathered) {
+  const size_t traces = samples.shape(0), width = points.size();
+  require(samples.shape(1) <= 1 || samples.stride(1) == 1, "traces must be contiguous");
+  require(origin.size() == width && sums.shape(1) == width && labels.size() == traces &&
+              gathered.shape(0) == traces && gathered.shape(1) == width,
+          "the arrays do not fit the points");
+  const int64_t* const places = points.data();
+  require(std::all_of(places, places + width,
+                      [&](int64_t at) { return static_cast<size_t>(at) < samples.shape(1); }),
+          "a point is not among the samples");
+  const double* const from = origin.data();
+  for (size_t trace = 0; trace < traces; trace++) {
+    require(labels(trace) < sums.shape(0), "a label has no sums");
+    const Sample* const row = samples.data() + static_cast<int64_t>(trace) * samples.stride(0);
+    double* const sum = sums.data() + labels(trace) * width;
+    float* const copy = gathered.data() + trace * width;
+    for (size_t i = 0; i < width; i++) {
+      const double value = row[places[i]] - from[i];
+      sum[i] += value, copy[i] = static_cast<float>(value);
+    }
+  }
+}
+
+template <typename... Sample>
+void bind_gathering(nb::module_& module) {
+  using namespace nb::literals;
+  (module.def("gather_labelled", &gather_labelled<Sample>, "samples"_a.noconvert(), "points"_a,
+              "origin"_a, "labels"_a, "sums"_a.noconvert(), "gathered"_a.noconvert(), ReleaseGil()),
+   ...);
+}
+
 }  // namespace
 
 void bind_analysis(nb::module_& module) {
@@ -90,6 +126,7 @@ void bind_analysis(nb::module_& module) {
              "sums"_a.noconvert(), "totals"_a.noconvert(), ReleaseGil());
   module.def("find_peaks", &find_peaks, "sums"_a, "counts"_a, "means"_a, "weights"_a, "spectra"_a,
              "peaks"_a.noconvert(), "places"_a.noconvert(), ReleaseGil());
+  bind_gathering<uint8_t, int8_t, uint16_t, int16_t, float, double>(module);
 }
 
 }  // namespace leaklab

@@ -1,4 +1,4 @@
-"""What CPA can attack. A module here adds targets by naming them in its `TARGETS` table."""
+"""What can be attacked. A module here adds targets by naming them in its `TARGETS` table."""
 
 import importlib
 import pkgutil

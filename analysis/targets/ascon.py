@@ -40,20 +40,26 @@ class Initialisation(AttackTarget):
             halves.append(terms[:, :, 0] ^ terms[:, :, 1] ^ terms[:, :, 2])
         return np.concatenate(halves, axis=1)[:, :, None]
 
-    def key_of(self, scores: Doubles) -> bytes:
+    def piece_fits(self, fits: Doubles) -> Doubles:
         """Each key bit is in three parts, which vote by how much better one value fits."""
-        fits, votes = scores.reshape(2, 64, 8) ** 2, np.zeros((2, 64))
+        fits, votes = fits.reshape(2, 64, 8), np.zeros((2, 64))
         for position, ones in enumerate(_GUESS_BITS.astype(bool)):
             lead = fits[..., ones].max(axis=2) - fits[..., ~ones].max(axis=2)
             votes[np.arange(2)[:, None], _TAPS[..., position]] += lead
-        k0, mixed = (votes > 0).astype(np.uint8)
+        return np.outer(votes.ravel(), [0, 1])
+
+    def pieces_of(self, key: bytes) -> NDArray[Any]:
+        k0, k1 = self._words(np.frombuffer(key, np.uint8)[None])[0]
+        return np.concatenate([k0, k0 ^ k1 ^ _ROUND_CONSTANT])
+
+    def key_of(self, fits: Doubles) -> bytes:
+        k0, mixed = self.piece_fits(fits).argmax(axis=1).astype(np.uint8).reshape(2, 64)
         words = np.packbits([k0, k0 ^ mixed ^ _ROUND_CONSTANT], axis=1, bitorder="little")
         return words[:, self._byte_order].tobytes()
 
     def guesses_of(self, key: bytes) -> NDArray[Any]:
-        k0, k1 = self._words(np.frombuffer(key, np.uint8)[None])[0]
-        bits = np.concatenate([k0[_TAPS[0]], (k0 ^ k1 ^ _ROUND_CONSTANT)[_TAPS[1]]])
-        return np.asarray(bits @ np.array([1, 2, 4]))
+        k0, mixed = self.pieces_of(key).reshape(2, 64)
+        return np.asarray(np.concatenate([k0[_TAPS[0]], mixed[_TAPS[1]]]) @ np.array([1, 2, 4]))
 
     def _words(self, blocks: Bytes) -> Bytes:
         """(traces, 16) bytes to (traces, 2, 64) bits, lowest first."""

@@ -26,7 +26,8 @@ _SCHEMA = (
 
 def sarif(cases: Sequence[Case]) -> str:
     """A leak that a campaign expects is a note. A test without an answer is an unsuccessful run."""
-    results, notices, seen = [], [], Counter[str]()
+    results: list[dict[str, Any]] = []
+    notices, seen = [], Counter[str]()
 
     def add(result: dict[str, Any], *traits: str) -> None:
         """A fingerprint has no line number, address or t, so that it outlasts edits elsewhere."""

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from leaklab._errors import InputError, LeaklabError
 from leaklab._outputs import replacing, require_folder
-from leaklab._results.analysis import CpaResult, SnrResult, TvlaResult
+from leaklab._results.analysis import SnrResult, TvlaResult
+from leaklab._results.attacks import CpaResult, TemplateResult
 from leaklab._results.base import serialised
 from leaklab._results.repair import CampaignResult
 from leaklab._results.reportable import Reportable
@@ -31,6 +32,7 @@ _KINDS: dict[str, type[Reportable]] = {
     "check": CheckResult,
     "tvla": TvlaResult,
     "cpa": CpaResult,
+    "template": TemplateResult,
     "snr": SnrResult,
     "campaign": CampaignResult,
 }

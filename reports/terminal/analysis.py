@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from leaklab._results.analysis import AlignResult, CpaResult, Ranking, SnrResult, TvlaResult
-from leaklab.reports import wording
+from leaklab._results.analysis import AlignResult, SnrResult, TvlaResult
+from leaklab._results.attacks import AttackResult, CpaResult, Ranking, TemplateResult
+from leaklab.reports import attack_wording, wording
 from leaklab.reports.terminal.statistics import statistic_lines
 from leaklab.reports.terminal.text import coloured, note_lines, render, report_lines, table
 
@@ -35,29 +36,42 @@ def _rankings(rankings: Sequence[Ranking]) -> str:
             f"{ranking.guessing_entropy:.1f}",
             f"{ranking.worst_rank:.4g}",
             f"{ranking.parts_found:.4g}",
+            "-" if ranking.bits_left is None else attack_wording.power(ranking.bits_left),
             f"{ranking.success_rate:.0%}",
         )
         for ranking in rankings
     ]
-    return table([("Traces", "Mean rank", "Worst rank", "Parts found", "Whole key"), *rows], 0)
+    return table(
+        [("Traces", "Mean rank", "Worst rank", "Parts found", "Keys left", "Whole key"), *rows], 0
+    )
+
+
+def _from_to(numbers: Sequence[int]) -> str:
+    return " to ".join(map(str, sorted({min(numbers), max(numbers)})))
 
 
 @render.register
-def _cpa(result: CpaResult) -> str:
-    sections = [table(wording.key_rows(result), 0)] if len(result.parts) <= _PARTS_SHOWN else []
+def _attack(result: AttackResult) -> str:
+    sections = (
+        [table(attack_wording.key_rows(result), 0)] if len(result.parts) <= _PARTS_SHOWN else []
+    )
     if result.ranks:
         sections.append(_rankings(result.ranks))
     if result.repeated_ranks:
         heading = f"Guessing entropy: the mean over {result.repeats} attacks on separate traces"
         sections.append(f"{heading}\n{_rankings(result.repeated_ranks)}")
-    above = sum(part.above_noise for part in result.parts)
+    backend = _backend(result.backend) if isinstance(result, CpaResult) else ""
+    unit = "" if isinstance(result, CpaResult) else " bits"
     lines = [
-        f"{result.source}: key {result.key.hex()}",
-        f"  {wording.attack_conclusion(result)}",
-        f"  {wording.attack_described(result)}{_backend(result.backend)}",
-        f"  {above} of {len(result.parts)} parts correlate above the noise level of "
-        f"{result.noise_level:.2g}",
+        f"{result.source}: {attack_wording.key_name(result)} {attack_wording.key_text(result)}",
+        f"  {attack_wording.conclusion(result)}",
+        f"  {attack_wording.described(result)}{backend}",
+        f"  {attack_wording.above_noise(result)} the noise level of {result.noise_level:.2g}{unit}",
     ]
+    if isinstance(result, TemplateResult):
+        points = _from_to([found.points for found in result.templates])
+        dimensions = _from_to([found.dimensions for found in result.templates])
+        lines.append(f"  points in a template: {points}; dimensions: {dimensions}")
     return "\n\n".join(
         [*sections, "\n".join(lines + note_lines(result.notes) + report_lines(result.report))]
     )

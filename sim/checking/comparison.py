@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from leaklab._results.analysis import CpaResult
+from leaklab._results.attacks import CpaResult
 from leaklab._results.base import Verdict
 from leaklab._results.simulation import CheckResult, CompareResult
 from leaklab.kernels.builds import PLAIN, Build

@@ -15,12 +15,18 @@ from leaklab._read_options import ReadOptions
 if TYPE_CHECKING:
     from leaklab._results.analysis import (
         AlignResult,
-        CpaResult,
-        KeyPart,
-        Ranking,
         SnrPeak,
         SnrResult,
         TvlaResult,
+    )
+    from leaklab._results.attacks import (
+        AttackResult,
+        CpaResult,
+        KeyPart,
+        KeysLeft,
+        Ranking,
+        ShareTemplate,
+        TemplateResult,
     )
     from leaklab._results.base import Verdict
     from leaklab._results.boards import (
@@ -103,12 +109,14 @@ if TYPE_CHECKING:
     from leaklab._workflows.run import run
     from leaklab._workflows.simulate import simulate
     from leaklab._workflows.snr import snr
+    from leaklab._workflows.template import template
     from leaklab._workflows.to_scared import to_scared
     from leaklab._workflows.ttest import ttest
 
 __all__ = [
     "AlignResult",
     "AreaResult",
+    "AttackResult",
     "BitstreamResult",
     "BoardOptions",
     "BoardStep",
@@ -140,6 +148,7 @@ __all__ = [
     "InputError",
     "KernelInfo",
     "KeyPart",
+    "KeysLeft",
     "Leak",
     "LeaklabError",
     "LintFinding",
@@ -161,11 +170,13 @@ __all__ = [
     "RoutedCore",
     "RunResult",
     "SetInfo",
+    "ShareTemplate",
     "SimulateResult",
     "SnrPeak",
     "SnrResult",
     "StackFrame",
     "StatisticSummary",
+    "TemplateResult",
     "Tested",
     "ToolError",
     "ToolStatus",
@@ -201,6 +212,7 @@ __all__ = [
     "show_progress",
     "simulate",
     "snr",
+    "template",
     "to_scared",
     "ttest",
 ]

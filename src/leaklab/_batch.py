@@ -1,6 +1,7 @@
 """The one type between trace sources and analyses."""
 
 import os
+import re
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
@@ -41,6 +42,14 @@ class TraceBatch:
 
     def __len__(self) -> int:
         return len(self.samples)
+
+
+SHARE_NAMES = re.compile(r".+_share\d+")
+
+
+def share_name(argument: str, number: int) -> str:
+    """Among the inputs of a profiling set."""
+    return f"{argument}_share{number}"
 
 
 class TraceSource(Protocol):

@@ -73,6 +73,16 @@ def add_labelled(
 ) -> None:
     """Adds each trace to (tiles, variables, 256, 16) at its labels, and to (tiles, 2, 16)."""
 
+def gather_labelled(
+    samples: NDArray[Any],
+    points: NDArray[np.intp],
+    origin: _Doubles,
+    labels: NDArray[np.uint16],
+    sums: _Doubles,
+    gathered: NDArray[np.float32],
+) -> None:
+    """Copies some points of each trace, from `origin`, and adds them to its label's `sums`."""
+
 def find_peaks(
     sums: _Doubles,
     counts: _Doubles,

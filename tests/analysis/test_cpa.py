@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 import leaklab as api
-from leaklab.analysis import aes, columns
+from leaklab.analysis import columns
+from support.aes_rounds import encrypted
 from support.cli import leaklab
 from support.synthetic import (
     KEY,
@@ -25,11 +25,6 @@ OUTPUTS = sbox_outputs(PLAINTEXTS)
 KEY_BYTES = np.frombuffer(KEY, np.uint8)
 
 
-def encrypted(key, blocks):
-    cipher = Cipher(algorithms.AES(key), modes.ECB()).encryptor()
-    return np.frombuffer(cipher.update(blocks.tobytes()), np.uint8).reshape(-1, 16)
-
-
 CIPHERTEXTS = encrypted(KEY, PLAINTEXTS)
 
 
@@ -38,12 +33,6 @@ def leaking(tmp_path):
     return lambda leaks, sigma=1.0, **data: save_set(
         tmp_path / "x.zarr", noisy(leaks, sigma), **(data or {"plaintext": PLAINTEXTS})
     )
-
-
-def test_aes_against_an_independent_one():
-    for key, block in zip(random_bytes(20, seed=1), PLAINTEXTS, strict=False):
-        assert (aes.encrypt(key, block) == encrypted(key.tobytes(), block)).all()
-        assert (aes.cipher_key(aes.round_keys(key)[-1]) == key).all()
 
 
 @pytest.mark.parametrize(

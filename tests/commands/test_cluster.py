@@ -13,8 +13,10 @@ from distributed import Client, LocalCluster
 import leaklab
 from leaklab import _cluster
 from leaklab._files import open_set
+from leaklab.analysis import columns
 from leaklab.tvla.running_sums import RunningSums
 from support.kernels import MASKED_AND
+from support.synthetic import KEY, WEIGHTS, noisy, random_bytes, save_set, sbox_outputs
 
 
 @pytest.fixture
@@ -84,6 +86,31 @@ def test_results_equal_those_of_one_process(scheduler, workers, tmp_path, monkey
     monkeypatch.setattr(RunningSums, "take", take_and_kill)
     assert_equal(leaklab.check(MASKED_AND, scheduler=scheduler, **options), here)
     assert workers[0].wait() < 0
+
+
+def test_attacks_and_the_snr_equal_those_of_one_process(scheduler, workers, tmp_path, monkeypatch):
+    def cubed(data, guess):
+        return (data["plaintext"][:, :2] ^ guess).astype(int) ** 3 % 251
+
+    plaintexts = random_bytes(400)
+    drifting = noisy(WEIGHTS[sbox_outputs(plaintexts)], 2) + np.linspace(900, 903, 400)[:, None]
+    path = save_set(tmp_path / "x.zarr", drifting, plaintext=plaintexts)
+    monkeypatch.setattr(columns, "_SHORTEST_STRETCH", 100)
+    for columns_per_pass in (5000, 12):  # the workers share out the traces, and then the passes
+        monkeypatch.setattr(columns, "_MAX_PASS_COLUMNS", columns_per_pass)
+        for options in ({"key": KEY, "repeats": 2}, {"target": cubed, "order": 2, "window": 1}):
+            there, here = (leaklab.cpa(path, scheduler=at, **options) for at in (scheduler, None))
+            np.testing.assert_allclose(there.scores, here.scores, atol=1e-5)
+            np.testing.assert_allclose(there.curves.others, here.curves.others, atol=1e-5)
+            assert there.key == here.key
+            if here.ranks:
+                np.testing.assert_allclose(there.correlations, here.correlations, atol=1e-5)
+        there, here = (
+            leaklab.snr(path, "aes-sbox", key=KEY, scheduler=at) for at in (scheduler, None)
+        )
+        np.testing.assert_allclose(there.snr, here.snr, rtol=1e-4)
+    with pytest.raises(leaklab.InputError, match="neither --align"):
+        leaklab.snr(path, scheduler=scheduler, align="0:9")
 
 
 def test_a_cluster_that_cannot_serve_says_why(scheduler, monkeypatch):

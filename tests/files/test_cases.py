@@ -6,6 +6,7 @@ from support.cli import leaklab
 from support.trace_files import KEY, PUBLIC_TRACES
 
 CASES = PUBLIC_TRACES.parents[1] / "cases" / "traces"
+SPECIFIC, PROFILING = f"--specific aes-sbox:0:0 --key {KEY.hex()}", "Profiling_traces/traces"
 pytestmark = pytest.mark.skipif(not CASES.is_dir(), reason="../shared/cases/traces is absent")
 
 
@@ -34,6 +35,21 @@ pytestmark = pytest.mark.skipif(not CASES.is_dir(), reason="../shared/cases/trac
         ("trs-key-in-data", "cpa kp.trs --trs-data key:16,plaintext:16", 0, KEY.hex()),
         ("trs-unsigned", "cpa cpa.trs", 0, KEY.hex()),
         ("trs-unsigned", "tvla tvla.trs", 1, '"max_t": 13.6'),
+        ("aes256", "cpa with-key.npz", 0, f'"key": "{KEY.hex()}"'),
+        ("aes256", "cpa no-key.npz", 0, '"key_correct": null'),
+        ("aes256", "cpa no-key.npz --target aes-last-round --model hw", 0, '"72db9f159562f8c1'),
+        ("aes256", "tvla with-key.npz --specific aes-sbox:0:0", 1, '"verdict": "leak"'),
+        ("aes256", f"tvla no-key.npz {SPECIFIC}", 2, "encrypts none"),
+        ("specific-unchecked-key", f"tvla plain-first.trs {SPECIFIC}", 1, '"verdict": "leak"'),
+        ("specific-unchecked-key", f"tvla cipher-first.trs {SPECIFIC}", 2, "each other's names"),
+        ("tied-guesses", "cpa set.npz", 0, '"undetermined": true'),
+        ("varying-key", f"cpa set.h5 --array {PROFILING} --key {KEY.hex()}", 2, "none has the one"),
+        (
+            "varying-key",
+            f"template set.h5 set.h5 --profile-array {PROFILING} --array Attack_traces/traces",
+            0,
+            '"key_correct": true',
+        ),
     ],
 )
 def test_the_right_result(monkeypatch, folder, command, code, expected):

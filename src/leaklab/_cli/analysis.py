@@ -7,25 +7,11 @@ import typer
 
 import leaklab
 from leaklab._cli import options
-from leaklab._cli.help import OUTPUT, TEST, WORK
-from leaklab._cli.options import count_option, option
+from leaklab._cli.analysis_options import Align, Backend, Key, Plot, Samples, Traces
+from leaklab._cli.help import TEST
+from leaklab._cli.options import option
 from leaklab._cli.session import Outcome, by_verdict
 from leaklab._cli.set_options import READING, Set
-
-_Traces = Annotated[int | None, count_option("Use only so many traces.", "all")]
-_Samples = Annotated[
-    str | None, option("--samples", "START:STOP", "Only these samples, STOP excluded.")
-]
-_Align = Annotated[
-    str | None, option("--align", "START:STOP", "First align on these samples of trace 0.")
-]
-_Key = Annotated[str | None, option("--key", "HEX", "The key.", default="the set's")]
-_Backend = Annotated[
-    str, option("--backend", "NAME", "leaklab, or scared for a second opinion.", WORK)
-]
-_Plot = Annotated[
-    Path | None, option("--plot", "FILE", "Draw the result: .png, .svg or .pdf.", OUTPUT)
-]
 
 
 @READING.offered
@@ -56,15 +42,15 @@ def tvla(
         int | None,
         option("--kernel-start", "SAMPLE", "Warn if the classes differ before it.", TEST),
     ] = None,
-    traces: _Traces = None,
-    samples: _Samples = None,
-    align: _Align = None,
-    key: _Key = None,
-    backend: _Backend = "leaklab",
+    traces: Traces = None,
+    samples: Samples = None,
+    align: Align = None,
+    key: Key = None,
+    backend: Backend = "leaklab",
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
     output: options.Report = None,
-    plot: _Plot = None,
+    plot: Plot = None,
 ) -> Outcome:
     """Test stored traces for leakage.
 
@@ -94,72 +80,6 @@ def tvla(
 
 
 @READING.offered
-def cpa(
-    context: typer.Context,
-    path: Set,
-    *,
-    target: Annotated[
-        str,
-        option(
-            "--target",
-            "NAME",
-            "aes-sbox, aes-last-round, ascon-init, ascon-v12-init or FILE.py:FUNCTION.",
-        ),
-    ] = "aes-sbox",
-    model: Annotated[
-        str | None,
-        option(
-            "--model",
-            "NAME",
-            "hw, hd, bit0 to bit7, bits (for bit-sliced code) or, for a function, value.",
-            default="the target's",
-        ),
-    ] = None,
-    order: Annotated[
-        int, option("--order", "N", "1, or 2 for centred products of two samples.")
-    ] = 1,
-    window: Annotated[
-        int | None,
-        option("--window", "SAMPLES", "At order 2, how far apart the two may lie.", default="32"),
-    ] = None,
-    repeats: Annotated[
-        int,
-        option("--repeats", "N", "Also cut the traces into so many attacks, for guessing entropy."),
-    ] = 1,
-    traces: _Traces = None,
-    samples: _Samples = None,
-    align: _Align = None,
-    key: _Key = None,
-    backend: _Backend = "leaklab",
-    jobs: options.Jobs = None,
-    output: options.Report = None,
-    plot: _Plot = None,
-) -> Outcome:
-    """Recover a key from stored traces by correlation.
-
-    Exits with 0 whether or not the key is right.
-    """
-    result = leaklab.cpa(
-        path,
-        target=target,
-        model=model,
-        order=order,
-        window=window,
-        repeats=repeats,
-        traces=traces,
-        samples=samples,
-        align=align,
-        key=key,
-        read=READING.given(context),
-        backend=backend,
-        jobs=jobs,
-        output=output,
-        plot=plot,
-    )
-    return Outcome(result)
-
-
-@READING.offered
 def snr(
     context: typer.Context,
     path: Set,
@@ -169,18 +89,19 @@ def snr(
         option(
             "--target",
             "NAME",
-            "An input or output, class, aes-sbox-input, aes-sbox, aes-last-round or "
-            "aes-last-round-distance.",
+            "An input or output, class, aes-sbox-input, aes-sbox, aes-last-round[-distance], "
+            "aes-decrypt-sbox or aes-decrypt-last-round[-distance].",
             default="plaintext",
         ),
     ] = None,
-    traces: _Traces = None,
-    samples: _Samples = None,
-    align: _Align = None,
-    key: _Key = None,
+    traces: Traces = None,
+    samples: Samples = None,
+    align: Align = None,
+    key: Key = None,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
     output: options.Report = None,
-    plot: _Plot = None,
+    plot: Plot = None,
 ) -> Outcome:
     """Measure the signal-to-noise ratio of each byte of a value.
 
@@ -195,6 +116,7 @@ def snr(
         key=key,
         read=READING.given(context),
         jobs=jobs,
+        scheduler=scheduler,
         output=output,
         plot=plot,
     )

@@ -9,7 +9,17 @@ from typing import Annotated, Any
 import typer
 
 import leaklab
-from leaklab._cli import analysis, boards, files, hardware, installation, kernels, reports, testing
+from leaklab._cli import (
+    analysis,
+    attacks,
+    boards,
+    files,
+    hardware,
+    installation,
+    kernels,
+    reports,
+    testing,
+)
 from leaklab._cli.help import OUTPUT, Command, Commands
 from leaklab._cli.option_groups import OptionGroup, shared_options
 from leaklab._cli.options import option
@@ -30,8 +40,9 @@ _SECTIONS: dict[str, tuple[Callable[..., Outcome], ...]] = {
     "Analyse traces": (
         files.info,
         analysis.tvla,
-        analysis.cpa,
         analysis.snr,
+        attacks.cpa,
+        attacks.template,
         boards.crosscheck,
         boards.fit,
     ),

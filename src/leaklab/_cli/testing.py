@@ -176,6 +176,12 @@ def simulate(
     shares: options.Shares = None,
     inputs: options.HeldInputs = None,
     fixed_inputs: options.FixedInputs = 4,
+    profiling: Annotated[
+        bool,
+        options.option(
+            "--profiling", None, "Random inputs, stored with their shares, for template."
+        ),
+    ] = False,
     seed: options.Seed = 0,
     model: options.Model = "overwrite",
     weights: options.Weights = None,
@@ -200,6 +206,7 @@ def simulate(
         shares=shares,
         inputs=named_inputs(inputs),
         fixed_inputs=fixed_inputs,
+        profiling=profiling,
         seed=seed,
         model=model,
         weights=named_weights(weights),

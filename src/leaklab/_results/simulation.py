@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from leaklab._results.analysis import CpaResult
+from leaklab._results.attacks import CpaResult
 from leaklab._results.base import Result, Verdict
 from leaklab._results.boards import CrosscheckResult
 from leaklab._results.details import CodeMap, Platform

@@ -23,6 +23,7 @@ from leaklab.sim import coverage
 from leaklab.sim.cores.finding import CoreName, build_on
 from leaklab.sim.declassifying.real_traces import exposure_of
 from leaklab.sim.designs import design_for, design_named, with_publics_pinned
+from leaklab.sim.known_shares import known_shares
 from leaklab.sim.simulation import Simulation
 from leaklab.sim.target import Target
 from leaklab.tvla.declassified import DECLASSIFIED_SAMPLES
@@ -45,6 +46,7 @@ def simulate(
     shares: int | None = None,
     inputs: Inputs | None = None,
     fixed_inputs: int = 4,
+    profiling: bool = False,
     cycles: Span | None = None,
     overwrite: bool = False,
     engine: str = "sliced",
@@ -55,11 +57,14 @@ def simulate(
 
     `output` ends in `.zarr`, `.ets` or `.trs`, which also keep classes, inputs, outputs and
     provenance, or in `.npy`. An existing set is replaced only with `overwrite`.
-    With `fixed_inputs=0` every trace is in the random class. The rest is as for `check`.
+    With `fixed_inputs=0` every trace is in the random class. So it is with `profiling`, which also
+    stores each input's shares, and draws other inputs and masks than a set without it has.
+    The rest is as for `check`.
     """
     chosen, loaded = build_on(build, core), held_kernel(kernel, shares, inputs)
     simulation = Simulation.of(loaded, model, weights, noise, engine, cycles, delays=delays)
-    stimulus = design_named(design, design_for(loaded, seed, fixed_inputs, fewest=0))
+    stimulus = design_for(loaded, seed, 0 if profiling else fixed_inputs, fewest=0)
+    stimulus = design_named(design, replace(stimulus, run="profiling") if profiling else stimulus)
     stimulus = with_publics_pinned(loaded, stimulus)
     numbers, threads = range(trace_count(traces) or 0), job_count(jobs)
     audit = OutputAudit(stimulus, load_reference(loaded))
@@ -73,10 +78,13 @@ def simulate(
         batch = source.batch(part)
         if problem := audit(batch):
             raise LeaklabError(problem)
+        if profiling:
+            batch = replace(batch, inputs={**known_shares(loaded, source, part), **batch.inputs})
         stored = np.float32 if noise else np.uint16
         return replace(batch, samples=np.ascontiguousarray(batch.samples, stored))
 
     samples, provenance = 0, _provenance(target, stimulus, design)
+    provenance |= {"profiling": True} if profiling else {}
     with (
         _files.writing(path, provenance, overwrite) as writer,
         _progress.task(f"Simulating {chosen.name}", len(numbers)) as advance,

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leaklab._batch import TraceBatch
+from leaklab._cluster import connected
 from leaklab._errors import InputError
 from leaklab._files import TraceSet, open_set
 from leaklab._options import Span, job_count
@@ -15,6 +16,7 @@ from leaklab._results.analysis import SnrPeak, SnrResult
 from leaklab._workflows.reporting import Reporting, recorded
 from leaklab.analysis import stored
 from leaklab.analysis.intermediates import Intermediate
+from leaklab.analysis.known_answers import spread_rows
 from leaklab.analysis.snr import Snr, measure_snr
 from leaklab.analysis.sources import cropped
 from leaklab.tvla.welch import FALSE_ALARM_RATE
@@ -34,30 +36,32 @@ def snr(
     plot: FilePath | None = None,
     output: FilePath | None = None,
     jobs: int | None = None,
+    scheduler: str | None = None,
     read: ReadOptions | None = None,
 ) -> SnrResult:
     """Measures how much of each sample's variance each byte of a value explains.
 
     Args:
         path: A set.
-        target: An input or output, `class`, `aes-sbox-input`, `aes-sbox`, `aes-last-round` or
-            `aes-last-round-distance`. The default is the plaintext, or else the first input, or
-            else the class.
+        target: An input or output, `class`, or a value within AES: `aes-sbox-input`, `aes-sbox`,
+            `aes-last-round`, `aes-decrypt-sbox`, `aes-decrypt-last-round`, or a last round with
+            `-distance`. The default is the plaintext, or else the first input, or else the class.
         key: For the values within AES, if the set has no keys.
 
     The other arguments and the errors are those of `ttest`.
     """
     reporting = Reporting(output, plot)
     threads = job_count(jobs)
-    with open_set(path, read=read) as opened:
+    stored.require_no_cluster_for(scheduler, align)
+    with connected(scheduler) as cluster, open_set(path, read=read) as opened:
         count = stored.traces_to_use(traces, len(opened), opened.path)
         span = stored.sample_range("--samples", samples, opened)
         name = target or _default_target(opened)
-        label, variables = _labeller(opened, name, stored.key_bytes(key))
+        label, variables = _labeller(opened, count, name, stored.key_bytes(key))
         alignment = stored.Alignment.of(opened, align)
         reporting.describe(opened)
         crop = partial(cropped, stored.aligned(opened, alignment))
-        measured = measure_snr(crop, span, count, label, variables, threads)
+        measured = measure_snr(crop, span, count, label, variables, threads, cluster=cluster)
 
     _require_meaning(measured, name, opened)
     floors, thresholds = measured.noise_floor, measured.threshold(FALSE_ALARM_RATE)
@@ -98,12 +102,13 @@ def _default_target(opened: TraceSet) -> str:
 
 
 def _labeller(
-    opened: TraceSet, name: str, key: bytes | None
+    opened: TraceSet, count: int, name: str, key: bytes | None
 ) -> tuple[Callable[[TraceBatch], NDArray[np.uint8]], int]:
     if name == "class":
         opened.classes(range(1))  # raises if there are none
         return lambda batch: np.asarray(batch.classes)[:, None], 1
-    value = Intermediate.find(name, stored.sizes_of(opened), str(opened.path), key)
+    rows = partial(spread_rows, opened, count)
+    value = Intermediate.find(name, stored.sizes_of(opened), str(opened.path), key, rows)
     if not 0 < value.size <= _MAX_BYTES:
         raise InputError(f"'{name}' has {value.size:,} bytes. The SNR takes 1 to {_MAX_BYTES}.")
     return value, value.size

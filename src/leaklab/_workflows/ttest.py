@@ -79,11 +79,7 @@ def ttest(
         raise InputError(
             "A second set, --split-by and --specific each choose the classes. Give one."
         )
-    if scheduler is not None and (align is not None or backend == "scared"):
-        raise InputError(
-            "--scheduler goes with neither --align nor --backend scared. Run `leaklab align` "
-            "first, or leave it out."
-        )
+    stored.require_no_cluster_for(scheduler, align, backend)
 
     with ExitStack() as stack:
         cluster = stack.enter_context(connected(scheduler))
