@@ -55,7 +55,7 @@ system-packages:
 browser: system-packages
 	@scripts/system-packages.sh $(PYTHON) --browser
 
-NEVER_IMPORTED := tests?|pip|mypyc?|pythondata_cpu_ibex|setuptools|pkg_resources|async_api|cuda
+NEVER_IMPORTED := tests?|pip|mypyc?|pythondata_[a-z0-9_]+|setuptools|pkg_resources|async_api|cuda
 NEVER_IMPORTED := $(NEVER_IMPORTED)|dask/(array|dataframe)
 
 # Yosys compiles itself when it first runs, which uses the processors that pip leaves idle.

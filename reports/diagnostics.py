@@ -43,13 +43,25 @@ def what_leaks(leak: Leak) -> str:
 def _snippet(place: Place, details: str = "") -> list[str]:
     line = place.source.rpartition(":")[2]
     lines = [f"{line:>6} | {place.source_text}"] if place.source_text else []
+    if _is_a_net(place):
+        return [*lines, f"{'':>6} = {details.removeprefix(', ')}"]
     return [*lines, f"{'':>6} = {place.instruction}  (pc {place.pc:#x}{details})"]
+
+
+def _is_a_net(place: Place) -> bool:
+    return not (place.pc or place.instruction)
+
+
+def subject(leak: Leak) -> str:
+    """The instruction or, in stand-alone RTL, the shares that meet."""
+    return leak.instruction or wording.listed(leak.shares)
 
 
 def stack_lines(place: Place) -> list[str]:
     lines, inner = [], None
     for frame in place.stack:
         link = "in" if inner is None else "inlined in" if inner.pc == frame.pc else "called from"
+        link = "instantiated in" if inner and _is_a_net(place) else link
         where = "" if frame.source.endswith(":0") else f" at {frame.source}"
         lines.append(f"{link} {frame.function}{where}")
         inner = frame
@@ -59,7 +71,8 @@ def stack_lines(place: Place) -> list[str]:
 def leak_lines(leak: Leak, also: Sequence[str] = ()) -> list[str]:
     details = f", cycle {leak.cycle}"
     if leak.paired_cycle is not None:
-        details += f" with cycle {leak.paired_cycle}"
+        other = leak.paired_signal if isinstance(leak, ProvedLeak) and _is_a_net(leak) else None
+        details += f" with {f'{other} in ' if other else ''}cycle {leak.paired_cycle}"
     if leak.t is not None:
         details += f", |t| {wording.t_value(leak.t)}"
     if leak.kind == HIGHER_ORDER:
@@ -70,7 +83,8 @@ def leak_lines(leak: Leak, also: Sequence[str] = ()) -> list[str]:
         f"{leak.source}: {severity}: {what_leaks(leak)} [{leak.kind}]",
         *_snippet(leak, details),
     ]
-    lines += [f"{'':>6} = also {', '.join(also)}"] if also else []
+    lines += [f"{'':>6} = also {wording.listed(also)}"] if also else []
+    lines += [f"{'':>6} = the shares {subject(leak)} meet"] if leak.shares else []
     if leak.public_inputs:
         lines.append(f"{'':>6} = with the public {leak.public_inputs}")
     lines += _witness_lines(leak)

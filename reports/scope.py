@@ -70,7 +70,9 @@ def not_tested(contents: Contents) -> list[str]:
         items.append(f"A real chip. A simulation has no {glitches}coupling or analogue effects.")
     if origins(contents) != ["simulated"]:
         items.append("Any other device, clock, probe or set-up than the one that gave the traces.")
-    if "glitch" not in further:
+    if "overwrite" in models and any(t.check is not None and t.check.gates for t in contents.tests):
+        items.append("Logic and glitches, which --model gates and --model glitch add.")
+    elif "glitch" not in further:
         items += [_OUTSIDE_THE_MODEL[model] for model in models if model in _OUTSIDE_THE_MODEL]
     if contents.tests:
         items += _untested_statistics(contents.tests)

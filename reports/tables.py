@@ -84,7 +84,8 @@ def _verdicts(tests: Sequence[Test]) -> Table:
             "Traces to detection": _count(result.traces_to_detection),
             "Cycles": _count(check.cycles if check is not None else None),
             "Cycles / plain": cycles,
-            "Code bytes": _count(check.code_bytes if check is not None else None),
+            "Code bytes": _count(check.code_bytes or None if check is not None else None),
+            "Gates": _count(check.gates if check is not None else None),
             "LUTs": _count(platform.luts if platform else None),
             "LUTs / plain": area,
         }
@@ -179,7 +180,7 @@ def _leaks(test: Test) -> Table:
         cause, t = diagnostics.what_leaks(leak), wording.t_value(leak.t)
         return (
             leak.source,
-            leak.instruction,
+            diagnostics.subject(leak),
             cause,
             earlier,
             t,
@@ -187,7 +188,8 @@ def _leaks(test: Test) -> Table:
             _count(leak.repeats),
         )
 
-    columns = ("Source", "Instruction", "Cause", "Earlier value from", "|t|", "Cycle", "Times")
+    subject = "Shares" if test.check is not None and test.check.gates is not None else "Instruction"
+    columns = ("Source", subject, "Cause", "Earlier value from", "|t|", "Cycle", "Times")
     rows, cycles = list(map(row, test.leaks)), [leak.cycle for leak in test.leaks]
     title, note = f"Where {test.label} leaks", wording.conclusion(test.result)
     return Table(

@@ -42,6 +42,12 @@ def listed(items: Sequence[str]) -> str:
     return ", ".join(items) if more < 2 else f"{', '.join(items[:_ITEMS_SHOWN])} and {more:,} more"
 
 
+def size_of(result: OfCode) -> str:
+    if result.gates is None:
+        return f"{result.code_bytes:,} bytes of code"
+    return f"{counted(result.gates, 'gate')}, {counted(result.flip_flops or 0, 'flip-flop')}"
+
+
 def found_only_by(result: CheckResult) -> str | None:
     """Who found a leak that the t-test did not."""
     if result.verdict is not Verdict.LEAK or result.t_test is Verdict.LEAK:

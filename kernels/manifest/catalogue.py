@@ -7,11 +7,14 @@ from pathlib import Path
 
 from leaklab._cache import package_path
 from leaklab._errors import InputError, suggestion
+from leaklab.core.modules.elaboration import VERILOG_SUFFIXES
 from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.kernels.manifest.loader import SOURCE_SUFFIXES, load_manifest
+from leaklab.kernels.manifest.rtl import Module, is_module, load_module
 from leaklab.kernels.manifest.tables import DECRYPT_SUFFIX
 
 _MANIFEST = "kernel.toml"
+_HARDWARE = "hardware"
 # Parsing every manifest would slow every command, and let one broken manifest stop them all.
 _AEAD_TABLE = re.compile(r"^\s*(\[\s*aead\s*\]|aead\s*[.=])", re.MULTILINE)
 
@@ -20,10 +23,18 @@ def built_in_manifests() -> dict[str, Path]:
     """An authenticated cipher's manifest stands under two names: NAME and NAME-decrypt."""
     found = {}
     for path in package_path("kernels").glob(f"*/*/{_MANIFEST}"):
+        if path.parent.parent.name == _HARDWARE:
+            continue
         found[path.parent.name] = path
         if _AEAD_TABLE.search(path.read_text("utf-8")):
             found[path.parent.name + DECRYPT_SUFFIX] = path
     return dict(sorted(found.items()))
+
+
+def built_in_modules() -> dict[str, Path]:
+    """The manifests of stand-alone RTL."""
+    paths = sorted(package_path("kernels", _HARDWARE).glob(f"*/{_MANIFEST}"))
+    return {path.parent.name: path for path in paths}
 
 
 def built_in_kernels() -> list[Kernel]:
@@ -44,23 +55,35 @@ def find_kernel(
 
     Variable-length inputs take their lengths from `inputs`.
     """
-    try:
-        path, decrypts = _locate(name)
-    except OSError as error:
-        raise InputError(f"Cannot read the kernel's manifest: {error.strerror}.") from None
+    path, decrypts = _located(name)
+    if is_module(path):
+        raise InputError(
+            f"{name} is stand-alone RTL, and this command needs a program. Use run, check, prove, "
+            "simulate or campaign."
+        )
     kernel = load_manifest(path, shares, decrypts=decrypts)
     if lengths := kernel.lengths_in(inputs):
         return load_manifest(path, shares, lengths, decrypts=decrypts)
     return kernel
 
 
+def find_module(name: str | PathLike[str], shares: int | None = None) -> Module | None:
+    """Like `find_kernel`, for stand-alone RTL. None if it is a program."""
+    path, decrypts = _located(name)
+    return load_module(path, shares) if is_module(path) and not decrypts else None
+
+
 def named_in(folder: Path, name: str) -> str | Path:
     """What `find_kernel` takes, for a name from a file in this folder."""
-    built_in = built_in_manifests()
+    built_in = _built_in()
     if name not in built_in:
         return folder / name
     _require_no_namesake(name, built_in[name], folder)
     return name
+
+
+def _built_in() -> dict[str, Path]:
+    return built_in_manifests() | built_in_modules()
 
 
 def _require_no_namesake(name: str, manifest: Path, beside: Path) -> None:
@@ -82,16 +105,23 @@ def _manifest_at(path: Path) -> Path:
                 "with 'leaklab new NAME'."
             )
         return path / _MANIFEST
-    if path.suffix in (*SOURCE_SUFFIXES, ".elf"):
+    if path.suffix in (*SOURCE_SUFFIXES, *VERILOG_SUFFIXES, ".elf"):
         beside = path.with_name(_MANIFEST)
         remedy = f"Give {beside}." if beside.is_file() else "'leaklab new NAME' writes an example."
         raise InputError(f"{path} is code, and a kernel is named by its manifest. {remedy}")
     return path
 
 
+def _located(name: str | PathLike[str]) -> tuple[Path, bool]:
+    try:
+        return _locate(name)
+    except OSError as error:
+        raise InputError(f"Cannot read the kernel's manifest: {error.strerror}.") from None
+
+
 def _locate(name: str | PathLike[str]) -> tuple[Path, bool]:
     """The manifest, and whether its decryption is meant."""
-    if isinstance(name, str) and (manifest := built_in_manifests().get(name)):
+    if isinstance(name, str) and (manifest := _built_in().get(name)):
         _require_no_namesake(name, manifest, Path())
         return manifest, name != manifest.parent.name
     whole = Path(name)
@@ -100,6 +130,6 @@ def _locate(name: str | PathLike[str]) -> tuple[Path, bool]:
             return _manifest_at(path), path != whole
     raise InputError(
         f"Unknown kernel '{name}': it is neither built in nor a file."
-        f"{suggestion(str(name), built_in_manifests())} Give a manifest's path, or see "
+        f"{suggestion(str(name), _built_in())} Give a manifest's path, or see "
         "'leaklab list'."
     )

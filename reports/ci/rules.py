@@ -31,7 +31,8 @@ HELP = {
     ),
     diagnostics.GLITCH: (
         "Two shares reach one net in the same cycle, so a glitch on it can depend on the secret.",
-        "Only a core that gates its idle units can prevent this: use the build `ise-isolated`.",
+        "In RTL, put a register between them. Code needs a core that gates its idle units: use "
+        "the build `ise-isolated`.",
     ),
     diagnostics.UNMASKED_VALUE: (
         "A single value depends on the secret: the masking is unsound as it was compiled.",

@@ -17,7 +17,7 @@ from leaklab._results.repair import Case
 from leaklab.reports import findings, wording
 from leaklab.reports.ci.rules import UNREACHED, rule_of, summary_of
 from leaklab.reports.contents import Test
-from leaklab.reports.diagnostics import stack_lines, what_leaks
+from leaklab.reports.diagnostics import stack_lines, subject, what_leaks
 
 _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -45,7 +45,7 @@ def sarif(cases: Sequence[Case]) -> str:
         if check.rewritten:
             context += "; for a rewritten copy of the code"
         for leak in check.leaks:
-            text = f"{what_leaks(leak)}: {leak.instruction} ({context})"
+            text = f"{what_leaks(leak)}: {subject(leak)} ({context})"
             result = _result(leak.kind, "note" if case.as_expected else "error", text, leak)
             # Registers are allotted anew whenever the code changes.
             add(result, case.name, *leak.source_text.split(), leak.group or leak.signal)

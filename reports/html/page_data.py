@@ -129,7 +129,7 @@ def _leak(leak: Leak) -> dict[str, Any]:
         "cycle": leak.cycle,
         "pc": leak.pc,
         "source": leak.source,
-        "instruction": leak.instruction,
+        "instruction": diagnostics.subject(leak),
         "cause": diagnostics.what_leaks(leak),
         "kind": leak.kind,
         "stack": diagnostics.stack_lines(leak),

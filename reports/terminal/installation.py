@@ -19,6 +19,7 @@ def _catalogue(result: Catalogue) -> str:
     ]
     tables: list[list[Sequence[str]]] = [
         [("Kernel", "Shares", "Inputs", ""), *kernels],
+        [("Stand-alone RTL", ""), *result.modules.items()],
         [("Build", ""), *result.builds.items()],
         [("Core", ""), *result.cores.items()],
         [("Model", ""), *result.models.items()],

@@ -1,7 +1,7 @@
 """The text of `prove`."""
 
 from leaklab._results.proofs import ProofResult, ProofVerdict
-from leaklab.reports import diagnostics, proofs
+from leaklab.reports import diagnostics, proofs, wording
 from leaklab.reports.terminal.text import note_lines, render
 from leaklab.reports.terminal.verdicts import coverage_lines, with_verdict
 
@@ -13,13 +13,14 @@ def assumption_lines(result: ProofResult) -> list[str]:
 @render.register
 def _prove(result: ProofResult) -> str:
     lines = with_verdict(result, diagnostics.leak_listing(result.leaks or result.undecided))
+    subject = f"the simulated {result.core} core" if result.gates is None else result.core
     lines += [
         f"  {proofs.conclusion(result)}",
-        f"  {proofs.scope(result)}, on the simulated {result.core} core",
+        f"  {proofs.scope(result)}, on {subject}",
     ]
     if result.cycles is not None:
         lines.append(f"  {proofs.tally(result)}")
-        lines.append(f"  {result.cycles:,} cycles, {result.code_bytes:,} bytes of code")
+        lines.append(f"  {wording.counted(result.cycles, 'cycle')}, {wording.size_of(result)}")
     lines += coverage_lines(result)
     if result.verdict is ProofVerdict.PROVED:
         lines += assumption_lines(result)

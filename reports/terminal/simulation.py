@@ -22,7 +22,9 @@ def check_text(result: CheckResult, *, colour: bool = True) -> str:
         *statistic_lines(result, "cycle"),
     ]
     timing = "constant time" if result.constant_time else "not constant time"
-    lines.append(f"  {result.cycles:,} cycles, {result.code_bytes:,} bytes of code, {timing}")
+    lines.append(
+        f"  {wording.counted(result.cycles, 'cycle')}, {wording.size_of(result)}, {timing}"
+    )
     if result.controls:
         controls = (f"{name} {control.verdict}" for name, control in result.controls.items())
         lines.append(f"  controls: {', '.join(controls)}")

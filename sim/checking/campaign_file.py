@@ -1,22 +1,28 @@
 """A campaign's file: the checks to run, each with the verdict that it expects."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import Field
 
+from leaklab._cluster import Cluster
 from leaklab._errors import InputError
 from leaklab._results.base import Verdict
+from leaklab._results.simulation import CheckResult
 from leaklab._toml import Table, read_table
 from leaklab.kernels.builds import Build
-from leaklab.kernels.manifest.catalogue import named_in
+from leaklab.kernels.manifest.catalogue import find_module, named_in
+from leaklab.kernels.manifest.rtl import Module
 from leaklab.kernels.manifest.selection import held_kernel
 from leaklab.sim.checking.assessment import Assessment
 from leaklab.sim.checking.examination import Examination
 from leaklab.sim.cores.finding import build_on, core_named_in
+from leaklab.sim.modules.judging import ModuleCheck
+from leaklab.sim.modules.target import ModuleSimulation
 from leaklab.sim.simulation import Simulation
 from leaklab.tvla.options import DESIGNS, TTestOptions
 
@@ -48,7 +54,7 @@ class _Settings(Table):
 
 class _Test(_Settings):
     kernels: _Names
-    builds: _Names
+    builds: _Names = Field(default_factory=lambda: ["plain"])
     cores: _Names = Field(default_factory=lambda: ["base"])
     models: _Names | None = None
     shares: Annotated[list[int], Field(min_length=1)] | None = None
@@ -61,10 +67,15 @@ class _Campaign(_Settings):
 
 @dataclass(frozen=True)
 class PlannedCheck:
-    simulation: Simulation
-    build: Build
-    examination: Examination
+    run: Callable[[Cluster | None], CheckResult]
     expected: Verdict
+
+
+def _of_program(
+    simulation: Simulation, build: Build, examination: Examination, cluster: Cluster | None
+) -> CheckResult:
+    assessment = replace(examination.assessment, cluster=cluster)
+    return replace(examination, assessment=assessment).run(simulation.target(build))
 
 
 def read_campaign(path: Path, running: TTestOptions) -> list[PlannedCheck]:
@@ -100,10 +111,24 @@ def _checks(test: _Test, folder: Path, running: TTestOptions) -> Iterator[Planne
     cores = [core_named_in(folder, name) for name in test.cores]
     builds = [build_on(build, core) for core in cores for build in test.builds]
     for name, shares in itertools.product(test.kernels, counts):
+        if module := find_module(named_in(folder, name), shares):
+            yield from _checks_of_rtl(module, test, options, models)
+            continue
         kernel = held_kernel(named_in(folder, name), shares, test.inputs)
         examination = Examination(Assessment.of(kernel, options), test.prove)
         for build, model in itertools.product(builds, models):
             simulation = Simulation.of(
                 kernel, model, test.weights, test.noise, test.engine, test.cycles, build.core
             ).with_delays(test.delays)
-            yield PlannedCheck(simulation, build, examination, Verdict(test.expect))
+            run = partial(_of_program, simulation, build, examination)
+            yield PlannedCheck(run, Verdict(test.expect))
+
+
+def _checks_of_rtl(
+    module: Module, test: _Test, options: TTestOptions, models: list[str | None]
+) -> Iterator[PlannedCheck]:
+    settings = test.weights, test.noise, test.engine, test.cycles
+    for build, core, model in itertools.product(test.builds, test.cores, models):
+        subject = ModuleSimulation.of(module, (build, core), test.inputs, model, *settings)
+        check = ModuleCheck(subject.with_delays(test.delays), options, test.prove)
+        yield PlannedCheck(check.run, Verdict(test.expect))

@@ -27,7 +27,7 @@ from leaklab.tvla.design import FixedVersusRandom
 # These tests have no checkpoint and no cluster, and keep counts for each class.
 _MOST_TRACES = 10_000_000
 _MOST_FIXED_INPUTS = 8
-_GIGABYTES_OF_SETS = 1
+GIGABYTES_OF_SETS = 1
 
 
 class Probes(Protocol):
@@ -97,7 +97,7 @@ class ProbeTester:
     ) -> Probes | None:
         if goal is None and target.model.glitches:
             try:
-                goal = glitch_goal_of(target, Limits(np.inf, _GIGABYTES_OF_SETS))
+                goal = glitch_goal_of(target, Limits(np.inf, GIGABYTES_OF_SETS))
             except LimitError:
                 return _TooManySets()
         goal = goal or goal_of(target, Limits(np.inf, np.inf))

@@ -21,9 +21,9 @@ from leaklab.tvla.judge import Judgement, judge_proof
 _WORST_FIRST = (ProofVerdict.LEAK, ProofVerdict.UNKNOWN, ProofVerdict.PROVED)
 
 _FRESH_SHARES = "Input shares and random buffers are uniform, independent and fresh for each call."
-_NO_GLITCHES = "There are no glitches: a signal changes at most once in a cycle."
+NO_GLITCHES = "There are no glitches: a signal changes at most once in a cycle."
 _AS_SYNTHESISED = "The logic is built as the lab synthesised it, and nothing leaks inside the RAM."
-_NO_COUPLING = "There is no coupling: nothing leaks but the probed signals, each on its own."
+NO_COUPLING = "There is no coupling: nothing leaks but the probed signals, each on its own."
 _STEERED = (
     "It is proved only at {count} of the values of the public {names}, which steers the code. For "
     "a proof at one value, hold it with --input."
@@ -105,7 +105,7 @@ def proof_result(
         verdict, reason = ProofVerdict.UNKNOWN, extent.gap
     if test is not None:
         verdict, reason = judge_proof(verdict, reason, test, is_assumed=is_assumed)
-    assumptions = [_FRESH_SHARES, _AS_SYNTHESISED if model.glitches else _NO_GLITCHES, _NO_COUPLING]
+    assumptions = [_FRESH_SHARES, _AS_SYNTHESISED if model.glitches else NO_GLITCHES, NO_COUPLING]
     if is_assumed:
         assumptions.append(_IDEAL_MASKS)
     if any(found.bits for found in extent.declassified):

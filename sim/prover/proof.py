@@ -1,7 +1,9 @@
 """The options of a proof, and its search on one circuit."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,7 +41,7 @@ _TOO_LONG = (
 # In place of a limit of time: a few seconds, and about as long again as the rules take.
 _WORK, _WORK_PER_NODE = 6_000_000, 4
 
-_Searched = tuple[ProofGoal, Outcome, list[ProvedLeak], list[Leak]]
+Searched = tuple[ProofGoal, Outcome, list[ProvedLeak], list[Leak]]
 """With the leaks, and the places of what is undecided."""
 
 
@@ -131,16 +133,33 @@ class Proof:
     def attempt(self, target: Target, limits: Limits) -> Attempt:
         if target.circuit is None:
             return Attempt(SearchResult(reason=no_circuit(target.obstacle)))
-        limits.begin(_WORK_PER_NODE * len(target.circuit.nodes))
+        search = self._under_glitches if target.model.glitches else self._without_glitches
+        nodes, size = len(target.circuit.nodes), target.circuit.size
+        gap = _TOO_LONG if target.model.is_long else None
+        found = self.searched(partial(search, target, limits), nodes, size, limits, gap)
+        if found.goal is None:
+            return found
+        cycles, tested = len(target.triggered), target.stretches()
+        return replace(found, result=replace(found.result, cycles=cycles, tested_cycles=tested))
+
+    def searched(
+        self,
+        search: Callable[[], Searched],
+        nodes: int,
+        size: int,
+        limits: Limits,
+        gap: str | None = None,
+    ) -> Attempt:
+        """On any circuit. Its `size` counts the flips too, and `gap` says what it leaves out."""
+        limits.begin(_WORK_PER_NODE * nodes)
         try:
-            book_circuit(limits, target.circuit.size)
-            search = self._under_glitches if target.model.glitches else self._without_glitches
-            goal, outcome, leaks, places = search(target, limits)
+            book_circuit(limits, size)
+            goal, outcome, leaks, places = search()
         except (LimitError, MemoryError) as error:
             return Attempt(SearchResult(reason=reason_for(error)), reached_limit=True)
 
-        is_complete = outcome.is_complete(self.order) and not target.model.is_long
-        obstacle = _TOO_LONG if target.model.is_long else outcome.obstacle
+        is_complete = outcome.is_complete(self.order) and gap is None
+        obstacle = gap or outcome.obstacle
         verdict = judge_search(leaks=bool(outcome.count(LEAK)), is_complete=is_complete)
         verdicts = outcome.singles.verdicts
         result = SearchResult(
@@ -153,13 +172,11 @@ class Proof:
             probes_proved=int((verdicts[1:] == PROVED).sum()),
             probes_leaking=int((verdicts[1:] == LEAK).sum()),
             probes_undecided=int((verdicts[1:] == UNDECIDED).sum()),
-            cycles=len(target.triggered),
-            tested_cycles=target.stretches(),
         )
         undecided, assumed = verdicts == UNDECIDED, outcome.singles.is_assumed
         return Attempt(result, goal, undecided, assumed, outcome.reached_limit)
 
-    def _without_glitches(self, target: Target, limits: Limits) -> _Searched:
+    def _without_glitches(self, target: Target, limits: Limits) -> Searched:
         goal = goal_of(target, limits, words=self.words, order=self.order)
         outcome = Search(goal.real, goal.ideal(), goal.stored, limits).run(
             goal.events.observations, self.order, is_brief=self.is_brief, is_quick=self.is_quick
@@ -167,7 +184,7 @@ class Proof:
         causes = ProofCauses(target, goal, outcome, self.most_sites)
         return goal, outcome, causes.leaks(), causes.undecided()
 
-    def _under_glitches(self, target: Target, limits: Limits) -> _Searched:
+    def _under_glitches(self, target: Target, limits: Limits) -> Searched:
         problem, run = problem_of(target), watched_run(target, self.netlist)
         search = GlitchSearch(run, problem, limits)
         reaches, outcome = search.run(self.order, is_brief=self.is_brief, is_quick=self.is_quick)

@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar, get_args
+from typing import Any, TypeVar, get_args
 
 import pydantic
 
@@ -37,14 +37,19 @@ def about(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: {error}") from None
 
 
-def read_table(path: Path, model: type[_T]) -> _T:
+def read_toml(path: Path) -> tuple[dict[str, Any], str]:
+    """Its content, and its text."""
     with about(path):
         text = _read_text(path)
         try:
-            content = tomllib.loads(text)
+            return tomllib.loads(text), text
         except (tomllib.TOMLDecodeError, RecursionError) as error:
             hint = next((said for marks, said in _HINTS if set(marks) & set(text)), "")
             raise ValueError(f"it is not valid TOML: {error}.{hint}") from None
+
+
+def read_table(path: Path, model: type[_T]) -> _T:
+    content, text = read_toml(path)
     try:
         return model.model_validate(content)
     except pydantic.ValidationError as error:
@@ -70,11 +75,12 @@ def _explain(
     problem = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
     place = problem["loc"]
     key, known, where, array = str(place[0]), model.model_fields, "", None
-    item = get_args(known[key].annotation)[:1] if key in known else ()
+    kind = known[key].annotation if key in known else None
+    item: tuple[Any, ...] = get_args(kind)[:1] or (kind,)
     if len(place) > 2 and isinstance(place[1], int) and hasattr(item[0], "model_fields"):
         array, where = (key, place[1]), f" in [[{key}]] number {place[1] + 1}"
         key, known = str(place[2]), item[0].model_fields
-    elif len(place) > 1 and item and hasattr(item[0], "model_fields") and isinstance(place[1], str):
+    elif len(place) > 1 and hasattr(item[0], "model_fields") and isinstance(place[1], str):
         where = f" in [{key}]"
         key, known = place[1], item[0].model_fields
 

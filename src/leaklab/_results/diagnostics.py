@@ -59,6 +59,9 @@ class Leak(Place):
     """For the bivariate test, the earlier cycle that this one leaks together with."""
     public_inputs: str | None = None
     """As `NAME=HEX ...`, if it was found at other values than those of the t-test."""
+    shares: tuple[str, ...] = ()
+    """In stand-alone RTL, the input ports whose shares meet. `signal` is then a net and `source`
+    the line that drives it, and there is no `pc` or `instruction`."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -22,6 +22,8 @@ class KernelInfo(Result):
 @dataclass(frozen=True, kw_only=True)
 class Catalogue(Result):
     kernels: tuple[KernelInfo, ...]
+    modules: Mapping[str, str]
+    """The stand-alone RTL that ships."""
     builds: Mapping[str, str]
     """Name to description."""
     cores: Mapping[str, str]

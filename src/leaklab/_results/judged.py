@@ -77,6 +77,10 @@ class OfCode(Qualified):
     """The stretches of `cycles` that the markers and `--cycles` left, each as start and stop."""
     code_bytes: int
     elf_sha256: str
+    gates: int | None = None
+    """Of stand-alone RTL, like the next. `core` is then its top module, `build` is `rtl` or
+    `netlist`, and the hash is that of its sources."""
+    flip_flops: int | None = None
     random_bits: int | None = None
     """What one call took from the lab's generator, if the manifest asks for one."""
     paths: int = 1

@@ -1,6 +1,5 @@
 """`leaklab campaign`."""
 
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -35,10 +34,7 @@ def campaign(
     cases = []
     with connected(scheduler) as cluster, _progress.task("Campaign", len(planned)) as advance:
         for check in planned:
-            assessment = replace(check.examination.assessment, cluster=cluster)
-            examination = replace(check.examination, assessment=assessment)
-            result = examination.run(check.simulation.target(check.build))
-            cases.append(case_of(result, check.expected))
+            cases.append(case_of(check.run(cluster), check.expected))
             advance(1)
     whole = CampaignResult(as_expected=all(case.as_expected for case in cases), cases=tuple(cases))
     whole = reporting.finish(whole, simulates=True)

@@ -5,10 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from leaklab._cluster import connected
+from leaklab._errors import InputError
 from leaklab._options import FileName, Span
 from leaklab._outputs import report_file
 from leaklab._results.simulation import CheckResult
 from leaklab._workflows.reporting import Reporting, recorded
+from leaklab.kernels.manifest.catalogue import find_module
 from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.kernels.manifest.selection import Inputs, KernelName, held_kernel
 from leaklab.reports.ci.files import CiFiles, case_of
@@ -17,6 +19,8 @@ from leaklab.sim.checking.cases import with_cases
 from leaklab.sim.checking.examination import Examination
 from leaklab.sim.cores.finding import CoreName, build_on
 from leaklab.sim.models.fitted import with_fit
+from leaklab.sim.modules.judging import ModuleCheck
+from leaklab.sim.modules.target import ModuleSimulation
 from leaklab.sim.simulation import Simulation
 from leaklab.tvla.options import TTestOptions
 
@@ -60,7 +64,7 @@ def check(
     leaves undecided is tested probe by probe.
 
     Args:
-        kernel: A built-in name or a manifest's path.
+        kernel: A built-in name or a manifest's path, of a program or of stand-alone RTL.
         build: `plain`, `flush`, `ise-area` or `ise-latency`.
         core: In place of unmodified Ibex: `ibex-3stage`, `picorv32`, `cv32e40p`, or the path of a
             description. It goes with the builds `plain` and `flush`.
@@ -98,10 +102,6 @@ def check(
         ToolError: A tool is missing or failed.
     """
     ci_files, reporting = CiFiles(junit, sarif), Reporting(output)
-    chosen, loaded = build_on(build, core), held_kernel(kernel, shares, inputs, accepts_draft=True)
-    simulation = Simulation.of(loaded, model, weights, noise, engine, cycles, chosen.core, delays)
-    if fit is not None:
-        simulation = replace(simulation, model=with_fit(simulation.model, Path(fit)))
     options = TTestOptions(
         traces=traces,
         order=order,
@@ -115,7 +115,33 @@ def check(
         jobs=jobs,
         checkpoint=checkpoint,
     )
-    assessment, waveform = Assessment.of(loaded, options), report_file(vcd, ".vcd")
+    waveform = report_file(vcd, ".vcd")
+
+    def finished(result: CheckResult) -> CheckResult:
+        result = reporting.finish(result, simulates=True)
+        ci_files.write([case_of(result)])
+        return result
+
+    if module := find_module(kernel, shares):
+        if fit is not None:
+            raise InputError("A fit has a core's weights. For stand-alone RTL, give --weight.")
+        subject = ModuleSimulation.of(
+            module, (build, core), inputs, model, weights, noise, engine, cycles, delays
+        )
+        planned = ModuleCheck(subject, options, prove)
+        with connected(scheduler) as cluster:
+            result = planned.run(cluster)
+        if waveform:
+            from leaklab._workflows.waveform import save_module_waveform
+
+            save_module_waveform(subject, result, waveform)
+        return finished(result)
+
+    chosen, loaded = build_on(build, core), held_kernel(kernel, shares, inputs, accepts_draft=True)
+    simulation = Simulation.of(loaded, model, weights, noise, engine, cycles, chosen.core, delays)
+    if fit is not None:
+        simulation = replace(simulation, model=with_fit(simulation.model, Path(fit)))
+    assessment = Assessment.of(loaded, options)
     with connected(scheduler) as cluster:
         target = simulation.target(chosen)
         result = Examination(replace(assessment, cluster=cluster), prove).run(target)
@@ -134,6 +160,4 @@ def check(
         from leaklab._workflows.waveform import save_waveform
 
         save_waveform(target, assessment.design, result, waveform)
-    result = reporting.finish(result, simulates=True)
-    ci_files.write([case_of(result)])
-    return result
+    return finished(result)

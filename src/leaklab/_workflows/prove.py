@@ -1,10 +1,12 @@
 """`leaklab prove`."""
 
 from collections.abc import Mapping
+from functools import partial
 
 from leaklab._options import Span, cycle_range
 from leaklab._results.proofs import ProofResult
 from leaklab.kernels.compile.compiler import compile_kernel
+from leaklab.kernels.manifest.catalogue import find_module
 from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.kernels.manifest.selection import Inputs, KernelName, held_kernel
 from leaklab.sim.building import build_image
@@ -12,6 +14,8 @@ from leaklab.sim.checking.cases import with_cases
 from leaklab.sim.checking.proving import prove_build
 from leaklab.sim.cores.finding import CoreName, build_on
 from leaklab.sim.models import find_model, model_for
+from leaklab.sim.modules.judging import prove_module
+from leaklab.sim.modules.target import ModuleSimulation
 from leaklab.sim.prover.proof import DEFAULT_GIGABYTES, DEFAULT_SECONDS, Proof
 from leaklab.sim.sliced import SlicedEngine
 
@@ -36,7 +40,7 @@ def prove(
     """Decides whether each probed value and flip, in each cycle, is independent of the secrets.
 
     Args:
-        kernel: A built-in name or a manifest's path.
+        kernel: As for `check`.
         build: `plain`, `flush`, `ise-area` or `ise-latency`.
         core: As for `check`.
         model: As for `check`.
@@ -55,20 +59,25 @@ def prove(
         InputError: An argument, the manifest or the kernel is wrong.
         ToolError: A tool is missing or failed.
     """
+    proof_of = partial(
+        Proof.of,
+        probe=probe,
+        order=order,
+        netlist=netlist,
+        time_limit=time_limit,
+        memory_limit=memory_limit,
+        jobs=jobs,
+    )
+    if module := find_module(kernel, shares):
+        subject = ModuleSimulation.of(module, (build, core), inputs, model, weights, cycles=cycles)
+        return prove_module(proof_of(subject.wiring.kernel), subject)
+
     chosen, loaded = build_on(build, core), held_kernel(kernel, shares, inputs)
     leakage_model = find_model(model_for(loaded, model, chosen.core), weights)
     span = cycle_range(cycles)
 
     def judge(case: Kernel) -> ProofResult:
-        proof = Proof.of(
-            case,
-            probe=probe,
-            order=order,
-            netlist=netlist,
-            time_limit=time_limit,
-            memory_limit=memory_limit,
-            jobs=jobs,
-        )
+        proof = proof_of(case)
         image = build_image(compile_kernel(case), chosen, SlicedEngine.name).narrowed(span)
         return prove_build(proof, image, chosen, leakage_model)
 

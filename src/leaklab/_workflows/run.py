@@ -5,12 +5,14 @@ from leaklab._options import seed_number
 from leaklab._random import derive_key
 from leaklab._results.simulation import RunResult
 from leaklab.kernels.compile.compiler import compile_kernel
-from leaklab.kernels.manifest.catalogue import find_kernel
+from leaklab.kernels.manifest.catalogue import find_kernel, find_module
 from leaklab.kernels.manifest.kernel import Argument, Kernel
 from leaklab.kernels.manifest.reference import load_reference
 from leaklab.kernels.manifest.selection import Inputs, KernelName
 from leaklab.sim.building import build_image, execute, outputs_of
 from leaklab.sim.cores.finding import CoreName, build_on
+from leaklab.sim.modules.running import run_module
+from leaklab.sim.modules.target import ModuleSimulation
 from leaklab.sim.source import share_one
 from leaklab.sim.target import require_engine
 
@@ -34,6 +36,9 @@ def run(
     chosen = build_on(build, core)
     require_engine(engine)
     mask_key = derive_key(seed_number(seed), "run")
+    if module := find_module(kernel, shares):
+        subject = ModuleSimulation.of(module, (build, core), inputs, "overwrite")
+        return run_module(subject, engine, mask_key)
     given = _empty_inputs(find_kernel(kernel, shares)) | dict(inputs or {})
     loaded = find_kernel(kernel, shares, given)
     held = {argument.name: argument.held for argument in loaded.inputs if argument.held is not None}

@@ -17,6 +17,9 @@ from leaklab._options import Span, job_count, trace_count
 from leaklab._results.simulation import SimulateResult
 from leaklab._tools import RISCV_GCC
 from leaklab.core.ibex.sources import IBEX_REVISION
+from leaklab.core.yosys import yosys_version
+from leaklab.kernels.manifest.catalogue import find_module
+from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.kernels.manifest.reference import load_reference
 from leaklab.kernels.manifest.selection import Inputs, KernelName, held_kernel
 from leaklab.sim import coverage
@@ -24,6 +27,9 @@ from leaklab.sim.cores.finding import CoreName, build_on
 from leaklab.sim.declassifying.real_traces import exposure_of
 from leaklab.sim.designs import design_for, design_named, with_publics_pinned
 from leaklab.sim.known_shares import known_shares
+from leaklab.sim.modules.results import caveats_of
+from leaklab.sim.modules.target import ModuleSimulation, ModuleTarget
+from leaklab.sim.modules.values import PortDesign, reference_of
 from leaklab.sim.simulation import Simulation
 from leaklab.sim.target import Target
 from leaklab.tvla.declassified import DECLASSIFIED_SAMPLES
@@ -61,18 +67,32 @@ def simulate(
     stores each input's shares, and draws other inputs and masks than a set without it has.
     The rest is as for `check`.
     """
-    chosen, loaded = build_on(build, core), held_kernel(kernel, shares, inputs)
-    simulation = Simulation.of(loaded, model, weights, noise, engine, cycles, delays=delays)
-    stimulus = design_for(loaded, seed, 0 if profiling else fixed_inputs, fewest=0)
-    stimulus = design_named(design, replace(stimulus, run="profiling") if profiling else stimulus)
-    stimulus = with_publics_pinned(loaded, stimulus)
-    numbers, threads = range(trace_count(traces) or 0), job_count(jobs)
-    audit = OutputAudit(stimulus, load_reference(loaded))
-    path = Path(output)
-    _files.require_room(path, overwrite)
+    numbers, threads, path = range(trace_count(traces) or 0), job_count(jobs), Path(output)
 
-    target = simulation.real_target(chosen)
-    source = target.source(stimulus)
+    def classes_of(loaded: Kernel) -> FixedVersusRandom:
+        classes = design_for(loaded, seed, 0 if profiling else fixed_inputs, fewest=0)
+        named = design_named(design, replace(classes, run="profiling") if profiling else classes)
+        return with_publics_pinned(loaded, named)
+
+    if module := find_module(kernel, shares):
+        subject = ModuleSimulation.of(
+            module, (build, core), inputs, model, weights, noise, engine, cycles, delays
+        )
+        loaded = subject.wiring.kernel
+        stimulus: FixedVersusRandom = PortDesign.of(classes_of(loaded), subject.wiring)
+        audit = OutputAudit(stimulus, reference_of(subject.wiring))
+        _files.require_room(path, overwrite)
+        rtl = subject.target()
+        source, leakage, about = rtl.source(stimulus), rtl.model, _of_module(rtl, stimulus)
+    else:
+        chosen, loaded = build_on(build, core), held_kernel(kernel, shares, inputs)
+        simulation = Simulation.of(loaded, model, weights, noise, engine, cycles, delays=delays)
+        stimulus = classes_of(loaded)
+        audit = OutputAudit(stimulus, load_reference(loaded))
+        _files.require_room(path, overwrite)
+        target = simulation.real_target(chosen)
+        source, leakage = target.source(stimulus), target.model
+        about = _of_program(target, stimulus)
 
     def produce(part: range) -> TraceBatch:
         batch = source.batch(part)
@@ -83,11 +103,23 @@ def simulate(
         stored = np.float32 if noise else np.uint16
         return replace(batch, samples=np.ascontiguousarray(batch.samples, stored))
 
-    samples, provenance = 0, _provenance(target, stimulus, design)
-    provenance |= {"profiling": True} if profiling else {}
+    samples = 0
+    provenance = {
+        "origin": "simulated",
+        **about,
+        "model": leakage.name,
+        "weights": leakage.named_weights,
+        "noise": leakage.noise,
+        **({"delays": str(leakage.delays)} if leakage.glitches else {}),
+        "engine": source.engine.name,
+        "seed": stimulus.seed,
+        "design": design,
+        "fixed_inputs": stimulus.fixed_inputs,
+        **({"profiling": True} if profiling else {}),
+    }
     with (
         _files.writing(path, provenance, overwrite) as writer,
-        _progress.task(f"Simulating {chosen.name}", len(numbers)) as advance,
+        _progress.task(f"Simulating {about['build']}", len(numbers)) as advance,
         closing(map_in_order(produce, split(numbers, source.batch_size), threads)) as batches,
     ):
         for batch in batches:
@@ -98,18 +130,30 @@ def simulate(
         path=path,
         traces=len(numbers),
         samples=samples,
-        kernel=loaded.name,
-        build=chosen.name,
+        kernel=about["kernel"],
+        build=about["build"],
         simulated=True,
-        engine=target.engine.name,
-        model=simulation.model.name,
-        delays=simulation.model.named_delays,
+        engine=source.engine.name,
+        model=leakage.name,
+        delays=leakage.named_delays,
         seed=stimulus.seed,
-        notes=tuple(provenance["cautions"]),
+        notes=tuple(about["cautions"]),
     )
 
 
-def _provenance(target: Target, design: FixedVersusRandom, name: str) -> dict[str, Any]:
+def _of_module(target: ModuleTarget, design: FixedVersusRandom) -> dict[str, Any]:
+    cautions = [caveat.text for caveat in caveats_of(target, has_classes=bool(design.fixed_inputs))]
+    return {
+        "kernel": target.kernel.name,
+        "shares": target.kernel.shares,
+        "build": target.design.form,
+        "sources_sha256": target.design.staging.sha256,
+        "cautions": [*cautions, *filter(None, [target.blind_spot])],
+        "versions": {"leaklab": metadata.version("leaklab"), "yosys": yosys_version()},
+    }
+
+
+def _of_program(target: Target, design: FixedVersusRandom) -> dict[str, Any]:
     cautions = list(coverage.of_target(target))
     if design.fixed_inputs:  # without classes, the traces are for an attack on a held key
         cautions += coverage.of_held_secrets(target.image.kernel)
@@ -119,20 +163,11 @@ def _provenance(target: Target, design: FixedVersusRandom, name: str) -> dict[st
     declassified = {DECLASSIFIED_SAMPLES: exposure.samples(cycles)} if exposure.cautions else {}
     return {
         **declassified,
-        "origin": "simulated",
         "kernel": target.image.kernel.name,
         "shares": target.image.kernel.shares,
         "build": target.build.name,
         "elf_sha256": target.image.sha256,
         "core": target.image.core.name,
-        "model": target.model.name,
-        "weights": target.model.named_weights,
-        "noise": target.model.noise,
-        **({"delays": str(target.model.delays)} if target.model.glitches else {}),
-        "engine": target.engine.name,
-        "seed": design.seed,
-        "design": name,
-        "fixed_inputs": design.fixed_inputs,
         "cautions": [*(caveat.text for caveat in cautions), *exposure.cautions],
         "versions": {
             "leaklab": metadata.version("leaklab"),

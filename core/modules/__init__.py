@@ -1,0 +1,1 @@
+"""Reads a stand-alone design as it is written: RTL, or a netlist with its cells."""

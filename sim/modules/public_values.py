@@ -1,0 +1,54 @@
+"""Narrow public inputs, such as a mode, may steer. Then each of their values is judged alone."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import product
+from typing import TypeVar
+
+from leaklab._results.caveats import Caveat, CaveatKind
+from leaklab._results.proofs import ProofResult
+from leaklab._results.simulation import CheckResult
+from leaklab.sim.modules.target import ModuleSimulation
+from leaklab.sim.modules.testbench import SteeredError
+from leaklab.sim.public_values import Values, spelt
+
+_Judged = TypeVar("_Judged", CheckResult, ProofResult)
+
+_MOST_BITS = 6
+
+
+def at_each_value(
+    simulation: ModuleSimulation, judge: Callable[[ModuleSimulation], _Judged]
+) -> _Judged:
+    """All values at once, if that works. A symbol closes no gate, and answers no handshake."""
+    cases = list(_cases(simulation))
+    try:
+        result = judge(simulation)
+        if result or not (cases[0] and simulation.model.glitches):
+            return result
+    except SteeredError:
+        if not cases[0]:
+            raise
+    results = []
+    for values in cases:
+        results.append(result := judge(simulation.holding(values)))
+        if result.verdict == "leak":
+            leaks = tuple(replace(leak, public_inputs=spelt(values)) for leak in result.leaks)
+            return replace(result, leaks=leaks)
+    shown = next((number for number, found in enumerate(results) if not found), 0)
+    values, result = cases[shown], results[shown]
+    text = (
+        f"Each of the {len(cases)} values of the public {' and '.join(values)} was judged on its "
+        f"own. The figures are for {spelt(values)}."
+    )
+    return replace(result, caveats=(*result.caveats, Caveat(kind=CaveatKind.CASES, text=text)))
+
+
+def _cases(simulation: ModuleSimulation) -> Iterator[Values]:
+    wiring, widths = simulation.wiring, dict[str, int]()
+    free = [wiring[argument.name] for argument in wiring.kernel.inputs if argument.is_free]
+    for public in sorted(free, key=lambda public: public.value_bits):
+        if sum(widths.values()) + public.value_bits <= _MOST_BITS:
+            widths[public.name] = public.value_bits
+    for numbers in product(*(range(1 << width) for width in widths.values())):
+        yield {name: bytes([number]) for name, number in zip(widths, numbers, strict=True)}
