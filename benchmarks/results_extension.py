@@ -22,7 +22,7 @@ from hardware.rig.generator import SECURE
 from hardware.rig.latency import measure_cycles
 from hardware.rig.masks import check_with_rounds, neighbours_kernel, rtl_masks
 from hardware.rig.random_programs import required_cases, run_programs
-from leaklab.core.configs import AREA, BASE, LATENCY
+from leaklab.core.configs import AREA, BASE, ISOLATED, LATENCY
 from leaklab.core.fpga import core_utilisation
 
 PROGRAMS = 1000
@@ -45,9 +45,10 @@ def print_table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
 
 
 def cycles(folder: Path) -> None:
-    columns = [measure_cycles(core, core.extended, folder) for core in (BASE, LATENCY, AREA)]
+    cores = (BASE, LATENCY, AREA, ISOLATED)
+    columns = [measure_cycles(core, core.extended, folder) for core in cores]
     rows = ([name, *(", ".join(map(str, column[name])) for column in columns)] for name in SECURE)
-    print_table(("Instruction", "base", "latency, sec.*", "area, sec.*"), rows)
+    print_table(("Instruction", "base", *(f"{core.name}, sec.*" for core in cores[1:])), rows)
 
 
 def area(_: Path) -> None:
@@ -58,9 +59,9 @@ def area(_: Path) -> None:
             (
                 name,
                 f"{area.luts:,} ({area.lut_ratio:.2f}x)",
-                f"{area.published_lut_ratio:.2f}x",
+                f"{area.published_lut_ratio:.2f}x" if area.published_lut_ratio else "",
                 f"{area.flip_flops:,} ({area.flip_flop_ratio:.2f}x)",
-                f"{area.published_flip_flop_ratio:.2f}x",
+                f"{area.published_flip_flop_ratio:.2f}x" if area.published_lut_ratio else "",
                 area.logic_depth,
             )
             for name, area in cores.items()
@@ -68,12 +69,13 @@ def area(_: Path) -> None:
     )
     for name in ("area", "latency"):
         claim(cores[name].lut_ratio <= cores[name].published_lut_ratio, f"the LUTs of {name}")
+    claim(cores["isolated"].lut_ratio <= cores["latency"].published_lut_ratio, "those of isolated")
     print(f"With two rounds, latency has {core_utilisation(replace(LATENCY, mask_rounds=2))}.\n")
 
 
 def programs(folder: Path) -> None:
     rows = []
-    for core in (AREA, LATENCY):
+    for core in (AREA, LATENCY, ISOLATED):
         print(f"Running random programs on {core.name} ...", file=sys.stderr)
         reached, compared = run_programs(bench_of(core), range(PROGRAMS), folder)
         required = required_cases(core)

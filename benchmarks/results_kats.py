@@ -104,7 +104,7 @@ def main() -> None:
         print("Skipped: the known-answer files are not in ../shared/data/kat.")
         return
 
-    print("| Cipher | Shares | Vectors right, both ways, on all four builds | Also through `run` |")
+    print("| Cipher | Shares | Vectors right, both ways, on every build | Also through `run` |")
     print("|---|--:|--:|--:|")
     for name in options.ciphers or CIPHERS:
         for decrypts in (False, True):

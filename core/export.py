@@ -4,7 +4,7 @@ import re
 import tempfile
 from pathlib import Path
 
-from leaklab.core.configs import Core
+from leaklab.core.configs import Core, Registers
 from leaklab.core.ibex.sources import IBEX_FOLDER, IBEX_REVISION
 
 TOP = "leaklab_core"
@@ -38,6 +38,16 @@ Hold `rst_ni` low over a rising clock edge. Execution starts at `boot_addr_i` + 
 Define `LEAKLAB_ASSERTIONS` to check the extension's guarantees in simulation.
 """
 
+_MARKS = """
+## What synthesis must keep
+
+The gates of this core change no result, so an optimiser would remove them. `ise_gate` and
+`ise_one_hot_mux` are marked `keep_hierarchy` and `dont_touch`, and the flip-flops that open them
+`dont_touch`. Do not retime, and flatten those modules only after the last optimisation.
+Yosys honours the marks. They are written for Vivado too, which has not been tried. Give any other
+tool its own equivalent.
+"""
+
 
 def exported_files(core: Core) -> dict[str, bytes]:
     """Contents by relative path."""
@@ -54,9 +64,12 @@ def exported_files(core: Core) -> dict[str, bytes]:
     files |= {name: patch.read_bytes() for name, patch in core.sources.patches.items()}
 
     options = [{"-D": "+define+", "-I": "+incdir+"}[flag[:2]] + flag[2:] for flag in sources.flags]
+    readme = _README.format(core=core, top=TOP, file_list=FILE_LIST)
+    if core.registers is Registers.ISOLATED:
+        readme += _MARKS
     return files | {
         FILE_LIST: "".join(f"{line}\n" for line in (*options, *sources.files)).encode(),
-        "README.md": _README.format(core=core, top=TOP, file_list=FILE_LIST).encode(),
+        "README.md": readme.encode(),
         "LICENSE": (IBEX_FOLDER / "LICENSE").read_bytes(),
         "NOTICE": _NOTICE.format(revision=IBEX_REVISION).encode()
         + (IBEX_FOLDER / "NOTICE").read_bytes(),

@@ -11,7 +11,9 @@ RESULT_SUFFIX = ".leaklab"
 RESULT_NAME = f"result{RESULT_SUFFIX}"
 FIGURES, TABLES = "figures", "tables"
 PAGE_SUFFIXES, INDEX = (".html", ".htm"), "index.html"
-BUILD_PICTURES = r"t-(builds|plain|flush|ise-area|ise-latency|masks-off|random-vs-random)\.png"
+BUILD_PICTURES = (
+    r"t-(builds|plain|flush|ise-(area|latency|isolated)|masks-off|random-vs-random)\.png"
+)
 
 _SIGNATURE = b'<meta name="generator" content="leaklab'
 _OUR_NAMES = {

@@ -37,7 +37,7 @@ def test_a_wheel_built_from_the_sdist(tmp_path):
     assert all(kernel["manifest"].startswith(str(tmp_path)) for kernel in listed["kernels"])
     compare = ("compare", MASKED_AND, "-n", "3000", "-o", "report/index.html", "--json")
     result = json.loads(python("-S", "-m", "leaklab", *compare, PYTHONPATH=path))
-    assert [check["verdict"] for check in result["builds"].values()].count("no-leak-detected") == 3
+    assert [check["verdict"] for check in result["builds"].values()].count("no-leak-detected") == 4
     assert (tmp_path / "report/index.html").is_file()
 
     def shipped(package):

@@ -122,7 +122,7 @@ def _describe_trap(image: Image, timeline: Timeline, cause: int, pc: int, value:
     location = _locate(image, pc)
     remedy = "Correct the kernel there."
     if cause == _ILLEGAL_INSTRUCTION and location.instruction and location.instruction.secure:
-        remedy = "sec.* instructions need the build ise-area or ise-latency."
+        remedy = "sec.* instructions need the build ise-area, ise-latency or ise-isolated."
     elif cause == _ILLEGAL_INSTRUCTION and (foreign := _foreign(image, pc)):
         remedy = foreign
     if cause == _LOAD_FAULT and image.kernel.elf:

@@ -1,1 +1,1 @@
-"""Turns compiled code into protected code: the four builds, and the libraries of `harden`."""
+"""Turns compiled code into protected code: the builds, and the libraries of `harden`."""

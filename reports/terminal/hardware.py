@@ -11,11 +11,11 @@ def _area(result: AreaResult) -> str:
         (
             name,
             f"{core.luts:,}",
-            f"{core.lut_ratio:.2f}x",
-            f"{core.published_lut_ratio:.2f}x",
+            _times(core.lut_ratio),
+            _times(core.published_lut_ratio),
             f"{core.flip_flops:,}",
-            f"{core.flip_flop_ratio:.2f}x",
-            f"{core.published_flip_flop_ratio:.2f}x",
+            _times(core.flip_flop_ratio),
+            _times(core.published_flip_flop_ratio),
             str(core.logic_depth),
         )
         for name, core in result.cores.items()
@@ -26,6 +26,10 @@ def _area(result: AreaResult) -> str:
         f"Bare cores for Artix-7, by Yosys {version}, without place and route. The thesis used "
         "Vivado.\nDepth is the most LUTs on one path. Class 1 leaves out sec.* loads and stores."
     )
+
+
+def _times(ratio: float | None) -> str:
+    return "-" if ratio is None else f"{ratio:.2f}x"
 
 
 @render.register

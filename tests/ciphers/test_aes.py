@@ -11,7 +11,7 @@ import leaklab
 from leaklab.kernels.manifest.catalogue import find_kernel
 from leaklab.kernels.manifest.reference import load_reference
 from support.cli import leaklab as command
-from support.kernels import BUILDS, PROTECTED_BUILDS
+from support.kernels import ALL_BUILDS, BUILDS
 
 # FIPS 197, appendix C.1
 INPUTS = {
@@ -52,10 +52,10 @@ def test_compare(tmp_path):
     outcome = command("compare", kernel, "-n", "20k", "--no-prove", "-o", page, "--json")
     builds, controls = outcome.json["builds"], outcome.json["controls"]
     assert outcome.code == 0
-    assert tuple(builds) == BUILDS
+    assert tuple(builds) == ALL_BUILDS
     assert controls["masks-off"]["verdict"] == builds["plain"]["verdict"] == "leak"
     assert controls["random-vs-random"]["verdict"] == "no-leak-detected"
-    for build in PROTECTED_BUILDS:
+    for build in ALL_BUILDS[1:]:
         assert builds[build]["verdict"] == "no-leak-detected"
         assert builds[build]["max_t"] < builds[build]["threshold"]
         assert builds[build]["reference_checked"]

@@ -14,7 +14,7 @@ import leaklab as api
 from leaklab._cli.main import app
 from leaklab.reports.paper.figures import layout
 from support.cli import leaklab, leaklab_process
-from support.kernels import BUILDS, CLEAN_COPY, MASKED_AND, source_of, target_of, write_kernel
+from support.kernels import ALL_BUILDS, CLEAN_COPY, MASKED_AND, source_of, target_of, write_kernel
 
 CHECK_KEYS = {"verdict", "traces", "samples", "max_t", "threshold"} | {
     "engine",
@@ -65,7 +65,7 @@ def test_compare_prints_a_table(tmp_path, monkeypatch):
     assert outcome.code == 0
     for heading in ("Verdict", "Max |t|", "Traces to detection", "Cycles", "Code bytes"):
         assert heading in rows["Build"]
-    assert [rows[build].split()[1] for build in BUILDS] == ["leak", *["no-leak-detected"] * 3]
+    assert [rows[build].split()[1] for build in ALL_BUILDS] == ["leak", *["no-leak-detected"] * 4]
     assert (tmp_path / "new folder/t-builds.png").read_bytes().startswith(b"\x89PNG")
 
 
@@ -74,7 +74,7 @@ def test_an_invalid_comparison_exits_with_3(tmp_path):
     assert outcome.code == 3
     assert [check["verdict"] for check in outcome.json["builds"].values()] == [
         "leak",
-        *["invalid"] * 3,
+        *["invalid"] * 4,
     ]
     assert "invalid" in (tmp_path / "index.html").read_text()
 
@@ -150,7 +150,7 @@ def test_simulate_refuses_a_kernel_with_wrong_outputs(tmp_path):
 
 def test_list():
     assert "aes128" in {kernel["name"] for kernel in leaklab("list", "--json").json["kernels"]}
-    assert all(name in leaklab("list").out for name in ("aes128", *BUILDS, "overwrite"))
+    assert all(name in leaklab("list").out for name in ("aes128", *ALL_BUILDS, "overwrite"))
 
 
 def test_doctor(monkeypatch):

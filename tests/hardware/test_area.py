@@ -36,7 +36,8 @@ def syntheses(monkeypatch, tmp_path):
     def stand_in(sources, top, parameters, folder):
         variant = parameters["Variant"].removeprefix("ise_pkg::")
         asked.append((variant, parameters["MemoryOps"]))
-        size = {"IseNone": 10, "IseArea": 11, "IseLatency": 15}[variant] - 1 + asked[-1][1]
+        sizes = {"IseNone": 10, "IseArea": 11, "IseLatency": 15, "IseIsolated": 12}
+        size = sizes[variant] - 1 + asked[-1][1]
         return Utilisation(luts=100 * size, flip_flops=size + 10, dsps=1, logic_depth=size)
 
     monkeypatch.setattr(fpga, "utilisation", stand_in)
@@ -48,7 +49,7 @@ def test_each_row_is_its_own_configuration_beside_the_published_ratios(syntheses
     cores = leaklab("area", "--json").json["cores"]
     ratios = ("lut_ratio", "published_lut_ratio", "flip_flop_ratio", "published_flip_flop_ratio")
     rows = {
-        name: [area["luts"], *(round(area[key], 2) for key in ratios)]
+        name: [area["luts"], *(area[key] and round(area[key], 2) for key in ratios)]
         for name, area in cores.items()
     }
     assert rows == {
@@ -57,13 +58,15 @@ def test_each_row_is_its_own_configuration_beside_the_published_ratios(syntheses
         "area": [1100, 1.1, 1.07, 1.05, 1],
         "latency-class1": [1400, 1.4, 1.34, 1.2, 1.09],
         "latency": [1500, 1.5, 1.39, 1.25, 1.15],
+        "isolated": [1200, 1.2, None, 1.1, None],
     }
+    assert leaklab("area", "--core", "isolated").out.splitlines()[2].split()[2:4] == ["1.20x", "-"]
 
 
 def test_threads_never_change_the_working_directory(syntheses, monkeypatch):
     visited = []
     monkeypatch.setattr("os.chdir", visited.append)
-    assert (leaklab("area", "--jobs=5").code, len(syntheses), visited) == (0, 5, [])
+    assert (leaklab("area", "--jobs=5").code, len(syntheses), visited) == (0, 6, [])
 
 
 def test_results_are_cached(syntheses):

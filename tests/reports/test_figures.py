@@ -109,16 +109,16 @@ def test_a_long_name_never_costs_a_verdict_its_words():
 
 
 def test_plots_go_on_the_axes_given():
-    result, each = comparison(), new_axes(4)
+    result, each = comparison(), new_axes(5)
     assert result.plot(ax=each) == list(each)
     for axes, build in zip(each, result.builds.values(), strict=True):
         np.testing.assert_array_equal(axes.lines[0].get_ydata(), build.t)
         assert axes.get_ylim() == each[0].get_ylim()
         assert "Simulated" in axes.texts[-1].get_text()
-    assert len(result.plot(ax=new_axes()).get_legend().get_texts()) == 4 + 2
+    assert len(result.plot(ax=new_axes()).get_legend().get_texts()) == 5 + 2
     points = [line.get_xdata()[0] for line in result.plot("cost", ax=new_axes()).lines]
     assert sorted(points) == sorted(check.cycles for check in result.builds.values())
-    with pytest.raises(leaklab.InputError, match="4 panels"):
+    with pytest.raises(leaklab.InputError, match="5 panels"):
         result.plot(ax=new_axes(2))
     with pytest.raises(leaklab.InputError, match="traces"):
         result.plot("rank", ax=new_axes())

@@ -30,7 +30,7 @@ from leaklab.reports.html import listing
 from leaklab.reports.html.page_data import packed
 from leaklab.reports.tables import tables_of
 from support import cli, synthetic
-from support.kernels import BUILDS, MASKED_AND, ROOT, write_kernel
+from support.kernels import ALL_BUILDS, MASKED_AND, ROOT, write_kernel
 from support.reports import AWKWARD, Page, awkward_check, comparison, page_of, stored
 
 
@@ -46,7 +46,7 @@ def test_a_comparison_opens_with_verdicts_costs_controls_and_limits(tmp_path):
         "Simulated traces, not measured",
         "overwrite model",
         "plain leaks.",
-        "No leak was detected in flush, ise-area and ise-latency under the overwrite model.",
+        "No leak was detected in flush, ise-area, ise-latency and ise-isolated under the overwrite",
         f"Fastest: ise-latency, at {ratio:.2f} times the cycles",
         f"LUTs are quoted from an earlier run of leaklab area: {METHOD}.",
         "masks-off",
@@ -58,8 +58,8 @@ def test_a_comparison_opens_with_verdicts_costs_controls_and_limits(tmp_path):
     ]
     places = [page.text.index(text) for text in in_order]
     assert places == sorted(places)
-    assert statuses(page) == ["leak", "quiet", "quiet", "quiet"]
-    assert page.text.count("model favours the extension") == 2
+    assert statuses(page) == ["leak", *["quiet"] * 4]
+    assert page.text.count("model favours the extension") == 3
     assert all(text in page.text for text in result.proofs["ise-latency"].assumptions)
     links = [
         attributes[key]
@@ -116,7 +116,7 @@ def test_a_proof_never_stands_without_its_doubts():
     assert "The prover could not decide flush." in headline(contents)[-1].detail
     table = tables_of(contents)[0]
     column = [row[table.columns.index("Proof")] for row in table.rows]
-    assert column == ["leak", "unknown", "proved", "proved, with ideal masks"]
+    assert column == ["leak", "unknown", "proved", "proved, with ideal masks", "proved"]
 
 
 def verdicts_in_charts(result):
@@ -296,7 +296,7 @@ def test_a_page_named_index_finds_its_result(tmp_path):
 
 
 def test_the_json_has_no_arrays_and_no_record():
-    assert list(comparison().to_json()["builds"]) == list(BUILDS)
+    assert list(comparison().to_json()["builds"]) == list(ALL_BUILDS)
     assert not {"t", "mean", "code", "record"} & comparison().builds["plain"].to_json().keys()
 
 

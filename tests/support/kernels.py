@@ -16,6 +16,8 @@ EXAMPLE = ROOT / "examples/masked-and/kernel.toml"
 MASKED_AND = ROOT / "tests/support/masked-and/kernel.toml"
 BUILDS = ("plain", "flush", "ise-area", "ise-latency")
 PROTECTED_BUILDS = BUILDS[1:]
+# What `compare` tests. The fifth has a default model, and tests, of its own.
+ALL_BUILDS = (*BUILDS, "ise-isolated")
 
 # a0, a1, a2
 DEFAULT_ARGS = (("x", "secret", 4), ("r", "random", 16), ("y", "output", 4))

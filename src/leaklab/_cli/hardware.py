@@ -14,7 +14,8 @@ def area(
         option(
             "--core",
             "NAME",
-            "Only this one beside base: area, latency, area-class1 or latency-class1. Repeatable.",
+            "Only this one beside base: area, latency, isolated, area-class1 or latency-class1. "
+            "Repeatable.",
         ),
     ] = None,
     jobs: options.Jobs = None,
@@ -24,7 +25,7 @@ def area(
 
 
 def export_rtl(
-    core: Annotated[str, option("--core", "NAME", "base, area or latency.")],
+    core: Annotated[str, option("--core", "NAME", "base, area, latency or isolated.")],
     output: options.Folder,
 ) -> Outcome:
     """Write a core's SystemVerilog, for use without the lab."""

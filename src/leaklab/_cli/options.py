@@ -79,7 +79,9 @@ Kernel = Annotated[
     str,
     typer.Argument(metavar="KERNEL", help="A built-in name, a manifest, or a manifest's folder."),
 ]
-Build = Annotated[str, option("--build", "NAME", "plain, flush, ise-area or ise-latency.")]
+Build = Annotated[
+    str, option("--build", "NAME", "plain, flush, ise-area, ise-latency or ise-isolated.")
+]
 Core = Annotated[
     str,
     option("--core", "NAME", "base, ibex-3stage, picorv32, cv32e40p, or a description's path."),

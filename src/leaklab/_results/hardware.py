@@ -18,8 +18,9 @@ class CoreArea(Result):
     """The most LUTs on a path between flip-flops or ports."""
     lut_ratio: float
     flip_flop_ratio: float
-    published_lut_ratio: float
-    published_flip_flop_ratio: float
+    published_lut_ratio: float | None
+    """None for a core that the thesis does not have."""
+    published_flip_flop_ratio: float | None
 
 
 @dataclass(frozen=True, kw_only=True)

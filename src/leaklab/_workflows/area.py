@@ -8,25 +8,27 @@ from leaklab import _progress
 from leaklab._errors import unknown_name
 from leaklab._options import job_count
 from leaklab._results.hardware import AreaResult, CoreArea
-from leaklab.core.configs import AREA, BASE, LATENCY, Core
+from leaklab.core.configs import AREA, BASE, ISOLATED, LATENCY, Core
 from leaklab.core.fpga import Utilisation, core_utilisation
+from leaklab.core.sizes import Size
 from leaklab.core.yosys import yosys_version
 
 
 class _Row(NamedTuple):
     core: Core
     memory_ops: bool
-    published_flip_flops: int
-    published_luts: int
+    published: Size | None
 
 
 # Table 9.3 of the thesis, from Vivado 2019.1.
+_PUBLISHED_BASE = Size(3602, 2363)
 _ROWS = {
-    "base": _Row(BASE, True, 2363, 3602),
-    "area-class1": _Row(AREA, False, 2365, 3565),
-    "area": _Row(AREA, True, 2365, 3847),
-    "latency-class1": _Row(LATENCY, False, 2585, 4829),
-    "latency": _Row(LATENCY, True, 2713, 5000),
+    "base": _Row(BASE, True, _PUBLISHED_BASE),
+    "area-class1": _Row(AREA, False, Size(3565, 2365)),
+    "area": _Row(AREA, True, Size(3847, 2365)),
+    "latency-class1": _Row(LATENCY, False, Size(4829, 2585)),
+    "latency": _Row(LATENCY, True, Size(5000, 2713)),
+    "isolated": _Row(ISOLATED, True, None),
 }
 
 
@@ -34,8 +36,8 @@ def area(cores: str | Iterable[str] | None = None, *, jobs: int | None = None) -
     """Synthesises the bare cores for an Artix-7 with Yosys. Each result is cached.
 
     Args:
-        cores: Any of `area`, `latency`, `area-class1` and `latency-class1`. The default is all.
-            `base` is always there, since the ratios need it.
+        cores: Any of `area`, `latency`, `isolated`, `area-class1` and `latency-class1`. The
+            default is all. `base` is always there, since the ratios need it.
         jobs: How many to synthesise at once. The default is one for each available processor.
 
     Raises:
@@ -64,7 +66,7 @@ def area(cores: str | Iterable[str] | None = None, *, jobs: int | None = None) -
 
 
 def _relate(row: _Row, ours: Utilisation, base: Utilisation) -> CoreArea:
-    published = _ROWS[BASE.name]
+    theirs, their_base = row.published, _PUBLISHED_BASE
     return CoreArea(
         luts=ours.luts,
         flip_flops=ours.flip_flops,
@@ -72,6 +74,6 @@ def _relate(row: _Row, ours: Utilisation, base: Utilisation) -> CoreArea:
         logic_depth=ours.logic_depth,
         lut_ratio=ours.luts / base.luts,
         flip_flop_ratio=ours.flip_flops / base.flip_flops,
-        published_lut_ratio=row.published_luts / published.published_luts,
-        published_flip_flop_ratio=row.published_flip_flops / published.published_flip_flops,
+        published_lut_ratio=theirs.luts / their_base.luts if theirs else None,
+        published_flip_flop_ratio=theirs.flip_flops / their_base.flip_flops if theirs else None,
     )

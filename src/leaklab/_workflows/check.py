@@ -65,7 +65,7 @@ def check(
 
     Args:
         kernel: A built-in name or a manifest's path, of a program or of stand-alone RTL.
-        build: `plain`, `flush`, `ise-area` or `ise-latency`.
+        build: `plain`, `flush`, `ise-area`, `ise-latency` or `ise-isolated`.
         core: In place of unmodified Ibex: `ibex-3stage`, `picorv32`, `cv32e40p`, or the path of a
             description. It goes with the builds `plain` and `flush`.
         traces: Over all classes. The default is 100,000, or 5,000 on Verilator. Under `gates`

@@ -18,7 +18,7 @@ def export_rtl(core: str, output: str | PathLike[str]) -> ExportResult:
     An extended core comes with the assembler macros and the C header, in `software/`.
 
     Args:
-        core: `base`, `area` or `latency`.
+        core: `base`, `area`, `latency` or `isolated`.
         output: A folder, which is made if need be. No file in it is ever changed.
 
     Raises:

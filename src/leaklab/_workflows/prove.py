@@ -41,7 +41,7 @@ def prove(
 
     Args:
         kernel: As for `check`.
-        build: `plain`, `flush`, `ise-area` or `ise-latency`.
+        build: `plain`, `flush`, `ise-area`, `ise-latency` or `ise-isolated`.
         core: As for `check`.
         model: As for `check`.
         weights: A probe group of weight 0 is left out. A proof holds for all other weights.
