@@ -35,7 +35,7 @@ def rows(folder: Path) -> Iterator[tuple[str, ...]]:
         yield (
             f"`{measure.name}`",
             f"`{case.code}`",
-            f"`{leak.net.signal}` in `{leak.net.unit.rpartition('u_datapath.')[2]}`",
+            f"`{leak.net.signal}` in `{leak.net.unit.rpartition('.')[2] or 'u_soc'}`",
             ", ".join(map(bit, leak.values)),
             f"{luts - core_utilisation(replace(ISOLATED, without=measure)).luts:,}",
         )
