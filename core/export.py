@@ -32,7 +32,7 @@ RAM buffers and the trigger pin that the lab simulates.
 paths are relative to this folder:
 
     verilator --lint-only -Wno-fatal -f {file_list} --top-module {top}
-    yosys -p 'read_slang -f {file_list} --top {top}; synth_xilinx -flatten'
+    yosys -p 'read_slang --best-effort-hierarchy -f {file_list} --top {top}; synth_xilinx -flatten'
 
 Hold `rst_ni` low over a rising clock edge. Execution starts at `boot_addr_i` + 0x80.
 Define `LEAKLAB_ASSERTIONS` to check the extension's guarantees in simulation.
@@ -44,8 +44,8 @@ _MARKS = """
 The gates of this core change no result, so an optimiser would remove them. `ise_gate` and
 `ise_one_hot_mux` are marked `keep_hierarchy` and `dont_touch`, and the flip-flops that open them
 `dont_touch`. Do not retime, and flatten those modules only after the last optimisation.
-Yosys honours the marks. They are written for Vivado too, which has not been tried. Give any other
-tool its own equivalent.
+Yosys honours the marks only if `read_slang` has `--best-effort-hierarchy`. They are written for
+Vivado too, which has not been tried. Give any other tool its own equivalent.
 """
 
 

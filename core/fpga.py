@@ -14,8 +14,9 @@ from leaklab.core.configs import Core
 from leaklab.core.sources import StagedSources
 from leaklab.core.yosys import run_yosys, yosys_version
 
+# Without its option, read_slang would flatten even the modules that are marked to be kept.
 _SCRIPT = """
-read_slang -j 1 {flags} --top {top} {files}
+read_slang -j 1 --best-effort-hierarchy {flags} --top {top} {files}
 synth_xilinx -family xc7 -flatten -noiopad -noclkbuf -top {top}
 setattr -mod -unset keep_hierarchy
 flatten
