@@ -15,6 +15,7 @@ from leaklab.analysis.intermediates import swapped_note
 from leaklab.analysis.key_recovery import KeyRecovery
 from leaklab.analysis.known_answers import TEXTS
 from leaklab.analysis.long_keys import Attacks
+from leaklab.analysis.peak_odds import log_odds
 from leaklab.analysis.standing import Standing
 from leaklab.analysis.stored import TraceOrigin
 from leaklab.analysis.targets.aes import AesRound
@@ -22,9 +23,6 @@ from leaklab.analysis.targets.base import AttackTarget, Values
 
 _FEWEST_TRACES = 3
 _ALMOST_ONE = 1 - 1e-9
-# The odds that a peak of z sigmas is a leak, and not the highest of n samples of noise, are
-# about exp(z^2 / 2) / 8n, if half of the parts leak, with any strength up to 20 sigmas.
-_ODDS_AGAINST_A_PEAK = 8
 
 
 def recover_by_cpa(
@@ -41,16 +39,16 @@ def recover_by_cpa(
     """`example` has some inputs and outputs to try the key on. `notes` is asked at the end."""
     source = origin["source"]
     runs = recovery.runs(_FEWEST_TRACES, source)
-    samples_per_point = 1
+    samples_per_point, is_ranked = 1, bool(recovery.known_key)
 
     def distinguish(target: AttackTarget) -> Attacks:
         nonlocal samples_per_point
         is_outer, curves = target is attack.target, attack.new_curves(at_any_cost=will_be_drawn)
         description = f"Attacking {source}" + ("" if is_outer else ", second round")
         found = replace(attack, target=target).run(
-            crop, runs, description, keep_history=bool(recovery.known_key), curves=curves
+            crop, runs, description, keep_history=is_ranked, curves=curves
         )
-        attacks = [[_standing(attack, correlations) for correlations in run] for run in found]
+        attacks = [[_standing(attack, step, is_ranked) for step in run] for run in found]
         last = attacks[0][-1]
         if is_outer and not last.scores.any():
             raise InputError(
@@ -103,19 +101,17 @@ def _clear(result: CpaResult) -> int:
     return sum(part.above_noise for part in result.parts)
 
 
-def _standing(attack: Attack, found: Correlations) -> Standing:
+def _standing(attack: Attack, found: Correlations, is_ranked: bool) -> Standing:
     """A linear fit with Gaussian noise has the log-likelihood -n/2 log(1 - correlation^2)."""
     strengths, models = np.abs(found.correlations), attack.target.shape[1]
     strongest = strengths.argmax(axis=1)[:, None]
-    squares = np.minimum(strengths, _ALMOST_ONE) ** 2
-    # Fisher's transformation keeps the tails of few traces normal.
-    sigmas_squared = (found.traces - _FEWEST_TRACES) * np.arctanh(np.sqrt(squares)) ** 2
-    odds = sigmas_squared / 2 - np.log(_ODDS_AGAINST_A_PEAK * attack.columns)
+    bounded = np.minimum(strengths, _ALMOST_ONE)
+    fits = -found.traces * models / 2 * np.log1p(-np.square(bounded).mean(axis=1))
     return Standing(
         traces=found.traces,
         scores=found.scores,
-        fits=-found.traces * models / 2 * np.log1p(-squares.mean(axis=1)),
-        evidence=np.logaddexp(0, odds).sum(axis=1),
+        fits=fits,
+        evidence=fits if is_ranked else log_odds(bounded, found.traces, attack.columns),
         above_noise=strengths.max(axis=1) > attack.noise_level(found.traces),
         samples=np.take_along_axis(found.samples, strongest, axis=1)[:, 0],
         lags=np.take_along_axis(found.lags, strongest, axis=1)[:, 0],

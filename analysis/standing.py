@@ -22,7 +22,7 @@ class Standing:
     fits: Doubles
     """Log-likelihoods, in the order of the scores."""
     evidence: Doubles
-    """Likewise, after allowing for the best of many samples being chosen."""
+    """For an unknown key: likewise, allowing for the best of many samples being chosen."""
     above_noise: NDArray[np.bool_]
     samples: NDArray[np.int64]
     lags: NDArray[np.int64]

@@ -67,7 +67,15 @@ def recover_by_templates(
         stored.Alignment.of(learnt, options.align),
     )
 
+    # A template takes the other parts for noise, which they are not where the data repeats.
+    classes = attacked.classes(range(count)) if attacked.has_classes else np.zeros(1)
+    if has_both := bool(classes.any() and not classes.all()):
+        notes.append(
+            f"{np.count_nonzero(classes):,} traces of fixed classes count, and add nothing."
+        )
+
     def as_an_attacker_sees(batch: TraceBatch) -> TraceBatch:
+        batch = random_class(batch) if has_both else batch
         inputs, outputs = (_public(values, masks) for values in (batch.inputs, batch.outputs))
         return replace(batch, inputs=inputs, outputs=outputs)
 

@@ -33,7 +33,7 @@ from leaklab.analysis.targets import choose_target
 from leaklab.analysis.template_attack import TemplateAttack
 
 SAMPLES, PROFILED, ATTACKED, SHARES, DIMENSIONS = 2_000, 20_000, 1_000, 32, 8
-TURNS, SLOW_SECONDS = 3, 1.0
+TURNS, SLOW_SECONDS = 5, 1.0
 TARGET = choose_target("aes-sbox", "hw", {})
 GRAPH = """NC 256
 TABLE sbox

@@ -77,10 +77,10 @@ def keys_left(result: AttackResult) -> str:
     left = result.keys_left
     if left is None or result.key_correct:
         return ""
-    bounds = f"{power(left.lower)} and {power(left.upper)}"
     if left.certain:
+        bounds = f"{power(left.lower)} and {power(left.upper)}"
         return f"{power(left.bits)} keys left: the right one ranks between {bounds}."
-    return f"About {power(left.bits)} keys left: between {bounds}, if the attack's model is right."
+    return f"Roughly {power(left.bits)} keys left, by the attack's own probabilities."
 
 
 def parts_recovered(attack: AttackResult) -> int:

@@ -10,6 +10,7 @@ from support.aes_rounds import encrypted, states_of
 from support.cli import leaklab
 from support.kernels import write_kernel
 from support.synthetic import SBOX, WEIGHTS, noisy, random_bytes, rng
+from support.tiers import in_turns
 
 PLAINTEXTS = random_bytes(150)
 KEYS = {bits: bytes(range(16, 16 + bits // 8)) for bits in (128, 192, 256)}
@@ -51,11 +52,11 @@ def test_the_cipher_against_an_independent_one(size):
     assert (aes.cipher_key(np.hstack(aes.round_keys(keys))[:, -size:]) == keys).all()
 
 
-@pytest.mark.parametrize("bits", KEYS)
+TARGETS = ["aes-sbox", "aes-last-round", "aes-decrypt-sbox", "aes-decrypt-last-round"]
+
+
 @pytest.mark.parametrize("model", ["hw", "hd"])
-@pytest.mark.parametrize(
-    "target", ["aes-sbox", "aes-last-round", "aes-decrypt-sbox", "aes-decrypt-last-round"]
-)
+@pytest.mark.parametrize(("target", "bits"), in_turns(TARGETS, [192, 256, 128], first=1))
 def test_the_whole_key_and_its_length_from_either_end(target, model, bits):
     result = api.cpa(set_of(KEYS[bits], leaks_of(target, model, KEYS[bits])), target, model=model)
     assert (result.key, result.key_correct, len(result.parts)) == (KEYS[bits], True, bits // 8)

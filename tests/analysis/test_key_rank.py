@@ -83,6 +83,17 @@ def test_the_estimate_for_an_unknown_key_against_the_list():
     np.testing.assert_allclose(expected_rank(fits), expected, atol=0.3)
 
 
+def test_the_estimate_follows_the_rank_where_the_leak_is_near_the_noise():
+    errors = []
+    for seed, sigma in enumerate((5, 5, 6, 6, 7, 7)):
+        plaintexts = random_bytes(400, seed=seed)
+        samples = rng(seed).normal(0, sigma, (400, 100))
+        samples[:, :16] += WEIGHTS[sbox_outputs(plaintexts)]
+        arrays = {"traces": samples, "plaintext": plaintexts}
+        errors.append(api.cpa(arrays).keys_left.bits - api.cpa(arrays, key=KEY).keys_left.bits)
+    assert abs(np.mean(errors)) < 20  # as the manual says
+
+
 @pytest.mark.parametrize("leaking_parts", [0, 12, 16])
 def test_a_partial_attack_says_how_many_keys_are_left(tmp_path, leaking_parts):
     plaintexts = random_bytes(300)

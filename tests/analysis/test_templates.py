@@ -135,6 +135,14 @@ def test_the_attacked_sets_key_and_masks_play_no_part():
     assert {frozenset(names) for rows, names in seen if rows == 77} == {frozenset({"plaintext"})}
 
 
+def test_attacked_traces_of_fixed_classes_are_left_out():
+    profile, attacked = sets_of(bare, 60)
+    mixed = api.template(profile, attacked | {"classes": np.arange(60) % 2})
+    random = api.template(profile, {name: rows[::2] for name, rows in attacked.items()})
+    np.testing.assert_allclose(mixed.scores, random.scores, atol=1e-9)
+    assert "30 traces of fixed classes" in mixed.notes[0]
+
+
 def test_traces_of_something_else_stay_under_the_noise_level():
     profile, attacked = sets_of(bare)
     result = api.template(profile, attacked | {"plaintext": attacked["plaintext"][::-1]})

@@ -17,6 +17,7 @@ from leaklab.analysis import columns
 from leaklab.tvla.running_sums import RunningSums
 from support.kernels import MASKED_AND
 from support.synthetic import KEY, WEIGHTS, noisy, random_bytes, save_set, sbox_outputs
+from support.tiers import case
 
 
 @pytest.fixture
@@ -88,7 +89,11 @@ def test_results_equal_those_of_one_process(scheduler, workers, tmp_path, monkey
     assert workers[0].wait() < 0
 
 
-def test_attacks_and_the_snr_equal_those_of_one_process(scheduler, workers, tmp_path, monkeypatch):
+# The workers share out the traces, or the passes.
+@pytest.mark.parametrize("columns_per_pass", [5000, case(12, long=True)])
+def test_attacks_and_the_snr_equal_those_of_one_process(
+    scheduler, workers, tmp_path, monkeypatch, columns_per_pass
+):
     def cubed(data, guess):
         return (data["plaintext"][:, :2] ^ guess).astype(int) ** 3 % 251
 
@@ -96,19 +101,16 @@ def test_attacks_and_the_snr_equal_those_of_one_process(scheduler, workers, tmp_
     drifting = noisy(WEIGHTS[sbox_outputs(plaintexts)], 2) + np.linspace(900, 903, 400)[:, None]
     path = save_set(tmp_path / "x.zarr", drifting, plaintext=plaintexts)
     monkeypatch.setattr(columns, "_SHORTEST_STRETCH", 100)
-    for columns_per_pass in (5000, 12):  # the workers share out the traces, and then the passes
-        monkeypatch.setattr(columns, "_MAX_PASS_COLUMNS", columns_per_pass)
-        for options in ({"key": KEY, "repeats": 2}, {"target": cubed, "order": 2, "window": 1}):
-            there, here = (leaklab.cpa(path, scheduler=at, **options) for at in (scheduler, None))
-            np.testing.assert_allclose(there.scores, here.scores, atol=1e-5)
-            np.testing.assert_allclose(there.curves.others, here.curves.others, atol=1e-5)
-            assert there.key == here.key
-            if here.ranks:
-                np.testing.assert_allclose(there.correlations, here.correlations, atol=1e-5)
-        there, here = (
-            leaklab.snr(path, "aes-sbox", key=KEY, scheduler=at) for at in (scheduler, None)
-        )
-        np.testing.assert_allclose(there.snr, here.snr, rtol=1e-4)
+    monkeypatch.setattr(columns, "_MAX_PASS_COLUMNS", columns_per_pass)
+    for options in ({"key": KEY, "repeats": 2}, {"target": cubed, "order": 2, "window": 1}):
+        there, here = (leaklab.cpa(path, scheduler=at, **options) for at in (scheduler, None))
+        np.testing.assert_allclose(there.scores, here.scores, atol=1e-5)
+        np.testing.assert_allclose(there.curves.others, here.curves.others, atol=1e-5)
+        assert there.key == here.key
+        if here.ranks:
+            np.testing.assert_allclose(there.correlations, here.correlations, atol=1e-5)
+    there, here = (leaklab.snr(path, "aes-sbox", key=KEY, scheduler=at) for at in (scheduler, None))
+    np.testing.assert_allclose(there.snr, here.snr, rtol=1e-4)
     with pytest.raises(leaklab.InputError, match="neither --align"):
         leaklab.snr(path, scheduler=scheduler, align="0:9")
 

@@ -38,8 +38,8 @@ class KeysLeft(Result):
     lower: float
     upper: float
     certain: bool
-    """The key is known, and its rank lies within the bounds. Otherwise the attack's own
-    probabilities put it there nine times in ten."""
+    """The key is known, and its rank lies within the bounds. Otherwise all three are a rough
+    estimate: the best keys that hold 50%, 5% and 95% of the attack's own probabilities."""
 
 
 @dataclass(frozen=True, kw_only=True)
