@@ -36,11 +36,14 @@ NEIGHBOURS = [
     "sec.ori t5, t3, 0 | li t4, 0",
     "xor t5, t3, t1 | lw t6, 4(a0)",
     "ori t5, t3, 0 | sw t4, 8(a1)",
+    "slli t5, t4, 7; nop; slli t0, a1, 1 | and t6, t3, t5",
+    "sw t3, 8(a1); add t0, a1, a2 | sec.sw t4, a1, 12, 0",
 ]
 WITHOUT_TWINS = (
     "srai t5, t3, 3; srai t5, t4, 3; sll t6, t3, a1; sll t6, t4, a1; addi t3, t3, 1; "
     "addi t3, t3, -1; mul t5, t3, a1; mul t5, t4, a1; divu t6, t3, a1; divu t6, t4, a1; "
-    "lh t5, 0(a0); lh t5, 4(a0); sh t3, 8(a1); sh t4, 8(a1); mv t5, t3; li t4, 0"
+    "lh t5, 0(a0); lh t5, 4(a0); sh t3, 8(a1); sh t4, 8(a1); "
+    "sw t3, 8(a1); add t0, a1, a2; sw t4, 8(a1); mv t5, t3; li t4, 0"
 )
 
 
@@ -58,6 +61,8 @@ def test_a_nop_parts_neighbours_and_harden_knows_which(tmp_path, body):
     assert (found.model, found.verdict) == ("glitch", "leak")
     assert {(leak.kind, leak.source[-2:]) for leak in found.leaks} == {("glitch", ":2")}
     assert leaklab.prove(apart, BUILD).verdict == "proved"
+    if "sec." not in body:
+        assert leaklab.prove(kernel_of(tmp_path, body.replace("|", ";")), BUILD).verdict == "proved"
     result = leaklab.harden(together, BUILD, output=tmp_path / "out", traces=2000)
     assert (result.proof.verdict, result.rounds) == ("proved", 1)
 

@@ -1,6 +1,6 @@
 """Meets the isolated core's contract without a search: a share is always between resting cycles.
 
-A sec.* instruction brings its own, so only what has no twin needs more.
+A sec.* instruction ends in its own, so only what has no twin needs more.
 """
 
 from functools import cached_property
@@ -10,6 +10,7 @@ from leaklab.kernels.rewrite.library.program import NOP
 from leaklab.kernels.rewrite.library.scrubs import CLEAR_DIVIDER, CLEAR_MULTIPLIER, DIVISIONS
 from leaklab.kernels.rewrite.protections.flush import clear
 from leaklab.kernels.rewrite.protections.twins import Twins
+from leaklab.kernels.rewrite.repairs.reach import Unit, unit_of
 
 _ACCESSES = (Kind.LOAD, Kind.STORE)
 
@@ -26,6 +27,20 @@ class Isolating(Twins):
         if pc not in self.sensitive:
             is_over_share = pc in self.taint.overwriting
             return [*self._cleared(instruction), instruction] if is_over_share else [instruction]
+        steps = self._protected(pc, instruction)
+        reads = steps[0].rs2 != ZERO or (steps[0].rs1 != ZERO and steps[0].kind not in _ACCESSES)
+        return [NOP, *steps] if reads and pc in self._after_open_gates else steps
+
+    @cached_property
+    def _after_open_gates(self) -> set[int]:
+        """The gates of an instruction on public values are still closing in the next cycle."""
+        return {
+            pc + instruction.size
+            for pc, instruction in self.code.items()
+            if pc not in self.sensitive and unit_of(instruction) in (Unit.SHIFTER, Unit.ADDER)
+        }
+
+    def _protected(self, pc: int, instruction: Instruction) -> list[Instruction]:
         if instruction.kind not in _ACCESSES:
             return self._apart(instruction)
         steps = [step for part in self.access(pc, instruction) for step in self._apart(part)]

@@ -123,6 +123,9 @@ def across(wake: Wake[T], use: Use[T]) -> Iterator[Meeting[T]]:
         yield Meeting(Hazard.WIRES, added, (a, read_buffer, loaded), True)
         if unit is Unit.STORE:
             yield Meeting(Hazard.WIRES, (wake.a, wake.b, forwarded), (a, b, write_buffer), True)
+            if wake.as_words:  # the adder's gates are still closing, so it gets the data too
+                yield Meeting(Hazard.WIRES, (read_buffer,), (*added, b), True)
+                yield Meeting(Hazard.WIRES, (write_buffer,), (b,), True)
         elif is_secure:
             yield Meeting(Hazard.WIRES, added, (a, write_buffer), True)
         if not wake.is_staged:
@@ -131,6 +134,8 @@ def across(wake: Wake[T], use: Use[T]) -> Iterator[Meeting[T]]:
     elif not (is_secure and wake.is_staged):
         as_words = wake.as_words or unit in (Unit.SHIFTER, Unit.ADDER)
         overwrites = replaced != 0 and not is_secure
+        if wake.as_words and unit is Unit.BITWISE:  # a unit that is still closing gets its operands
+            yield Meeting(Hazard.WIRES, (a, replaced if overwrites else 0), (b,), True)
         if wake.replaced != forwarded or not overwrites:
             yield Meeting(Hazard.WIRES, (*lingering, wake.replaced), (a, b), as_words)
         if overwrites:
