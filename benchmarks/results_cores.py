@@ -42,7 +42,8 @@ def leak_rows(cores: list[str]) -> Iterator[list[object]]:
             for leak in result.leaks
         }
         signals = Counter(signal.rpartition(".")[2] for _, signal in pairs)
-        functions = Counter({leak.pc: leak.function for leak in result.leaks}.values())
+        places = target.image.locate({leak.pc for leak in result.leaks})
+        functions = Counter(place.function for place in places.values())
         yield [
             f"`{core}`",
             ", ".join(f"{name} {count}" for name, count in signals.most_common()),

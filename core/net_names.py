@@ -10,8 +10,10 @@ from typing import NamedTuple
 
 from leaklab.core.netlist import SOURCE, Netlist
 
-_WRAPPERS = re.compile(r"^(u_soc\.)?(u_core\.)?")
-_LINE = re.compile(r"(?:^|\|)((?!/share/)[^|]+?:\d+)")
+_WRAPPERS = re.compile(r"^(u_soc\.)?(u_wrapper\.)?(u_core\.)?")
+# Of the module that Yosys makes of a described core.
+_MADE_UP = re.compile(r"u_soc\.(_\d+_|word\d+|declassify_\w+)(\W.*)?")
+_LINE = re.compile(r"(?:^|\|)((?!/share/|described\.v)[^|]+?:\d+)")
 
 
 class NetName(NamedTuple):
@@ -60,7 +62,8 @@ class NetNames:
         aliases = defaultdict(list)
         for name, literals in self.signals.items():
             for bit, literal in enumerate(literals):
-                aliases[literal // 2].append((name, bit))
+                if not _MADE_UP.fullmatch(name):
+                    aliases[literal // 2].append((name, bit))
         return aliases
 
     @cached_property

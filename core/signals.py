@@ -78,6 +78,10 @@ class WritePort(NamedTuple):
     result: str
 
 
+NO_NET = "32'b0"
+"""In a `Datapath` that lacks one."""
+
+
 class Datapath(NamedTuple):
     """Where the lab puts in declassified values. Each is a module, and a net of 32 bits in it that
     an output port drives."""

@@ -11,7 +11,16 @@ from leaklab.core.described.flat import INDEX, VERILOG, flattened
 from leaklab.core.described.reading import TOP
 from leaklab.core.isa import Isa
 from leaklab.core.registers import REGISTER_NAMES
-from leaklab.core.signals import Datapath, Group, Probe, RetirePort, Signals, WritePort, Writer
+from leaklab.core.signals import (
+    NO_NET,
+    Datapath,
+    Group,
+    Probe,
+    RetirePort,
+    Signals,
+    WritePort,
+    Writer,
+)
 from leaklab.core.sources import Sources
 
 
@@ -79,7 +88,7 @@ class DescribedCore(Core):
             tuple(map(self._with_role, flip_flops)),
             tuple(map(self._with_role, wires)),
             RetirePort(taps["retire.pc"], taps["retire.done"], *writes[0]),
-            Datapath(*((TOP, taps.get(f"declassify.{net}", "32'b0")) for net in Datapath._fields)),
+            Datapath(*((TOP, taps.get(f"declassify.{net}", NO_NET)) for net in Datapath._fields)),
             outside=r"u_soc\.\w+_q",
             more_writes=writes[1:],
         )

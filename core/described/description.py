@@ -42,8 +42,8 @@ class WritePort(Table):
 
 class Declassify(Table):
     result: str
-    operand: str
-    sum: str
+    operand: str | None = None
+    sum: str | None = None
 
 
 class _Description(Table):
@@ -124,7 +124,7 @@ def signals_named(table: _Description) -> Iterator[tuple[str, str]]:
     for number, port in enumerate(table.writes):
         yield from ((f"writes[{number}].{key}", signal) for key, signal in port)
     yield from ((f"wires.{name}", signal) for name, signal in table.wires.items())
-    yield from ((f"declassify.{key}", signal) for key, signal in table.declassify or ())
+    yield from ((f"declassify.{key}", net) for key, net in table.declassify or () if net)
 
 
 def _require_well_formed(table: _Description) -> None:

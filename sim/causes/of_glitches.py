@@ -159,7 +159,11 @@ class GlitchCauses:
             is_new = is_store or any(origin.since == meeting.cycle for origin in meeting.origins)
             suspect = Suspect(sample, probe, values == 1 and not is_new, values == 1, repeats)
             return self._origins.leaks([suspect])[0][0]
-        place = self._place(min(meeting.cycle, self._from_reset[-1]))
+        now, before = meeting.cycle, meeting.cycle - 1
+        if flight := self._origins.in_flight:
+            step = flight.owner_of_net(meeting.net, int(self._from_reset.searchsorted(now)))
+            now, before = self._from_reset[flight.retired[[step, max(step - 1, 0)]]].tolist()
+        place = self._place(min(now, self._from_reset[-1]))
         assert place is not None
         return Leak(
             **vars(place),
@@ -167,7 +171,7 @@ class GlitchCauses:
             signal=str(self._name(meeting.net)),
             group=Group.LOGIC.value,
             kind=diagnostics.UNMASKED_VALUE if values == 1 else diagnostics.GLITCH,
-            earlier=self._place(meeting.cycle - 1),
+            earlier=self._place(before),
             t=None,
             repeats=repeats,
         )
@@ -184,8 +188,14 @@ class GlitchCauses:
     def _value(self, origin: Origin) -> MetValue:
         if origin.source in self._probes:
             probe, bit = self._probes[origin.source]
-            signal = self._target.model.probes(self._target.image.core)[probe].name
-            writer = self._place(origin.since - 1)
+            holder, cycle = (
+                self._target.model.probes(self._target.image.core)[probe],
+                origin.since - 1,
+            )
+            if (flight := self._origins.in_flight) and cycle >= self._from_reset[0]:
+                step = flight.owner(holder, int(self._from_reset.searchsorted(cycle)))
+                cycle = int(self._from_reset[flight.retired[step]])
+            signal, writer = holder.name, self._place(cycle)
         else:
             signal, _, index = self._name(origin.source).path.partition("[")
             bit, writer = int(index.rstrip("]") or 0), self._place(origin.since)

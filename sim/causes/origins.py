@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leaklab._results.diagnostics import BUS_TRANSITION, OVERWRITE, UNMASKED_VALUE, Leak
-from leaklab.core.signals import MEMORY_WORD, Group, Probe, Writer
+from leaklab.core.signals import MEMORY_WORD, NETS, Group, Probe, Writer
 from leaklab.kernels.compile.places import places_in
 from leaklab.kernels.execution.call_stacks import Callers
 from leaklab.kernels.isa.instructions import REGISTER_NAMES
@@ -44,8 +44,13 @@ class Origins:
         """One for each instruction, earlier instruction and signal, from its first suspect."""
         stacks = self._target.stacks
         causes: dict[tuple[object, ...], tuple[Suspect, list[tuple[int, Callers]], str]] = {}
+        suspects = list(suspects)
+        named = {found.sample: found for found in suspects if self._probes[found.probe] is not NETS}
         for suspect in suspects:
             cycles, signal = self._cause(suspect)
+            if self.in_flight and self._probes[suspect.probe] is NETS:
+                # The nets are of all stages, and most likely leak where a named signal does.
+                cycles, _ = self._cause(named.get(suspect.sample, suspect))
             calls = list(map(stacks.at, cycles))
             key = *(pc for pc, _ in calls), *stacks.own_calls[cycles].tolist(), signal
             causes.setdefault(key, (suspect, calls, signal))
@@ -78,8 +83,8 @@ class Origins:
     def _cause(self, suspect: Suspect) -> tuple[list[int], str]:
         """The cycle of the instruction, then that of the earlier one if any; and the signal."""
         cycle, probe = int(self._cycles(np.array(suspect.sample))), self._probes[suspect.probe]
-        if self._in_flight and probe is not MEMORY_WORD:
-            return self._cause_in_flight(self._in_flight, probe, cycle)
+        if self.in_flight and probe is not MEMORY_WORD:
+            return self._cause_in_flight(self.in_flight, probe, cycle)
         wire = probe.writer is Writer.EVERY_CYCLE
         cycles = [min(cycle + wire, len(self._triggered) - 1)]
         earlier = cycle if wire else self._last_writer(probe, cycle)
@@ -97,7 +102,7 @@ class Origins:
         ].tolist(), written if probe.writer is Writer.RESULT else probe.name
 
     @cached_property
-    def _in_flight(self) -> InFlight | None:
+    def in_flight(self) -> InFlight | None:
         image = self._target.image
         pipeline = image.core.pipeline
         return InFlight(image, self._triggered, pipeline) if pipeline else None

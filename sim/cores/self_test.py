@@ -7,8 +7,11 @@ import numpy as np
 
 from leaklab.core.described.core import DescribedCore
 from leaklab.core.isa import Isa
+from leaklab.core.netlist import SOURCE
+from leaklab.core.signals import Datapath
 from leaklab.kernels.isa.instructions import SP, Kind
 from leaklab.sim.cores.bench import DATA, START, Bench, Step, emulated, memory_of, program_of
+from leaklab.sim.hardware import load_netlist
 
 _ON_REGISTERS = ("add", "sub", "xor", "or", "and", "sll", "srl", "sra", "slt", "sltu")
 _ON_IMMEDIATES = ("addi", "xori", "ori", "andi", "slti", "sltiu", "slli", "srli", "srai")
@@ -174,13 +177,19 @@ class SelfTest:
                 )
 
     def _declassifying(self) -> Iterator[str]:
+        named = [net for net, signal in self._core.described.table.declassify or () if signal]
         for step, cycle in zip(self._steps, self._retired, strict=True):
-            result, operand, total = self._seen.computed[cycle].tolist()
-            nets = {"result": result == step.written, "operand": operand == step.second}
-            nets["sum"] = step.instruction.mnemonic != "add" or total == step.written
-            if self._core.declassifies and step.instruction.mnemonic in _ON_REGISTERS:
-                for net in (net for net, is_right in nets.items() if not is_right):
+            name = step.instruction.mnemonic
+            wanted = {"result": step.written} if name in (*_ON_REGISTERS, *_ON_IMMEDIATES) else {}
+            wanted |= {"operand": step.second} if name in _ON_REGISTERS else {}
+            wanted |= {"sum": step.written} if name in ("add", "sub") else {}
+            for net, value in zip(Datapath._fields, self._seen.computed[cycle], strict=True):
+                if net in named and wanted.get(net, value) != value:
                     yield f"'declassify.{net}' does not carry that of {step} as it retires."
+        netlist = load_netlist(self._core, ())
+        gates = netlist.ports["computed_o"] // 2
+        if len(set(gates[netlist.gates[gates, 0] != SOURCE])) < 32 * len(named):
+            yield "each bit in [declassify] must be a wire of its own, and no flip-flop."
 
 
 def _suspect(steps: list[Step], number: int) -> Step:

@@ -84,7 +84,7 @@ def findings_of(
 ) -> Iterator[LeakSite]:
     """In the instructions that are `alone`, the fault is known to lie in no pair."""
     if linked.image.core.pipeline:
-        yield from sites_in_pipeline(leaks, linked, target)
+        yield from sites_in_pipeline(leaks, linked, target, alone)
         return
     hazards = {probe.name: _hazard_of(probe) for probe in target.model.probes(linked.image.core)}
     pcs = target.triggered.pc

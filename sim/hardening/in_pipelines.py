@@ -1,6 +1,6 @@
 """What a judge's leaks on a described core ask of the repairs."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 
 import numpy as np
 
@@ -22,7 +22,10 @@ _BY_FEEDER = {
 }
 
 
-def sites_in_pipeline(leaks: Iterable[Leak], linked: Linked, target: Target) -> Iterator[LeakSite]:
+def sites_in_pipeline(
+    leaks: Iterable[Leak], linked: Linked, target: Target, alone: Container[int]
+) -> Iterator[LeakSite]:
+    """Those that are `alone` have an undecided value on a wire, which no parting changes."""
     pipeline = linked.image.core.pipeline
     assert pipeline is not None
     flight = InFlight(target.image, target.triggered, pipeline)
@@ -33,6 +36,8 @@ def sites_in_pipeline(leaks: Iterable[Leak], linked: Linked, target: Target) -> 
         return linked.steps[pc].origin if pc in linked.steps else None
 
     for leak in leaks:
+        if leak.pc in alone or (leak.earlier and leak.earlier.pc in alone):
+            continue
         now = flight.step_at(int(target.tested.take(leak.cycle, mode="clip")))
         near = np.arange(max(0, now - pipeline.behind), min(now + pipeline.ahead + 1, len(pcs)))
         hazard, fed_by = _BY_GROUP.get(leak.group or ""), feeders.get(leak.signal)

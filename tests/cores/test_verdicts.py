@@ -1,5 +1,7 @@
 """Leaks planted at known lines, on pipelines with several instructions in flight."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -81,6 +83,32 @@ def test_operands_that_follow_each_other_name_their_lines_in_every_stage(core, t
         assert causes(result) == {(4, 3)}
 
 
+@pytest.mark.parametrize("model", ["gates", "glitch"])
+def test_gates_name_the_lines_of_their_own_stage(core, tmp_path, model):
+    lines = ("or s5, t3, zero", "or s6, t4, zero")
+    kernel = planted(tmp_path, *lines, model=model)
+    result = leaklab.check(kernel, core=core, traces=2000)
+    # The multiplexers of a read port also join the shares at other lines.
+    assert (4, 3) in causes(result)
+    on_port = (leak for leak in result.leaks if leak.signal == "read port A")
+    assert {(line_of(leak), line_of(leak.earlier)) for leak in on_port} == {(4, 3)}
+    assert not any(re.search(r"\b_\d+_|word\d|u_wrapper", leak.signal) for leak in result.leaks)
+
+
+def test_a_declassified_value_is_no_leak(core, tmp_path):
+    def verdict(marker):
+        lines = ("andi s5, t3, 1", QUIET, "andi s6, t4, 1", QUIET, "xor s7, s5, s6", marker, QUIET)
+        kernel = planted(tmp_path, '\n#include "leaklab.h"', *lines)
+        return leaklab.prove(kernel, core=core).verdict
+
+    assert verdict("") == "leak"
+    if core == "picorv32":
+        with pytest.raises(leaklab.InputError, match=r"has no \[declassify] table"):
+            verdict("LEAKLAB_DECLASSIFY(s7)")
+    else:
+        assert verdict("LEAKLAB_DECLASSIFY(s7)") == "proved"
+
+
 def test_a_hidden_register_leaks_under_overwrite(core, tmp_path):
     """Two-stage Ibex has none between its read ports and its register file."""
     kernel = planted(tmp_path, "or s5, t3, zero", "or s6, t4, zero", model="overwrite")
@@ -111,8 +139,8 @@ def test_every_flip_flop_is_observed(core):
     found = find_core(core)
     netlist = load_netlist(found, signals_of(found).flip_flops)
     unseen = set(netlist.flip_flops[:, 0].tolist()) - set((netlist.ports["probes_o"] // 2).tolist())
-    # The lab's own: the fetched word, two handshakes, two pins, and a scratch word.
-    assert len(unseen) <= 36 + (0 if found.isa.has_csrs else 33)
+    # The lab's own: the fetched word, three handshakes, two pins, and a scratch word.
+    assert len(unseen) <= 37 + (0 if found.isa.has_csrs else 33)
 
 
 @pytest.mark.long

@@ -17,7 +17,6 @@ def waited(how):
     return RTL, BLOCK, f"  {how}\n  always_ff @(posedge clk_i) begin\n"
 
 
-DECLASSIFY = '[declassify]\nresult = "u_core.result"\noperand = "u_core.a_q"\nsum = "u_core.loaded"'
 IN_THE_FILE = [
     ((TOML, 'isa = "rv32i"', 'isa = "rv64gc"'), "'isa' is 'rv64gc'"),
     ((TOML, "[retire]", "[retired]"), "Did you mean 'retire'"),
@@ -69,6 +68,7 @@ IN_THE_SELF_TEST = [
         long=True,
     ),
     case((TOML, '"read port B" = "u_core.port_b"', ""), "carries the second operand", long=False),
+    case((TOML, "[declassify]", '[declassify]\noperand = "u_core.b_q"'), "no flip-flop", long=True),
     case((WRAPPER, "(ResetAddr))", "(TrapAddr))"), "does not start by fetching", long=True),
     case((RTL, "1'b1} << result[1:0]", "1'b1}"), "gives data_be_o = 0001, and not 0010", long=True),
     case((RTL, "a_q ^ operand", "a_q | operand"), "stores .* follows from `xor a2", long=True),
@@ -78,10 +78,10 @@ IN_THE_SELF_TEST = [
     case(
         (
             TOML,
-            "[wires]",
-            f"{DECLASSIFY}\n[wires]",
+            'result = "u_core.result"',
+            'result = "u_core.loaded"',
         ),
-        "'declassify.operand' does not carry",
+        "'declassify.result' does not carry",
         long=True,
     ),
 ]
