@@ -64,7 +64,7 @@ class Clocking:
         else:
             forces = [(at["R"], Value(int(polarities[2])))] if "R" in at else []
         for (pin, value), polarity in zip(forces, polarities[1:], strict=False):
-            yield ~pin if polarity == "N" else pin, value
+            yield pin.inverted(polarity == "N"), value
 
     def _through_gates(self, literal: int) -> int:
         """A cell may combine the reset with itself."""

@@ -12,6 +12,7 @@ from leaklab import _progress
 from leaklab._cache import cached, code_digest, digest
 from leaklab._errors import InputError
 from leaklab._text import open_text, printable
+from leaklab.core.modules.primitives import primitives_in
 from leaklab.core.yosys import try_yosys, yosys_version
 
 LIBERTY_SUFFIXES = (".lib", ".liberty")
@@ -23,7 +24,8 @@ VERILOG_SUFFIXES = (".sv", ".v", ".svh", ".vh", ".vg")
 _SCRIPT = """
 {libraries}
 read_slang -j 1 --single-unit --best-effort-hierarchy --no-implicit-memories --ignore-timing \
---ignore-assertions --unroll-limit 100000 -Wnone {flags} --top {top} defines.svh {files}
+--ignore-assertions --udp-handling blackboxes --unroll-limit 100000 -Wnone {flags} \
+--top {top} defines.svh {files}
 hierarchy -top {top} -purge_lib
 memory_collect
 memory_map
@@ -36,13 +38,16 @@ _READ_LIBERTY = "read_liberty -ignore_miss_func -ignore_miss_data_latch -ignore_
 _OLD_KEYWORDS = "--map-keyword-version 1364-2005+*.v"
 
 _NAMED_FILE = re.compile(r'(`include\s*"|\$readmem[bh]\s*\(\s*")([^"\n]+)(?=")')
-# The front end would take such a cell for a black box.
+# The front end would take such a cell for a black box, and fails on timing checks.
 _CELL_MARK = re.compile(r"`(end)?celldefine\b")
+_TIMING = re.compile(
+    r'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|\\\S+|(?<![\w$])(specify\b.*?\bendspecify\b)', re.S
+)
 _STAGED = re.compile(r"\bf(\d+)\.\w+")
 _MOST_ERRORS = 5
 _REMEDIES = {
     "unknown module": "It is a black box. Add its source, or the Liberty file of its cell.",
-    "primitive": "For cells that are modelled with UDPs, give their Liberty file instead.",
+    "unimplemented": "Write that line another way, or give a netlist from your own synthesis.",
 }
 
 
@@ -94,6 +99,8 @@ class Staging:
             suffix = path.suffix.lower() if re.fullmatch(r"\.\w+", path.suffix) else ".svh"
             has_cells = path in self.sources.cells or bool(_CELL_MARK.search(text))
             self.files.append(staged := StagedFile(path, "", f"f{number}{suffix}", has_cells))
+            if "endspecify" in text:
+                text = _TIMING.sub(lambda at: "\n" * at[0].count("\n") if at[1] else at[0], text)
             text = _NAMED_FILE.sub(renamed, _CELL_MARK.sub("", text))
             self.files[number] = replace(staged, text=text)
         return self.files[self._numbers[real]].name
@@ -165,13 +172,21 @@ def elaborate(staging: Staging) -> dict[str, Any]:
     key = [staging.sha256, yosys_version(), code_digest("core", "modules/elaboration.py")]
     text = (cached("design", key, build) / "design.json").read_text("utf-8", "replace")
     modules: dict[str, Any] = json.loads(text)["modules"]
-    return modules
+    kinds = {cell["type"] for module in modules.values() for cell in module["cells"].values()}
+    unknown = {kind for kind in kinds - modules.keys() if not kind.startswith("$")}
+    return modules | primitives_in((file.text for file in staging.files), unknown)
 
 
 def _explained(complaint: str, top: str) -> str:
     lines = [printable(line).strip()[:300] for line in complaint.splitlines() if line.strip()]
-    errors = [line for line in lines if re.search(r"\berror\b", line, re.IGNORECASE)] or lines[-1:]
-    errors = [line for line in errors if not re.search("failed", line)] or errors
+    errors = [line for line in lines if re.search(r"\berror\b|^Source line", line, re.I)] or lines[
+        -1:
+    ]
+    errors = [
+        line
+        for line in errors
+        if not re.search(r"(build|compilation|elaboration) failed", line, re.I)
+    ] or errors
     text = "\n".join(list(dict.fromkeys(errors))[:_MOST_ERRORS])
     remedies = (remedy for sign, remedy in _REMEDIES.items() if sign in text.lower())
     return f"Yosys cannot read {top}:\n{text}\n{next(remedies, 'Correct the sources.')}"

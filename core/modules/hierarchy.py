@@ -123,6 +123,11 @@ class Hierarchy:
             line = None if scope.is_cell else self._line(attribute)
             if cell["type"] in self._modules:
                 self._instantiate(name, cell["type"], pins, scope, line or scope.line)
+            elif not cell["type"].startswith("$"):
+                raise InputError(
+                    f"{line or scope.line}: the lab cannot read the primitive {cell['type']}. Give "
+                    "the Liberty file of its cell instead."
+                )
             elif cell["type"] == "$buf":
                 for bit, source in zip(pins["Y"], pins["A"], strict=True):
                     self._drive(bit, Driver(BUFFER, {"A": source}, scope))
@@ -166,7 +171,9 @@ class Hierarchy:
             if cell["type"].startswith("$_") and "Q" in cell["connections"]:
                 (bit,) = _moved(cell["connections"]["Q"], base)
                 driver = self.drivers[bit]
-                first = stored.setdefault((driver.kind, *driver.pins.items()), bit)
+                first = stored.setdefault(
+                    (driver.kind, driver.pins.get("C"), driver.pins.get("D")), bit
+                )
                 if first != bit:
                     self.drivers[bit] = Driver(BUFFER, {"A": first}, scope)
         if "parities" not in module:
@@ -234,6 +241,7 @@ _TABLES: dict[str, Any] = {
     NOT: lambda **at: ~at["A"],
     "$_AND_": lambda **at: at["A"] & at["B"],
     "$_OR_": lambda **at: at["A"] | at["B"],
+    "$_ANDNOT_": lambda **at: at["A"] & ~at["B"],
     XOR: lambda **at: at["A"] ^ at["B"],
     "$_XNOR_": lambda **at: ~(at["A"] ^ at["B"]),
     "$_MUX_": lambda **at: at["A"] & ~at["S"] | at["B"] & at["S"],

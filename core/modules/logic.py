@@ -9,7 +9,9 @@ from leaklab.core.modules.hierarchy import BUFFER, FALSE, NOT, PORT, TRUE, UNDEF
 from leaklab.core.modules.undefined import Conditions, Gate
 from leaklab.core.netlist import AND, MUX, SOURCE, XOR
 
-_GATES = {BUFFER, NOT, "$_AND_", "$_OR_", hierarchy.XOR, "$_XNOR_", "$_MUX_"}
+# Each is an AND, and these say whether its inputs and its output are inverted.
+_ANDS = {"$_AND_": (0, 0, 0), "$_OR_": (1, 1, 1), "$_ANDNOT_": (0, 1, 0), "$_ORNOT_": (1, 0, 1)}
+_GATES = {BUFFER, NOT, *_ANDS, hierarchy.XOR, "$_XNOR_", "$_MUX_"}
 _REFUSED = {
     "LATCH": "a latch. Use a flip-flop, or assign it in every branch",
     "$_SR_": "a latch. Use a flip-flop",
@@ -22,8 +24,8 @@ class Value(NamedTuple):
     undefined: int = 0
     """When it is x, as a literal of the `Conditions`."""
 
-    def __invert__(self) -> "Value":
-        return Value(self.literal ^ 1, self.undefined)
+    def inverted(self, really: int = True) -> "Value":
+        return Value(self.literal ^ really, self.undefined)
 
 
 _X = Value(0, 1)
@@ -92,15 +94,14 @@ class Logic:
         at = {pin: self.values[source] for pin, source in pins.items()}
         gates = len(self.gates)
         if kind in (BUFFER, NOT):
-            value = at["A"] if kind == BUFFER else ~at["A"]
-        elif kind == "$_AND_":
-            value = self._and(bit, at["A"], at["B"])
-        elif kind == "$_OR_":
-            value = ~self._and(bit, ~at["A"], ~at["B"])
+            value = at["A"].inverted(kind == NOT)
+        elif kind in _ANDS:
+            a, b, output = _ANDS[kind]
+            value = self._and(bit, at["A"].inverted(a), at["B"].inverted(b)).inverted(output)
         elif kind == "$_MUX_":
             value = self._mux(bit, at["S"], at["A"], at["B"])
         else:
-            value = self._xor(bit, at["A"], at["B"] if kind == hierarchy.XOR else ~at["B"])
+            value = self._xor(bit, at["A"], at["B"].inverted(kind != hierarchy.XOR))
         copied = (self.distances[pins[p]] for p in pins if at[p].literal // 2 == value.literal // 2)
         self.distances[bit] = 0 if len(self.gates) > gates else 1 + min(copied, default=0)
         return value

@@ -117,6 +117,7 @@ class ModuleCheck:
         controls: Mapping[str, CheckResult],
     ) -> ProbeEvidence:
         proof = Proof.of(target.wiring.kernel, order=min(tester.battery.order, 2), time_limit=None)
+        proof = replace(proof, is_brief=test.trial.found_leak)
         attempt = proving.attempt(proof, target, proof.limits()) if self.proves else None
         leaks: Sequence[Leak] = attempt.result.leaks if attempt else ()
         tests: list[BitTest] = []

@@ -36,7 +36,7 @@ def test_it_passes_verilators_lint(name):
     subprocess.run(["verilator", *options, *sources.files], check=True)
 
 
-@pytest.mark.parametrize("name", PERMUTATIONS)
+@pytest.mark.parametrize("name", [case(name, long=name == "subterranean") for name in PERMUTATIONS])
 def test_a_permutation_against_icarus_and_its_reference(tmp_path, name):
     (bits, randomness), chance = PERMUTATIONS[name], random.Random(name)
     state, mask = chance.getrandbits(bits), chance.getrandbits(bits)

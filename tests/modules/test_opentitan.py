@@ -8,6 +8,7 @@ import pythondata_misc_opentitan
 import leaklab
 from support.kernels import ROOT
 from support.modules import argument, design
+from support.tiers import every
 
 IP = Path(pythondata_misc_opentitan.data_location) / "hw" / "ip"
 
@@ -36,7 +37,9 @@ def s_box(folder, name, *, clocked=False):
     return manifest
 
 
-@pytest.mark.parametrize("name", ["aes_sbox_canright_masked", "aes_sbox_canright_masked_noreuse"])
+@pytest.mark.parametrize(
+    "name", every(2, ["aes_sbox_canright_masked", "aes_sbox_canright_masked_noreuse"])
+)
 def test_canrights_masking_holds_until_gates_glitch(tmp_path, name):
     """It has no register, so the masked input and its mask reach the same multipliers."""
     (leak,) = leaklab.prove(s_box(tmp_path, name)).leaks

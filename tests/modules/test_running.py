@@ -7,6 +7,7 @@ import pytest
 import leaklab
 from leaklab.core.yosys import run_yosys
 from support.modules import AND, DOM_AND, A, Z, argument, design, in_icarus, line_of
+from support.tiers import case
 
 OPERATORS = """\
 `include "mix.svh"
@@ -148,6 +149,31 @@ endmodule
 module LATCH (D, G, Q); input D, G; output reg Q; always @* if (G) Q <= D; endmodule
 module FILL (); endmodule
 `endcelldefine"""
+PRIMITIVES = """
+primitive differ (output y, input a, b);
+  table 0 0 : 0; 0 1 : 1; 1 0 : 1; 1 1 : 0; endtable
+endprimitive
+primitive store (q, d, clock, clear, set, notifier); output q; reg q;
+  input d, clock, clear, set, notifier;
+  table // a comment; with : marks
+    0 (01) ? 0 ? : ? : 0;  1 r 0 ? ? : ? : 1;  1 * 0 ? ? : 1 : 1;  ? f ? ? ? : ? : -;
+    * b ? ? ? : ? : -;  ? ? ? 1 ? : ? : 1;  ? ? 1 0 ? : ? : 0;  ? ? ? ? * : ? : x;
+  endtable
+endprimitive
+primitive pass (q, d, g); output q; reg q; input d, g;
+  table 0 1 : ? : 0; 1 1 : ? : 1; ? 0 : ? : -; endtable
+endprimitive
+`celldefine
+module INV (input A, output Y); not (Y, A); endmodule
+module NAND (input A, B, output Y); nand (Y, A, B); endmodule
+module XOR (input A, B, output Y); differ (Y, A, B); endmodule
+module DFF (input D, CK, RN, SN, output Q, QN); reg notifier;
+  store (Q, D, CK, !RN, !SN, notifier); not (QN, Q);
+  specify $setup(D, posedge CK, 1, notifier); endspecify
+endmodule
+module LATCH (input D, G, output Q); pass (Q, D, G); endmodule
+module FILL (); endmodule
+`endcelldefine"""
 NETLIST = """\
 wire rn, ck, ckn, n00, n11, n01, n10, m0, m1, p0, p1, c0, c1;
 INV i0 (.A(rst), .Y(rn)); INV i1 (.A(clk), .Y(ckn)); INV i2 (.A(ckn), .Y(ck)); FILL fill ();
@@ -161,10 +187,12 @@ DFF f3 (.D(m1), .CK(clk), .RN(1'b1), .SN(1'b1), .QN(c1));
 XOR x2 (.A(p0), .B(c0), .Y(z0)); XOR x3 (.A(p1), .B(c1), .Y(z1));
 """
 AFTER_NETLIST = 2 + NETLIST.count("\n")
+LIBRARIES = {"liberty.lib": LIBERTY, "primitives.v": PRIMITIVES, "models.v": MODELS}
 
 
-@pytest.mark.parametrize("cells", [{"cells.lib": LIBERTY}, {"cells.v": MODELS}], ids=["lib", "v"])
-def test_a_netlist_with_its_cells(tmp_path, cells):
+@pytest.mark.parametrize("name", [case(name, long=name == "models.v") for name in LIBRARIES])
+def test_a_netlist_with_its_cells(tmp_path, name):
+    cells = {name: LIBRARIES[name]}
     manifest = design(tmp_path, NETLIST, files=cells, reference=AND)
     result = leaklab.check(manifest, traces=2000, jobs=1)
     assert (result.proof, result.build) == ("proved", "netlist")
@@ -188,3 +216,15 @@ def test_a_netlist_that_yosys_wrote_is_judged_as_it_is(tmp_path):
     run_yosys("read_slang -j 1 top.sv; synth -noabc -top top; write_verilog netlist.v", tmp_path)
     manifest.write_text(manifest.read_text().replace("top.sv", "netlist.v"))
     assert leaklab.prove(manifest)
+
+
+def test_sources_as_windows_and_old_tools_write_them(tmp_path):
+    manifest = design(tmp_path, DOM_AND, sources=["top.V"])
+    text = """// \u00b5
+    module top (clk, rst, a0, a1, b0, b1, r, z0, z1);
+    input clk, rst, a0, a1, b0, b1, r; output z0, z1;
+    wire bit = a0 ^ a1; assign {z0, z1} = {a0 ^ b0, a1 ^ b1};
+    endmodule"""
+    (tmp_path / "top.V").write_text(text, "utf-16", newline="\r\n")
+    (leak,) = leaklab.prove(manifest).leaks
+    assert (leak.signal, line_of(leak)) == ("bit", 4)

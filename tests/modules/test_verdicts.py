@@ -211,7 +211,7 @@ def enumerated(rows):
     return ["leak" if leak else "proved" for leak in leaks]
 
 
-@pytest.mark.parametrize("seed", [case(seed, long=seed > 3) for seed in range(80)])
+@pytest.mark.parametrize("seed", [case(seed, long=seed > 1) for seed in range(80)])
 def test_random_logic_against_enumeration(tmp_path, seed):
     rows = random_logic(seed)
     lines = [
