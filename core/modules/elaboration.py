@@ -35,7 +35,7 @@ techmap t:$buf %n
 write_json design.json
 """
 _READ_LIBERTY = "read_liberty -ignore_miss_func -ignore_miss_data_latch -ignore_buses "
-_OLD_KEYWORDS = "--map-keyword-version 1364-2005+*.v"
+_OLD_KEYWORDS = "--std 1364-2005"
 
 _NAMED_FILE = re.compile(r'(`include\s*"|\$readmem[bh]\s*\(\s*")([^"\n]+)(?=")')
 # The front end would take such a cell for a black box, and fails on timing checks.
@@ -146,7 +146,7 @@ def _scripts(staging: Staging) -> Iterator[str]:
         )
 
     yield script()
-    if any(name.endswith(".v") for name in staging.verilog):
+    if not any(name.endswith(".sv") for name in staging.verilog):
         yield script([_OLD_KEYWORDS])  # Verilog may use SystemVerilog's keywords as names
     if cells := [f.name for f in staging.files if f.has_cells and f.name in staging.verilog]:
         yield script(apart=cells)  # only Yosys's own reader knows a flip-flop with set and clear

@@ -5,6 +5,7 @@ import pytest
 import leaklab
 from support import cli
 from support.modules import AFTER_DOM_AND, AND, DOM_AND, PORTS, A, B, R, Z, argument, design
+from support.tiers import case
 
 HERE = f"top.sv:{AFTER_DOM_AND}"
 BOXES = """module sink (input logic x, y); endmodule
@@ -22,23 +23,27 @@ def refusal(manifest, *options):
     ("flaw", "words"),
     [
         ("logic q; always_latch if (r) q = a0;", "q is a latch"),
-        ("logic q; always @* if (r) q = a0;", "q (is a latch|feeds itself)"),
+        case("logic q; always @* if (r) q = a0;", "q (is a latch|feeds itself)", long=True),
         ("wire p, q; assign p = q ^ a0; assign q = p & r;", "[pq] feeds itself .* through [pq]"),
         ("logic q; always_ff @(posedge r) q <= a0;", "q has a second clock, r"),
         ("logic q; always_ff @(negedge clk) q <= a0;", "takes the other edge"),
         ("logic q; wire g = clk & r; always_ff @(posedge g) q <= a0;", "q has a gated .* g"),
         ("wire q = clk ? a0 : a1;", "q takes the clock as data"),
         ("logic q; always @(posedge clk, posedge r) if (r) q <= 0; else q <= a0;", "q is set or"),
-        ("logic q; always @(posedge clk, negedge rst) if (!rst) q <= 0; else q <= r;", "q is held"),
+        case(
+            "logic q; always @(posedge clk, negedge rst) if (!rst) q <= 0; else q <= r;",
+            "q is held",
+            long=True,
+        ),
         ("missing u (a0, a1);", "unknown module 'missing'.* black box"),
-        ("sink u (a0, a1);", "u is a black box"),
+        case("sink u (a0, a1);", "u is a black box", long=True),
         ("stub u (a0, a1, );", "u is a black box"),
-        ("marked u (a0, );", "u is a black box"),
+        case("marked u (a0, );", "u is a black box", long=True),
         ("logic q, open; always_ff @(posedge clk) q <= a0 ^ open;", "q is undriven .* open at"),
         ("wire q = r ? a0 : 1'bx;", "q is undriven or x"),
-        ("wire q = r ? a0 : 1'bz;", "q is (driven by a tri-state|undriven)"),
-        ("wire q; assign q = a0; assign q = a1;", "q has two drivers"),
-        ("assign q = ;", "expected expression"),
+        case("wire q = r ? a0 : 1'bz;", "q is (driven by a tri-state|undriven)", long=True),
+        case("wire q; assign q = a0; assign q = a1;", "q has two drivers", long=True),
+        case("assign q = ;", "expected expression", long=True),
     ],
 )
 def test_a_flaw_is_named_with_its_line(tmp_path, flaw, words):

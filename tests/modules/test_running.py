@@ -209,6 +209,7 @@ def test_a_netlist_with_its_cells(tmp_path, name):
         leaklab.prove(manifest)
 
 
+@pytest.mark.long
 def test_a_netlist_that_yosys_wrote_is_judged_as_it_is(tmp_path):
     """Synthesis drops the gate that leaks in the RTL."""
     manifest = design(tmp_path, DOM_AND + "wire dead = a0 ^ a1;")
@@ -218,6 +219,7 @@ def test_a_netlist_that_yosys_wrote_is_judged_as_it_is(tmp_path):
     assert leaklab.prove(manifest)
 
 
+@pytest.mark.long
 def test_sources_as_windows_and_old_tools_write_them(tmp_path):
     manifest = design(tmp_path, DOM_AND, sources=["top.V"])
     text = """// \u00b5

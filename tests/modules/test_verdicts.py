@@ -22,7 +22,7 @@ from support.modules import (
     design,
     line_of,
 )
-from support.tiers import case
+from support.tiers import case, every
 
 MODELS = ("overwrite", "gates", "glitch")
 QUICK = {"traces": 4000, "jobs": 1}
@@ -121,7 +121,7 @@ def test_a_leak_in_a_submodule_names_its_instance(tmp_path):
     assert leak.stack[1].source == f"{tmp_path}/top.sv:{AFTER_DOM_AND}"
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", every(2, MODELS))
 def test_second_order_takes_three_shares(tmp_path, model):
     shared = [
         argument(name, role, *(f"{name}_{way}[{share}]" for share in range(3)))
@@ -163,7 +163,7 @@ def test_a_public_mode_is_judged_at_each_value(tmp_path):
     assert leaklab.prove(rare, inputs={"mode": "01"})
 
 
-@pytest.mark.parametrize("value", ["a0 ^ u ^ a1", "a0 & u ^ a1"])
+@pytest.mark.parametrize("value", every(2, ["a0 & u ^ a1", "a0 ^ u ^ a1"]))
 def test_what_a_register_holds_at_power_up_is_no_mask_and_no_zero(tmp_path, value):
     manifest = design(
         tmp_path, f"{DOM_AND}logic u, q; always @(posedge clk) {{u, q}} <= {{u, {value}}};"
