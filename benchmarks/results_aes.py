@@ -1,12 +1,14 @@
-"""The four builds of aes128 at the demo's depth. Prints Markdown."""
+"""The builds of aes128 at the demo's depth, and each under each model. Prints Markdown."""
+
+from measuring import print_table
 
 import leaklab
-from leaklab.reports import wording
+from leaklab.reports import matrix, wording
 
 
 def main() -> None:
     with leaklab.show_progress():
-        result = leaklab.compare("aes128", traces=1_000_000)
+        result = leaklab.compare("aes128", traces=1_000_000, models="all")
     plain = result.builds["plain"]
     rows = [
         ("Build", *wording.COLUMNS),
@@ -14,7 +16,9 @@ def main() -> None:
         *((name, *wording.row(control)[:4], "", "") for name, control in result.controls.items()),
     ]
     lines = ["| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |" for row in rows]
-    print(lines[0], "|---|---|" + "--:|" * 5, *lines[1:], sep="\n")
+    print(lines[0], "|---|---|" + "--:|" * 5, *lines[1:], "", sep="\n")
+    heading, *verdicts = matrix.rows(result)
+    print_table(heading, verdicts, left=len(heading))
 
 
 if __name__ == "__main__":

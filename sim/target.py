@@ -29,7 +29,8 @@ from leaklab.kernels.manifest.kernel import Argument
 from leaklab.sim import verilator
 from leaklab.sim.building import build_image
 from leaklab.sim.circuit import Circuit, specialise
-from leaklab.sim.declassifying.public_flips import edges_with_both_shares, without_public_flips
+from leaklab.sim.declassifying.implied import edges_with_all_shares
+from leaklab.sim.declassifying.public_flips import without_public_flips
 from leaklab.sim.declassifying.substituting import RefusedError, substituted
 from leaklab.sim.engine import Engine
 from leaklab.sim.identity import identity_of
@@ -155,7 +156,7 @@ class Target:
         if not (self.circuit and self.image.substitution and self.model.glitches):
             return np.zeros(0, np.intp)
         edges = np.flatnonzero(self.timeline.trigger)[self.tested]
-        return np.flatnonzero(edges_with_both_shares(self.circuit, self.image)[edges])
+        return np.flatnonzero(edges_with_all_shares(self.circuit, self.image)[edges])
 
     def unjudged_samples(self) -> NDArray[np.intp]:
         return np.union1d(self.straddling_samples(), self.declassifying_samples)

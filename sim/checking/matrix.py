@@ -63,7 +63,8 @@ class Matrix:
         kernel = self.simulation.kernel
         if not kernel.has_varying_secret:
             return result
-        checks, beside, rows = dict(result.builds), {}, {}
+        checks, beside = dict(result.builds), {}
+        rows: dict[str, dict[str, ModelVerdict]] = {}
         for build in (build for build in builds if build.name in checks):
             own = checks[build.name]
             known = {own.model: _verdict_of(own)} if _is_as_by_default(own) else {}

@@ -1,8 +1,12 @@
 """Where a declassified value's shares meet, one of them tells nothing that the others do not."""
 
-from collections import Counter
-from functools import cache
+from collections import Counter, defaultdict
+from functools import cache, reduce
+from operator import and_, or_
 from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from leaklab.kernels.compile.image import Image
 from leaklab.sim.circuit import Circuit
@@ -53,3 +57,21 @@ def implied_literals(circuit: Circuit, image: Image) -> list[Implied]:
     return sorted(
         set(found), key=lambda rule: (-len(rule.others), -rule.literal, sorted(rule.others))
     )
+
+
+def edges_with_all_shares(circuit: Circuit, image: Image) -> NDArray[np.bool_]:
+    """For each clock edge of its history: whether all that a declassified bit follows from is in
+    the core around it, so that a net may show that bit."""
+    groups = [(rule.literal, *rule.others) for rule in implied_literals(circuit, image)]
+    sources, literals = circuit.history[:, 0], circuit.history[:, 1] & ~np.uint32(1)
+    states, by_source = np.cumsum(sources == 0), np.argsort(sources, kind="stable")
+    is_replaced = sources[by_source[1:]] == sources[by_source[:-1]]
+    until = np.full(len(states), states[-1])
+    until[by_source[:-1][is_replaced]] = states[by_source[1:][is_replaced]]
+    edges = defaultdict[int, int](int)  # for each literal, as the bits of a number
+    for row in np.flatnonzero(np.isin(literals, list(set().union(*groups)))).tolist():
+        first = max(int(states[row]) - 1, 0)
+        edges[int(literals[row])] |= (1 << int(until[row])) - (1 << first)
+    found = reduce(or_, (reduce(and_, map(edges.__getitem__, group)) for group in groups), 0)
+    packed = np.frombuffer(found.to_bytes(int(states[-1]) // 8 + 1, "little"), np.uint8)
+    return np.unpackbits(packed, bitorder="little").astype(np.bool_)

@@ -2,8 +2,6 @@
 
 import heapq
 from dataclasses import replace
-from functools import reduce
-from operator import or_
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,24 +47,6 @@ def public_pairs(circuit: Circuit, image: Image) -> Words:
         for pair in _pairs_for(node, circuit.nodes, public_inputs, twins)
     ]
     return 2 * np.array(pairs, np.uint32).reshape(-1, 2)
-
-
-def edges_with_both_shares(circuit: Circuit, image: Image) -> NDArray[np.bool_]:
-    """For each clock edge of its history: whether both shares of a declassified bit are in the core
-    around it. A net may then show that bit."""
-    pairs, history = public_pairs(circuit, image) // 2, circuit.history
-    states, nodes = np.cumsum(history[:, 0] == 0), history[:, 1] // 2
-    by_source = np.argsort(history[:, 0], kind="stable")
-    is_replaced = history[by_source[1:], 0] == history[by_source[:-1], 0]
-    until = np.full(len(history), states[-1])
-    until[by_source[:-1][is_replaced]] = states[by_source[1:][is_replaced]]
-    edges: dict[int, int] = {}  # for each node, as the bits of a number
-    for row in np.flatnonzero(np.isin(nodes, pairs[pairs.min(axis=1) > 0])).tolist():
-        span = (1 << int(until[row])) - (1 << max(int(states[row]) - 1, 0))
-        edges[int(nodes[row])] = edges.get(int(nodes[row]), 0) | span
-    both = reduce(or_, (edges.get(a, 0) & edges.get(b, 0) for a, b in pairs.tolist()), 0)
-    packed = np.frombuffer(both.to_bytes(states[-1] // 8 + 1, "little"), np.uint8)
-    return np.unpackbits(packed, bitorder="little").astype(np.bool_)
 
 
 def without_public_flips(circuit: Circuit, image: Image) -> Circuit:

@@ -18,7 +18,7 @@ from leaklab.sim.source import example_planes
 from leaklab.sim.timed import transitions
 from leaklab.sim.timed.engine import TimedEngine
 from leaklab.tvla.options import TTestOptions
-from support.declassifying import UNMASK_BIT, in_assembly
+from support.declassifying import ARGS, UNMASK_BIT, in_assembly
 from support.engines import assert_same
 from support.icarus import Icarus
 from support.kernels import EXAMPLE, source_of, target_of, write_kernel
@@ -182,6 +182,16 @@ def test_what_is_declassified_is_no_leak_and_hides_none(also, tmp_path):
     result = check(in_assembly(tmp_path, body, model=None), "ise-isolated", traces=20_000)
     assert result.max_t > result.threshold
     assert result.verdict == ("leak" if also else "no-leak-detected")
+
+
+def test_a_declassified_sum_is_no_leak(tmp_path):
+    args = (("x", "secret", 4, 'sharing = "arithmetic"', "word_bytes = 4"), *ARGS[1:])
+    body = """lw t0, 0(a0); lw t1, 4(a0); add t0, t0, t1
+    LEAKLAB_DECLASSIFY(t0)
+    sw t0, 0(a3); lw t2, 0(a1); sw t2, 0(a2); lw t3, 4(a1); sw t3, 4(a2)"""
+    result = check(in_assembly(tmp_path, body, args, model=None), "ise-isolated")
+    assert result.max_t > result.threshold
+    assert (result.verdict, result.proof) == ("no-leak-detected", "proved")
 
 
 def test_delays_are_recorded_and_keep_checkpoints_apart(tmp_path):
