@@ -185,8 +185,8 @@ def test_what_is_declassified_is_no_leak_and_hides_none(also, tmp_path):
 
 
 def test_a_declassified_sum_is_no_leak(tmp_path):
-    args = (("x", "secret", 4, 'sharing = "arithmetic"', "word_bytes = 4"), *ARGS[1:])
-    body = """lw t0, 0(a0); lw t1, 4(a0); add t0, t0, t1
+    args = (("x", "secret", 8, 'sharing = "arithmetic"', "word_bytes = 4"), *ARGS[1:])
+    body = """lw t0, 0(a0); lw t1, 8(a0); add t0, t0, t1
     LEAKLAB_DECLASSIFY(t0)
     sw t0, 0(a3); lw t2, 0(a1); sw t2, 0(a2); lw t3, 4(a1); sw t3, 4(a2)"""
     result = check(in_assembly(tmp_path, body, args, model=None), "ise-isolated")
