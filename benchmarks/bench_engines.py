@@ -20,6 +20,7 @@ from leaklab.sim.models import find_model
 from leaklab.sim.sliced import SlicedEngine
 from leaklab.sim.source import known_bytes
 from leaklab.sim.target import Target, prepare
+from leaklab.sim.timed.whole_batches import WholeBatches
 from leaklab.tvla.battery import Battery
 from leaklab.tvla.measurement import measure
 from leaklab.tvla.outputs import OutputAudit
@@ -50,8 +51,10 @@ def test_rate(target: Target, traces: int, order: int = 1, jobs: int = 1, path: 
     audit = OutputAudit(design, load_reference(kernel))
     options = {"jobs": jobs, "description": "", "audit": audit, "battery": Battery(order)}
     _native.use_vector_path(path or widest)
+    source = target.source(design)
+    source = WholeBatches(source, traces) if target.model.needs_history else source
     start = time.perf_counter()
-    measured = measure(target.source(design), traces, design.classes, **options)
+    measured = measure(source, traces, design.classes, **options)
     seconds = time.perf_counter() - start
     _native.use_vector_path(widest)
     if measured.traces != traces:
