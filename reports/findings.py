@@ -146,5 +146,8 @@ def fit_a_sentence(tests: Sequence[Test]) -> bool:
 def names(tests: Sequence[Test]) -> str:
     if not fit_a_sentence(tests):
         return f"{len(tests):,} of the tests"
-    labels = [test.label for test in tests]
-    return " and ".join(filter(None, (", ".join(labels[:-1]), labels[-1])))
+    return joined([test.label for test in tests])
+
+
+def joined(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, (", ".join(words[:-1]), words[-1])))

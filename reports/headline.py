@@ -130,8 +130,8 @@ def _of_matrix(result: CompareResult) -> Iterator[Statement]:
             tested = [model for model, found in row.items() if not found.is_proved]
             yield Statement(
                 QUIET,
-                f"{build} {'passes' if tested else 'is proved'} under {', '.join(row)}.",
-                f"It was only tested under {', '.join(tested)}." if tested else "",
+                f"{build} {'passes' if tested else 'is proved'} under {findings.joined([*row])}.",
+                f"It was only tested under {findings.joined(tested)}." if tested else "",
             )
 
 
