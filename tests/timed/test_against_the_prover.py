@@ -21,7 +21,7 @@ from leaklab.sim.prover.problem import pose
 from leaklab.sim.timed.delays import KINDS, NO_DELAYS, Delays
 from leaklab.sim.timed.transitions import TimedNets, Transitions, net_taps
 from support.kernels import EXAMPLE, target_of
-from support.sequential import random_netlist, specialised, words
+from support.netlists import random_netlist, specialised, words
 from support.tiers import case
 
 ARGUMENTS = [Argument("x", "secret", 1, shares=2), Argument("r", "random", 1)]

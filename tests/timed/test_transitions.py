@@ -11,7 +11,7 @@ from leaklab.sim.engine import Count
 from leaklab.sim.timed.delays import KINDS, NO_DELAYS, Delays
 from leaklab.sim.timed.transitions import TimedNets, Transitions, net_taps
 from support.icarus import Icarus
-from support.sequential import random_netlist, specialised, words
+from support.netlists import random_netlist, specialised, words
 
 STATES, INPUT_BYTES = 14, 3
 CYCLES = np.arange(STATES - 1)
