@@ -29,19 +29,20 @@ def at_each_value(
     except SteeredError:
         if not cases[0]:
             raise
-    results = []
+    results: list[_Judged] = []
     for values in cases:
-        results.append(result := judge(simulation.holding(values)))
-        if result.verdict == "leak":
-            leaks = tuple(replace(leak, public_inputs=spelt(values)) for leak in result.leaks)
-            return replace(result, leaks=leaks)
-    shown = next((number for number, found in enumerate(results) if not found), 0)
-    values, result = cases[shown], results[shown]
+        found = judge(simulation.holding(values))
+        if found.verdict == "leak":
+            leaks = tuple(replace(leak, public_inputs=spelt(values)) for leak in found.leaks)
+            return replace(found, leaks=leaks)
+        results.append(found)
+    shown = next((number for number, passes in enumerate(results) if not passes), 0)
     text = (
-        f"Each of the {len(cases)} values of the public {' and '.join(values)} was judged on its "
-        f"own. The figures are for {spelt(values)}."
+        f"Each of the {len(cases)} values of the public {' and '.join(cases[0])} was judged on its "
+        f"own. The figures are for {spelt(cases[shown])}."
     )
-    return replace(result, caveats=(*result.caveats, Caveat(kind=CaveatKind.CASES, text=text)))
+    caveats = (*results[shown].caveats, Caveat(kind=CaveatKind.CASES, text=text))
+    return replace(results[shown], caveats=caveats)
 
 
 def _cases(simulation: ModuleSimulation) -> Iterator[Values]:
