@@ -47,7 +47,7 @@ args = [
 """
 OTHER_CIPHERS = (
     *("gimli", "ascon128", "xoodyak", "gift-cofb", "romulus-n", "photon-beetle", "tinyjambu"),
-    *("grain128aead", "elephant", "schwaemm", "aes128-table"),
+    *("grain128aead", "elephant", "schwaemm", "friet", "subterranean", "aes128-table"),
 )
 
 

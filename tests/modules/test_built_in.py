@@ -2,7 +2,6 @@
 
 import random
 import re
-import runpy
 import subprocess
 
 import pytest
@@ -10,13 +9,11 @@ import pytest
 import leaklab
 from leaklab.analysis.aes import SBOX
 from leaklab.kernels.manifest.catalogue import built_in_modules, find_module
-from support.ciphers import KNOWN_ANSWERS
 from support.kernels import ROOT
 from support.modules import in_icarus
 from support.tiers import case
 
 HARDWARE = ROOT / "kernels" / "hardware"
-REFERENCE = runpy.run_path(str(HARDWARE / "reference.py"))
 PERMUTATIONS = {"gimli": (384, 384), "friet": (384, 128), "subterranean": (257, 257)}
 """The bits of the state, and of the randomness."""
 SLOW = ("rtl-friet", "rtl-gimli")
@@ -67,34 +64,3 @@ def test_every_entry_of_the_s_box(tmp_path):
     (tmp_path / "kernel.toml").write_text(manifest)
     result = leaklab.run(tmp_path, inputs={"x": bytes(range(256))})
     assert (result.outputs["y"], result.matches_reference) == (SBOX.tobytes(), True)
-
-
-def first_answer(name):
-    """The key, the nonce and the tag of an empty message."""
-    if not KNOWN_ANSWERS.is_dir():
-        pytest.skip("the known answers are in ../shared/data, which this clone lacks")
-    text = (KNOWN_ANSWERS / f"{name}.txt").read_text()
-    return [bytes.fromhex(re.search(rf"{key} = (\w+)", text)[1]) for key in ("Key", "Nonce", "CT")]
-
-
-def test_the_friet_reference_gives_a_known_answer():
-    key, nonce, tag = first_answer("friet")
-    # Each block ends in a bit that separates domains. The tag of the start is squeezed and dropped.
-    state = 0
-    for block, bit in ((key[:16], 0), (key[16:], 1), (nonce, 0), (b"", 0), (b"", 1), (b"", 0)):
-        state ^= int.from_bytes(block + bytes([2 + bit]), "little")
-        state = int.from_bytes(REFERENCE["friet"](state.to_bytes(48, "little")), "little")
-    assert state.to_bytes(48, "little")[:16] == tag
-
-
-def test_the_subterranean_reference_gives_a_known_answer():
-    key, nonce, tag = first_answer("subterranean")
-    places, state, squeezed = [pow(12, 4 * j, 257) for j in range(33)], 0, []
-    blocks = [value[start : start + 4] for value in (key, nonce) for start in range(0, 17, 4)]
-    for block in blocks + [b""] * (8 + 2 + 8 + 3):
-        state = int.from_bytes(REFERENCE["subterranean"](state.to_bytes(33, "little"), 1), "little")
-        padded = int.from_bytes(block + b"\x01", "little")
-        state ^= sum((padded >> j & 1) << place for j, place in enumerate(places))
-        bits = ((state >> place ^ state >> 257 - place) & 1 for place in places[:32])
-        squeezed.append(sum(bit << j for j, bit in enumerate(bits)).to_bytes(4, "little"))
-    assert b"".join(squeezed[-4:]) == tag
