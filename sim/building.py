@@ -11,12 +11,13 @@ import numpy as np
 
 from leaklab import _progress
 from leaklab._cache import cached, code_digest
-from leaklab._errors import ToolError
+from leaklab._errors import InputError, ToolError
 from leaklab._tools import RISCV_GCC
 from leaklab.kernels.builds import PLAIN, Build
 from leaklab.kernels.compile.compiler import compile_kernel
 from leaklab.kernels.compile.image import Image
 from leaklab.kernels.execution.taint import track_taint
+from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.kernels.rewrite.rewriter import rewrite, runs_as_written
 from leaklab.sim import circuit, verilator
 from leaklab.sim.engine import Execution
@@ -30,8 +31,22 @@ _REWRITING = (
 _source_of: Callable[[type], str] = cache(inspect.getsource)
 
 
+def engine_for_one_run(kernel: Kernel, engine: str) -> str:
+    return engine if kernel.sliced else verilator.VerilatorEngine.name
+
+
+def require_sliced(kernel: Kernel) -> None:
+    """At once: the engine itself would find out only after minutes and gigabytes."""
+    if not kernel.sliced:
+        raise InputError(
+            f"{kernel.name} is too long for the sliced engine, which the prover and harden need "
+            "too. Give a part of it a manifest of its own, or take a few traces of the whole with "
+            "'simulate --engine verilator -n 1'."
+        )
+
+
 def execute(image: Image, engine: str, inputs: bytes) -> Execution:
-    if engine == SlicedEngine.name:
+    if engine_for_one_run(image.kernel, engine) == SlicedEngine.name:
         return circuit.execute(image, inputs)
     return verilator.execute(image, inputs)
 

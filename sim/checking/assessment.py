@@ -23,7 +23,12 @@ _CYCLES_IF_FAILED, _FEWEST_TRACES = 25_000_000, 8
 
 class Assessment(Tester[Target]):
     def length(self, target: Target) -> int:
-        usual = super().length(target)
+        usual, kernel = super().length(target), target.image.kernel
+        if self.traces is None and not kernel.sliced:
+            raise InputError(
+                f"Each trace of {kernel.name} takes {len(target.triggered):,} cycles on Verilator, "
+                f"also with --cycles, so the usual {usual:,} would take hours. Give -n."
+            )
         if self.traces is None and target.secret_timing():
             return min(usual, max(_FEWEST_TRACES, _CYCLES_IF_FAILED // len(target.triggered)))
         return usual
