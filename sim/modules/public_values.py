@@ -36,7 +36,7 @@ def at_each_value(
             leaks = tuple(replace(leak, public_inputs=spelt(values)) for leak in found.leaks)
             return replace(found, leaks=leaks)
         results.append(found)
-    shown = next((number for number, passes in enumerate(results) if not passes), 0)
+    shown: int = next((number for number, passes in enumerate(results) if not passes), 0)
     text = (
         f"Each of the {len(cases)} values of the public {' and '.join(cases[0])} was judged on its "
         f"own. The figures are for {spelt(cases[shown])}."
