@@ -155,8 +155,9 @@ def meetings(
         cycle, net, values = places[number]
         found[number] = Meeting(cycle, net, ())
         if net != MEMORY_NET:
+            watches = np.append(np.zeros(cycle, np.uint8), np.uint8(Watch.SOURCES))
             while native.cycles() <= cycle:
-                native.advance(run.history, np.zeros(cycle + 1, np.uint8))
+                native.advance(run.history, watches)
             first, rows = native.meeting(net, problem.in_circuit(values))
             origins = (Origin(a, b, bool(is_old), c) for a, b, is_old, c in rows.tolist())
             found[number] = Meeting(cycle, first, tuple(origins))

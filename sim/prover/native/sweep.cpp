@@ -111,9 +111,9 @@ void Sweep::step(const Change* history, size_t size, Watch watch) {
     wake(net);
   }
   if (next >= end) throw std::invalid_argument("the history ends too soon");
-  settle();
   cycle_++;
-  if (watch != kUnwatched) report(watch);
+  // The nets follow from the sources alone, so they can catch up later.
+  if (watch != kUnwatched) settle(), report(watch);
   last_watch_ = watch;
   next_change_ = next + 1 - history;
 }
@@ -156,7 +156,10 @@ void Sweep::update(uint32_t number) {
     reader.carrying ^= toggled << input;
     // An input that is not live counts as grown anyway when it becomes so.
     reader.grown |= has_grown << input & reader.live;
-    if (moved || reader.live >> input & 1) wake(readers_[i] / 8);
+    const bool is_decided_anew =
+        rules_[reader.rules + reader.levels] != (reader.level << kCellInputs | reader.live);
+    awake_[readers_[i] / 512] |= uint64_t(is_decided_anew | (reader.live >> input & 1))
+                                 << readers_[i] / 8 % 64;
   }
 }
 
