@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 from leaklab import _native
-from leaklab.core.netlist import AND, MUX, XOR
+from leaklab.core.netlist import AND, MUX, XOR, Netlist
 from leaklab.sim.prover.decisions import LEAK
+from leaklab.sim.prover.glitches.cells import cells_of
 from leaklab.sim.prover.glitches.search import GlitchSearch
 from leaklab.sim.prover.glitches.sweep import Watch, meetings
 from leaklab.sim.prover.limits import Limits
@@ -182,3 +183,9 @@ def test_a_lut_shows_the_inputs_that_it_still_depends_on(seed):
         ]
         shown = [members[bounds[n][0] : bounds[n + 1][0]] for _, net, n in reaches if net == 7]
         assert shown == [live] or (not shown and len(live) < 2)
+
+
+@pytest.mark.parametrize("port", ["y_o", "status_o"])
+def test_the_logic_of_every_port_is_probed(port):
+    gates = words([(0, 0, 0, 0)] * 3 + [(XOR, 2, 4, 0)], 4)
+    assert 3 in cells_of(Netlist(gates, gates[:0], {port: words([6])})).roots

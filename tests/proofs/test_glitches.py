@@ -1,6 +1,6 @@
 """`leaklab prove --model glitch`, from a manifest to a verdict and its causes."""
 
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 import pytest
@@ -13,12 +13,12 @@ from leaklab.kernels.manifest.catalogue import find_kernel
 from leaklab.reports.terminal import render
 from leaklab.sim.building import build_image
 from leaklab.sim.declassifying.substituting import substituted
-from leaklab.sim.hardware import load_netlist
 from leaklab.sim.models import find_model
 from leaklab.sim.prover.decisions import LEAK
 from leaklab.sim.prover.glitches import search
-from leaklab.sim.prover.glitches.luts import MappedDesign, lut_cells, mapped_module
-from leaklab.sim.prover.glitches.of_soc import watched_run
+from leaklab.sim.prover.glitches.cells import soc_netlist
+from leaklab.sim.prover.glitches.luts import MappedDesign, mapped_module
+from leaklab.sim.prover.glitches.of_soc import cells_for, watched_run
 from leaklab.sim.prover.goal import problem_of
 from leaklab.sim.prover.limits import Limits
 from leaklab.sim.prover.proof import Proof
@@ -100,11 +100,11 @@ def test_a_share_that_replaces_the_other_in_memory_is_an_overwrite(tmp_path):
     assert (leak.kind, line_of(leak), leak.group) == ("overwrite", 3, "memory")
 
 
-def test_the_rams_address_is_probed_between_accesses(tmp_path):
-    target = target_of(kernel(tmp_path, ""), "ise-isolated", model="glitch")
-    cells = watched_run(target).cells
-    for name in ("index", "be", "ram_wdata_o"):
-        assert {net // 2 for net in cells.names.signals[name]} <= set(cells.roots.tolist())
+def test_the_rams_ports_are_probed_and_the_labs_own_are_not():
+    cells = cells_for(ISOLATED, "gates")
+    for name in ("index", "be", "ram_wdata_o", "ram_rdata_i", "forced_i"):
+        nets = [net // 2 for net in cells.names.signals[name]]
+        assert set(np.isin(nets, cells.roots)) == {name != "forced_i"}
 
 
 @pytest.mark.parametrize(
@@ -197,21 +197,20 @@ def test_every_masked_cipher_is_proved(cipher):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize(("with_marks", "verdict"), [(True, "proved"), (False, "leak")])
-def test_the_marks_keep_the_gates_through_the_mapping_to_luts(monkeypatch, with_marks, verdict):
-    mapped = cache(partial(lut_cells, with_marks=with_marks))
-    monkeypatch.setattr(
-        "leaklab.sim.prover.glitches.of_soc.cells_for", lambda core, _: mapped(core)
-    )
-    monkeypatch.setattr("leaklab.sim.checking.proving.cells_for", lambda *_: None)
+def test_the_gates_survive_the_mapping_to_luts(tmp_path):
+    assert any("u_write_enable" in name for name in mapped_module(ISOLATED)["cells"])
     result = leaklab.prove("gadget-add", "ise-isolated", netlist="luts")
-    assert (result.verdict, result.netlist) == (verdict, "luts")
+    assert (result.verdict, result.netlist) == ("proved", "luts")
+    assert "LUT-mapped" in render(result)
+    in_turn = kernel(tmp_path, "xori t5, t3, 1; xori t6, t4, 1")
+    leaks = leaklab.prove(in_turn, "ise-isolated", netlist="luts").leaks
+    assert {"t3", "t4"} in ({value.signal for value in leak.values} for leak in leaks)
 
 
 @pytest.mark.long
 def test_the_luts_compute_what_the_simulated_netlist_does(tmp_path):
     """In every cycle of a run, each flip-flop's input is what the history gives it next."""
-    netlist = load_netlist(ISOLATED, ())
+    netlist = soc_netlist(ISOLATED)
     design = MappedDesign(mapped_module(ISOLATED), netlist)
     rows = design.cells().rows.tolist()
     circuit = target_of("gadget-add", "ise-isolated", model="glitch").circuit

@@ -1,11 +1,13 @@
 """A design's logic as cells with truth tables, be they gates or an FPGA's LUTs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from leaklab.core.configs import Core
 from leaklab.core.net_names import NetNames
-from leaklab.core.netlist import AND, MUX, SOURCE, XOR, Netlist, Words
+from leaklab.core.netlist import AND, LAB_PORTS, MUX, SOURCE, XOR, Netlist, Words
+from leaklab.sim.hardware import load_netlist
 
 INPUTS = 6
 
@@ -26,7 +28,15 @@ class Cells:
     names: NetNames
 
 
+def soc_netlist(core: Core) -> Netlist:
+    """Without the ports through which the lab watches it and puts declassified values in."""
+    netlist, added = load_netlist(core, ()), (*LAB_PORTS, "forcing_i", "forced_i")
+    ports = {name: bits for name, bits in netlist.ports.items() if name not in added}
+    return replace(netlist, ports=ports)
+
+
 def cells_of(netlist: Netlist) -> Cells:
+    """All its ports and flip-flops are roots."""
     kinds, operands = netlist.gates[:, 0], netlist.gates[:, 1:]
     a, b, select = (np.uint32([0xAA, 0xCC, 0xF0]) ^ 0xFF * (operands & 1)).T
     rows = np.zeros((len(kinds), INPUTS + 3), np.uint32)
@@ -37,4 +47,5 @@ def cells_of(netlist: Netlist) -> Cells:
     gates, _, _, initial = netlist.flip_flops.T
     if len(netlist.next_states) != len(gates):
         raise ValueError("Each flip-flop needs its next state.")
-    return Cells(rows, netlist.roots() // 2, gates[initial == 1], NetNames.of(netlist))
+    roots = np.concatenate([netlist.roots(), *netlist.ports.values()])
+    return Cells(rows, roots // 2, gates[initial == 1], NetNames.of(netlist))

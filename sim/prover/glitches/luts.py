@@ -18,36 +18,30 @@ from leaklab._cache import cached
 from leaklab._errors import ToolError
 from leaklab.core.configs import Core
 from leaklab.core.net_names import NetNames
-from leaklab.core.netlist import LAB_PORTS, SOURCE, Alias, Netlist
+from leaklab.core.netlist import SOURCE, Alias, Netlist
 from leaklab.core.yosys import run_yosys
-from leaklab.sim.hardware import load_netlist, netlist_key
-from leaklab.sim.nets import CONTROL_SIGNALS
-from leaklab.sim.prover.glitches.cells import INPUTS, Cells
-from leaklab.sim.top_level import TOP, stage_simulation
+from leaklab.sim.hardware import netlist_key
+from leaklab.sim.prover.glitches.cells import INPUTS, Cells, soc_netlist
+from leaklab.sim.top_level import memory_map
 
-# As for `area`, but state machines keep their codes and memories stay flip-flops. The lab's own
-# ports go first, since they would pin nets that the real design lets the mapper merge. The mapper
-# drops the names of nets, so they are read just before it.
-_SYNTHESIS = (
-    f"synth_xilinx -family xc7 -flatten -noiopad -noclkbuf -nosrl -nolutram -nobram -top {TOP}"
-)
-_WITHOUT_MARKS = "setattr -mod -unset keep_hierarchy; setattr -unset keep_hierarchy"
+# As for `area`, but state machines keep their codes and memories stay flip-flops. The mapper drops
+# the names of nets, so they are read just before it. Without its first flag, slang would flatten
+# the modules that are marked to be kept.
+_SYNTHESIS = "synth_xilinx -family xc7 -flatten -noiopad -noclkbuf -nosrl -nolutram -nobram"
+_FLATTEN = "setattr -mod -unset keep_hierarchy; setattr -unset keep_hierarchy; flatten"
 _SCRIPT = f"""
-read_slang -j 1 {{flags}} --top {TOP} {{files}}
-expose {" ".join(f"{TOP}/w:{name}" for name in (*CONTROL_SIGNALS, "trigger", "halted"))}
-delete -port {" ".join(f"{TOP}/w:{name}" for name in LAB_PORTS)}
+read_slang --best-effort-hierarchy -j 1 {{flags}} --top {{top}} {{files}}
 setattr -set fsm_encoding "none" w:*
-{{before}}
-{_SYNTHESIS} -run :map_luts
+{_SYNTHESIS} -top {{top}} -run :map_luts
 design -push-copy
-{_WITHOUT_MARKS}; flatten
-json -o named.json {TOP}
+{_FLATTEN}
+json -o named.json {{top}}
 design -pop
-{_SYNTHESIS} -run map_luts:
-{_WITHOUT_MARKS}; flatten
+{_SYNTHESIS} -top {{top}} -run map_luts:
+{_FLATTEN}
 opt_merge
 opt_clean
-json -o mapped.json {TOP}
+json -o mapped.json {{top}}
 """
 _DSP_STAGES = ("A", "B", "C", "D", "M", "P", "AD", "INMODE", "OPMODE", "ALUMODE", "CARRYIN")
 
@@ -55,26 +49,30 @@ _Bit = int | str
 _Cell = Mapping[str, Any]
 
 
-def lut_cells(core: Core, *, with_marks: bool = True) -> Cells:
-    """The marks are the RTL's `keep_hierarchy` attributes."""
-    return MappedDesign(mapped_module(core, with_marks=with_marks), load_netlist(core, ())).cells()
+def lut_cells(core: Core) -> Cells:
+    return MappedDesign(mapped_module(core), soc_netlist(core)).cells()
 
 
-def mapped_module(core: Core, *, with_marks: bool = True) -> Any:
+def mapped_module(core: Core) -> Any:
+    """Of the wrapper alone: the lab's probes would pin nets that the mapper may merge."""
+
     def build(entry: Path) -> None:
         step = f"Mapping the {core.name} core to LUTs (once)"
         with _progress.task(step), tempfile.TemporaryDirectory(dir=entry) as scratch:
-            sources = stage_simulation(core, core.signals, Path(scratch))
-            before = "" if with_marks else _WITHOUT_MARKS
-            flags, files = " ".join(sources.flags), " ".join(sources.files)
-            run_yosys(_SCRIPT.format(flags=flags, files=files, before=before), Path(scratch))
+            sources, parameters = (
+                core.sources.stage(Path(scratch)),
+                core.parameters | memory_map(core),
+            )
+            flags = [*sources.flags, *(f"-G {name}={value}" for name, value in parameters.items())]
+            texts = {"flags": " ".join(flags), "files": " ".join(sources.files)}
+            run_yosys(_SCRIPT.format(top=core.wrapper, **texts), Path(scratch))
             named, mapped = (
-                json.loads((Path(scratch) / f"{name}.json").read_text())["modules"][TOP]
+                json.loads((Path(scratch) / f"{name}.json").read_text())["modules"][core.wrapper]
                 for name in ("named", "mapped")
             )
         (entry / "module.json").write_text(json.dumps(mapped | {"aliases": _aliases(named)}))
 
-    folder = cached("luts", [netlist_key(core), _SCRIPT, repr(with_marks)], build)
+    folder = cached("luts", [netlist_key(core), _SCRIPT], build)
     return json.loads((folder / "module.json").read_text())
 
 
@@ -83,7 +81,7 @@ def _aliases(module: Mapping[str, Any]) -> dict[str, list[Alias]]:
     names = defaultdict(list)
     for name, net in module["netnames"].items():
         for place, bit in enumerate(() if net["hide_name"] else net["bits"]):
-            names[bit].append(Alias(name, place))
+            names[bit].append(Alias(f"u_soc.{name}", place))
     pins = {name: cell["connections"] for name, cell in module["cells"].items()}
     return {name: names[own["Q"][0]] for name, own in pins.items() if "Q" in own}
 
@@ -110,8 +108,7 @@ class MappedDesign:
             self._add(cell)
 
     def cells(self) -> Cells:
-        ports = (port for port in self._module["ports"].values() if port["direction"] == "output")
-        roots = [self._net(bit) for port in ports for bit in port["bits"]]
+        roots = [self._net(bit) for port in self._module["ports"].values() for bit in port["bits"]]
         roots += [net for pair in self.next_states for net in pair]
         signals = self._signals | {
             name: [self._literals.get(bit, 0) for bit in net["bits"]]
@@ -131,7 +128,7 @@ class MappedDesign:
     def _join_sources(self) -> None:
         """A flip-flop is known by any of its names in the RTL."""
         for name, port in self._module["ports"].items():
-            if port["direction"] == "input":
+            if port["direction"] == "input" and name in self._netlist.ports:
                 self._literals |= zip(port["bits"], self._netlist.ports[name].tolist(), strict=True)
         for name, cell in self._module["cells"].items():
             for output in cell["connections"].get("Q", ()):

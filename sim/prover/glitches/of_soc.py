@@ -9,8 +9,7 @@ from leaklab.core.configs import Core
 from leaklab.core.signals import NETS
 from leaklab.sim.circuit import Words
 from leaklab.sim.declassifying.implied import implied_literals
-from leaklab.sim.hardware import load_netlist
-from leaklab.sim.prover.glitches.cells import Cells, cells_of
+from leaklab.sim.prover.glitches.cells import Cells, cells_of, soc_netlist
 from leaklab.sim.prover.glitches.luts import lut_cells
 from leaklab.sim.prover.glitches.sweep import MEMORY_NET, Reaches, Sweep, Watch, WatchedRun
 from leaklab.sim.prover.goal import ProofGoal, problem_of
@@ -75,4 +74,4 @@ def watched_run(target: Target, netlist: str = NETLISTS[0]) -> WatchedRun:
 
 @cache
 def cells_for(core: Core, netlist: str) -> Cells:
-    return lut_cells(core) if netlist == "luts" else cells_of(load_netlist(core, ()))
+    return lut_cells(core) if netlist == "luts" else cells_of(soc_netlist(core))
