@@ -110,8 +110,8 @@ def _regression(capture: Capture, targets: list[Target], count: int) -> tuple[Re
     columns = np.where(np.isin(cycles, first.tested), first.tested.searchsorted(cycles), -1)
     regression = Regression(len(targets), len(lags), rate)
     with _progress.task(f"Simulating the traces of {capture.stored.path}", count) as advance:
-        for part, flips in _simulated(capture, targets, count):
-            flips = np.pad(_differences(flips), ((0, 0), (0, 0), (0, 1)))
+        for part, simulated in _simulated(capture, targets, count):
+            flips = np.pad(_differences(simulated), ((0, 0), (0, 0), (0, 1)))
             samples = _differences(capture.stored.samples_of(part))
             step = max(1, min(_ROWS_AT_ONCE // len(columns), count // 2 // (4 * FOLDS)))
             for start in range(0, len(samples), step):

@@ -28,6 +28,8 @@ _YOSYS_SCRIPT = """
 read_slang -j 1 {flags} --top {top} {files}
 synth_xilinx -family xc7 -flatten -top {top} -run :map_luts
 abc -lut 6 -script +strash;if
+setattr -mod -unset keep_hierarchy
+flatten
 opt_clean
 tee -q -o cells.json stat -json
 """
@@ -106,7 +108,9 @@ def routed(core: Core, seed: int) -> Routed:
 
 def _staged(core: Core, folder: Path) -> StagedSources:
     sources = stage_design(core, folder)
-    return replace(sources, flags=(*sources.flags, f"-G Variant={core.parameters['Variant']}"))
+    # Without the first, Yosys would merge the gates that the RTL marks to be kept.
+    flags = "--best-effort-hierarchy", f"-G Variant={core.parameters['Variant']}"
+    return replace(sources, flags=(*sources.flags, *flags))
 
 
 def _count(cells: dict[str, int]) -> Resources:

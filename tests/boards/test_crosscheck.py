@@ -10,6 +10,7 @@ import leaklab
 from leaklab.capture import boards, library, rig
 from leaklab.capture.virtual.scope import VirtualScope
 from leaklab.core.configs import CORES
+from leaklab.kernels.builds import BUILDS
 from leaklab.sim.models import overwrite
 from support import cli
 from support.boards import exactly, quiet_scope, small_and
@@ -131,6 +132,7 @@ def test_compare_on_a_board_programs_each_core_and_resumes(gadget, tmp_path, mon
     for core in CORES:
         (tmp_path / f"cw305-{core}.bit").write_text("7a100tftg256")
     scope._machine.run.return_value = b""
+    monkeypatch.delitem(BUILDS, "ise-isolated")  # its board takes long to build, and runs above
     monkeypatch.setattr(boards, "OURS", boards.SIMULATED)
     monkeypatch.setattr(library, "open_scope", lambda serial_number: scope)
     monkeypatch.setattr(library, "program", program)
@@ -151,7 +153,7 @@ def test_compare_on_a_board_programs_each_core_and_resumes(gadget, tmp_path, mon
 
     outcome = cli.leaklab(*arguments, "--bitstream", tmp_path, "--gain", 30)
     assert (outcome.code, "100 measured traces, order 1" in outcome.out) == (0, True), outcome.err
-    cores = "isolated", "area", "base", "latency", "base", "base"
+    cores = "area", "base", "latency", "base", "base"
     assert programmed == [f"cw305-{core}" for core in cores]
     page = (tmp_path / "index.html").read_text()
     assert ("Measured on the cw305 board" in page, "not measured" in page) == (True, False)

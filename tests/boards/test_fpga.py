@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 from dataclasses import replace
 
 import pytest
@@ -111,20 +110,9 @@ def test_a_wrong_name_writes_nothing(options, tmp_path):
     assert (outcome.code, "Did you mean" in outcome.err, list(tmp_path.iterdir())) == (2, True, [])
 
 
-WORD_RAM = """
-module ram (input clk, en, we, input [3:0] be, input [14:0] at, input [31:0] d,
-            output logic [31:0] q);
-  logic [31:0] words[1 << 15];
-  always_ff @(posedge clk) if (en) begin
-    if (!we) q <= words[at];
-    else for (int i = 0; i < 4; i++) if (be[i]) words[at][8*i+:8] <= d[8*i+:8];
-  end
-endmodule
-"""
-
-
-def block_rams(folder, top):
+def block_rams(folder, source, top="leaklab_block_ram"):
     """Each one's width and mode at the data port, and the flip-flops beside them."""
+    (folder / f"{top}.sv").write_text(source)
     synthesis = f"synth_xilinx -family xc7 -flatten -top {top} -run :map_ffram"
     run_yosys(f"read_slang -j 1 {top}.sv; {synthesis}; opt_clean; json -o n.json {top}", folder)
     cells = json.loads((folder / "n.json").read_text())["modules"][top]["cells"].values()
@@ -135,12 +123,11 @@ def block_rams(folder, top):
 
 @pytest.mark.long
 def test_each_bit_of_the_read_buffer_is_one_latch_at_every_address(tmp_path):
-    shutil.copy(package_path("core", "board", "leaklab_block_ram.sv"), tmp_path)
-    assert block_rams(tmp_path, "leaklab_block_ram") == ([(1, "NO_CHANGE")] * 32, 0)
-    # An array of words is split by depth, with flip-flops that remember the bank.
-    (tmp_path / "ram.sv").write_text(WORD_RAM)
-    ports, flip_flops = block_rams(tmp_path, "ram")
-    assert (ports[0][0] > 1, flip_flops > 0) == (True, True)
+    source = package_path("core", "board", "leaklab_block_ram.sv").read_text()
+    assert block_rams(tmp_path, source) == ([(1, "NO_CHANGE")] * 32, 0)
+    # Then each write would load the latch, and flip-flops outside the block would hide that.
+    careful = source.replace(", no_rw_check", "")
+    assert block_rams(tmp_path, careful) == ([(1, "READ_FIRST")] * 32, 64)
 
 
 @pytest.mark.long

@@ -22,7 +22,7 @@ def route(
 
     Args:
         cores: The default is all that a board takes. `base` is always there, for the ratios.
-        seeds: How many placements to make of each. They differ by several percent.
+        seeds: How many placements to make of each. The result has their median.
         jobs: How many to make at once. The default is one for each available processor.
 
     Raises:
