@@ -108,6 +108,7 @@ def test_the_stock_bitstream_gets_no_other_clock(
     stock = {"board": "cw305", "setup": {"bitstream": "stock", "retries": 1}}
     with pytest.raises(leaklab.LeaklabError, match="nothing resets the stock design's PLL"):
         exactly(gadget, path, 8, **stock)
+    assert scope.clocks == [0, 100e6]
 
     # The boot loader plays the JTAG probe.
     scope.machine.hold_in_reset(True)
@@ -119,8 +120,8 @@ def test_the_stock_bitstream_gets_no_other_clock(
     link.resynchronise()
 
     result = exactly(gadget, path, 8, **stock)
-    assert (result.samples_per_cycle, result.clock, set(scope.clocks)) == (2, 50, {0, 100e6})
-    if model == "lite":  # connecting stops a Husky's clock
+    assert (result.samples_per_cycle, result.clock, scope.clocks[-1]) == (2, 50, 100e6)
+    if model == "lite":  # the library sets a Husky's PLL anew whenever it connects
         assert scope.clocks == [0, 100e6]
     stored = contents(path)
     assert np.array_equal(stored.outputs["z"], stored.inputs["x"] & stored.inputs["y"])
