@@ -132,8 +132,10 @@ def test_a_leak_in_the_traces_names_its_net_without_the_prover():
     assert all(leak.kind == "glitch" and "and.S:" in leak.source for leak in nets)
 
 
-def test_sets_too_wide_for_a_test_are_no_pass():
-    result = check(EXAMPLE, "ise-isolated", prove=False)
+def test_sets_too_wide_for_a_test_are_no_pass(tmp_path):
+    """The last carry sees a whole share."""
+    kernel = write_kernel(tmp_path, f"lw t0, 0(a0); addi t0, t0, 1\n{COPY}", model="glitch")
+    result = check(kernel, "ise-isolated", prove=False)
     assert (result.verdict, result.t_test) == ("invalid", "no-leak-detected")
     assert "no proof covers them" in result.reason
 
