@@ -97,5 +97,6 @@ def _align(result: AlignResult) -> str:
         f"samples {result.pattern[0]}:{result.pattern[1]} of trace {result.reference}",
         f"  shifts from {result.shift_range[0]} to {result.shift_range[1]}, worst correlation "
         f"{result.worst_correlation:.2f}, {wording.counted(result.poor_matches, 'poor fit')}",
+        *(f"Wrote {file}" for file in result.side_files),
     ]
     return "\n".join(lines + note_lines(result.notes))

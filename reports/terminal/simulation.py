@@ -151,4 +151,5 @@ def _simulate(result: SimulateResult) -> str:
         f"Wrote {result.traces:,} simulated traces of {result.samples:,} samples to {result.path} "
         f"({result.kernel}, {result.build}, {result.model} model{delays}, seed {result.seed})"
     )
-    return "\n".join([summary, *note_lines(result.notes)])
+    beside = (f"Wrote {file}" for file in result.side_files)
+    return "\n".join([summary, *beside, *note_lines(result.notes)])

@@ -138,7 +138,7 @@ def test_simulate_replaces_a_set_only_when_told(tmp_path):
     outcome = leaklab("simulate", MASKED_AND, "-o", path)
     assert (outcome.code, path.read_text()) == (2, "precious")
     assert leaklab("simulate", MASKED_AND, "-n", "9", "-o", path, "--overwrite").code == 0
-    assert len(np.load(path)) == 9
+    assert len(np.load(path)) == len(np.load(path.with_suffix(".classes.npy"))) == 9
 
 
 def test_simulate_refuses_a_kernel_with_wrong_outputs(tmp_path):

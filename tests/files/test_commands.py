@@ -95,6 +95,7 @@ def test_nan_is_located_and_leaves_no_partial_copy(tmp_path, monkeypatch, suffix
     outcome = leaklab("convert", path, tmp_path / f"copy.{suffix}")
     assert outcome.code == 2
     assert f"{path} has {word} in trace 8, sample 3" in outcome.err
+    assert ("Remove or repair" if word == "NaN" else "wider range") in outcome.err
     assert list(tmp_path.iterdir()) == [path]
 
 

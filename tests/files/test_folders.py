@@ -104,3 +104,12 @@ def test_another_extension(tmp_path):
     np.savetxt(path, BATCH.samples)
     assert read_all(path, csv_traces="rows").samples.tolist() == BATCH.samples.tolist()
     assert read_all(tmp_path, format=".CSV", csv_traces="rows").samples.shape == (12, 7)
+
+
+def test_codes_and_volts_do_not_share_a_folder(tmp_path):
+    for number, kind in enumerate(("<f4", ">f8")):
+        np.save(tmp_path / f"trace{number}.npy", np.arange(20).astype(kind))
+    assert leaklab.info(tmp_path).traces == 2
+    np.save(tmp_path / "trace2.npy", np.arange(20, dtype=np.uint8))
+    with pytest.raises(leaklab.InputError, match="different scales"):
+        leaklab.info(tmp_path)

@@ -126,3 +126,13 @@ def test_sets_with_different_steps_are_not_compared(saved):
 def test_hdf5_as_a_side_file(saved):
     batch = read_all(BATCH.samples, keys=saved(LAYOUTS["lascar"][0]))
     np.testing.assert_equal(batch.inputs, {"key": BATCH.inputs["key"]})
+
+
+def test_traces_further_down_are_a_choice_too(tmp_path):
+    with h5py.File(path := tmp_path / "set.h5", "w") as file:
+        file["traces"], file["scope/samples"] = np.eye(20), [20, 20]
+    assert leaklab.info(path).traces == 20
+    with h5py.File(path, "a") as file:
+        file["em/traces"] = np.eye(20)
+    with pytest.raises(leaklab.InputError, match="--array NAME"):
+        leaklab.info(path)

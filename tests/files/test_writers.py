@@ -6,6 +6,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
+import h5py
 import numpy as np
 import pytest
 
@@ -69,6 +70,45 @@ def test_side_files_stay_if_the_work_fails_or_the_traces_are_the_same(tmp_path):
         leaklab.convert(np.full((2, 2), np.nan), path, overwrite=True)
     leaklab.align(path, path, overwrite=True, jobs=1)
     assert names_in(tmp_path) == before
+
+
+def test_aligning_to_npy_keeps_the_data_beside_it(tmp_path):
+    result = leaklab.align(named(BATCH), tmp_path / "set.npy", jobs=1)
+    assert tmp_path / "set.key.npy" in result.side_files
+    np.testing.assert_array_equal(np.load(tmp_path / "set.key.npy"), BATCH.inputs["key"])
+
+
+def test_aligning_records_in_place_keeps_their_fields(tmp_path):
+    records = np.zeros(4, [("trace", "f4", 8), ("plaintext", "u1", 16)])
+    records["trace"], records["plaintext"] = np.arange(8) % 5, 7
+    np.save(path := tmp_path / "set.npy", records)
+    leaklab.align(path, path, overwrite=True, jobs=1)
+    assert (np.load(tmp_path / "set.plaintext.npy") == 7).all()
+
+
+def test_aligning_never_drops_an_unread_array_in_silence(tmp_path):
+    with h5py.File(path := tmp_path / "set.h5", "w") as file:
+        file["traces"], file["temperatures"] = np.tile(np.arange(8), (4, 1)), np.arange(3.0)
+    with pytest.raises(InputError, match="would lose temperatures"):
+        leaklab.align(path, path, overwrite=True, jobs=1)
+    assert "temperatures" in " ".join(leaklab.align(path, tmp_path / "copy.h5", jobs=1).notes)
+
+
+@pytest.mark.parametrize("name", ["set.zarr", "link.zarr"])
+def test_a_capture_and_any_other_writer_keep_each_other_out(tmp_path, name):
+    leaklab.convert(named(BATCH), path := tmp_path / "set.zarr")
+    (tmp_path / "link.zarr").symlink_to(path)
+    capture = _files.GrowingSet(tmp_path / name, resume=True, overwrite=False)
+    with capture, pytest.raises(InputError, match="Another process is writing"):
+        leaklab.convert(np.eye(3), path, overwrite=True)
+    with (
+        pytest.raises(InputError, match="Another process is writing"),
+        _files.writing(path, {}, overwrite=True),
+        capture,
+    ):
+        pass
+    assert leaklab.info(path).traces == len(BATCH)
+    assert names_in(tmp_path) == ["link.zarr", "set.zarr"]
 
 
 _KILLED_BETWEEN_RENAMES = """

@@ -109,6 +109,7 @@ class Format:
         options: The fields of `ReadOptions` that only this format takes.
         create: Takes a path that does not exist, and the provenance.
         grows_in_place: A set is valid at every moment of being written.
+        narrows_types: Whole numbers come as integers, whatever type they were saved from.
         bare: It holds samples and nothing else.
     """
 
@@ -121,4 +122,5 @@ class Format:
     options: tuple[str, ...] = ()
     create: Callable[[Path, Mapping[str, Any]], FormatWriter] | None = None
     grows_in_place: bool = False
+    narrows_types: bool = False
     bare: bool = False

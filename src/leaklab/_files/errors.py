@@ -1,5 +1,6 @@
 """Messages that several formats share."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -47,3 +48,13 @@ def system_errors(where: object) -> Iterator[None]:
         raise InputError(
             f"Cannot read {error.filename or where}: {error.strerror or error}."
         ) from None
+
+
+def not_finite(value: float) -> tuple[str, str]:
+    """What to call the sample, and the remedy."""
+    if math.isnan(value):
+        return "NaN", "Remove or repair that trace."
+    return "an infinity", (
+        "A scope writes that for a signal out of its range. Record with a wider range, or put the "
+        "range's limits in place of all infinities, as numpy.clip does."
+    )

@@ -41,6 +41,8 @@ def read_folder(folder: Path, options: ReadOptions, stack: ExitStack) -> tuple[F
                     raise folder_of_sets(folder, file)
                 _require_no_channels(part, chosen, options)
                 _require_like_first(file, part, files[0], parts[0] if parts else part)
+                if parts and not chosen.narrows_types:
+                    _require_same_type(part.samples, parts[0].samples, file, files[0])
                 parts.append(_copied(part, spool) if spool else part)
             advance(1)
     contents = _joined(folder, files, parts)
@@ -87,6 +89,16 @@ def _require_like_first(file: Path, part: Contents, first_file: Path, first: Con
     if differing := stated[0] ^ stated[1]:
         raise InputError(
             f"Only one of {first_file} and {file} states its {min(differing)}. Export them alike."
+        )
+
+
+def _require_same_type(samples: Rows, first: Rows, file: Path, first_file: Path) -> None:
+    """The step between an ADC's codes and volts would drown any leak."""
+    ours, theirs = samples.dtype, first.dtype
+    if ours.name != theirs.name and not ours.kind == theirs.kind == "f":
+        raise InputError(
+            f"{first_file} has samples of type {theirs.name}, and {file} of {ours.name}, so they "
+            "may be on different scales. Save them alike, or for .trs give --sample-type."
         )
 
 

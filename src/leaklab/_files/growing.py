@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
 from leaklab._errors import InputError, LeaklabError
+from leaklab._files.claims import claimed
 from leaklab._files.contents import Writer
 from leaklab._files.layout import Layout
 from leaklab._files.reading import open_set
@@ -48,30 +49,26 @@ class GrowingSet:
         self._layout: Layout | None = None
 
     def __enter__(self) -> Self:
-        import fcntl
-
-        self.path.mkdir(parents=True, exist_ok=True)
-        self._folder = os.open(self.path, os.O_RDONLY)
-        try:
-            try:  # the system lets go of it when a process dies
-                fcntl.flock(self._folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise InputError(
-                    f"Another process is writing {self.path}. Stop it, or choose another name."
-                ) from None
+        with ExitStack() as stack:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            # Another writer may reach the set by this name, or by the one that it links to.
+            for name in {self.path.parent.resolve() / self.path.name, self.path.resolve()}:
+                stack.enter_context(claimed(name))
+            self.path.mkdir(exist_ok=True)
+            stack.callback(self._remove_if_empty)
             if self.resumes and (attributes_of(self.path) or {}).get("traces"):
                 with open_set(self.path) as stored:
                     self.traces, self.provenance = len(stored), stored.provenance
                     self._layout = Layout.of(stored.batch(range(1)))
-        except BaseException:
-            os.close(self._folder)
-            raise
+            self._held = stack.pop_all()
         return self
 
     def __exit__(self, *_error: object) -> None:
-        with suppress(OSError):  # unless it is empty
+        self._held.close()
+
+    def _remove_if_empty(self) -> None:
+        with suppress(OSError):
             self.path.rmdir()
-        os.close(self._folder)
 
     @contextmanager
     def writing(self, provenance: Mapping[str, Any]) -> Iterator[Writer]:

@@ -117,7 +117,10 @@ def _choose(arrays: Mapping[str, Array], wanted: str | None, where: object) -> s
         name for name in arrays if _is_usual(name) and (arrays[name].size != 1 or not possible)
     ]:
         depth = min(name.count("/") for name in usual)
-        candidates = [name for name in usual if name.count("/") == depth]
+        # A table further down may be another probe's traces. A vector may be a setting.
+        tables = [name for name in usual if len(arrays[name].shape) > 1]
+        tables = [name for name in tables if not arrays[name].is_vector]
+        candidates = [name for name in usual if name.count("/") == depth or name in tables]
     else:
         longest = max((arrays[name].size for name in possible if arrays[name].is_vector), default=0)
         tables = [name for name in possible if not arrays[name].is_vector]

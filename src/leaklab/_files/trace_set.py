@@ -14,7 +14,7 @@ from leaklab._cache import digest
 from leaklab._errors import InputError
 from leaklab._files import limits
 from leaklab._files.contents import ORIGINS, Contents, Rows
-from leaklab._files.errors import system_errors
+from leaklab._files.errors import not_finite, system_errors
 from leaklab._files.scales import require_alike
 
 _BATCH_BYTES = 8 << 20
@@ -167,11 +167,10 @@ class TraceSet:
     def _require_finite(self, samples: NDArray[Any], first: int) -> None:
         if samples.dtype.kind == "f" and not (finite := np.isfinite(samples)).all():
             trace, sample = np.unravel_index(np.argmin(finite), finite.shape)
-            what = "NaN" if np.isnan(samples[trace, sample]) else "an infinity"
-            cause = "" if what == "NaN" else " A PicoScope writes it for a signal out of range."
+            what, remedy = not_finite(samples[trace, sample])
             raise InputError(
                 f"{self.path} has {what} in trace {first + trace}, sample {sample} (counted from "
-                f"0), which would hide a leak there. Remove or repair that trace.{cause}"
+                f"0), which would hide a leak there. {remedy}"
             )
 
 

@@ -74,6 +74,7 @@ class SnrResult(OfSet):
 class AlignResult(_Analysis):
     notes: tuple[str, ...]
     path: Path
+    side_files: tuple[Path, ...] = ()
     pattern: tuple[int, int]
     reference: int
     shift_range: tuple[int, int]

@@ -135,6 +135,7 @@ class RunResult(Result):
 @dataclass(frozen=True, kw_only=True)
 class SimulateResult(Result):
     path: Path
+    side_files: tuple[Path, ...] = ()
     traces: int
     samples: int
     kernel: str

@@ -1,10 +1,12 @@
 """`leaklab align`."""
 
+from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from leaklab import _files, _progress
-from leaklab._batch import map_in_order, split
+from leaklab import _files
+from leaklab._batch import TraceBatch, map_in_order, split
+from leaklab._files.copies import write_copy
 from leaklab._options import Span, job_count
 from leaklab._read_options import FilePath, ReadOptions, Traces
 from leaklab._results.analysis import AlignResult
@@ -27,7 +29,8 @@ def align(
 
     Args:
         path: A set.
-        output: The new set. An existing one is replaced only with `overwrite`.
+        output: The new set. An existing one is replaced only with `overwrite`. An `.npy` gets
+            side files, as from `convert`.
         on: The samples of the reference to match. The default is its middle half.
         reference: The number of the reference trace.
         max_shift: How far a trace may move. The default is the length of the pattern.
@@ -43,27 +46,25 @@ def align(
         how = {"start": pattern.start, "stop": pattern.stop, "reference": alignment.reference}
         provenance = {**opened.provenance, "aligned_on": how}
         parts, poor = split(range(len(opened)), opened.batch_size), 0
-        batches = map_in_order(lambda part: alignment.apply(opened.batch(part)), parts, threads)
-        in_place = destination.resolve() == opened.path.resolve()
-        with (
-            _files.writing(
-                destination, provenance, overwrite, keep_partial=False, same_traces=in_place
-            ) as writer,
-            _progress.task("Aligning", len(opened)) as advance,
-            closing(batches),
-        ):
-            for batch, matches in batches:
-                writer.append(batch)
+        shifted = map_in_order(lambda part: alignment.apply(opened.batch(part)), parts, threads)
+
+        def batches() -> Iterator[TraceBatch]:
+            nonlocal poor
+            for batch, matches in shifted:
                 poor += int((matches.correlations < POOR_MATCH).sum())
-                advance(len(batch))
+                yield batch
+
+        with closing(shifted):
+            copy = write_copy(opened, batches(), destination, provenance, overwrite, "Aligning")
     return AlignResult(
         source=str(opened.path),
         origin=stored.origin_of(opened),
         traces=len(opened),
         samples=opened.samples,
         first_sample=0,
-        notes=(*opened.notes, *alignment.warnings()),
+        notes=(*copy.notes, *alignment.warnings()),
         path=destination,
+        side_files=copy.side_files,
         pattern=(pattern.start, pattern.stop),
         reference=alignment.reference,
         shift_range=(alignment.fit.lowest_shift, alignment.fit.highest_shift),

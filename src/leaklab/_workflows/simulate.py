@@ -13,6 +13,8 @@ import numpy as np
 from leaklab import _files, _progress
 from leaklab._batch import TraceBatch, map_in_order, split
 from leaklab._errors import LeaklabError
+from leaklab._files.layout import data_of
+from leaklab._files.npy_side_files import side_files_for
 from leaklab._options import Span, job_count, trace_count
 from leaklab._results.simulation import SimulateResult
 from leaklab._tools import RISCV_GCC
@@ -62,7 +64,8 @@ def simulate(
     """Stores the traces that `check` tests for the same arguments: uint16, or float32 with noise.
 
     `output` ends in `.zarr`, `.ets` or `.trs`, which also keep classes, inputs, outputs and
-    provenance, or in `.npy`. An existing set is replaced only with `overwrite`.
+    provenance, or in `.npy`, whose data go to side files as from `convert`. An existing set is
+    replaced only with `overwrite`.
     With `fixed_inputs=0` every trace is in the random class. So it is with `profiling`, which also
     stores each input's shares, and draws other inputs and masks than a set without it has.
     The rest is as for `check`.
@@ -117,8 +120,10 @@ def simulate(
         "fixed_inputs": stimulus.fixed_inputs,
         **({"profiling": True} if profiling else {}),
     }
+    is_bare = _files.require_room(path, overwrite).bare
+    side_files = side_files_for(path, data_of(produce(numbers[:1])) if is_bare else ())
     with (
-        _files.writing(path, provenance, overwrite) as writer,
+        _files.writing(path, provenance, overwrite, side_files=side_files) as writer,
         _progress.task(f"Simulating {about['build']}", len(numbers)) as advance,
         closing(map_in_order(produce, split(numbers, source.batch_size), threads)) as batches,
     ):
@@ -128,6 +133,7 @@ def simulate(
             advance(len(batch))
     return SimulateResult(
         path=path,
+        side_files=tuple(side_files.values()),
         traces=len(numbers),
         samples=samples,
         kernel=about["kernel"],
@@ -137,7 +143,7 @@ def simulate(
         model=leakage.name,
         delays=leakage.named_delays,
         seed=stimulus.seed,
-        notes=tuple(about["cautions"]),
+        notes=(*about["cautions"], *writer.notes),
     )
 
 

@@ -40,5 +40,9 @@ def _read(path: Path, options: ReadOptions, stack: ExitStack) -> Contents:
 
 
 FORMAT = Format(
-    name="csv", suffixes=SUFFIXES, read=_read, options=("csv_traces", "csv_decimal", "csv_channel")
+    name="csv",
+    suffixes=SUFFIXES,
+    narrows_types=True,
+    read=_read,
+    options=("csv_traces", "csv_decimal", "csv_channel"),
 )

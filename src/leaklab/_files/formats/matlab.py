@@ -76,6 +76,7 @@ def _read(path: Path, options: ReadOptions, stack: ExitStack) -> Contents:
 FORMAT = Format(
     name="matlab",
     suffixes=(".mat",),
+    narrows_types=True,
     read=_read,
     arrays=_arrays,
     signature=b"MATLAB",

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from leaklab._errors import InputError
 from leaklab._files.blobs import Spool
 from leaklab._files.contents import Rows
+from leaklab._files.errors import not_finite
 from leaklab._files.rows import Strided, column_major
 from leaklab._files.text import numbers
 from leaklab._files.text.byte_rows import ByteRows, cell_bytes
@@ -102,8 +103,8 @@ def _number(table: Table, columns: Columns, row: int, line: Line, at: int) -> fl
         column = columns.samples.index(at)
         trace, sample = (column, row) if columns.are_traces else (row, column)
         where += f", which is trace {trace}, sample {sample} (counted from 0),"
-    what = "NaN" if math.isnan(value) else "an infinity"
-    raise InputError(f"{where} has {what}. Remove or repair that trace.")
+    what, remedy = not_finite(value)
+    raise InputError(f"{where} has {what}. {remedy}")
 
 
 def _require_rising(table: Table, steps: NDArray[Any], block: list[Line], first_row: int) -> None:
