@@ -165,9 +165,11 @@ class _Checkup:
         captured = [bench.capture(job, window) for job in pilots]
         samples = np.concatenate([traces.samples for traces in captured]).astype(float)
         samples = samples[:, samples.min(axis=0) > 0]
-        if all(traces.clipped.all() for traces in captured):
+        if clipped := sum(int(traces.clipped.sum()) for traces in captured):
             remedy = _MEASUREMENT_CABLE if setup.gain is None else "Lower --gain, or leave it out."
-            raise LeaklabError(f"Every trace is clipped at {gain:g} dB. {remedy}")
+            raise LeaklabError(
+                f"{clipped} of {len(samples)} traces are clipped at {gain:g} dB. {remedy}"
+            )
         # Noise alone gives the mean trace about this variance.
         noise = samples.var(axis=0, ddof=1).mean() / len(samples)
         if samples.mean(axis=0).var() <= noise * (1 + _SIGMAS * math.sqrt(2 / samples.shape[1])):

@@ -1,11 +1,13 @@
 """`leaklab doctor --board`: each fault is named at its step, and a sound board passes."""
 
+import itertools
 import sys
 from unittest import mock
 
 import pytest
 
 import leaklab
+from leaklab.capture.bench import Bench
 from leaklab.core.configs import CORES
 from support import cli, usb
 from support.aes_device import AesTarget
@@ -119,6 +121,18 @@ def test_a_wrong_result(doctor, tmp_path):
 def test_clipping_and_a_signal_without_a_leak(doctor):
     assert_stops_at(doctor("virtual", gain=65.0), "signal", "Lower --gain")
     assert_stops_at(doctor("virtual", control_traces=4), "signal", "show no leak")
+
+
+def test_a_gain_that_clips_only_some_traces(doctor, monkeypatch):
+    capture, numbers = Bench.capture, itertools.count()
+
+    def clipping_now_and_then(*arguments):
+        captured = capture(*arguments)
+        captured.clipped[:] = next(numbers) % 2
+        return captured
+
+    monkeypatch.setattr(Bench, "capture", clipping_now_and_then)
+    assert_stops_at(doctor("virtual", gain=20.0), "signal", "8 of 16 traces are clipped")
 
 
 def test_a_device(attach, doctor):
