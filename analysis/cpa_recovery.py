@@ -15,7 +15,6 @@ from leaklab.analysis.intermediates import swapped_note
 from leaklab.analysis.key_recovery import KeyRecovery
 from leaklab.analysis.known_answers import TEXTS
 from leaklab.analysis.long_keys import Attacks
-from leaklab.analysis.peak_odds import log_odds
 from leaklab.analysis.standing import Standing
 from leaklab.analysis.stored import TraceOrigin
 from leaklab.analysis.targets.aes import AesRound
@@ -48,7 +47,7 @@ def recover_by_cpa(
         found = replace(attack, target=target).run(
             crop, runs, description, keep_history=is_ranked, curves=curves
         )
-        attacks = [[_standing(attack, step, is_ranked) for step in run] for run in found]
+        attacks = [[_standing(attack, step) for step in run] for run in found]
         last = attacks[0][-1]
         if is_outer and not last.scores.any():
             raise InputError(
@@ -101,7 +100,7 @@ def _clear(result: CpaResult) -> int:
     return sum(part.above_noise for part in result.parts)
 
 
-def _standing(attack: Attack, found: Correlations, is_ranked: bool) -> Standing:
+def _standing(attack: Attack, found: Correlations) -> Standing:
     """A linear fit with Gaussian noise has the log-likelihood -n/2 log(1 - correlation^2)."""
     strengths, models = np.abs(found.correlations), attack.target.shape[1]
     strongest = strengths.argmax(axis=1)[:, None]
@@ -111,7 +110,6 @@ def _standing(attack: Attack, found: Correlations, is_ranked: bool) -> Standing:
         traces=found.traces,
         scores=found.scores,
         fits=fits,
-        evidence=fits if is_ranked else log_odds(bounded, found.traces, attack.columns),
         above_noise=strengths.max(axis=1) > attack.noise_level(found.traces),
         samples=np.take_along_axis(found.samples, strongest, axis=1)[:, 0],
         lags=np.take_along_axis(found.lags, strongest, axis=1)[:, 0],

@@ -9,7 +9,7 @@ from leaklab._batch import TraceBatch
 from leaklab._errors import InputError, unknown_name
 from leaklab.analysis import aes
 from leaklab.analysis.aes import Bytes
-from leaklab.analysis.known_answers import TEXTS, are_swapped
+from leaklab.analysis.known_answers import TEXTS, are_swapped, require_credible
 from leaklab.analysis.targets.aes import FORMS, AesRound
 
 OF_AES = {name: (name, "hw") for name in FORMS} | {
@@ -77,7 +77,9 @@ class Intermediate:
                 require_value(target.data, [aes.BLOCK], sizes, name, where)
             keyed = sizes if key is None else {"key": len(key)}
             require_value("key", aes.KEY_SIZES, keyed, name, where)
-            orient(target, key, rows(), where)
+            known = rows()
+            orient(target, key, known, where)
+            require_credible(key, known, where)
             require_value(target.data, [aes.BLOCK], sizes, name, where)
             return Intermediate(name, aes.BLOCK, key, target)
         if name in sizes:

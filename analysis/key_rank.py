@@ -15,9 +15,6 @@ from leaklab.analysis.arrays import Doubles
 _WANTED_BITS = 1.0
 _FIRST_BINS, _MOST_BINS = 256, 1 << 16
 _MOST_WORK = 1 << 31
-_BINS_A_NAT = 16
-_NEGLIGIBLE_COST = 25
-_QUANTILES = np.array([0.05, 0.5, 0.95])
 
 
 class Bits(NamedTuple):
@@ -49,23 +46,6 @@ def rank_of(fits: Doubles, right: NDArray[Any]) -> Bits:
         bins = min(most, int(1.2 * bins * (upper - lower) / _WANTED_BITS))
 
 
-def expected_rank(fits: Doubles) -> Bits:
-    """For an unknown key: the best keys that hold 5%, 50% and 95% of the probability."""
-    costs = fits.max(axis=1, keepdims=True) - fits
-    bins = [np.rint(row[row < _NEGLIGIBLE_COST] * _BINS_A_NAT).astype(np.intp) for row in costs]
-    kind = _counting_type(fits)
-    counts = _convolved((np.bincount(row).astype(kind) for row in bins), None)
-    with np.errstate(divide="ignore"):
-        logarithms = np.log(counts) - np.arange(len(counts)) / _BINS_A_NAT
-    masses = np.exp(logarithms - logarithms.max())
-    masses /= masses.sum()
-    below = np.cumsum(masses) - masses
-    places = np.searchsorted(below, _QUANTILES) - 1
-    within = (_QUANTILES - below[places]) / masses[places]
-    ranks = np.append(0, np.cumsum(counts))[places] + np.ceil(within * counts[places])
-    return Bits(*map(float, np.log2(ranks)))
-
-
 def _count(steps: Doubles) -> float:
     """Of the keys whose pieces' steps add up to at most zero."""
     bins = (steps - steps.min(axis=1, keepdims=True)).astype(np.intp)
@@ -79,7 +59,7 @@ def _counting_type(fits: Doubles) -> type[np.floating[Any]]:
     return np.float64 if bits < np.finfo(np.float64).maxexp - 1 else np.longdouble
 
 
-def _convolved(histograms: Iterable[NDArray[Any]], length: int | None) -> NDArray[Any]:
+def _convolved(histograms: Iterable[NDArray[Any]], length: int) -> NDArray[Any]:
     """Term by term: a Fourier transform would drown the few best keys in the rounding of all."""
     counts = np.ones(1)
     for histogram in histograms:

@@ -11,7 +11,7 @@ from leaklab._errors import InputError
 from leaklab._results.attacks import KeyPart, KeysLeft, Ranking
 from leaklab.analysis.aes import BLOCK
 from leaklab.analysis.arrays import Doubles
-from leaklab.analysis.key_rank import Bits, expected_rank, rank_of
+from leaklab.analysis.key_rank import Bits, rank_of
 from leaklab.analysis.long_keys import Attacks, attack_rounds
 from leaklab.analysis.standing import Standing
 from leaklab.analysis.targets.aes import AesRound
@@ -121,16 +121,15 @@ class KeyRecovery:
         return rank_of(self.target.piece_fits(fits), self.target.pieces_of(self.known_key))
 
     def _keys_left(self, last: Standing, correct: bool | None) -> KeysLeft | None:
-        if self.known_key:
-            bits = self._key_rank(last)
-        elif correct:
-            bits = Bits(0, 0, 0)
-        else:
-            bits = expected_rank(self.target.piece_fits(last.evidence))
-            if correct is False and bits.upper == 0:  # sure of a wrong key: the model does not fit
-                return None
-        is_bounded = bool(self.known_key or correct)
-        return KeysLeft(bits=bits.estimate, lower=bits.lower, upper=bits.upper, certain=is_bounded)
+        if self.known_key or correct:
+            bits = self._key_rank(last) if self.known_key else Bits(0, 0, 0)
+            return KeysLeft(bits=bits.estimate, lower=bits.lower, upper=bits.upper, certain=True)
+        # Estimates from the attack's own probabilities were up to 80 bits high on smooth traces.
+        fits = self.target.piece_fits(np.where(last.ruled_out, -1.0, 0.0))
+        most = float(np.log2((fits == fits.max(axis=1, keepdims=True)).sum(axis=1)).sum())
+        if correct is False and most == 0:  # sure of a wrong key: the model does not fit
+            return None
+        return KeysLeft(bits=None, lower=0.0, upper=most, certain=False)
 
     def _right_and_best_other(self, standings: list[Standing]) -> Doubles | None:
         if not self.known_key:

@@ -68,3 +68,23 @@ def are_swapped(
         "wrong. Give the whole, right key with --key HEX, or the block cipher's own inputs and "
         "outputs with --plaintexts and --ciphertexts."
     )
+
+
+def require_credible(key: bytes | None, values: Mapping[str, Bytes], where: object) -> None:
+    """For a test that a wrong key would pass, of a set with no ciphertexts to try the key on."""
+    own = values.get("key")
+    if own is None or own.shape[1] not in aes.KEY_SIZES:
+        return
+    if explained_share(own, values, swapped=False) is not None:
+        return
+    if not own.any():
+        if key is None:
+            raise InputError(
+                f"The key of {where} is all zeros, as capture tools store one that they do not "
+                "know. Give the key with --key HEX, also if it is zero."
+            )
+    elif key is not None and np.mean([row.tobytes() == key for row in own]) < _ENOUGH:
+        raise InputError(
+            f"--key is not the key that the traces of {where} have, and no ciphertexts tell which "
+            "is right. Leave out --key, or replace the set's keys with --keys FILE."
+        )

@@ -48,7 +48,9 @@ class Scatter:
 
     def __init__(self, points: Sequence[NDArray[np.intp]], classes: int, jobs: int = 1) -> None:
         self._points, self._jobs = points, jobs
-        self._union = np.unique(np.concatenate(points))
+        self._in_turn, ends = np.concatenate(points), np.cumsum([len(own) for own in points])
+        self._turns = np.split(np.arange(ends[-1]), ends[:-1])
+        self._union = np.unique(self._in_turn)
         self._places = [np.searchsorted(self._union, own) for own in points]
         self._origin = np.zeros(len(self._union))
         self._counts = np.zeros((len(points), classes))
@@ -84,9 +86,13 @@ class Scatter:
             centred = gathered(samples, self._union, self._origin, 0 * labels[:, 0], unused)
             self._products[0] += centred.T @ centred
 
+        points = self._points
+        if len(self._in_turn) < samples.shape[1]:  # or each of a few points misses the cache
+            samples, points = samples.take(self._in_turn, axis=1), self._turns
+
         def add_variable(number: int) -> None:
             origin, own = self._origin[self._places[number]], labels[:, number]
-            centred = gathered(samples, self._points[number], origin, own, self._sums[number])
+            centred = gathered(samples, points[number], origin, own, self._sums[number])
             self._counts[number] += np.bincount(own, minlength=self._counts.shape[1])
             if not self._has_one_matrix:
                 self._products[number] += centred.T @ centred

@@ -10,6 +10,7 @@ from leaklab.analysis.arrays import Doubles
 
 # Guesses that are equivalent differ by the rounding of single precision alone.
 _ROUNDING = 1e-5
+_DECISIVE_LEAD = np.log(1000)
 
 
 @dataclass(frozen=True)
@@ -21,8 +22,6 @@ class Standing:
     """What the user is shown."""
     fits: Doubles
     """Log-likelihoods, in the order of the scores."""
-    evidence: Doubles
-    """For an unknown key: likewise, allowing for the best of many samples being chosen."""
     above_noise: NDArray[np.bool_]
     samples: NDArray[np.int64]
     lags: NDArray[np.int64]
@@ -43,6 +42,14 @@ class Standing:
         """The parts with one best guess, which noise does not explain."""
         return np.asarray(self._of(self.best, self.above_noise)[:, 0] & ~self.undetermined)
 
+    @property
+    def ruled_out(self) -> NDArray[np.bool_]:
+        """The guesses that are far less likely than a best one which noise does not explain."""
+        is_behind = self.fits < self._of(self.best, self.fits) - _DECISIVE_LEAD
+        return np.asarray(
+            is_behind & ~self._ties(self.best) & self._of(self.best, self.above_noise)
+        )
+
     def ranks(self, right: NDArray[Any]) -> NDArray[np.int64]:
         """1 is best. A tie counts against the right guess, so knowing nothing never ranks well."""
         is_better = self.scores > self._of(right, self.scores)
@@ -62,7 +69,7 @@ class Standing:
 
     def knowing_nothing(self) -> "Standing":
         flat = np.zeros_like(self.scores)
-        return replace(self, scores=flat, fits=flat, evidence=flat, above_noise=flat > 0)
+        return replace(self, scores=flat, fits=flat, above_noise=flat > 0)
 
     def _ties(self, guesses: NDArray[Any]) -> NDArray[np.bool_]:
         own = self._of(guesses, self.scores)

@@ -83,4 +83,4 @@ class TemplateAttack:
         peaks = profile.samples.start + profile.snr[profile.shares[:, 0]].argmax(axis=1)
         samples = np.repeat(peaks[:, None], fits.shape[1], axis=1)
         above_noise = scores > noise_level(fits.shape[1])
-        return Standing(traces, scores, fits, fits, above_noise, samples, np.zeros_like(samples))
+        return Standing(traces, scores, fits, above_noise, samples, np.zeros_like(samples))

@@ -16,6 +16,7 @@ from leaklab.analysis.columns import random_class
 from leaklab.analysis.intermediates import OF_AES, orient, require_value
 from leaklab.analysis.key_recovery import KeyRecovery
 from leaklab.analysis.known_answers import spread_rows
+from leaklab.analysis.levels import Levels, MeanTrace
 from leaklab.analysis.long_keys import Attacks
 from leaklab.analysis.masks import MAX_MASKS, Mask, MaskFunction, stored_masks
 from leaklab.analysis.profiling import Profile, Profiling
@@ -74,8 +75,16 @@ def recover_by_templates(
             f"{np.count_nonzero(classes):,} traces of fixed classes count, and add nothing."
         )
 
+    means = (
+        MeanTrace.of(cropped(stored.aligned(traces, alignment), span), used)
+        for traces, used in ((learnt, profiled), (attacked, count))
+    )
+    if levels := Levels.between(*means):
+        notes.append(levels.note)
+
     def as_an_attacker_sees(batch: TraceBatch) -> TraceBatch:
         batch = random_class(batch) if has_both else batch
+        batch = levels.undo(batch) if levels else batch
         inputs, outputs = (_public(values, masks) for values in (batch.inputs, batch.outputs))
         return replace(batch, inputs=inputs, outputs=outputs)
 

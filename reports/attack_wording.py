@@ -77,10 +77,28 @@ def keys_left(result: AttackResult) -> str:
     left = result.keys_left
     if left is None or result.key_correct:
         return ""
-    if left.certain:
+    if left.bits is not None:
         bounds = f"{power(left.lower)} and {power(left.upper)}"
-        return f"{power(left.bits)} keys left: the right one ranks between {bounds}."
-    return f"Roughly {power(left.bits)} keys left, by the attack's own probabilities."
+        ranked = f"{power(left.bits)} keys left: the right one ranks between {bounds}."
+        if _misleads_the_next_round(result):
+            ranked += " Attacking the next round again with other guesses may take far fewer."
+        return ranked
+    if not left.upper or not any(part.above_noise for part in result.parts):
+        return ""
+    return (
+        f"At most {power(left.upper)} keys left, if the parts above noise are right. Far fewer "
+        "may do: only a known key can be ranked."
+    )
+
+
+def keys_left_cell(result: AttackResult) -> str:
+    left = result.keys_left
+    return "-" if left is None or left.bits is None else power(left.bits)
+
+
+def _misleads_the_next_round(result: AttackResult) -> bool:
+    has_two_rounds = result.target.startswith("aes-") and len(result.parts) > _ROUND_KEY_BYTES
+    return has_two_rounds and any(part.rank != 1 for part in result.parts[:_ROUND_KEY_BYTES])
 
 
 def parts_recovered(attack: AttackResult) -> int:

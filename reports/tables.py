@@ -217,7 +217,7 @@ def attacks_table(attacks: Sequence[tuple[str, AttackResult]]) -> Table:
             attack_wording.key_text(attack),
             f"{attack.ranks[-1].parts_found:.0f} of {len(attack.parts)}" if attack.ranks else "-",
             f"{attack.ranks[-1].guessing_entropy:.1f}" if attack.ranks else "-",
-            attack_wording.power(attack.keys_left.bits) if attack.keys_left else "-",
+            attack_wording.keys_left_cell(attack),
             _count(attack.traces_to_disclosure),
         )
         for name, attack in attacks

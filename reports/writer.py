@@ -24,7 +24,7 @@ from leaklab.reports.tables import Table, tables_of
 
 _TABLE_FORMATS = {"md": exports.markdown, "tex": latex.table, "csv": exports.table_csv}
 _SCREEN_DPI = 180
-_OVERVIEWS = {"statistics": 6.0, "t": 6.0, "snr": 7.0, "peaks": 6.0}
+_OVERVIEWS = {"statistics": 6.0, "t": 6.0, "snr": 7.0, "peaks": 6.0, "guesses": 6.0}
 _HISTORIES = {"traces": 3.4, "rank": 3.4}
 
 

@@ -128,6 +128,17 @@ def test_a_key_that_the_texts_contradict_is_refused(analyse):
     analyse(arrays | {"ciphertext": garbled}, key)
 
 
+def test_a_doubtful_key_without_ciphertexts_passes_no_test():
+    key = np.frombuffer(KEYS[128], np.uint8)
+    arrays = {"traces": noisy(WEIGHTS[SBOX[PLAINTEXTS ^ key]], 0.5), "plaintext": PLAINTEXTS}
+    with pytest.raises(api.InputError, match="no ciphertexts tell"):
+        api.ttest(arrays | {"key": key}, specific="aes-sbox:0:0", key=bytes(range(16)))
+    with pytest.raises(api.InputError, match="all zeros"):
+        api.snr(arrays | {"key": 0 * key}, target="aes-sbox")
+    for stored in (key, 0 * key):
+        assert api.ttest(arrays | {"key": stored}, specific="aes-sbox:0:0", key=KEYS[128]).max_t > 3
+
+
 def test_replies_that_were_not_read_contradict_nothing():
     arrays = set_of(KEYS[128], with_key=True) | {"ciphertext": 0 * PLAINTEXTS}
     assert api.cpa(arrays).key_correct
@@ -152,7 +163,7 @@ def test_tied_guesses_are_undetermined():
     text = render(result)
     for words in (f"key ??{KEYS[128][1:].hex()}", "Part 0 is undetermined", "15 of 16 parts"):
         assert words in text
-    assert 6 < result.keys_left.bits < 8
+    assert 6 < result.keys_left.upper < 8
     lucky = api.cpa(arrays, key=result.key)
     assert (lucky.key_correct, lucky.traces_to_disclosure) == (False, None)
 

@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import leaklab as api
-from leaklab.analysis.key_rank import expected_rank, rank_of
+from leaklab.analysis.key_rank import rank_of
+from leaklab.reports.attack_wording import keys_left
 from support.cli import leaklab
 from support.synthetic import KEY, WEIGHTS, noisy, random_bytes, rng, save_set, sbox_outputs
 
@@ -43,7 +44,6 @@ def test_the_ends():
     assert rank_of(fits, fits.argmax(axis=1)) == (0, 0, 0)
     assert rank_of(fits, fits.argmin(axis=1)).upper == pytest.approx(256)
     assert rank_of(0 * fits, fits.argmax(axis=1)) == (256, 256, 256)
-    assert expected_rank(0 * fits).estimate == pytest.approx(255)
 
 
 def test_a_256_bit_key_against_exact_integers():
@@ -76,22 +76,18 @@ def test_against_scalib():
         assert lower <= found.upper <= found.lower + 1
 
 
-def test_the_estimate_for_an_unknown_key_against_the_list():
-    fits = rng().normal(0, 2, (3, 50))
-    masses = np.cumsum(np.exp(np.sort(all_keys(fits), axis=None)[::-1]))
-    expected = np.log2(1 + np.searchsorted(masses / masses[-1], [0.05, 0.5, 0.95]))
-    np.testing.assert_allclose(expected_rank(fits), expected, atol=0.3)
-
-
-def test_the_estimate_follows_the_rank_where_the_leak_is_near_the_noise():
-    errors = []
-    for seed, sigma in enumerate((5, 5, 6, 6, 7, 7)):
-        plaintexts = random_bytes(400, seed=seed)
-        samples = rng(seed).normal(0, sigma, (400, 100))
-        samples[:, :16] += WEIGHTS[sbox_outputs(plaintexts)]
-        arrays = {"traces": samples, "plaintext": plaintexts}
-        errors.append(api.cpa(arrays).keys_left.bits - api.cpa(arrays, key=KEY).keys_left.bits)
-    assert abs(np.mean(errors)) < 20  # as the manual says
+@pytest.mark.parametrize("repeats", [1, 10])
+@pytest.mark.parametrize("sigma", [5, 6])
+def test_an_unknown_key_gets_a_limit_that_holds_and_no_estimate(sigma, repeats):
+    """Also where a scope takes many samples of each value."""
+    plaintexts = random_bytes(400, seed=sigma)
+    samples = rng(sigma).normal(0, sigma, (400, 32))
+    samples[:, :16] += WEIGHTS[sbox_outputs(plaintexts)]
+    arrays = {"traces": samples.repeat(repeats, axis=1), "plaintext": plaintexts}
+    blind, ranked = api.cpa(arrays), api.cpa(arrays, key=KEY).keys_left
+    assert blind.keys_left.bits is None
+    assert ranked.lower <= blind.keys_left.upper < 128
+    assert keys_left(blind).startswith("At most")
 
 
 @pytest.mark.parametrize("leaking_parts", [0, 12, 16])
@@ -103,7 +99,7 @@ def test_a_partial_attack_says_how_many_keys_are_left(tmp_path, leaking_parts):
     ranked, estimated = api.cpa(path, key=KEY).keys_left, api.cpa(path).keys_left
     assert (ranked.certain, estimated.certain) == (True, False)
     assert hidden - 8 <= ranked.lower <= ranked.upper <= hidden
+    assert estimated.bits is None
     assert hidden - 8 <= estimated.upper <= hidden
-    assert estimated.bits >= 0.8 * hidden
     said = f"2^{ranked.bits:.1f} keys left" in leaklab("cpa", path, "--key", KEY.hex()).out
     assert said == bool(hidden)

@@ -114,7 +114,7 @@ def test_masked_code_falls_only_if_profiling_knows_the_masks(leak, given):
     assert api.template(profile, attacked, masks=given).key_correct
     blind = api.template(profile, attacked)
     assert not any(part.above_noise for part in blind.parts)
-    assert blind.keys_left.bits > 120
+    assert blind.keys_left.upper == 128
     assert "--mask" in blind.notes[-1]
 
 
@@ -255,3 +255,19 @@ def test_two_share_aes_falls_to_fewer_traces_than_second_order_cpa_needs(tmp_pat
     result = api.template(profile, attacked, points=100)
     assert result.key == KEY, render(result)
     assert result.traces_to_disclosure <= 5000
+
+
+@pytest.mark.parametrize(("gain", "offset"), [(1, 0), (1, 5), (0.2, 0), (-1, 8)])
+def test_another_vertical_setting_is_undone(gain, offset):
+    profile, attacked = sets_of(bare)
+    result = api.template(profile, attacked | {"traces": gain * attacked["traces"] + offset})
+    assert result.key_correct
+    assert any("undone" in note for note in result.notes) == ((gain, offset) != (1, 0))
+
+
+def test_the_plot_and_the_report_of_an_unknown_key(tmp_path):
+    profile, attacked = sets_of(bare, 20)
+    del attacked["key"]
+    api.template(profile, attacked, plot=tmp_path / "plot.svg", output=tmp_path / "page.html")
+    assert "part of the key" in (tmp_path / "plot.svg").read_text()
+    assert KEY.hex() in (tmp_path / "page.html").read_text()

@@ -34,12 +34,13 @@ class KeyPart(Result):
 class KeysLeft(Result):
     """How many keys an attacker tries, likeliest first, up to the right one: 2 to these powers."""
 
-    bits: float
+    bits: float | None
+    """None if the key is unknown."""
     lower: float
     upper: float
     certain: bool
-    """The key is known, and its rank lies within the bounds. Otherwise all three are a rough
-    estimate: the best keys that hold 50%, 5% and 95% of the attack's own probabilities."""
+    """The key is known, and its rank lies within the bounds. Otherwise `upper` counts the
+    keys that the parts above noise leave, and the right one may come far sooner."""
 
 
 @dataclass(frozen=True, kw_only=True)
