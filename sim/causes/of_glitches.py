@@ -17,7 +17,7 @@ from leaklab.sim.causes.of_proofs import witness_of
 from leaklab.sim.causes.origins import Origins, Suspect
 from leaklab.sim.circuit import Words
 from leaklab.sim.hardware import load_netlist
-from leaklab.sim.prover.decisions import LEAK, UNDECIDED
+from leaklab.sim.prover.decisions import LEAK, UNDECIDED, Decisions
 from leaklab.sim.prover.glitches.of_soc import GlitchGoal
 from leaklab.sim.prover.glitches.search import GlitchSearch
 from leaklab.sim.prover.glitches.sweep import MEMORY_NET, Meeting, Origin, meetings
@@ -80,12 +80,12 @@ class GlitchCauses:
         numbers, cycles = self._reaches.numbers, self._reaches.cycles
         first_row = np.zeros(len(self._reaches.sets), np.intp)
         first_row[numbers[::-1]] = np.arange(len(numbers))[::-1]
-        chosen = {}
+        chosen: dict[int, tuple[list[int], tuple[Decisions, int]]] = {}
         for pairs, decisions in outcome.pairs:
             for number in decisions.having(LEAK).tolist():
                 rows = sorted(first_row[pairs[number]].tolist(), key=cycles.__getitem__)
                 if len(chosen) < self._most_sites:
-                    pc = self._target.timeline.pc[cycles[rows[1]]]
+                    pc = int(self._target.timeline.pc[cycles[rows[1]]])
                     chosen.setdefault(pc, (rows, (decisions, number)))
         found = search.smallest([leak for _, leak in chosen.values()])
         places = [
@@ -219,7 +219,7 @@ class GlitchCauses:
     @cached_property
     def _probes(self) -> dict[int, tuple[int, int]]:
         """For each flip-flop's gate, its probe and bit."""
-        core, found = self._target.image.core, {}
+        core, found = self._target.image.core, dict[int, tuple[int, int]]()
         signals = self._target.model.signals(core)
         words = load_netlist(core, signals).ports["probes_o"].reshape(-1, 32) // 2
         for number, (probe, word) in enumerate(zip(signals, words.tolist(), strict=True), 1):

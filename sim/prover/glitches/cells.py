@@ -38,7 +38,7 @@ def soc_netlist(core: Core) -> Netlist:
 def cells_of(netlist: Netlist) -> Cells:
     """All its ports and flip-flops are roots."""
     kinds, operands = netlist.gates[:, 0], netlist.gates[:, 1:]
-    a, b, select = (np.uint32([0xAA, 0xCC, 0xF0]) ^ 0xFF * (operands & 1)).T
+    a, b, select = (np.array([0xAA, 0xCC, 0xF0], np.uint32) ^ 0xFF * (operands & 1)).T
     rows = np.zeros((len(kinds), INPUTS + 3), np.uint32)
     rows[:, 0] = np.select([kinds == SOURCE, kinds == MUX], [0, 3], 2)
     rows[:, 1:4] = operands // 2

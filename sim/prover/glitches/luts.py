@@ -17,12 +17,12 @@ from leaklab import _progress
 from leaklab._cache import cached
 from leaklab._errors import ToolError
 from leaklab.core.configs import Core
+from leaklab.core.memory_map import memory_map
 from leaklab.core.net_names import NetNames
 from leaklab.core.netlist import SOURCE, Alias, Netlist
 from leaklab.core.yosys import run_yosys
 from leaklab.sim.hardware import netlist_key
 from leaklab.sim.prover.glitches.cells import INPUTS, Cells, soc_netlist
-from leaklab.sim.top_level import memory_map
 
 # As for `area`, but state machines keep their codes and memories stay flip-flops. The mapper drops
 # the names of nets, so they are read just before it. Without its first flag, slang would flatten
