@@ -99,14 +99,20 @@ def on_the_rtl(name, build, vector, decrypts):
     return leaklab.run(kernel_name(name, decrypts), build, inputs=inputs, engine="verilator")
 
 
-# Between them, the two directions put each cipher on the base core and on an extended one.
 @pytest.mark.parametrize(("name", "build"), in_turns(CIPHERS, BUILDS, first=2))
 def test_encryption_on_the_rtl(name, build):
     vector = references_answer(name, message=5, ad=2)
     assert on_the_rtl(name, build, vector, False).outputs == vector.outputs(False)
 
 
-@pytest.mark.parametrize(("name", "build"), in_turns(CIPHERS, BUILDS))
+# The check of the tag is common to all, so every other cipher waits for the long run.
+@pytest.mark.parametrize(
+    ("name", "build"),
+    [
+        *in_turns(list(CIPHERS)[::2], BUILDS),
+        *(case(name, build, long=True) for name in list(CIPHERS)[1::2] for build in BUILDS),
+    ],
+)
 def test_decryption_takes_as_long_for_a_forged_tag(name, build):
     vector = references_answer(name, message=6, ad=0)
     good, forged = (on_the_rtl(name, build, case, True) for case in (vector, vector.forged(0)))

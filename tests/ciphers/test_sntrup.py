@@ -47,13 +47,11 @@ def test_each_share_is_multiplied_by_itself(shares):
         )
 
 
-@pytest.mark.parametrize(
-    ("shares", "build"),
-    [case(1, "plain", long=True), case(3, "plain", long=True), (2, "plain")],
-)
-def test_on_the_rtl(shares, build):
+@pytest.mark.long
+@pytest.mark.parametrize("shares", [1, 2, 3])
+def test_on_the_rtl(shares):
     inputs = dict(zip(("small", "factor"), map(packed, operands(1)), strict=True))
-    result = leaklab.run(KERNEL.name, build, shares=shares, inputs=inputs)
+    result = leaklab.run(KERNEL.name, shares=shares, inputs=inputs)
     assert result.outputs == {"product": multiply(**inputs)}
 
 
