@@ -21,6 +21,7 @@ from leaklab.capture.jobs import Bytes, Job
 from leaklab.capture.rig import VIRTUAL_NOISE, Rig, device_rig, kernel_rig
 from leaklab.capture.running_test import masks_off_control
 from leaklab.capture.setup import checked_setup
+from leaklab.capture.window import TAIL_SAMPLES
 from leaklab.core.configs import Core
 from leaklab.kernels.builds import BUILDS, PLAIN, find_build
 from leaklab.kernels.manifest.reference import load_reference
@@ -29,6 +30,7 @@ from leaklab.sim.designs import design_for
 from leaklab.sim.models import overwrite
 
 _ATTEMPTS = 2  # the second resets a device in another way
+_STRAY_FAILURES = 2
 _SIGMAS = 6
 _MEASUREMENT_CABLE = "Check the cable from the target's shunt to the scope's measurement input."
 
@@ -61,10 +63,12 @@ def check_board(
         return
     yield BoardStep(name="software", ok=True, finding=f"chipwhisperer {version}")
     with ExitStack() as connection:
-        for name, step in _Checkup(rig, rig_for, connection).steps():
+        checkup = _Checkup(rig, rig_for, connection)
+        for name, step in checkup.steps():
             try:
                 with _progress.task(f"Checking the {name}"), library.usb_errors(LOST):
                     finding = step()
+                checkup.require_steady()
             except (LeaklabError, AttemptError) as error:
                 yield BoardStep(name=name, ok=False, finding=_explained(error))
                 return
@@ -91,6 +95,14 @@ class _Checkup:
             yield "reset", self._reset
         yield "trigger", self._trigger
         yield "signal", self._signal
+
+    def require_steady(self) -> None:
+        """Retries hide a loose wire, until a long capture runs out of them."""
+        failures = self._bench.failures
+        if failures.total() > _STRAY_FAILURES:
+            kind = FailureKind(failures.most_common(1)[0][0])
+            what = f"it works only now and then: {failures.total()} attempts failed ({kind})"
+            raise AttemptError(kind, what)
 
     def _connect(self) -> str:
         self._bench = self._connection.enter_context(self._rig.opened((0,)))
@@ -155,6 +167,11 @@ class _Checkup:
         return "IO3 restarts the target"
 
     def _trigger(self) -> str:
+        if (delay := self._rig.request.delay) > TAIL_SAMPLES:  # the control would not notice
+            raise LeaklabError(
+                f"--delay {delay} is more than a scope lags, so traces miss the start of the "
+                f"kernel and show the firmware after it. Give at most {TAIL_SAMPLES}."
+            )
         self._window, _ = calibration.choose_window(self._bench, self._pilots(), self._rig.request)
         return f"{self._window.kernel_cycles:,} cycles on IO4"
 

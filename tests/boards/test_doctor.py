@@ -135,6 +135,15 @@ def test_a_gain_that_clips_only_some_traces(doctor, monkeypatch):
     assert_stops_at(doctor("virtual", gain=20.0), "signal", "8 of 16 traces are clipped")
 
 
+def test_a_loose_wire_is_not_hidden_by_retries(doctor):
+    loose = doctor("virtual", faults={"missed-trigger": 2})
+    assert_stops_at(loose, "trigger", "only now and then")
+
+
+def test_a_delay_that_passes_the_kernel_by(doctor):
+    assert_stops_at(doctor("virtual", delay=400), "trigger", "--delay 400")
+
+
 def test_a_device(attach, doctor):
     attach(usb.Scope("pro", AesTarget("2.1"), mock.Mock()))
     assert doctor("simpleserial", None).ok
