@@ -39,6 +39,7 @@ _NOT_UNIFORM = (
     "Some probes rest on masks that lie in a range or steer a branch, and depend on too "
     "many bits to count. `check` tests them one by one."
 )
+_WIDE, _MANY_WIDE = 12, 5000
 
 _Findings = Iterable[tuple[Words, Words]]
 _Method = Callable[[Observations, Words, bool], _Findings]
@@ -115,6 +116,11 @@ class Search:
         return Rules(self._ideal or self._real, self._stored, self._limits, by_last_use=True)
 
     def _settle(self, decisions: Decisions) -> None:
+        # The ranks take time with the square of an observation's bits, and the walk does not.
+        seen, open_ones = decisions.observations, decisions.having(UNDECIDED)
+        wide = open_ones[np.diff(seen.bounds)[open_ones] > _WIDE]
+        if len(wide) > _MANY_WIDE:
+            self._record(walk(self._real, self._stored, self._limits, seen, wide), decisions, False)
         by_ranks = [(self._by_ranks, False)]
         if self._ideal:
             by_ranks.append((self._by_ranks, True))
