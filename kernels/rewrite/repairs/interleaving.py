@@ -147,7 +147,7 @@ class _Search:
             for extra, rd in self._destinations(operation, choice, dying):
                 if best and best[0] <= extra:
                     break
-                use = Use(
+                use: Use[int] = Use(
                     operation.unit,
                     False,
                     shown[held[first]],
@@ -164,13 +164,13 @@ class _Search:
                 if best is None or extra < best[0]:
                     best = extra, rd, use
             assert best is not None
-            extra, rd, use = best
+            extra, rd, chosen = best
             yield _Choice(
                 cost + extra + _DISPLACED / 2 * (first != rs1),
                 done,
                 (*held[:rd], operation.result, *held[rd + 1 :]),
                 free & ~(1 << rd),
-                wake_of(use),
+                wake_of(chosen),
                 read_buffer,
                 write_buffer,
                 (choice, place, (rd, first, second)),
