@@ -17,7 +17,7 @@ from leaklab.sim.causes.of_glitches import GlitchCauses
 from leaklab.sim.causes.of_proofs import ProofCauses
 from leaklab.sim.checking.assessment import Assessment
 from leaklab.sim.prover.decisions import LEAK, PROVED, UNDECIDED
-from leaklab.sim.prover.glitches.of_soc import NETLISTS, GlitchGoal, watched_run
+from leaklab.sim.prover.glitches.of_soc import NETLISTS, GlitchGoal, book_history, watched_run
 from leaklab.sim.prover.glitches.search import GlitchSearch
 from leaklab.sim.prover.goal import ProofGoal, book_circuit, goal_of, problem_of
 from leaklab.sim.prover.limits import LimitError, Limits, reason_for
@@ -185,6 +185,7 @@ class Proof:
         return goal, outcome, causes.leaks(), causes.undecided()
 
     def _under_glitches(self, target: Target, limits: Limits) -> Searched:
+        book_history(limits, target)
         problem, run = problem_of(target), watched_run(target, self.netlist)
         search = GlitchSearch(run, problem, limits)
         reaches, outcome = search.run(self.order, is_brief=self.is_brief, is_quick=self.is_quick)

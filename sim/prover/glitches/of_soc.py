@@ -52,6 +52,14 @@ def glitch_goal_of(target: Target, limits: Limits) -> GlitchGoal:
     return GlitchGoal.of(target, problem, run.stored(problem), run, sweep.reaches())
 
 
+def book_history(limits: Limits, target: Target) -> None:
+    """In place of `book_circuit`: no flip becomes a probe, so just tables and code are held."""
+    circuit = target.circuit
+    assert circuit is not None
+    tables = circuit.nodes.nbytes + circuit.flips.nbytes
+    limits.hold("circuit", 3 * tables + 2 * circuit.history.nbytes)
+
+
 def watched_run(target: Target, netlist: str = NETLISTS[0]) -> WatchedRun:
     image, circuit = target.image, target.circuit
     assert circuit is not None
