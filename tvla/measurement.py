@@ -186,6 +186,8 @@ def _too_few(counts: tuple[int, ...], battery: Battery) -> str:
     fewest, remedy = min(counts), "Use more traces."
     if max(counts) == sum(counts) >= 100:
         remedy = "All are in one class, so there is nothing to compare them with."
+    elif not fewest and sum(counts) >= 100 * np.count_nonzero(counts):
+        remedy = "Number the classes from 0 without gaps. Each is compared with class 0."
     return (
         f"Class {counts.index(fewest)} has {fewest} of the {sum(counts):,} traces, and {needs} in "
         f"each. {remedy}"

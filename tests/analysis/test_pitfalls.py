@@ -151,6 +151,12 @@ def test_an_empty_class_or_one_of_one_is_invalid(tmp_path, classes):
     assert "at least two" in outcome.json["reason"]
 
 
+@pytest.mark.parametrize("labels", [[1, 2], [0, 255]])
+def test_classes_with_a_gap_are_not_blamed_on_too_few_traces(tmp_path, labels):
+    path = save_set(tmp_path / "x.zarr", normal(1, 200, 9), labels * 100)
+    assert "without gaps" in leaklab("tvla", path, "--json").json["reason"]
+
+
 def test_20_against_20000_has_welchs_degrees_of_freedom(tmp_path):
     a, b = normal(1, 20, 200), normal(2, 20_000, 200)
     result, theirs = api.ttest(*save_pair(tmp_path, a, b)), stats.ttest_ind(a, b, equal_var=False)
