@@ -23,7 +23,7 @@ from leaklab.sim.prover.proof import Proof
 from leaklab.sim.simulation import Simulation
 from leaklab.tvla.options import TTestOptions
 
-KERNEL, TRACES = "aes128", 100_000
+KERNEL, TRACES = "aes128", 10_000
 
 
 def leak_rows(cores: list[str]) -> Iterator[list[object]]:

@@ -75,14 +75,21 @@ class DescribedCore(Core):
             Probe("write buffer", Group.BUFFERS, taps["write buffer"], Writer.STORE),
             *probes("flip_flops", Group.PIPELINE, Writer.OTHER),
         ]
+        table = self.described.table
+        unnamed = (
+            Probe(f"write port {number + 1}", Group.DATAPATH, taps[f"writes[{number}].value"])
+            for number, port in enumerate(table.writes)
+            if table.wires and port.value not in table.wires.values()
+        )
         wires = [
             *probes("wires", Group.DATAPATH, Writer.EVERY_CYCLE),
+            *(replace(probe, writer=Writer.EVERY_CYCLE) for probe in unnamed),
             Probe("store data bus", Group.DATAPATH, "u_soc.ram_wdata_o", Writer.EVERY_CYCLE),
             Probe("load data bus", Group.DATAPATH, taps["read buffer"], Writer.LOAD),
         ]
         writes = tuple(
             WritePort(*(taps[f"writes[{number}].{key}"] for key in ("enable", "rd", "value")))
-            for number in range(len(self.described.table.writes))
+            for number in range(len(table.writes))
         )
         return Signals(
             tuple(map(self._with_role, flip_flops)),

@@ -8,7 +8,6 @@ module tiny_core #(
   input  logic        clk_i, rst_ni,
   output logic        fetch_req_o,
   output logic [31:0] fetch_addr_o,
-  input  logic        fetch_valid_i,
   input  logic [31:0] fetch_data_i,  // stays until the next request is answered
   output logic        data_req_o, data_we_o,
   output logic [3:0]  data_be_o,
@@ -87,7 +86,7 @@ module tiny_core #(
   end
 
   assign holds = !funct3[2] ? a_q == b_q : funct3[1] ? a_q < b_q : $signed(a_q) < $signed(b_q);
-  assign jumps = executes_q && (opcode inside {Jal, Jalr} || (opcode == Branch && holds != funct3[0]));
+  assign jumps = executes_q && (opcode == Branch ? holds != funct3[0] : opcode inside {Jal, Jalr});
 
   assign waits        = executes_q && opcode == Load && !(waited_q && data_valid_i);
   assign done         = executes_q && !waits;

@@ -2,6 +2,7 @@
 
 // Joins a core to the lab, which has the RAM. Keep these parameters and ports. The lab takes each
 // request at once, and answers it in the next cycle.
+/* verilator lint_off UNUSED */
 module wrapper #(
   parameter logic [31:0] ResetAddr = '0,  // where the core must start
   parameter logic [31:0] TrapAddr  = '0   // where it should go on an exception, if it takes them

@@ -161,7 +161,9 @@ class SelfTest:
 
     def _wires(self) -> Iterator[str]:
         """With the buses missing on which shares most often meet, `datapath` would pass them."""
-        wires = self._seen.probes[:, len(self._core.signals.results) : -2]
+        signals, named = self._core.signals, self._core.described.table.wires
+        is_named = [wire.name.partition(" from bit ")[0] in named for wire in signals.wires]
+        wires = self._seen.probes[:, len(signals.results) :][:, is_named]
         number = next(n for n, step in enumerate(self._steps) if step.instruction.mnemonic == "xor")
         step = self._steps[number]
         wanted = {
@@ -169,7 +171,7 @@ class SelfTest:
             "second operand": step.second,
             "result": step.written,
         }
-        for name, value in wanted.items() if self._core.described.table.wires else ():
+        for name, value in wanted.items() if named else ():
             if value not in wires[self._retired[number - 3] : self._retired[number + 1] + 1]:
                 yield (
                     f"no signal in [wires] carries the {name} of {step}. Name the register file's "

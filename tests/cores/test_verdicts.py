@@ -109,6 +109,11 @@ def test_a_declassified_value_is_no_leak(core, tmp_path):
         assert verdict("LEAKLAB_DECLASSIFY(s7)") == "proved"
 
 
+def test_a_write_port_is_observed_without_being_among_the_wires(tiny, tmp_path):
+    kernel = planted(tmp_path, "or s5, t3, zero", "or s6, t4, zero")
+    assert "write port 1" in {leak.signal for leak in leaklab.prove(kernel, core=tiny).leaks}
+
+
 def test_a_hidden_register_leaks_under_overwrite(core, tmp_path):
     """Two-stage Ibex has none between its read ports and its register file."""
     kernel = planted(tmp_path, "or s5, t3, zero", "or s6, t4, zero", model="overwrite")
