@@ -35,7 +35,9 @@ def leak_rows(cores: list[str]) -> Iterator[list[object]]:
         text = written.text
         assert target.image.read(text.start, len(text)) == written.read(text.start, len(text))
         guard = replace(Assessment.of(kernel, TTestOptions(jobs=1)), most_sites=1_000_000)
-        prover = Proof(guard, seconds=None, gigabytes=8, most_sites=1_000_000, is_quick=True)
+        prover = Proof(
+            guard, seconds=None, gigabytes=8, most_sites=1_000_000, is_quick=True, is_brief=True
+        )
         result = prover.attempt(target, prover.limits()).result
         pairs = {
             (leak.pc, leak.group if leak.group in ("registers", "memory") else leak.signal)

@@ -1,5 +1,6 @@
 """Each described core is RISC-V in the lab's SoC, as the engines run it."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from hardware.rig.model import Model
 from hardware.rig.programs import build
 from leaklab.core.configs import BASE
 from leaklab.core.described.description import SHIPPED
+from leaklab.core.ram import Ram, banks_of
 from leaklab.core.timeline import Timeline
 from leaklab.sim.cores.bench import Bench
 from leaklab.sim.cores.finding import find_core
@@ -90,8 +92,12 @@ def test_architectural_test(benches, name, tmp_path):
     model = Model(program.image, BASE)
     assert model.run().status == 1
     signature = [model.word(address) for address in addresses[::4]]
+    # The test of jal spans more than the mebibyte that a kernel gets.
+    banks = tuple(sorted(banks_of(range(BASE.boot_address, addresses.stop))))
+    if len(banks) > 1:
+        benches = {core: Bench(replace(find_core(core), other_banks=banks)) for core in benches}
     for core, bench in applying(benches, name).items():
         soc = finished(bench, program)
         assert soc, core
-        bits = soc.read_bytes(BASE.ram.offsets(addresses)).astype(np.uint8)
+        bits = soc.read_bytes(Ram(banks).offsets(addresses)).astype(np.uint8)
         assert np.packbits(bits, bitorder="little").view("<u4").tolist() == signature, core

@@ -38,9 +38,7 @@ def test_what_is_written_is_proved_on_that_core(core, tmp_path, body):
     assert leaklab.prove(result.manifest, "flush", core=core).verdict == "proved"
 
 
-@pytest.mark.parametrize(
-    "model", ["overwrite", case("datapath", long=True)]
-)
+@pytest.mark.parametrize("model", ["overwrite", case("datapath", long=True)])
 def test_a_gadget_is_repaired_with_and_without_wires(core, tmp_path, model):
     result = hardened(EXAMPLE, core, tmp_path, model=model)
     assert leaklab.check(result.manifest, "flush", core=core, traces=4000)
