@@ -90,7 +90,7 @@ class Frame:
             second = Known(Base.ZERO, instruction.immediate)
         elif name == "sub" and second.base is Base.ZERO:
             second = Known(Base.ZERO, -second.offset)
-        elif name != "add":
+        elif name != "add" and not (name == "or" and ZERO in (instruction.rs1, instruction.rs2)):
             return None
         if first.base is Base.ZERO:
             first, second = second, first
