@@ -64,6 +64,8 @@ class TaintRecord:
     overwriting: set[int] = field(default_factory=set)
     """Those whose destination register held one."""
     sensitive_addresses: set[int] = field(default_factory=set)
+    misaligned: set[int] = field(default_factory=set)
+    """The loads and stores that took two transfers."""
     accesses: list[Access] = field(default_factory=list)
     secret_timing: set[int] = field(default_factory=set)
     """Branches on a share, and divisions by one: Ibex divides by zero sooner."""
@@ -270,6 +272,8 @@ class Tracker:
                 self._buffers["read buffer"] = on_bus
             sensitive = bool(data & _SENSITIVE)
             self.result.accesses.append(Access(pc, is_store, word, byte_enables, sensitive))
+        if len(transfers) > 1:
+            self.result.misaligned.add(pc)
         self.result.steered |= bool(address & _HELD)
         if address & ~_HELD:
             self.result.fixed_addresses = False

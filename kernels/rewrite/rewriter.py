@@ -65,7 +65,8 @@ def rewrite(plain: Image, taint: TaintRecord, build: Build, folder: Path) -> Pat
         return [f"origin {pc:#x}", *texts]
 
     source = folder / "kernel.s"
-    zeros = f"\n  .section .rodata\n  .balign 4\n{_ZERO_WORD}:\n  .word 0\n" if needs_zero else ""
+    words = "  .word 0\n" * protection.ZERO_WORDS
+    zeros = f"\n  .section .rodata\n  .balign 4\n{_ZERO_WORD}:\n{words}" if needs_zero else ""
     source.write_text(f'  .include "sec.inc"\n{_ORIGIN_MACRO}{lifted.assembly(lines)}{zeros}')
     objects = [assemble(source, folder / "kernel.o", isa=build.core.isa)]
     return link(plain.kernel, plain.layout, build.core, objects, folder)

@@ -38,8 +38,8 @@ _BY_WRITER = {
     Writer.INSTRUCTION: Hazard.WIRES,
 }
 _STORAGE_OF = {
-    Kind.LOAD: (Hazard.READ_BUFFER, Hazard.REGISTER),
-    Kind.STORE: (Hazard.WRITE_BUFFER, Hazard.MEMORY, Hazard.READ_BUFFER),
+    Kind.LOAD: (Hazard.READ_BUFFER, Hazard.REGISTER, Hazard.MISALIGNED),
+    Kind.STORE: (Hazard.WRITE_BUFFER, Hazard.MEMORY, Hazard.READ_BUFFER, Hazard.MISALIGNED),
 }
 
 

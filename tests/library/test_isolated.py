@@ -7,6 +7,7 @@ import pytest
 
 import leaklab
 from leaklab.kernels.builds import BUILDS
+from leaklab.kernels.isa.instructions import ZERO, Instruction, Kind
 from leaklab.kernels.rewrite.emulation.values import (
     CALLS,
     CLASSES,
@@ -14,8 +15,11 @@ from leaklab.kernels.rewrite.emulation.values import (
     by_class,
     depend_together,
 )
+from leaklab.kernels.rewrite.library.frames import Base, Frame, Known
+from leaklab.kernels.rewrite.library.program import Step, store
 from leaklab.kernels.rewrite.protections.twins import Twins
 from leaklab.kernels.rewrite.repairs import blocks
+from leaklab.kernels.rewrite.repairs.hazards import Hazard
 from support.kernels import CLEAN_COPY, EXAMPLE, write_kernel
 from support.programs import PROGRAM_ARGS, share_shuffle
 from support.randomness import refresh
@@ -45,6 +49,8 @@ WITHOUT_TWINS = (
     "lh t5, 0(a0); lh t5, 4(a0); sh t3, 8(a1); sh t4, 8(a1); "
     "sw t3, 8(a1); add t0, a1, a2; sw t4, 8(a1); mv t5, t3; li t4, 0"
 )
+# The core keeps part of the first share, while the second passes through the read buffer.
+MISALIGNED = "sw t3, 8(a1); lw t5, 9(a1); sw t3, 0(a2); lw t6, 4(a0); sw t4, 0(a2)"
 
 
 def kernel_of(folder, body, **options):
@@ -78,6 +84,26 @@ def test_the_build_meets_it_for_instructions_without_twins(tmp_path, monkeypatch
 def test_libraries_meet_it_for_instructions_without_twins(tmp_path, write):
     result = write(kernel_of(tmp_path, WITHOUT_TWINS), BUILD, output=tmp_path / "out", traces=2000)
     assert {trial.proof for trial in result.tested} == {"proved"}
+
+
+def test_the_build_clears_what_a_misaligned_load_keeps(tmp_path):
+    assert leaklab.prove(kernel_of(tmp_path, MISALIGNED), BUILD).verdict == "proved"
+
+
+def test_harden_foresees_what_a_misaligned_load_keeps(tmp_path):
+    kernel = kernel_of(tmp_path, MISALIGNED)
+    result = leaklab.harden(kernel, BUILD, output=tmp_path / "out", traces=2000)
+    assert (bool(result), result.rounds) == (True, 1)
+    assert f"prevents: {Hazard.MISALIGNED}" in (tmp_path / "out/kernel.s").read_text()
+
+
+def test_a_devices_address_is_still_known_after_a_move():
+    """Reordering moves values with `or`. No repair may then write a zero to the device first."""
+    frame, t0, t1, t2 = Frame({ZERO: Known(Base.ZERO, 0)}), 5, 6, 7
+    frame = frame.after(Step(Instruction("lui", Kind.UPPER, t0, immediate=0x80000), 0))
+    for other, is_known in ((ZERO, True), (t0, False)):
+        moved = frame.after(Step(Instruction("or", Kind.REGISTER, t1, other, t0), 0))
+        assert moved.is_observed(Step(store(t2, 0, t1), 0)) is is_known
 
 
 @pytest.mark.parametrize("seed", every(6, range(6)))

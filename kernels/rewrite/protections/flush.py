@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import ClassVar
 
 from leaklab.core.configs import Core, Registers
 from leaklab.kernels.compile.layout import Layout
@@ -21,7 +22,9 @@ class Flush:
     scratch: int
     """A register that never keeps a share."""
     zero_pointer: int
-    """One that points at a word of zeros."""
+    """One that points at `ZERO_WORDS` words of zeros."""
+
+    ZERO_WORDS: ClassVar[int] = 1
 
     @cached_property
     def sensitive(self) -> set[int]:

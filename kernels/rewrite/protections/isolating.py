@@ -16,6 +16,8 @@ _ACCESSES = (Kind.LOAD, Kind.STORE)
 
 
 class Isolating(Twins):
+    ZERO_WORDS = 2
+
     @cached_property
     def sensitive(self) -> set[int]:
         if self.taint.fixed_path:
@@ -44,6 +46,9 @@ class Isolating(Twins):
         if instruction.kind not in _ACCESSES:
             return self._apart(instruction)
         steps = [step for part in self.access(pc, instruction) for step in self._apart(part)]
+        if instruction.kind is Kind.LOAD and pc in self.taint.misaligned:
+            # The core keeps the first half, where it meets the words of all later loads.
+            steps.append(Instruction("lw", Kind.LOAD, ZERO, self.zero_pointer, immediate=1))
         if not self.has_masked_address(pc):
             return steps
         # The address decides whether the RAM's buffers open, and then stays in a register.

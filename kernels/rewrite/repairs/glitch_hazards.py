@@ -132,6 +132,9 @@ def _in_storage(
         yield Meeting(Hazard.DIVIDER, (_hidden(before.quotient),), (Unknown(),), True)
     if use.unit in (Unit.ADDER, Unit.LOAD, Unit.STORE):
         yield Meeting(Hazard.ADDRESS, (_hidden(before.address),), (wake.a, use.a, use.b), True)
+    if use.unit in (Unit.LOAD, Unit.STORE) and isinstance(before.first_half, Sampled):
+        # A glitch may open that register to the read buffer in any later access.
+        yield Meeting(Hazard.MISALIGNED, (before.first_half,), (use.read_buffer, use.result), True)
     if after.first_half is not before.first_half:
         halves = (_hidden(after.first_half), use.result)
         yield Meeting(Hazard.MISALIGNED, (_hidden(before.first_half),), halves, True)
