@@ -31,7 +31,10 @@ class Clocking:
     def _row(self, bit: int, driver: Driver) -> tuple[int, int, int, int]:
         values = self._logic.values
         polarities = driver.kind.split("_")[2]
-        self._require_clock(bit, values[driver.pins["C"]].literal ^ (polarities[0] == "N"))
+        clock = values[driver.pins["C"]]
+        self._require_clock(bit, clock.literal ^ (polarities[0] == "N"))
+        if clock.undefined:
+            raise self._refusal(bit, "has an undriven signal or an x in its clock. Drive it")
         initial, enable = self._flat.initial.get(bit), 1
         for active, value in self._asynchronous(driver, polarities):
             if active == Value(0):

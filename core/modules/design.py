@@ -105,13 +105,14 @@ class Design:
     def undefined(self) -> tuple[Words, Words, list[int]]:
         """Gates to follow the netlist's; literals that say that a signal is x; and its bit.
 
-        A signal that is always x and that nothing reads is no part of the circuit.
+        One that is always x, and has no signal going in or out, is no part of the circuit.
         """
         flat, conditions = self._flat, self._logic.conditions
         named = {bit: self._logic.values[bit].undefined for bit in flat.names}
+        named = {b: c for b, c in named.items() if c != 1 or b in self._logic.mixed_with_x}
         read = {bit: value.undefined for bit, value in self._clocking.stored.items()}
         cases: dict[int, int] = {}
-        for bit, condition in (*((b, c) for b, c in named.items() if c != 1), *read.items()):
+        for bit, condition in (*named.items(), *read.items()):
             if conditions.can_hold(condition):
                 cases.setdefault(conditions.placed(condition), bit)
         return conditions.rows(), np.array(list(cases), np.uint32), list(cases.values())

@@ -12,6 +12,7 @@ from leaklab import _progress
 from leaklab._cache import cached, code_digest, digest
 from leaklab._errors import InputError
 from leaklab._text import open_text, printable
+from leaklab.core.modules import source_text
 from leaklab.core.modules.primitives import primitives_in
 from leaklab.core.yosys import try_yosys, yosys_version
 
@@ -23,7 +24,7 @@ VERILOG_SUFFIXES = (".sv", ".v", ".svh", ".vh", ".vg")
 # The second `techmap` takes the adders that the first makes of a multiplier.
 _SCRIPT = """
 {libraries}
-read_slang -j 1 --single-unit --best-effort-hierarchy --no-implicit-memories --ignore-timing \
+read_slang -j 1 --single-unit --best-effort-hierarchy --no-implicit-memories \
 --ignore-assertions --udp-handling blackboxes --unroll-limit 100000 -Wnone {flags} \
 --top {top} defines.svh {files}
 hierarchy -top {top} -purge_lib
@@ -36,17 +37,15 @@ write_json design.json
 """
 _READ_LIBERTY = "read_liberty -ignore_miss_func -ignore_miss_data_latch -ignore_buses "
 _OLD_KEYWORDS = "--std 1364-2005"
+_NO_TIMING = "--ignore-timing"
 
 _NAMED_FILE = re.compile(r'(`include\s*"|\$readmem[bh]\s*\(\s*")([^"\n]+)(?=")')
-# The front end would take such a cell for a black box, and fails on timing checks.
-_CELL_MARK = re.compile(r"`(end)?celldefine\b")
-_TIMING = re.compile(
-    r'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|\\\S+|(?<![\w$])(specify\b.*?\bendspecify\b)', re.S
-)
 _STAGED = re.compile(r"\bf(\d+)\.\w+")
+_SKIPPED = re.compile(r"\b(f\d+\.\w+:\d+): ERROR: (?:unsynthesizable timing|wait statement)")
 _MOST_ERRORS = 5
 _REMEDIES = {
     "unknown module": "It is a black box. Add its source, or the Liberty file of its cell.",
+    "no such file": "Give its path as plain text, from that file's folder or an 'include_dirs'.",
     "unimplemented": "Write that line another way, or give a netlist from your own synthesis.",
 }
 
@@ -68,7 +67,8 @@ class StagedFile:
     text: str
     name: str
     """Yosys runs in a sandbox and splits its script at spaces, so each file gets a plain one."""
-    has_cells: bool
+    cell_lines: tuple[range, ...]
+    """A module that is declared there is a cell of a library."""
 
     @cached_property
     def lines(self) -> list[str]:
@@ -97,11 +97,10 @@ class Staging:
             except OSError as error:
                 raise InputError(f"Cannot read {path}: {error.strerror}.") from None
             suffix = path.suffix.lower() if re.fullmatch(r"\.\w+", path.suffix) else ".svh"
-            has_cells = path in self.sources.cells or bool(_CELL_MARK.search(text))
-            self.files.append(staged := StagedFile(path, "", f"f{number}{suffix}", has_cells))
-            if "endspecify" in text:
-                text = _TIMING.sub(lambda at: "\n" * at[0].count("\n") if at[1] else at[0], text)
-            text = _NAMED_FILE.sub(renamed, _CELL_MARK.sub("", text))
+            is_library = path in self.sources.cells
+            cells = (range(len(text) + 2),) if is_library else source_text.cell_lines(text)
+            self.files.append(staged := StagedFile(path, "", f"f{number}{suffix}", cells))
+            text = _NAMED_FILE.sub(renamed, source_text.without_cell_marks(text))
             self.files[number] = replace(staged, text=text)
         return self.files[self._numbers[real]].name
 
@@ -120,8 +119,14 @@ class Staging:
 
     def write(self, folder: Path) -> None:
         (folder / "defines.svh").write_text(self.defines, "utf-8")
-        for file in self.files:
-            (folder / file.name).write_text(file.text, "utf-8")
+        texts = {file.name: file.text for file in self.files}
+        if libraries := {name: texts.pop(name) for name in self.listed if name not in self.verilog}:
+            words = set(re.findall(r"[\w$]+|``", "\n".join([self.defines, *texts.values()])))
+            is_plain = "``" not in words  # or a macro may put a cell's name together
+            for name, text in libraries.items():
+                texts[name] = source_text.with_cells(text, words) if is_plain else text
+        for name, text in texts.items():
+            (folder / name).write_text(text, "utf-8")
 
     def with_real_names(self, message: str) -> str:
         def real(found: re.Match[str]) -> str:
@@ -134,13 +139,14 @@ class Staging:
 def _scripts(staging: Staging) -> Iterator[str]:
     """Ways to read it, of which the first that works is taken."""
     sources = staging.sources
+    parameters = [f"-G {name}={value}" for name, value in sources.parameters.items()]
 
     def script(flags: Sequence[str] = (), apart: Sequence[str] = ()) -> str:
         libraries = [_READ_LIBERTY + name for name in staging.listed if name not in staging.verilog]
         libraries += [f"read_verilog -sv defines.svh {' '.join(apart)}; proc -noopt"] * bool(apart)
         return _SCRIPT.format(
             libraries="\n".join(libraries),
-            flags=" ".join([*flags, *(f"-G {n}={v}" for n, v in sources.parameters.items())]),
+            flags=" ".join([_NO_TIMING, *flags, *parameters]),
             top=sources.top,
             files=" ".join(name for name in staging.verilog if name not in apart),
         )
@@ -148,7 +154,7 @@ def _scripts(staging: Staging) -> Iterator[str]:
     yield script()
     if not any(name.endswith(".sv") for name in staging.verilog):
         yield script([_OLD_KEYWORDS])  # Verilog may use SystemVerilog's keywords as names
-    if cells := [f.name for f in staging.files if f.has_cells and f.name in staging.verilog]:
+    if cells := [f.name for f in staging.files if f.cell_lines and f.name in staging.verilog]:
         yield script(apart=cells)  # only Yosys's own reader knows a flip-flop with set and clear
 
 
@@ -166,15 +172,34 @@ def elaborate(staging: Staging) -> dict[str, Any]:
                 complaints.append(complaint)
             else:
                 raise InputError(_explained(staging.with_real_names(complaints[0]), top))
+            _require_no_waiting(staging, script, entry)
         for file in staging.files:
             (entry / file.name).unlink()
 
-    key = [staging.sha256, yosys_version(), code_digest("core", "modules/elaboration.py")]
+    code = code_digest("core", "modules/elaboration.py", "modules/source_text.py")
+    key = [staging.sha256, yosys_version(), code]
     text = (cached("design", key, build) / "design.json").read_text("utf-8", "replace")
     modules: dict[str, Any] = json.loads(text)["modules"]
     kinds = {cell["type"] for module in modules.values() for cell in module["cells"].values()}
     unknown = {kind for kind in kinds - modules.keys() if not kind.startswith("$")}
     return modules | primitives_in((file.text for file in staging.files), unknown)
+
+
+def _require_no_waiting(staging: Staging, script: str, folder: Path) -> None:
+    """Synthesis ignores a delay too. But Yosys would also skip a wait for an edge."""
+    verilog = (file for file in staging.files if not file.name.endswith(LIBERTY_SUFFIXES))
+    places = [f"{f.name}:{line}" for f in verilog for line in source_text.waiting_lines(f.text)]
+    if not places:
+        return
+    # Many are in assertions, or in code that is not used.
+    strict = script.partition("\nhierarchy ")[0].replace(_NO_TIMING, "--error-limit 0")
+    strict = 'logger -werror "wait statement"\n' + strict.replace("-Wnone", "")
+    skipped = set(_SKIPPED.findall(try_yosys(strict, folder) or ""))
+    for place in (place for place in places if place in skipped):
+        raise InputError(
+            f"{staging.with_real_names(place)}: this waits for an event within a block, and the "
+            "lab steps one clock edge at a time. Write it as a state machine."
+        )
 
 
 def _explained(complaint: str, top: str) -> str:

@@ -27,6 +27,10 @@ class Line(NamedTuple):
     def __str__(self) -> str:
         return f"{os.path.normpath(self.file.path)}:{self.number}"
 
+    @property
+    def is_in_a_cell(self) -> bool:
+        return any(self.number in lines for lines in self.file.cell_lines)
+
 
 @dataclass(frozen=True, eq=False)
 class Scope:
@@ -141,7 +145,7 @@ class Hierarchy:
     ) -> None:
         module = self._modules[kind]
         declared = self._line(module["attributes"].get("src", ""))
-        is_cell = parent.is_cell or declared is None or declared.file.has_cells
+        is_cell = parent.is_cell or declared is None or declared.is_in_a_cell
         scope = Scope(
             f"{parent.path}{name}.", kind.partition("$")[0] or kind, line, parent, is_cell
         )
@@ -156,7 +160,8 @@ class Hierarchy:
         for pin, port in module["ports"].items():
             inner = _moved(port["bits"], base)
             for inside, bit in zip(inner, outside.get(pin, ()), strict=False):
-                if port["direction"] == "output":
+                is_driven = port["direction"] == "inout" and inside in self.drivers
+                if port["direction"] == "output" or is_driven:
                     is_pin = is_cell and not parent.is_cell
                     self._drive(bit, Driver(BUFFER, {"A": inside}, scope, line, is_pin))
                 else:

@@ -47,6 +47,8 @@ class Logic:
         self.values = {FALSE: Value(0), TRUE: Value(1), UNDEFINED: _X}
         self.distances = dict.fromkeys(self.values, 0)
         """For each bit, how many buffers and inverters lie between it and its gate."""
+        self.mixed_with_x: set[int] = set()
+        """The bits that are always x, although signals go into them."""
         roots = list(flat.names)
         for bit, driver in flat.drivers.items():
             if driver.kind == PORT or is_flip_flop(driver.kind):
@@ -102,6 +104,11 @@ class Logic:
             value = self._mux(bit, at["S"], at["A"], at["B"])
         else:
             value = self._xor(bit, at["A"], at["B"].inverted(kind != hierarchy.XOR))
+        if value.undefined == 1:
+            is_chosen = kind == "$_MUX_" and at["S"] in (Value(0), Value(1))
+            read = ["AB"[at["S"].literal]] if is_chosen else list(pins)
+            if any(at[pin].literal > 1 or pins[pin] in self.mixed_with_x for pin in read):
+                self.mixed_with_x.add(bit)
         copied = (self.distances[pins[p]] for p in pins if at[p].literal // 2 == value.literal // 2)
         self.distances[bit] = 0 if len(self.gates) > gates else 1 + min(copied, default=0)
         return value

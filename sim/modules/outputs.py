@@ -12,13 +12,13 @@ from leaklab._random import BLOCK, PLANE_BYTES, derive_key, from_planes, random_
 from leaklab.core.modules.design import Design, Words
 from leaklab.kernels.compile.call import Buffer
 from leaklab.kernels.manifest.kernel import Argument
+from leaklab.sim.modules.late_shares import first_new_share, further_cycles
 from leaklab.sim.modules.recording import POWER_UP, Recording, input_at
 from leaklab.sim.modules.testbench import Testbench
 from leaklab.sim.modules.wiring import Wiring
 from leaklab.sim.source import recombine
 
 _BLOCKS = range(4)
-_FEWEST_FURTHER_CYCLES, _MOST_FURTHER_CYCLES = 64, 1024
 
 
 @dataclass(frozen=True)
@@ -118,10 +118,25 @@ def blind_spot_of(wiring: Wiring, recording: Recording, bench: Testbench) -> str
                 f"'{secret.name}' ({', '.join(ports)}), so the run may not process it. Check the "
                 "reset, the controls, the schedule and the 'cycles'."
             )
+    return _unready_output(wiring, recording, bench) or _late_share(wiring, recording)
+
+
+def _late_share(wiring: Wiring, recording: Recording) -> str | None:
+    if wiring.module.table.rtl.cycles is None or not (late := first_new_share(wiring, recording)):
+        return None
+    net = wiring.design.net(late[1])
+    return (
+        f"{net.line}: the run ends in cycle {recording.cycles}, and {net.name} would get a new "
+        f"share in cycle {late[0]}, which nothing would probe. Give more 'cycles'. To read an "
+        "output before the end, give it a 'start'."
+    )
+
+
+def _unready_output(wiring: Wiring, recording: Recording, bench: Testbench) -> str | None:
     is_timed = not any(output.table.is_read_at_the_end for output in wiring.having("output"))
     if wiring.kernel.reference or is_timed or not len(wiring.design.netlist.flip_flops):
         return None
-    further = min(max(4 * recording.cycles, _FEWEST_FURTHER_CYCLES), _MOST_FURTHER_CYCLES)
+    further = further_cycles(recording)
     nodes, later = bench.run_on(further)
     values = evaluate(
         nodes, np.concatenate([recording.outputs, *later]), _any_inputs(nodes, recording)

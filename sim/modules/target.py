@@ -20,6 +20,7 @@ from leaklab.kernels.manifest.selection import Inputs
 from leaklab.sim.circuit import Circuit
 from leaklab.sim.engine import Engine
 from leaklab.sim.models import find_model
+from leaklab.sim.modules.late_shares import last_stirring
 from leaklab.sim.modules.outputs import PortBuffers, blind_spot_of, require_no_power_up
 from leaklab.sim.modules.recording import POWER_UP, Recording
 from leaklab.sim.modules.testbench import Testbench
@@ -104,6 +105,10 @@ class ModuleSimulation:
         watched = np.array(list(map(design.named_literal, gates.tolist())), np.uint32)
         bench = Testbench(self.wiring, watched)
         recording = bench.record(watch)
+        is_open_ended = self.wiring.module.table.rtl.cycles is None
+        if is_open_ended and (late := last_stirring(self.wiring, recording)):
+            bench = Testbench(self.wiring, watched, recording.power_up)
+            recording = bench.record(watch, past=late)
         require_no_power_up(self.wiring, recording)
         tested = np.arange(recording.cycles + 1)
         if self.cycles:

@@ -52,7 +52,7 @@ class Testbench:
         self._masks: dict[str, Words] = {}
         self._transfers = transfers_of(wiring.having("secret", "public", "output"))
         self._words: dict[str, list[Words]] = {each.name: [] for each in wiring.having("output")}
-        self._flips: list[Words] = []
+        self.flips: list[Words] = []
         self._size, self.cycle = 0, 0
         self._reset()
 
@@ -81,8 +81,11 @@ class Testbench:
         if not self._design.resets:
             self._core.drive(self._state, start)
 
-    def record(self, watch: Callable[[int], None] = lambda _size: None) -> Recording:
-        """`watch` is told the count of nodes and flips as it grows, and may raise."""
+    def record(self, watch: Callable[[int], None] = lambda _size: None, past: int = 0) -> Recording:
+        """`watch` is told the count of nodes and flips as it grows, and may raise.
+
+        Unless the manifest gives its 'cycles', the run goes `past` that one too.
+        """
         design, limit = self._design, self._wiring.module.table.rtl.cycles
         timed = [t for t in self._transfers if not t.connection.table.is_read_at_the_end]
         if limit is None and len(timed) < len(self._transfers):
@@ -101,7 +104,7 @@ class Testbench:
                         f"{design.top} runs too long: its circuit passed {_MAX_NODES_AND_FLIPS:,} "
                         "gates. Test a part of it, or fewer cycles."
                     )
-                if self.cycle >= (self._last_cycle(timed) if limit is None else limit):
+                if self.cycle >= (self._last_cycle(timed, past) if limit is None else limit):
                     break
                 self._step()
                 advance(1)
@@ -119,17 +122,17 @@ class Testbench:
             nodes=self._core.nodes(),
             read_in={t.connection.name: t.taken[:] or [self.cycle] for t in self._transfers},
             start=self._start,
-            flips=self._flips[:],
+            flips=self.flips[:],
             history=history,
             lead=self._lead,
             stored=np.unique(history[:, 1]),
         )
 
-    def _last_cycle(self, timed: list[Transfer]) -> int:
+    def _last_cycle(self, timed: list[Transfer], past: int) -> int:
         """As far as the handshakes so far tell."""
         last = max((cycle for transfer in timed for cycle in transfer.taken[-1:]), default=0)
         if all(transfer.is_done for transfer in timed):
-            return last + _CYCLES_AFTER_THE_OUTPUTS
+            return max(last, past) + _CYCLES_AFTER_THE_OUTPUTS
         return max(last, *(t.connection.table.start or 0 for t in timed)) + _MOST_CYCLES_IN_VAIN
 
     def run_on(self, cycles: int) -> tuple[Words, list[Words]]:
@@ -138,6 +141,7 @@ class Testbench:
         for _ in range(cycles):
             self._step()
             self._drive(self.cycle)
+            self._note_flips()
             outputs.append(self.outputs())
         return self._core.nodes(), outputs
 
@@ -158,16 +162,19 @@ class Testbench:
         cycle = self.cycle
         self._drive(cycle)
         self._require_defined(f"in cycle {cycle}")
-        before, self._values = self._values, self._read(self._watched)
-        changed = np.flatnonzero(before != self._values).astype(np.uint32)
-        self._flips.append(np.column_stack([before[changed], self._values[changed], changed]))
-        self._size += len(changed)
+        self._note_flips()
         for transfer in [transfer for transfer in self._transfers if transfer.is_waiting(cycle)]:
             connection = transfer.connection
             if not connection.table.is_read_at_the_end and self._agrees(connection):
                 transfer.taken.append(cycle)
                 if connection.table.role == "output":
                     self._words[connection.name].append(self._read(connection.bits))
+
+    def _note_flips(self) -> None:
+        before, self._values = self._values, self._read(self._watched)
+        changed = np.flatnonzero(before != self._values).astype(np.uint32)
+        self.flips.append(np.column_stack([before[changed], self._values[changed], changed]))
+        self._size += len(changed)
 
     def _drive(self, cycle: int) -> None:
         """Cycles of the reset are negative. A port that carries nothing is zero."""

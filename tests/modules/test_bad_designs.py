@@ -1,5 +1,7 @@
 """What the lab cannot judge is refused with its name and line, or is invalid. It never passes."""
 
+from pathlib import Path
+
 import pytest
 
 import leaklab
@@ -42,6 +44,13 @@ def refusal(manifest, *options):
         ("logic q, open; always_ff @(posedge clk) q <= a0 ^ open;", "q is undriven .* open at"),
         ("wire q = r ? a0 : 1'bx;", "q is undriven or x"),
         case("wire q = r ? a0 : 1'bz;", "q is (driven by a tri-state|undriven)", long=True),
+        ("wire open; wire q = open ? a0 : a1;", "q is undriven or x .* open at"),
+        case(
+            "wire u; logic q; always @(posedge (clk ^ u)) q <= r;", "q has an undriven", long=True
+        ),
+        ("logic q; always @(posedge clk) begin q <= a0; @(posedge clk) q <= a1; end", "this waits"),
+        case("logic q; always @(posedge clk) q <= @(negedge clk) a0;", "this waits", long=True),
+        case("logic q; always @(posedge clk) wait (r) q <= a0;", "this waits", long=True),
         case("wire q; assign q = a0; assign q = a1;", "q has two drivers", long=True),
         case("assign q = ;", "expected expression", long=True),
     ],
@@ -56,8 +65,21 @@ def test_an_x_that_is_never_chosen_does_no_harm(tmp_path):
     body = f"""{DOM_AND}logic unused, q, held; logic [1:0] state;
     always_ff @(posedge clk) state <= rst ? 0 : state == 2 ? 2 : state + 1;
     always_comb case (state) 0, 1, 2: held = a0; default: held = 'x; endcase
-    always_comb case ({{a0, b0}}) 0, 3: q = r; 1: q = 0; 2: q = 1; default: q = 'x; endcase"""
+    always_comb case ({{a0, b0}}) 0, 3: q = r; 1: q = 0; 2: q = 1; default: q = 'x; endcase
+    wire off = 1'b0 ? a0 : 1'bx;"""
     assert leaklab.prove(design(tmp_path, body))
+
+
+@pytest.mark.long
+def test_delays_and_assertions_are_ignored_as_in_synthesis(tmp_path):
+    body = DOM_AND.replace("<=", "<= #1") + "assert property (@(posedge clk) r || !r);"
+    assert leaklab.prove(design(tmp_path, body))
+
+
+def test_yosys_reads_no_file_that_the_cache_would_miss(tmp_path):
+    """The file is there, and is no Verilog."""
+    body = f'`define FILE "{Path(__file__).resolve()}"\n`include `FILE\n{DOM_AND}'
+    assert "Give its path as plain text" in refusal(design(tmp_path, body))
 
 
 @pytest.mark.parametrize(
@@ -144,6 +166,17 @@ def test_a_run_that_ends_too_soon(tmp_path):
     assert "'z' would change in cycle 4" in no_pass(design(tmp_path, body))
     assert "Wrong output" in no_pass(design(tmp_path, body, reference=AND))
     assert leaklab.prove(design(tmp_path, body, rtl={"cycles": 4}))
+
+
+def test_shares_that_meet_after_the_outputs_are_ready(tmp_path):
+    body = f"""{DOM_AND}logic [5:0] age; logic kept; assign done = age[0];
+    always_ff @(posedge clk) age <= rst ? 0 : {{age[4:0], 1'b1}};
+    always_ff @(posedge clk) kept <= age[5] ? a1 : a0;"""
+    more = {"ports": f"{PORTS}, done", "reference": AND}
+    assert "into kept would get a new share in cycle 6" in no_pass(design(tmp_path, body, **more))
+    more |= {"args": [A, B, R, Z | {"valid": "done"}], "rtl": {"cycles": None}}
+    result = leaklab.prove(design(tmp_path, body, **more), model="overwrite")
+    assert [(leak.signal, leak.cycle) for leak in result.leaks] == [("kept", 7)]
 
 
 def test_a_design_that_stays_in_reset(tmp_path):

@@ -136,6 +136,8 @@ cell (DFF) {{ ff (IQ, IQN) {{ next_state: "D"; clocked_on: "CK"; clear: "!RN"; p
   {pins("D CK RN SN", Q="IQ", QN="IQN")} }}
 cell (LATCH) {{ latch (IQ, IQN) {{ data_in: "D"; enable: "G"; }} {pins("D G", Q="IQ")} }}
 cell (FILL) {{ area: 1; }}
+cell ("UNREADABLE") {{ /* }} */ statetable ("D", "IQ") {{ table: "L : - : L"; }}
+  {pins("D", Q="IQ")} }}
 }}"""
 MODELS = """`timescale 1ns/1ps
 `celldefine

@@ -121,6 +121,16 @@ def test_a_leak_in_a_submodule_names_its_instance(tmp_path):
     assert leak.stack[1].source == f"{tmp_path}/top.sv:{AFTER_DOM_AND}"
 
 
+def test_a_module_beside_a_cell_is_no_cell(tmp_path):
+    text = """`celldefine
+    module cell_xor (input x, y, output z); assign z = x ^ y; endmodule
+    `endcelldefine
+    // no `celldefine here
+    module own (input x, y, r, inout z); wire bare = x ^ y; assign z = bare ^ r; endmodule"""
+    manifest = design(tmp_path, DOM_AND + "own u (a0, a1, r, );", files={"both.sv": text})
+    assert [leak.signal for leak in leaklab.prove(manifest, model="gates").leaks] == ["u.bare"]
+
+
 @pytest.mark.parametrize("model", every(2, MODELS))
 def test_second_order_takes_three_shares(tmp_path, model):
     shared = [
@@ -223,5 +233,5 @@ def test_random_logic_against_enumeration(tmp_path, seed):
     body = "\n".join([*lines, "assign {z0, z1} = {a0, b0, a1, b1};"])
     ports = PORTS.replace("logic z0", "logic [1:0] z0")
     args = [A, B, R, Z, argument("rst", "control", value=0)]
-    manifest = design(tmp_path, body, ports=ports, args=args, rtl={"reset": None, "cycles": 2})
-    assert verdicts(manifest) == enumerated(rows)
+    manifest = design(tmp_path, body, ports=ports, args=args, rtl={"reset": None, "cycles": 8})
+    assert verdicts(manifest, cycles="0:3") == enumerated(rows)
