@@ -1,10 +1,12 @@
 """Reads a core's description, and finds the files that it names."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.util import find_spec
+from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
@@ -24,6 +26,7 @@ _IDENTIFIER = r"[A-Za-z_][\w$]*"
 _SIGNAL = re.compile(rf"{_IDENTIFIER}(\[\d+(:\d+)?])*(\.{_IDENTIFIER}(\[\d+(:\d+)?])*)*", re.ASCII)
 _ISA = re.compile(r"rv32im?c?(_zicsr)?")
 _HEADERS = (".vh", ".svh", ".h", ".inc")
+_INCLUDE = re.compile(r'^\s*`include\s*"([^"\n]+)"', re.MULTILINE)
 _MOST_BYTES = 64 << 20
 
 _Text = Annotated[str, Field(min_length=1, max_length=200)]
@@ -187,5 +190,32 @@ def _sources(table: _Description, root: Path, wrapper: Path) -> Sources:
     }
     if sum(path.stat().st_size for path in (files | headers).values()) > _MOST_BYTES:
         raise ValueError(f"its sources are over {_MOST_BYTES >> 20} MiB. Are they the right ones?")
+    headers |= _included(files, files | headers, folders)
     defines = (f"-D{name}={value}" for name, value in ({"SYNTHESIS": 1} | table.defines).items())
     return Sources(files, headers, (*defines, *(f"-I{name}" for name in folders.values())))
+
+
+def _included(
+    files: dict[str, Path], staged: dict[str, Path], folders: dict[Path, str]
+) -> dict[str, Path]:
+    """What they include beyond that, such as from other folders."""
+    more: dict[str, Path] = {}
+    seen = set(files)
+    for name, path in (waiting := list(files.items())):
+        places = [(path.parent, posixpath.dirname(name)), *folders.items()]
+        for text in _INCLUDE.findall(path.read_text("latin-1")):
+            found = (
+                (real / text, f"{at}/{text}") for real, at in places if (real / text).is_file()
+            )
+            for real, place in islice(found, 1):
+                place = posixpath.normpath(place)
+                other = staged.get(place) or more.setdefault(place, real)
+                if Path(text).is_absolute() or place.startswith("../") or not other.samefile(real):
+                    raise ValueError(
+                        f"{path} includes {text!r}, which the lab cannot place. Include it by its "
+                        "name alone, and list its folder in 'include_dirs'."
+                    )
+                if place not in seen:
+                    seen.add(place)
+                    waiting.append((place, real))
+    return more

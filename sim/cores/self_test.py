@@ -163,7 +163,7 @@ class SelfTest:
         """With the buses missing on which shares most often meet, `datapath` would pass them."""
         signals, named = self._core.signals, self._core.described.table.wires
         is_named = [wire.name.partition(" from bit ")[0] in named for wire in signals.wires]
-        wires = self._seen.probes[:, len(signals.results) :][:, is_named]
+        wires = self._seen.probes[:, len(signals.results) :][:, is_named if named else slice(None)]
         number = next(n for n, step in enumerate(self._steps) if step.instruction.mnemonic == "xor")
         step = self._steps[number]
         wanted = {
@@ -171,11 +171,12 @@ class SelfTest:
             "second operand": step.second,
             "result": step.written,
         }
-        for name, value in wanted.items() if named else ():
+        for name, value in wanted.items():
             if value not in wires[self._retired[number - 3] : self._retired[number + 1] + 1]:
+                where = "in [wires]" if named else "of 32 bits"
                 yield (
-                    f"no signal in [wires] carries the {name} of {step}. Name the register file's "
-                    "read ports and the ALU's result, or leave the table out to observe all."
+                    f"no signal {where} carries the {name} of {step}. Name the register file's "
+                    "read ports and the ALU's result in [wires], each as one signal."
                 )
 
     def _declassifying(self) -> Iterator[str]:

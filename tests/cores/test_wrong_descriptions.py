@@ -3,7 +3,8 @@
 import pytest
 
 import leaklab
-from support.cores import tiny_core
+from leaklab.core.described.description import read_description
+from support.cores import STARTER, tiny_core
 from support.kernels import EXAMPLE
 from support.tiers import case
 
@@ -103,6 +104,33 @@ def test_retiring_in_another_stage_than_the_requests_is_refused(tmp_path):
     core = tiny_core(tmp_path / "core", (WRAPPER, "endmodule", late), *edits)
     with pytest.raises(leaklab.InputError, match="the stage in which loads and stores make"):
         leaklab.check(EXAMPLE, core=core)
+
+
+@pytest.mark.long
+def test_without_wires_a_read_port_must_still_be_observed(tmp_path):
+    wires = (STARTER / TOML).read_text().partition("\n[wires]")[2]
+    edits = [
+        (TOML, f"[wires]{wires}", ""),
+        (RTL, "port_a, port_b, immediate", "port_b, immediate"),
+        (RTL, "assign port_a ", "logic [15:0] upper, lower; assign {upper, lower} "),
+        (RTL, "port_a, port_b}", "upper, lower, port_b}"),
+    ]
+    with pytest.raises(leaklab.InputError, match="no signal of 32 bits carries the first operand"):
+        leaklab.check(EXAMPLE, core=tiny_core(tmp_path / "core", *edits))
+
+
+def test_a_header_in_another_folder_is_part_of_the_core(tmp_path):
+    core = tiny_core(tmp_path / "core", (RTL, "module tiny", '`include "../a/b.v"\nmodule tiny'))
+    (tmp_path / "a" / "c").mkdir(parents=True)
+    (tmp_path / "a" / "b.v").write_text('`include "c/d.def"')
+    keys = set()
+    for text in ("`define WIDTH 1", "`define WIDTH 2"):
+        (tmp_path / "a" / "c" / "d.def").write_text(text)
+        keys.add(read_description(core).key)
+    assert len(keys) == 2
+    (tmp_path / "a" / "b.v").write_text(f'`include "{tmp_path}/a/c/d.def"')
+    with pytest.raises(leaklab.InputError, match="by its name alone"):
+        read_description(core)
 
 
 @pytest.mark.parametrize(
