@@ -30,12 +30,15 @@ _SCRIPT = f"""
 read_slang -j 1 --ignore-assertions --ignore-timing --allow-use-before-declare {{flags}} \
   --top {TOP} {{files}}
 setattr -set declared 1 t:$*dff* t:$*latch* %u %co:+[Q] w:* %i
+{{keep}}
 synth -nofsm -noalumacc -noshare -nordff -top {TOP} -run :fine
 opt -fast -full; memory_map; bmuxmap; demuxmap; opt -full
 pmuxtree; bwmuxmap; chtype -map $shiftx $shift; setundef -zero -undriven; dffunmap; opt_clean
 check -assert
 write_json words.json
 """
+# Or a multiplexer, such as a read port's last, would vanish into the flip-flops that it feeds.
+_KEEP_WIDE_SIGNALS = f"opt_expr; opt_clean; setattr -set keep 1 w:{WRAPPER}* s:32:1000000 %i"
 
 
 def read_design(
@@ -60,7 +63,11 @@ def read_design(
     )
     (folder / _SOC).write_text(text)
     sources = description.sources.stage(folder)
-    script = _SCRIPT.format(flags=" ".join(sources.flags), files=" ".join((*sources.files, _SOC)))
+    script = _SCRIPT.format(
+        flags=" ".join(sources.flags),
+        files=" ".join((*sources.files, _SOC)),
+        keep="" if description.table.wires else _KEEP_WIDE_SIGNALS,
+    )
     if log := try_yosys(script, folder):
         raise description.error(_explained(log, text, taps))
     module: Module = json.loads((folder / "words.json").read_text())["modules"][TOP]

@@ -3,6 +3,7 @@
 import pytest
 
 import leaklab
+from leaklab.core.described.core import DescribedCore
 from leaklab.core.described.description import read_description
 from support.cores import STARTER, tiny_core
 from support.kernels import EXAMPLE
@@ -117,6 +118,24 @@ def test_without_wires_a_read_port_must_still_be_observed(tmp_path):
     ]
     with pytest.raises(leaklab.InputError, match="no signal of 32 bits carries the first operand"):
         leaklab.check(EXAMPLE, core=tiny_core(tmp_path / "core", *edits))
+
+
+@pytest.mark.long
+def test_without_wires_a_multiplexer_before_a_register_is_observed(tmp_path):
+    """This is no processor, so it is only read."""
+    wires = (STARTER / TOML).read_text().partition("\n[wires]")[2]
+    core = tiny_core(tmp_path / "core", (TOML, f"[wires]{wires}", ""))
+    ports = (STARTER / RTL).read_text().partition("\n);")[0]
+    body = """logic [31:0] execute_pc_q, a_q, written, result, port_a, unused; logic [4:0] rd;
+    logic done, writes;
+    assign {done, writes, rd, written, unused} = {fetch_data_i[6:0], ~a_q, a_q + 32'd1};
+    assign {port_a, result} = {done ? 32'd0 : data_rdata_i, a_q ^ fetch_data_i};
+    assign {fetch_req_o, data_req_o, data_we_o, data_be_o, trap_o} = fetch_data_i[7:0];
+    assign {fetch_addr_o, data_addr_o, data_wdata_o} = {execute_pc_q, result, written};
+    always_ff @(posedge clk_i) if (writes) {execute_pc_q, a_q} <= {fetch_data_i, port_a};"""
+    core.with_name(RTL).write_text(f"{ports});\n{body}\nendmodule\n")
+    observed = {wire.name for wire in DescribedCore.of(read_description(core)).signals.wires}
+    assert observed & {"u_core.port_a", "u_core.unused"} == {"u_core.port_a"}
 
 
 def test_a_header_in_another_folder_is_part_of_the_core(tmp_path):
