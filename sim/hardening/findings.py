@@ -116,10 +116,13 @@ def findings_of(
 def _on_a_net(
     before: Step | None, step: Step | None, is_certain: bool, turn: int
 ) -> Iterator[LeakSite]:
-    """Neighbours are parted first. What then remains is met in a register or a buffer."""
+    """Neighbours get a nop first. What then remains is met in a register or a buffer.
+
+    So do undecided ones, since other neighbours would be as hard to decide.
+    """
     pair = [found for found in (before, step) if found and str(found.instruction) != str(NOP)]
     if len(pair) == 2 and before is not step:
-        yield LeakSite(Hazard.WIRES, pair[1].origin, pair[0].origin, False, is_certain, turn)
+        yield LeakSite(Hazard.WIRES, pair[1].origin, pair[0].origin, False, True, turn)
     elif pair:
         for hazard in _STORAGE_OF.get(pair[0].instruction.kind, (Hazard.REGISTER,)):
             yield LeakSite(hazard, pair[0].origin, is_certain=is_certain, turn=turn)

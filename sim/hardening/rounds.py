@@ -178,6 +178,7 @@ class Rounds:
     def _answer(self, findings: list[LeakSite], share: float) -> None:
         """`share` is that of the cycles in which they were made."""
         may_move = share > _WORTH_REORDERING and self._reorderings < _MOST_REORDERINGS
+        may_move &= not self._settings.model.glitches
         self._reorderings += may_move
         if findings and self._repairer.answer(findings, may_move=may_move):
             raise _Changed
