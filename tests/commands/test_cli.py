@@ -118,7 +118,7 @@ def test_a_simulated_set_says_what_it_leaves_out(tmp_path):
 def test_results_name_the_tested_cycles():
     compared = api.compare(MASKED_AND, traces="2k", cycles=slice(4, 20))
     results = [*compared.builds.values(), *compared.proofs.values()]
-    assert [result.to_json()["tested_cycles"] for result in results] == [[[4, 20]]] * 8
+    assert [result.to_json()["tested_cycles"] for result in results] == [[[4, 20]]] * 10
 
 
 def test_too_few_traces_give_no_pass():
@@ -225,6 +225,10 @@ def test_a_command_has_the_parameters_and_defaults_of_its_function(name):
         if key in theirs:
             del theirs[key]
             theirs |= {field: None if it == {} else it for field, it in vars(group()).items()}
+    if theirs.pop("read_profile", False) is None:
+        theirs |= {
+            f"profile_{part}": None for part in ("array", "plaintexts", "ciphertexts", "keys")
+        }
     ours = {
         parameter.name: parameter for parameter in typer.main.get_command(app).commands[name].params
     }

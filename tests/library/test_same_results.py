@@ -80,11 +80,11 @@ def test_a_repair_that_is_wrong_off_the_tested_path_is_refused(tmp_path, monkeyp
     """With a planted bug, which turns the stores of single bytes into stores of words."""
     folder, write = CASES / "aligned-path", BlockWriter.write
 
-    def wrongly(self, block, *rest):
+    def wrongly(self, block, *rest, **options):
         for place, step in enumerate(block.steps):
             if step.instruction.mnemonic == "sb":
                 block.steps[place] = step.changed(replace(step.instruction, mnemonic="sw"))
-        return write(self, block, *rest)
+        return write(self, block, *rest, **options)
 
     monkeypatch.setattr(BlockWriter, "write", wrongly)
     with pytest.raises(leaklab.ToolError, match=r"k\(0x.*gives another result"):
