@@ -90,6 +90,7 @@ def test_the_build_clears_what_a_misaligned_load_keeps(tmp_path):
     assert leaklab.prove(kernel_of(tmp_path, MISALIGNED), BUILD).verdict == "proved"
 
 
+@pytest.mark.long
 def test_harden_foresees_what_a_misaligned_load_keeps(tmp_path):
     kernel = kernel_of(tmp_path, MISALIGNED)
     result = leaklab.harden(kernel, BUILD, output=tmp_path / "out", traces=2000)
