@@ -117,6 +117,16 @@ class Design:
                 cases.setdefault(conditions.placed(condition), bit)
         return conditions.rows(), np.array(list(cases), np.uint32), list(cases.values())
 
+    @cached_property
+    def stores_undefined(self) -> list[tuple[int, int, int]]:
+        """Flip-flops that may take an x: each one's row, the literal that says when, and its bit."""
+        conditions = self._logic.conditions
+        return [
+            (row, conditions.placed(value.undefined), bit)
+            for row, (bit, value) in enumerate(self._clocking.stored.items())
+            if conditions.can_hold(value.undefined)
+        ]
+
     def undefined_text(self, bit: int, when: str) -> str:
         flat, values = self._flat, self._logic.values
         name, line = flat.describe(bit)

@@ -1,6 +1,6 @@
 """Resets a design and drives its ports with symbols."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from leaklab.sim.probes import Measure
 
 _CYCLES_AFTER_THE_OUTPUTS = 2
 _MOST_CYCLES_IN_VAIN = 10_000
+_FIRST_MARK = 1 << 30  # among the inputs' numbers, for what stands for an x
 _MAX_NODES_AND_FLIPS = 200_000_000
 _NONE = np.zeros(0, np.uint32)
 
@@ -26,7 +27,12 @@ class SteeredError(InputError):
 
 class Testbench:
     def __init__(
-        self, wiring: Wiring, watched: Words = _NONE, power_up: Words | None = None
+        self,
+        wiring: Wiring,
+        watched: Words = _NONE,
+        power_up: Words | None = None,
+        *,
+        marks_x: bool = False,
     ) -> None:
         """The other flip-flops than `power_up` start at zero: by default, those that get reset."""
         self._wiring, self._watched, design = wiring, watched, wiring.design
@@ -54,7 +60,15 @@ class Testbench:
         self._words: dict[str, list[Words]] = {each.name: [] for each in wiring.having("output")}
         self.flips: list[Words] = []
         self._size, self.cycle = 0, 0
-        self._reset()
+        self._reset(marks_x=marks_x)
+        if design.stores_undefined and power_up is None:
+            Testbench(wiring, power_up=self._power_up, marks_x=True)._require_no_marks()
+
+    def _require_no_marks(self) -> None:
+        """An x that was stored early in the reset must be gone when that ends."""
+        for number in Cones(self._core.nodes()).inputs(self._read(self._state)):
+            if number >= _FIRST_MARK:
+                raise InputError(self._design.undefined_text(number - _FIRST_MARK, "in the reset"))
 
     def _never_reset(self) -> Words:
         """Those whose first value is still somewhere when the reset ends."""
@@ -66,7 +80,7 @@ class Testbench:
         numbers -= trial._firsts[POWER_UP]
         return candidates[numbers[(numbers >= 0) & (numbers < len(candidates))]]
 
-    def _reset(self) -> None:
+    def _reset(self, *, marks_x: bool) -> None:
         """A design without a reset has one idle cycle instead, which changes no flip-flop."""
         first = self._firsts.get(POWER_UP, 0)
         self._core.drive(2 * self._power_up, self._symbols(first, len(self._power_up)))
@@ -77,9 +91,18 @@ class Testbench:
             self._values = self._start = self._read(self._watched)
             if cycle == -1 and self._design.resets:
                 self._require_defined("as the reset ends")
+            marked = list(self._storing_x()) if marks_x else []
             self._core.clock_edge()
+            for row, bit in marked:
+                self._core.drive(self._state[row : row + 1], self._symbols(_FIRST_MARK + bit, 1))
         if not self._design.resets:
             self._core.drive(self._state, start)
+
+    def _storing_x(self) -> Iterator[tuple[int, int]]:
+        for row, condition, bit in self._design.stores_undefined:
+            enable = self._design.netlist.flip_flops[row, 2]
+            if self._read(np.array([condition, enable], np.uint32)).all():
+                yield row, bit
 
     def record(self, watch: Callable[[int], None] = lambda _size: None, past: int = 0) -> Recording:
         """`watch` is told the count of nodes and flips as it grows, and may raise.

@@ -43,6 +43,10 @@ def refusal(manifest, *options):
         case("marked u (a0, );", "u is a black box", long=True),
         ("logic q, open; always_ff @(posedge clk) q <= a0 ^ open;", "q is undriven .* open at"),
         ("wire q = r ? a0 : 1'bx;", "q is undriven or x"),
+        (
+            "logic f = 1, q = 0; always @(posedge clk) begin f <= 0; q <= f ? 1'bx : q; end",
+            "q is undriven or x in the reset",
+        ),
         case("wire q = r ? a0 : 1'bz;", "q is (driven by a tri-state|undriven)", long=True),
         ("wire open; wire q = open ? a0 : a1;", "q is undriven or x .* open at"),
         case(
@@ -66,6 +70,7 @@ def test_an_x_that_is_never_chosen_does_no_harm(tmp_path):
     always_ff @(posedge clk) state <= rst ? 0 : state == 2 ? 2 : state + 1;
     always_comb case (state) 0, 1, 2: held = a0; default: held = 'x; endcase
     always_comb case ({{a0, b0}}) 0, 3: q = r; 1: q = 0; 2: q = 1; default: q = 'x; endcase
+    logic first = 1, late = 0; always @(posedge clk) begin first <= 0; late <= first ? 'x : 0; end
     wire off = 1'b0 ? a0 : 1'bx;"""
     assert leaklab.prove(design(tmp_path, body))
 
