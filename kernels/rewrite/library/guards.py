@@ -61,7 +61,7 @@ class Observed:
     misaligned_loads: bool = False
     needs_seeds: bool = False
     shows_units: bool = False
-    """What a caller left in the multiplier or the divider is in reach of any code."""
+    """What a caller left in the multiplier, the divider or by a misaligned load is in reach."""
     has_separate_units: bool = False
     """A division may leave the multiplier as it is."""
     may_use_any_register: bool = False
@@ -239,7 +239,7 @@ class _Guard:
             self._add("clear the divider", CLEAR_DIVIDER)
         if multiplies and (self._observed.has_separate_units or not divides):
             self._add("clear the multiplier", CLEAR_MULTIPLIER)
-        if self._observed.misaligned_loads:
+        if always or self._observed.misaligned_loads:
             self._add("clear what a misaligned load keeps", *clear_misaligned_load())
 
     def _wipe(self, name: str) -> bool:
