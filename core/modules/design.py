@@ -119,7 +119,7 @@ class Design:
 
     @cached_property
     def stores_undefined(self) -> list[tuple[int, int, int]]:
-        """Flip-flops that may take an x: each one's row, the literal that says when, and its bit."""
+        """Flip-flops that may take an x: the row, the literal that says when, and the bit."""
         conditions = self._logic.conditions
         return [
             (row, conditions.placed(value.undefined), bit)
