@@ -127,4 +127,4 @@ def test_types_on_which_scipy_would_crash(tmp_path, at, value):
 def test_a_public_picoscope_export():
     found = leaklab.info(path := PUBLIC_TRACES / "matlab" / "trace-1.mat")
     assert (found.traces, found.samples) == (1, 5000)
-    assert "a signal out of range" in refusal(path)
+    assert "a signal out of its range" in refusal(path)

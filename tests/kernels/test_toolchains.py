@@ -71,7 +71,7 @@ def test_the_heaps_size_and_a_seeded_generator(tmp_path):
 def test_without_a_c_library(tmp_path, monkeypatch):
     bare = toolchain.Libraries(toolchain.libraries().archives[-1:], ())
     for module in (toolchain, compiler, errors):
-        monkeypatch.setattr(module, "libraries", lambda: bare)
+        monkeypatch.setattr(module, "libraries", lambda *_: bare)
     assert result_of(write_kernel(tmp_path, c="void kernel(int*x, int*r, int*y) { *y = 5; }")) == 5
     with pytest.raises(leaklab.InputError, match="apt-get install picolibc"):
         result_of(in_c(tmp_path, ""))
