@@ -23,13 +23,9 @@ LAB_PORTS = ("probes_o", "status_o", "pc_o", "computed_o")
 
 # Without ABC, which is slow here and would tangle the selects that let whole units fold away.
 # Without FSM recoding, which would replace the RTL's registers by others.
-# Modules that are marked to be kept are opened only when nothing optimises any more.
 _SCRIPT = """
 read_slang -j 1 {flags} --top {top} {files}
 synth -flatten -noabc -nofsm -top {top}
-setattr -unset keep_hierarchy
-setattr -mod -unset keep_hierarchy
-flatten
 dfflegalize -cell $_DFFE_PN?P_ 01 -cell $_SDFFE_PP?P_ 01 -cell $_SDFFCE_PP?P_ 01 \
  -cell $_DFFE_PP_ 01 -cell $_DLATCH_P_ 01
 opt_clean
@@ -72,7 +68,7 @@ class Netlist:
 
     def save(self, path: Path) -> None:
         arrays: dict[str, Any] = {f".{name}": getattr(self, name) for name in _TABLES}
-        np.savez(path, **arrays, **self.ports)
+        np.savez(path, **(arrays | self.ports))
 
     @staticmethod
     def load(path: Path) -> "Netlist":
