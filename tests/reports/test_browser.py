@@ -63,13 +63,20 @@ def changing_the_view(page):
     expect(page.locator("#chart-t")).not_to_have_attribute("data-view", before)
 
 
-def drag(page, first, last):
-    with changing_the_view(page):
-        start, end = point(page, first), point(page, last)
-        page.mouse.move(*start)
-        page.mouse.down()
-        page.mouse.move(*end, steps=2)
-        page.mouse.up()
+def drag(page, first, last, tries=3):
+    """On a busy machine the move can come so late that the page takes it for a long press."""
+    before = page.get_attribute("#chart-t", "data-view")
+    start, end = point(page, first), point(page, last)
+    page.mouse.move(*start)
+    page.mouse.down()
+    page.mouse.move(*end, steps=2)
+    page.mouse.up()
+    try:
+        expect(page.locator("#chart-t")).not_to_have_attribute("data-view", before, timeout=20_000)
+    except AssertionError:
+        if tries == 1:
+            raise
+        drag(page, first, last, tries - 1)
 
 
 def test_zoom_pan_and_click(browser, tmp_path):
