@@ -26,7 +26,7 @@ MASKED = [
     "gimli",
     *(name for name in CIPHERS if CIPHERS[name].shares > 1),
 ]
-JOBS = ["aes128@ise-latency", *(f"{name}@flush" for name in MASKED)]
+JOBS = ["aes128@ise-latency", "aes128@ise-isolated", *(f"{name}@flush" for name in MASKED)]
 
 
 def verdict_of(trials: list[Tested]) -> str:

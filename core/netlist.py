@@ -68,7 +68,8 @@ class Netlist:
 
     def save(self, path: Path) -> None:
         arrays: dict[str, Any] = {f".{name}": getattr(self, name) for name in _TABLES}
-        np.savez(path, **(arrays | self.ports))
+        arrays |= self.ports
+        np.savez(path, **arrays)
 
     @staticmethod
     def load(path: Path) -> "Netlist":
