@@ -61,7 +61,9 @@ class Observed:
     misaligned_loads: bool = False
     needs_seeds: bool = False
     shows_units: bool = False
-    """What a caller left in the multiplier, the divider or by a misaligned load is in reach."""
+    """What a caller left in the multiplier or the divider is in reach of any code."""
+    shows_misaligned_load: bool = False
+    """So is what its last misaligned load left."""
     has_separate_units: bool = False
     """A division may leave the multiplier as it is."""
     may_use_any_register: bool = False
@@ -195,7 +197,7 @@ class _Guard:
             self._add(None, load(ZERO, self._zero, SP))
         if self._sets_seeds:
             self._call_for_seeds()
-        self._clear_units(self._observed.shows_units)
+        self._clear_units(on_entry=True)
         if not self._wipe("in") and (self._slots or arguments):
             self._add(None, store(ZERO, self._zero, SP))
 
@@ -231,7 +233,8 @@ class _Guard:
     def _clear_buffers(self, why: str) -> None:
         self._add(why, store(ZERO, self._zero, SP), load(ZERO, self._zero, SP))
 
-    def _clear_units(self, always: bool = False) -> None:
+    def _clear_units(self, *, on_entry: bool = False) -> None:
+        always = on_entry and self._observed.shows_units
         names = {instruction.mnemonic for instruction in self._code}
         divides = always or bool(names & set(DIVISIONS))
         multiplies = always or any(name.startswith("mul") for name in names)
@@ -239,7 +242,7 @@ class _Guard:
             self._add("clear the divider", CLEAR_DIVIDER)
         if multiplies and (self._observed.has_separate_units or not divides):
             self._add("clear the multiplier", CLEAR_MULTIPLIER)
-        if always or self._observed.misaligned_loads:
+        if self._observed.misaligned_loads or (on_entry and self._observed.shows_misaligned_load):
             self._add("clear what a misaligned load keeps", *clear_misaligned_load())
 
     def _wipe(self, name: str) -> bool:

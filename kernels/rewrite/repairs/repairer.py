@@ -24,6 +24,7 @@ from leaklab.kernels.rewrite.protections.twins import twin_of
 from leaklab.kernels.rewrite.repairs.blocks import BlockWriter
 from leaklab.kernels.rewrite.repairs.caution import BLIND, Caution, LeakSite, suspect
 from leaklab.kernels.rewrite.repairs.draft import Setting
+from leaklab.kernels.rewrite.repairs.glitch_hazards import GlitchDetector
 from leaklab.kernels.rewrite.repairs.hazards import ON_WIRES, Detector, Hazard
 from leaklab.kernels.rewrite.repairs.interface import library_of, signatures_of
 from leaklab.kernels.rewrite.repairs.pipeline_hazards import PipelineCaution, PipelineDetector
@@ -77,6 +78,7 @@ class Repairer:
             wider.misaligned_loads,
             self.needs_seeds,
             detector.shows_units,
+            shows_misaligned_load=isinstance(detector, GlitchDetector),
             has_separate_units=original.core.pipeline is not None,
         )
         self._require_convention()
