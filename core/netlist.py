@@ -82,17 +82,13 @@ _TABLES = [table.name for table in fields(Netlist) if table.name != "ports"]
 
 
 def synthesise(
-    sources: StagedSources,
-    top: str,
-    folder: Path,
-    clock: str | None = "clk_i",
-    reset: str | None = "rst_ni",
+    sources: StagedSources, top: str, folder: Path
 ) -> tuple[Netlist, dict[int, list[Alias]]]:
     """Also returns the RTL's names for each flip-flop, by its gate."""
     script = _SCRIPT.format(flags=" ".join(sources.flags), top=top, files=" ".join(sources.files))
     run_yosys(script, folder)
     module = json.loads((folder / "netlist.json").read_text())["modules"][top]
-    return imported(module, clock, reset)
+    return imported(module, "clk_i", "rst_ni")
 
 
 def imported(
