@@ -21,6 +21,7 @@ def design_for(kernel: Kernel, seed: int, fixed_inputs: int, fewest: int = 1) ->
             argument.name: argument.held for argument in kernel.inputs if argument.held is not None
         },
         ranges=kernel.ranges,
+        examples=kernel.examples,
         seed=seed_number(seed),
         fixed_inputs=whole_number("--fixed-inputs", fixed_inputs, fewest, _MAX_FIXED_INPUTS),
     )

@@ -183,7 +183,7 @@ def _arbitrary(argument: Argument, blocks: range) -> NDArray[np.uint8]:
 
 def example_value(argument: Argument) -> bytes:
     drawn = _arbitrary(argument, range(1))
-    return argument.held or drawn[0].tobytes()
+    return argument.held or argument.example or drawn[0].tobytes()
 
 
 def example_inputs(image: Image) -> bytes:

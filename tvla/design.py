@@ -36,6 +36,8 @@ class FixedVersusRandom:
     """Class 0 has one more fixed input, in place of random ones."""
     ranges: Mapping[str, WordRange] = field(default_factory=dict, repr=False)
     """Of the inputs that do not take every value. The first one stands in for zeros."""
+    examples: Mapping[str, bytes] = field(default_factory=dict, repr=False)
+    """Values that chance would never give. They are fixed input 1, and zeros come second."""
 
     @property
     def constant_classes(self) -> range:
@@ -71,6 +73,10 @@ class FixedVersusRandom:
             table = tables[name] = drawn[: self.classes].copy()
             within = self.ranges.get(name)
             table[:2] = np.frombuffer(picked(bytes(size), within), np.uint8)
+            if self.examples.keys() & self.varied.keys():
+                table[2:3] = table[0]
+                if name in self.examples:
+                    table[1:2] = np.frombuffer(self.examples[name], np.uint8)
             if not self.against_fixed:
                 table[0] = 0
             elif not within:  # however short the input, it must differ from all zeros

@@ -41,6 +41,7 @@ class Buffer:
         argument = self.argument
         more = argument.within, argument.encoding, argument.passing
         rest = "" if more == (None, None, Passing()) else f", {more}"
+        rest += f", {argument.example!r}" if argument.example else ""
         return f"Buffer(argument={argument!r}, address={self.address}{rest})"
 
     @property

@@ -76,6 +76,8 @@ def _listed(kernel: Kernel, case: CaseTable, number: int) -> Case:
     if case.entry not in (None, table.entry) or case.args is not None:
         # The manifest's reference and markers belong to its own entry.
         changes |= {"entry": case.entry or table.entry, "reference": None, "aead": None}
+        if case.args is not None:
+            changes |= {"example": None, "bundles": []}
         if case.entry not in (None, table.entry):
             changes |= {"start": None, "stop": None}
     if case.reference:

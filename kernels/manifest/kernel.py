@@ -1,7 +1,7 @@
 """A kernel, as its manifest describes it."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -69,6 +69,8 @@ class Argument:
     encoding: Encoding | None = field(default=None, repr=False)
     """It stands in for the sharing."""
     passing: Passing = field(default=Passing(), repr=False)
+    example: bytes | None = field(default=None, repr=False)
+    """A value that goes with those of the other inputs, as a key does with its ciphertext."""
 
     @property
     def share_bytes(self) -> int:
@@ -114,6 +116,16 @@ def occupied(arguments: Iterable[Argument]) -> Iterator[tuple[str, Spot, int]]:
             yield argument.name, spot, size
         for spot in argument.passing.pointer_at:
             yield argument.name, spot, 4
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """One value that users give for several inputs, such as a key with a public part."""
+
+    name: str
+    size: int
+    parts: tuple[str, ...]
+    unpack: Callable[[bytes], dict[str, bytes]]
 
 
 @dataclass(frozen=True)
@@ -174,6 +186,7 @@ class Kernel:
     declassify: tuple[Declassify, ...] = ()
     generator: Generator = field(default_factory=Generator)
     aead: Aead | None = None
+    bundles: tuple[Bundle, ...] = ()
     model: str | None = None
     """The leakage model that it must withstand."""
     return_bytes: Mapping[str, int] = field(default_factory=dict)
@@ -209,6 +222,27 @@ class Kernel:
         return {argument.name: argument.within for argument in self.inputs if argument.within}
 
     @property
+    def examples(self) -> dict[str, bytes]:
+        return {argument.name: argument.example for argument in self.inputs if argument.example}
+
+    def as_given(self, inputs: Iterable[Argument]) -> dict[str, int]:
+        """The names and sizes under which users give these: a bundle stands for all its parts."""
+        sizes = {argument.name: argument.size for argument in inputs}
+        whole = [bundle for bundle in self.bundles if sizes.keys() >= set(bundle.parts)]
+        owners = {part: (bundle.name, bundle.size) for bundle in whole for part in bundle.parts}
+        return dict(owners.get(name, (name, size)) for name, size in sizes.items())
+
+    def unpacked(self, given: Mapping[str, bytes | str]) -> dict[str, bytes | str]:
+        """With the parts of each bundle in its place."""
+        values = dict(given)
+        for bundle in (bundle for bundle in self.bundles if bundle.name in given):
+            what = f"The input '{bundle.name}'"
+            for part in (part for part in bundle.parts if part in values):
+                raise InputError(f"{what} contains '{part}'. Give only one of the two.")
+            values |= bundle.unpack(_value(values.pop(bundle.name), bundle.size, what))
+        return values
+
+    @property
     def in_variables(self) -> list[tuple[str, Spot, int]]:
         structs = {argument.name for argument in self.arguments if argument.role == "struct"}
         return [part for part in occupied(self.arguments) if part[1].base not in structs]
@@ -216,7 +250,7 @@ class Kernel:
     def lengths_in(self, given: Mapping[str, bytes | str]) -> dict[str, int]:
         """Of the variable-length inputs, each given as bytes, in hex or as `length:N`."""
         lengths = {}
-        for name, value in given.items():
+        for name, value in self.unpacked(given).items():
             allowed, what = self._input(name).lengths, f"The input '{name}'"
             length = _bare_length(value, what)
             if allowed is None:
@@ -236,14 +270,14 @@ class Kernel:
         """Checks values for some of the inputs, and leaves out those given only a length."""
         return {
             name: parse_value(value, self._input(name), f"The input '{name}'")
-            for name, value in given.items()
+            for name, value in self.unpacked(given).items()
             if _bare_length(value, f"The input '{name}'") is None
         }
 
     def _input(self, name: str) -> Argument:
         inputs = {argument.name: argument for argument in self.inputs}
         if name not in inputs:
-            raise unknown_name("input", name, inputs)
+            raise unknown_name("input", name, [*inputs, *(bundle.name for bundle in self.bundles)])
         return inputs[name]
 
     def holding(self, values: Mapping[str, bytes]) -> "Kernel":

@@ -10,6 +10,7 @@ from leaklab._toml import about
 from leaklab.kernels.manifest.declassify import declassify_from
 from leaklab.kernels.manifest.expressions import evaluate
 from leaklab.kernels.manifest.generator import generator_of
+from leaklab.kernels.manifest.joint_inputs import bundles_of, with_example
 from leaklab.kernels.manifest.kernel import Aead, Argument, Kernel, parse_hex, parse_value
 from leaklab.kernels.manifest.passing import passing_of, require_consistent
 from leaklab.kernels.manifest.provenance import require_current
@@ -113,6 +114,7 @@ def kernel_from(
     may_be_empty = any(argument.max_bytes is not None for argument in table.args)
     arguments = tuple(_argument(argument, numbers, may_be_empty, path) for argument in table.args)
     require_consistent(arguments)
+    arguments = with_example(table, path, arguments)
     max_cycles = numbers.of(table.max_cycles)
     if not 100 <= max_cycles <= MAX_CYCLES:
         raise ValueError(f"'max_cycles' is {max_cycles:,}. Give it from 100 to {MAX_CYCLES:,}.")
@@ -125,6 +127,7 @@ def kernel_from(
         supported_shares=supported,
         arguments=arguments,
         reference=table.reference,
+        bundles=bundles_of(table, path, arguments),
         max_cycles=max_cycles,
         stack_bytes=table.stack_bytes,
         sources=tuple(table.sources),

@@ -31,11 +31,12 @@ def load_reference(kernel: Kernel) -> Reference | None:
     sizes = {output.name: output.size for output in kernel.outputs}
 
     def reference(inputs: Mapping[str, bytes]) -> dict[str, bytes]:
+        values = kernel.unpacked(inputs)
         try:
-            result = function(**inputs, **integers)
+            result = function(**values, **integers)
         except (Exception, SystemExit) as error:
             raise InputError(
-                f"{subject} raised {error!r}. It is called with bytes for: {', '.join(inputs)}."
+                f"{subject} raised {error!r}. It is called with bytes for: {', '.join(values)}."
             ) from None
         outputs = result if isinstance(result, dict) else dict.fromkeys(list(sizes)[:1], result)
         binary = all(isinstance(value, bytes | bytearray) for value in outputs.values())

@@ -68,6 +68,13 @@ class CaseTable(Table):
     inputs: dict[str, str | int] = Field(default_factory=dict)
 
 
+class BundleTable(Table):
+    name: _Symbol
+    bytes: Annotated[int, Field(ge=1, le=1 << 19)]
+    parts: Annotated[list[_Symbol], Field(min_length=1)]
+    unpack: str
+
+
 class DeclassifyTable(Table):
     returns: _Symbol | None = None
     writes: _Symbol | None = None
@@ -99,6 +106,8 @@ class ManifestTable(Table):
     shares: _Shares
     supported_shares: list[_Shares] = Field(default_factory=list)
     reference: str | None = None
+    example: str | None = None
+    bundles: Annotated[list[BundleTable], Field(max_length=128)] = Field(default_factory=list)
     model: str | None = None
     rewrite: bool = True
     caller_sets_seeds: bool = False

@@ -134,8 +134,10 @@ class Output:
             return provenance.relative_to(self._folder, self._kernel.folder / name)
 
         for table in (content, *content.get("cases", ())):
-            if "reference" in table:
-                table["reference"] = f"{back('.')}/{table['reference']}"
+            for key in table.keys() & {"reference", "example"}:
+                table[key] = f"{back('.')}/{table[key]}"
+            for bundle in table.get("bundles", ()):
+                bundle["unpack"] = f"{back('.')}/{bundle['unpack']}"
             for argument in table.get("args", ()):
                 if "encoding" in argument:
                     argument["encoding"] = f"{back('.')}/{argument['encoding']}"

@@ -142,6 +142,7 @@ class ProbeTester:
             min(self.fixed_inputs, _MOST_FIXED_INPUTS),
             run="probes",
             ranges=kernel.ranges,
+            examples=kernel.examples,
         )
         blocks = -(-min(traces, _MOST_TRACES) // (BLOCK * (design.classes + 1)))
         return Classes(design, BLOCK * blocks)

@@ -18,7 +18,7 @@ def catalogue() -> Catalogue:
             description=kernel.description,
             shares=kernel.shares,
             supported_shares=kernel.supported_shares,
-            inputs={argument.name: argument.size for argument in kernel.inputs},
+            inputs=kernel.as_given(kernel.inputs),
             outputs={argument.name: argument.size for argument in kernel.outputs},
             manifest=kernel.manifest,
         )

@@ -49,12 +49,17 @@ def run(
         argument
         for argument in loaded.inputs
         if argument.name not in values
-        or (argument.lengths and not argument.has_value and argument.name not in parsed)
+        or (
+            (argument.lengths or argument.example)
+            and not argument.has_value
+            and argument.name not in parsed
+        )
     ]
     if missing:
+        sizes = {argument.name: _size_of(argument, given) for argument in missing}
         wanted = " ".join(
-            f"--input {argument.name}=HEX ({_size_of(argument, given)} bytes)"
-            for argument in missing
+            f"--input {name}=HEX ({sizes.get(name, size)} bytes)"
+            for name, size in loaded.as_given(missing).items()
         )
         raise InputError(f"{loaded.name} needs more inputs. Add: {wanted}.")
     reference = load_reference(loaded)
