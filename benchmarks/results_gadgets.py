@@ -40,7 +40,9 @@ def gadgets() -> Rows:
         "Order 2, 2 shares",
         "Order 2, 3 shares",
     )
-    for name in (name for name in built_in_manifests() if name.startswith("gadget-")):
+    for name in (
+        name for name, path in built_in_manifests().items() if path.parts[-3] == "gadgets"
+    ):
         two, three = (checked(name, "plain", shares=shares, **FIRST_ORDER) for shares in (2, 3))
         tests = ((2, FIRST_ORDER), (2, SECOND_ORDER), (3, SECOND_ORDER))
         cells = (

@@ -7,7 +7,7 @@ from leaklab.kernels.manifest.catalogue import built_in_manifests, find_kernel
 from support.gadgets import Gadget
 from support.tiers import case, in_turns
 
-GADGETS = [name for name in built_in_manifests() if name.startswith("gadget-")]
+GADGETS = [name for name, path in built_in_manifests().items() if path.parts[-3] == "gadgets"]
 ISE_BUILDS = ("ise-area", "ise-latency")
 SLOW = ("gadget-a2b", "gadget-b2a", "gadget-add-two", "gadget-less-than")
 WORD, LARGER = "feffffff", "ffffffff"

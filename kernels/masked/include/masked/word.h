@@ -11,6 +11,13 @@
 
 // Inlining and unrolling keep shares in registers; a call would pass them through the stack.
 #define MASKED_INLINE static inline __attribute__((always_inline))
+// A long gadget is a function instead. It is neither cloned nor merged with its like, so that one
+// which only sees public values stays apart from one which sees shares.
+#if __has_attribute(noipa)
+#define MASKED_ROUTINE static __attribute__((noipa, unused))
+#else
+#define MASKED_ROUTINE static __attribute__((noinline, unused))
+#endif
 #define MASKED_UNROLL _Pragma("GCC unroll 16")
 #define MASKED_FOR_EACH_SHARE(i) MASKED_UNROLL for (int i = 0; i < LEAKLAB_SHARES; i++)
 
