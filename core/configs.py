@@ -1,10 +1,13 @@
 """What the lab knows of a core, and the named cores."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum, IntFlag, auto
 
+from leaklab._errors import InputError
 from leaklab._registry import Registry
+from leaklab.core.compute.sources import with_compute
+from leaklab.core.compute.table import Compute
 from leaklab.core.ibex import signals, sources
 from leaklab.core.isa import RV32IMC, Isa
 from leaklab.core.pipeline import Pipeline
@@ -126,6 +129,24 @@ class Core(ABC):
     def has_seeds(self) -> bool:
         return self.bus is Bus.MASKED
 
+    @property
+    def ext(self) -> str | None:
+        """What `--ext` takes for it."""
+        return self.isa.compute and self.isa.compute.name
+
+    @property
+    def label(self) -> str:
+        """Its name, with that of its compute extension."""
+        return f"{self.name}+{self.isa.compute.label}" if self.isa.compute else self.name
+
+    def computing(self, compute: Compute | None) -> "Core":
+        """The same with this compute extension, or as it is."""
+        if compute in (None, self.isa.compute):
+            return self
+        raise InputError(
+            f"The {self.name} core cannot have that compute extension. Leave out --ext or --core."
+        )
+
 
 _VARIANTS = {
     (False, Registers.PLAIN, Bus.PLAIN): "ise_pkg::IseNone",
@@ -150,7 +171,12 @@ class Ibex(Core):
 
     @property
     def sources(self) -> Sources:
+        if self.isa.compute:
+            return with_compute(sources.WITH_HOOKS, self.isa.compute)
         return sources.WITH_HOOKS if self.extended or self.isolates_operands else sources.UNMODIFIED
+
+    def computing(self, compute: Compute | None) -> "Ibex":
+        return replace(self, isa=self.isa._replace(compute=compute)) if compute else self
 
     @property
     def wrapper(self) -> str:

@@ -23,7 +23,7 @@ Ibex's own notice follows.
 """
 
 _README = """\
-# The {core.name} core: {core.description}
+# The {core.label} core: {core.description}
 
 `{top}` is the bare core, and its parameters default to this variant. `leaklab_soc` adds the
 RAM buffers and the trigger pin that the lab simulates.
@@ -59,7 +59,7 @@ def exported_files(core: Core) -> dict[str, bytes]:
     for name in sources.files:
         if name.startswith("leaklab/"):
             files[name] = default_to(core, files[name])
-        elif files[name] != core.sources.files[name].read_bytes():
+        elif name.startswith("ibex/") and files[name] != core.sources.files[name].read_bytes():
             files[name] = _CHANGED + files[name]
     files |= {name: patch.read_bytes() for name, patch in core.sources.patches.items()}
 

@@ -1,12 +1,15 @@
-"""Which of RISC-V's standard extensions a core has."""
+"""Which of RISC-V's extensions a core has."""
 
 from typing import NamedTuple
+
+from leaklab.core.compute.table import Compute
 
 
 class Isa(NamedTuple):
     multiplies: bool = True
     compresses: bool = True
     has_csrs: bool = True
+    compute: Compute | None = None
 
     @staticmethod
     def named(name: str) -> "Isa":
@@ -17,6 +20,11 @@ class Isa(NamedTuple):
     def base(self) -> str:
         """As `-march` starts."""
         return f"rv32i{'m' if self.multiplies else ''}{'c' if self.compresses else ''}"
+
+    @property
+    def suffix(self) -> str:
+        """As it ends."""
+        return "".join(f"_{name}" for name in self.compute.standards) if self.compute else ""
 
 
 RV32IMC = Isa()

@@ -30,20 +30,25 @@ class Sources:
     flags: tuple[str, ...] = ()
     patches: Mapping[str, Path] = field(default_factory=dict)
     """Each applies to the folder that its own path is in."""
+    texts: Mapping[str, str] = field(default_factory=dict)
+    """Generated files, which are compiled first."""
 
     @cached_property
     def key(self) -> str:
         origins = {**self.files, **self.headers, **self.patches}
         contents = (path.read_bytes() for path in origins.values())
-        return digest([code_digest("core", "sources.py"), *self.flags, *origins, *contents])
+        ours = code_digest("core", "sources.py")
+        return digest([ours, *self.flags, *origins, *contents, *self.texts.values()])
 
     def stage(self, folder: Path) -> StagedSources:
         for name, origin in {**self.files, **self.headers}.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(origin, folder / name)
+        for name, text in self.texts.items():
+            (folder / name).write_text(text, "utf-8")
         for name, origin in self.patches.items():
             _apply(origin, (folder / name).parent)
-        return StagedSources(tuple(self.files), self.flags)
+        return StagedSources((*self.texts, *self.files), self.flags)
 
 
 def _apply(path: Path, root: Path) -> None:

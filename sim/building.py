@@ -4,6 +4,7 @@ import inspect
 import shutil
 import tempfile
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from leaklab.kernels.execution.taint import track_taint
 from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.kernels.rewrite.rewriter import rewrite, runs_as_written
 from leaklab.sim import circuit, verilator
+from leaklab.sim.cores.compute_test import require_unit_as_described
 from leaklab.sim.engine import Execution
 from leaklab.sim.sliced import SlicedEngine
 from leaklab.sim.source import example_inputs, recombine
@@ -56,8 +58,16 @@ def outputs_of(image: Image, execution: Execution) -> dict[str, bytes]:
     return {name: value.tobytes() for name, value in recombine(image.layout, shared).items()}
 
 
+def build_for(kernel: Kernel, build: Build) -> Build:
+    """On a core that has the kernel's compute extension."""
+    core = build.core.computing(kernel.isa.compute)
+    require_unit_as_described(core)
+    return replace(build, core=core)
+
+
 def build_image(plain: Image, build: Build, engine: str) -> Image:
     """The engine only serves to run the plain build, and does not affect the result."""
+    build = build_for(plain.kernel, build)
     if build.core.pipeline and plain.core.name != build.core.name:  # it may have another ISA
         plain = compile_kernel(plain.kernel, build.core)
     if build.name == PLAIN.name:

@@ -62,7 +62,7 @@ def verilated(
     netlist = load_netlist(core, probes, forced=forced) if NETS in probes else None
 
     def build(entry: Path) -> None:
-        step = f"Building the Verilator model of the {core.name} core (once)"
+        step = f"Building the Verilator model of the {core.label} core (once)"
         with _progress.task(step), tempfile.TemporaryDirectory(dir=entry) as scratch:
             folder, testbench = Path(scratch), package_path("sim", "native", "testbench.cpp")
             if netlist:
@@ -89,7 +89,7 @@ def verilated(
 
 def _synthesised(core: Core) -> Path:
     def build(entry: Path) -> None:
-        step = f"Synthesising the {core.name} core (once; Yosys's very first run takes minutes)"
+        step = f"Synthesising the {core.label} core (once; Yosys's very first run takes minutes)"
         with _progress.task(step), tempfile.TemporaryDirectory(dir=entry) as scratch:
             sources = stage_simulation(core, core.signals, Path(scratch))
             netlist, aliases = synthesise(sources, TOP, Path(scratch))

@@ -10,6 +10,7 @@ module ise_bitwise_unit
   /* verilator lint_off UNUSED */
   input  operand_gates_t gates_i,
   input  logic [31:0]    instr_i,
+  input  logic           inverts_b_i,
   /* verilator lint_on UNUSED */
   input  logic [31:0]    a_i,
   input  logic [31:0]    b_i,
@@ -28,7 +29,11 @@ module ise_bitwise_unit
   assign is_left       = ~instr_i[14];
   assign is_arithmetic = instr_i[30];
 
-  assign b       = has_immediate ? 32'($signed(instr_i[31:20])) : b_i;
+`ifdef LEAKLAB_COMPUTE
+  assign b = has_immediate ? 32'($signed(instr_i[31:20])) : b_i ^ {32{inverts_b_i}};
+`else
+  assign b = has_immediate ? 32'($signed(instr_i[31:20])) : b_i;
+`endif
   assign bitwise = (a_i & b & {32{gates_i.ands}}) | ((a_i ^ b) & {32{gates_i.xors}});
 
   logic [31:0] operand, shifted, shift_result;

@@ -14,6 +14,7 @@ module ise_isolated_datapath
 
   input  progress_t   progress_i,
   input  logic [31:0] instr_i,        // in the decode stage, as its ordinary twin
+  input  logic        inverts_b_i,    // it stands for andn, orn or xnor
   output logic [31:0] instr_o,        // what Ibex executes; combinational
   output logic        stall_o,        // combinational
 
@@ -139,6 +140,7 @@ module ise_isolated_datapath
   ) u_bitwise (
     .gates_i (operand_gates),
     .instr_i,
+    .inverts_b_i,
     .a_i     (port_a),
     .b_i     (port_b),
     .other_i (ibex_result),

@@ -3,6 +3,7 @@
 // Ibex (RV32IMC, fast multiplier, two stages, no PMP, no cache) with its register file and, for
 // Variant other than IseNone, the extension. The extension needs the patched Ibex sources and the
 // macro LEAKLAB_ISE_HOOKS. The macro LEAKLAB_ASSERTIONS turns on the assertions of its guarantees.
+// The macro LEAKLAB_COMPUTE adds a compute extension, to any variant.
 module leaklab_core
   import ibex_pkg::*;
   import ise_pkg::*;
@@ -55,6 +56,9 @@ module leaklab_core
   logic [31:0] store_data;
   progress_t   progress;
   logic [2:0][31:0] operands, gated_operands;
+  logic [31:0] ibex_instr, computed;
+  progress_t   ibex_progress;
+  logic        ibex_we, ibex_stall, computes, inverts_b;
   /* verilator lint_on UNDRIVEN */
   /* verilator lint_on UNUSED */
 
@@ -69,9 +73,9 @@ module leaklab_core
     .boot_addr_i,
 
 `ifdef LEAKLAB_ISE_HOOKS
-    .ise_instr_o    (fetched_instr),
+    .ise_instr_o    (ibex_instr),
     .ise_instr_i    (executed_instr),
-    .ise_stall_i    (stall),
+    .ise_stall_i    (ibex_stall),
     .ise_csr_op_o   (csr_op),
     .ise_csr_op_en_o(csr_op_en),
     .ise_csr_wdata_o(csr_wdata),
@@ -81,8 +85,12 @@ module leaklab_core
     .ise_store_o    (stores),
     .ise_operands_o (operands),
     .ise_operands_i (gated_operands),
-    .ise_progress_o (progress),
+    .ise_progress_o (ibex_progress),
     .ise_bitwise_i  (Registers == RegistersIsolated),
+`endif
+`ifdef LEAKLAB_COMPUTE
+    .ise_computes_i (computes),
+    .ise_result_i   (computed),
 `endif
 
     .instr_req_o,
@@ -105,7 +113,7 @@ module leaklab_core
     .rf_raddr_a_o     (rf_raddr_a),
     .rf_raddr_b_o     (rf_raddr_b),
     .rf_waddr_wb_o    (rf_waddr),
-    .rf_we_wb_o       (rf_we),
+    .rf_we_wb_o       (ibex_we),
     .rf_wdata_wb_ecc_o(rf_wdata),
     .rf_rdata_a_ecc_i (rf_rdata_a),
     .rf_rdata_b_ecc_i (rf_rdata_b),
@@ -135,6 +143,41 @@ module leaklab_core
   if (Variant != IseNone) begin : g_no_hooks
     $fatal(1, "The extension is not connected. Define LEAKLAB_ISE_HOOKS, and use the patched Ibex.");
   end
+`endif
+
+`ifdef LEAKLAB_COMPUTE
+  logic [31:0] next_twin;
+  logic        is_busy;
+
+  compute_stage #(
+    .SecureForms(Registers != RegistersPlain),
+    .Isolated   (Registers == RegistersIsolated)
+  ) u_compute (
+    .clk_i,
+    .rst_ni,
+    .we_i        (ibex_we),
+    .next_instr_i(ibex_progress.next_instr),
+    .next_twin_o (next_twin),
+    .instr_i     (ibex_instr),
+    .twin_o      (fetched_instr),
+    .executed_i  (executed_instr[6:0]),
+    .a_i         (rf_rdata_a),
+    .b_i         (rf_rdata_b),
+    .inverts_b_o (inverts_b),
+    .computes_o  (computes),
+    .result_o    (computed),
+    .busy_o      (is_busy)
+  );
+
+  assign progress   = {next_twin, ibex_progress[2:0]};
+  assign rf_we      = ibex_we && !is_busy;
+  assign ibex_stall = stall || is_busy;
+`else
+  assign fetched_instr = ibex_instr;
+  assign progress      = ibex_progress;
+  assign rf_we         = ibex_we;
+  assign ibex_stall    = stall;
+  assign inverts_b     = 1'b0;
 `endif
 
   if (Registers != RegistersPlain || Variant.bus != BusPlain) begin : g_decoder
@@ -178,6 +221,7 @@ module leaklab_core
       .rst_ni,
       .progress_i   (progress),
       .instr_i      (twin_instr),
+      .inverts_b_i  (inverts_b),
       .instr_o      (executed_instr),
       .stall_o      (stall),
       .rdata_a_o    (rf_rdata_a),

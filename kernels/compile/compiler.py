@@ -17,6 +17,7 @@ from leaklab.core.configs import BASE, Core, Registers
 from leaklab.core.isa import RV32IMC, Isa
 from leaklab.kernels.compile import lto
 from leaklab.kernels.compile.call import REGISTERS
+from leaklab.kernels.compile.compute_macros import header_flags
 from leaklab.kernels.compile.elf import CONSTRUCTORS, Program, has_thread_data, read_elf
 from leaklab.kernels.compile.errors import TRACED_SYMBOLS, compile_error, require_linked
 from leaklab.kernels.compile.generator import (
@@ -43,7 +44,8 @@ _JAL_REACH = (1 << 20) - 1024
 
 
 def compile_kernel(kernel: Kernel, core: Core = BASE) -> Image:
-    """The kernel as written."""
+    """The kernel as written, for this core with the compute extension that the kernel asks for."""
+    core = core.computing(kernel.isa.compute)
     kernel = replace(kernel, isa=core.isa)
     with _progress.task(f"Compiling {kernel.name}"), tempfile.TemporaryDirectory() as scratch:
         if kernel.elf:
@@ -198,6 +200,7 @@ def _flags(kernel: Kernel) -> list[str]:
         "-I.",
         f"-I{library / 'include'}",
         f"-I{library / 'masked' / 'include'}",
+        *header_flags(kernel.isa.compute),
         *kernel.flags,
         *libraries().include_flags,
         *_debug_flags(kernel),

@@ -317,7 +317,7 @@ class Image:
     def instruction(self, pc: int) -> Instruction:
         if pc not in self._decoded:
             word = int.from_bytes(self.read(pc, 4), "little")
-            self._decoded[pc] = decode(word, pc, self.core.extensions)
+            self._decoded[pc] = decode(word, pc, self.core.extensions, self.core.isa.compute)
         return self._decoded[pc]
 
     def locate(self, pcs: Iterable[int]) -> dict[int, Location]:

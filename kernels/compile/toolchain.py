@@ -37,8 +37,8 @@ def target_flags(compiler: Tool = RISCV_GCC, isa: Isa = RV32IMC) -> list[str]:
     if compiler is CLANG:
         flags += ["--target=riscv32-unknown-elf", "-nostdlibinc", "-Qunused-arguments"]
         if _major_version(CLANG, CLANG.identity()) < _FIRST_CLANG_WITH_ZICSR:
-            return [f"-march={isa.base}", *flags]
-    return [f"-march={isa.base}_zicsr_zifencei", *flags]
+            return [f"-march={isa.base}{isa.suffix}", *flags]
+    return [f"-march={isa.base}_zicsr_zifencei{isa.suffix}", *flags]
 
 
 @cache

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from leaklab.core.compute.table import Operation
 from leaklab.kernels.compile.image import Image
 from leaklab.kernels.execution.taint import Taint, Transfer, lanes_of
 from leaklab.kernels.isa.instructions import ZERO, Instruction, Kind
@@ -27,6 +28,8 @@ class Node:
     """The instruction that made it, by its place in the execution."""
     lanes: Sequence[int] = ()
     """Of `BYTES`: which byte of each operand it takes. One more entry extends the sign."""
+    instruction: Instruction | None = None
+    """If it is a compute extension's. The unit's state may be a third operand."""
 
 
 Value = int | Node
@@ -47,6 +50,7 @@ class Dataflow:
         """The step and the pointer of each store whose address differs between calls."""
         self.last_read: dict[Node, int] = {}
         """When each value was last taken from memory."""
+        self._unit_state: tuple[Value, ...] = ()
         self._image, self._step = image, -1
         self._memory: dict[int, Byte] = {}
         for buffer in (buffer for buffer in image.layout.inputs if len(buffer.addresses)):
@@ -77,6 +81,8 @@ class Dataflow:
         written: Value = pc + instruction.size
         if kind is Kind.IMMEDIATE:
             written = self._compute(REGISTER_FORMS.get(name, name), a, immediate & WORD)
+        elif instruction.operation:
+            written = self._in_unit(instruction, instruction.operation, a, b)
         elif kind is Kind.REGISTER:
             written = self._compute(name, a, b)
         elif kind is Kind.UPPER:
@@ -101,6 +107,15 @@ class Dataflow:
         if name in ("add", "or", "xor") and 0 in (a, b):
             return b if a == 0 else a
         return self._node(name, (a, b))
+
+    def _in_unit(self, instruction: Instruction, row: Operation, a: Value, b: Value) -> Value:
+        if isinstance(a, int) and isinstance(b, int) and not row.stateful:
+            return int(row.apply(instruction.immediate, a, b)[0][0])
+        node = self._node(row.mnemonic, (a, b, *(self._unit_state if row.stateful else ())))
+        node.instruction = instruction
+        if row.stateful:
+            self._unit_state = () if row.clears_state else (self._node(READ, node.operands),)
+        return node
 
     def _load(self, pointer: Value, addresses: list[int], *, is_signed: bool) -> Value:
         parts = [self.byte(address) for address in addresses]

@@ -2,8 +2,13 @@
 
 import heapq
 from collections.abc import Iterable, Iterator
+from functools import reduce
+from operator import xor
+
+import numpy as np
 
 from leaklab.kernels.declassifying.dataflow import BYTES, READ, Node, Value
+from leaklab.kernels.isa.instructions import Instruction
 from leaklab.kernels.rewrite.emulation.arithmetic import OPERATIONS
 
 Bit = tuple[Node, int]
@@ -15,7 +20,18 @@ ONE: Sum = frozenset({None})
 
 # How far back to look. An unmasking is a few XORs, behind any number of copies.
 _REACH, _MOST_TERMS = 96, 64
-_COSTS = {BYTES: 0, "xor": 2, "sll": 1, "srl": 1, "sra": 1}
+_INVERTING = {"andn": "and", "orn": "or", "xnor": "xor"}
+_COSTS = {
+    BYTES: 0,
+    "xor": 2,
+    "xnor": 2,
+    "rori": 1,
+    "pack": 2,
+    "packh": 2,
+    "sll": 1,
+    "srl": 1,
+    "sra": 1,
+}
 _COST_WITH_CONSTANT, _COST_OF_OTHERS = 2, 12
 
 
@@ -64,7 +80,11 @@ class Sums:
             bits = [bit for word, lane in pairs for bit in word[8 * lane : 8 * lane + 8]]
             fill = bits[-1] if len(node.lanes) > len(operands) else ZERO
             return [*bits, *[fill] * (32 - len(bits))]
+        if node.instruction and name not in _INVERTING:
+            return _in_unit(node.instruction, operands)
         a, b = operands
+        if name in _INVERTING:
+            name, b = _INVERTING[name], [bit ^ ONE for bit in b]
         if name == "xor" or (name == "add" and not any(x and y for x, y in zip(a, b, strict=True))):
             return [x ^ y for x, y in zip(a, b, strict=True)]
         if name == "and":
@@ -81,6 +101,26 @@ class Sums:
             only, differs = next(iter(varying), ZERO), self.of(int(low ^ high))
             return [bit ^ only if d else bit for bit, d in zip(self.of(int(low)), differs)]  # noqa: B905
         return [None, *[ZERO if name in ("slt", "sltu") else None] * 31]
+
+
+def _in_unit(instruction: Instruction, operands: list[list[Sum]]) -> list[Sum | None]:
+    """An affine function shows all of itself at zero and at each single bit."""
+    row = instruction.operation
+    if row is None or row.stateful or not row.linear:
+        return [None] * 32
+    probes = np.zeros((2, 65), np.uint32)
+    probes[0, 1:33] = probes[1, 33:] = 1 << np.arange(32, dtype=np.uint32)
+    probes[1] *= row.registers - 1
+    constant, *images = row.apply(instruction.immediate, *probes)[0].tolist()
+    terms = list(zip(images, (*operands[0], *operands[1]), strict=True))
+    return [
+        reduce(
+            xor,
+            (bit for image, bit in terms if (image ^ constant) >> place & 1),
+            ONE if constant >> place & 1 else ZERO,
+        )
+        for place in range(32)
+    ]
 
 
 def _and(a: Sum, b: Sum) -> Sum | None:

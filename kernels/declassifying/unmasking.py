@@ -19,7 +19,7 @@ from leaklab.kernels.declassifying.sums import ONE, ZERO, Bit, Sum, Sums
 FEW_BITS = 4
 """Every value of so many can be tried."""
 
-_JOINS = ("xor", "add", "sub")
+_JOINS = ("xor", "xnor", "add", "sub")
 
 
 class Unmasking:

@@ -158,6 +158,7 @@ class Tracker:
         # What stores at data-dependent addresses may have left anywhere.
         self._scattered = 0
         self._buffers = {"read buffer": 0, "write buffer": 0}
+        self._unit_state = 0
         self._stack = image.layout.stack
         self._at_return = self._registers
         self._comparison: tuple[int, Instruction] | None = None
@@ -177,6 +178,7 @@ class Tracker:
 
     def left_behind(self) -> tuple[str, ...]:
         holders = dict(zip(REGISTER_NAMES, self._at_return, strict=True)) | self._buffers
+        holders["the custom unit"] = self._unit_state
         places = [name for name, taint in holders.items() if taint & _SENSITIVE]
         on_stack = sum(
             address in self._stack and bool(taint & _SENSITIVE)
@@ -189,6 +191,9 @@ class Tracker:
         self.result.executed[pc] += 1
         first, second = self._registers[instruction.rs1], self._registers[instruction.rs2]
         written = first | second
+        if (row := instruction.operation) and row.stateful:
+            written |= self._unit_state
+            self._unit_state = 0 if row.clears_state else written
         if written & _SENSITIVE:
             self.result.reading.add(pc)
         if self._registers[instruction.rd] & _SENSITIVE:

@@ -1,10 +1,11 @@
 """RV32IMC and its extensions: decoding, and printing as assembly."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cache
 
 from leaklab.core import registers
+from leaklab.core.compute.table import Compute, Operation
 from leaklab.kernels.isa.extensions import EXTENSIONS, RV32IM, SEC, Encoding, Form
 
 REGISTER_NAMES = registers.REGISTER_NAMES
@@ -42,10 +43,16 @@ class Instruction:
     symbol: str | None = None
     """An assembler expression that is printed in place of the immediate."""
     size: int = 4
+    operation: Operation | None = field(default=None, repr=False)
+    """Of a compute extension's instruction. Its kind is `REGISTER`, whatever operands it has."""
 
     @property
     def secure(self) -> bool:
         return self.mnemonic.startswith("sec.")
+
+    @property
+    def is_stateful(self) -> bool:
+        return self.operation is not None and self.operation.stateful
 
     @property
     def is_call(self) -> bool:
@@ -55,6 +62,9 @@ class Instruction:
         rd, rs1, rs2 = (REGISTER_NAMES[number] for number in (self.rd, self.rs1, self.rs2))
         decimal, hexadecimal = self.symbol or self.immediate, self.symbol or hex(self.immediate)
         match self.kind:
+            case Kind.REGISTER if self.operation:
+                operands = ", ".join((rd, rs1, rs2)[: 1 + self.operation.registers])
+                operands += f", {decimal}" if self.operation.immediates else ""
             case Kind.REGISTER:
                 operands = f"{rd}, {rs1}, {rs2}"
             case Kind.IMMEDIATE:
@@ -96,8 +106,8 @@ _WHOLE_WORDS = {
 def _bits(word: int, *fields: int | tuple[int, int]) -> int:
     """Joins single bits and (high, low) ranges, most significant first."""
     value = 0
-    for field in fields:
-        high, low = field if isinstance(field, tuple) else (field, field)
+    for bits in fields:
+        high, low = bits if isinstance(bits, tuple) else (bits, bits)
         value = value << (high - low + 1) | word >> low & ((1 << (high - low + 1)) - 1)
     return value
 
@@ -106,13 +116,15 @@ def _signed(value: int, bits: int) -> int:
     return value - (value >> (bits - 1) << bits)
 
 
-def decode(word: int, address: int, extensions: tuple[str, ...] = ()) -> Instruction:
+def decode(
+    word: int, address: int, extensions: tuple[str, ...] = (), compute: Compute | None = None
+) -> Instruction:
     """`word` is the 32 bits at `address`; a compressed instruction is its lower half.
 
     sec.* is known without being among `extensions`, so that a trap on one can name it.
     """
     if word & 3 == 3:
-        known = _decode_full(word, address, extensions)
+        known = _decode_full(word, address, extensions) or _decode_compute(word, compute)
         return known or Instruction(f".4byte {word:#010x}", Kind.OTHER)
     half = word & 0xFFFF
     found = _decode_compressed(half, address) or (f".2byte {half:#06x}", Kind.OTHER, 0, 0, 0, 0)
@@ -171,6 +183,16 @@ def _decode_full(word: int, address: int, extensions: tuple[str, ...]) -> Instru
     if word in _WHOLE_WORDS:
         return Instruction(_WHOLE_WORDS[word], Kind.OTHER)
     return _decode_fence(word) if word & 0xF00F_FFFF == 0x0F else None
+
+
+def _decode_compute(word: int, compute: Compute | None) -> Instruction | None:
+    for row in compute.operations if compute else ():
+        for prefix in ("", "sec."):
+            if row.matches(word, secure=bool(prefix)):
+                rs2 = _bits(word, (24, 20)) if row.registers == 2 else ZERO
+                operands = _bits(word, (11, 7)), _bits(word, (19, 15)), rs2, row.immediate_in(word)
+                return Instruction(prefix + row.mnemonic, Kind.REGISTER, *operands, operation=row)
+    return None
 
 
 def _decode_fence(word: int) -> Instruction:

@@ -19,14 +19,15 @@ class Case:
     table: ManifestTable
     manifest: Path
     shares: int
+    ext: str
     inputs: Mapping[str, bytes | str] = field(default_factory=dict)
 
     @property
     def kernel(self) -> Kernel:
         with about(self.manifest):
-            usual = kernel_from(self.table, self.manifest, self.shares, {})
+            usual = kernel_from(self.table, self.manifest, self.shares, {}, self.ext)
             lengths = usual.lengths_in(self.inputs)
-            kernel = kernel_from(self.table, self.manifest, self.shares, lengths)
+            kernel = kernel_from(self.table, self.manifest, self.shares, lengths, self.ext)
         return kernel.holding(kernel.parse_inputs(self.inputs))
 
     def at_other_lengths(self) -> Iterator[Kernel]:
@@ -48,9 +49,9 @@ def cases_of(kernel: Kernel, inputs: Mapping[str, bytes | str] = {}) -> list[Cas
     """The first is `kernel` itself, which was loaded with these `inputs`."""
     path, shares = kernel.manifest, kernel.shares
     own = read_manifest(path, decrypts=kernel.decrypts)
-    cases = [Case(own, path, shares, inputs)]
+    cases = [Case(own, path, shares, kernel.ext, inputs)]
     if kernel.aead:
-        other = Case(read_manifest(path, decrypts=not kernel.decrypts), path, shares)
+        other = Case(read_manifest(path, decrypts=not kernel.decrypts), path, shares, kernel.ext)
         cases.append(replace(other, inputs=_same_message(kernel, other.kernel)))
     return cases + listed_cases(kernel)
 
@@ -92,7 +93,7 @@ def _listed(kernel: Kernel, case: CaseTable, number: int) -> Case:
     try:
         if numbers := sorted(inputs.keys() - held.keys()):
             raise InputError(f"'{numbers[0]}' is no integer: give hex digits or 'length:N'.")
-        found = Case(table.model_copy(update=changes), path, kernel.shares, held)
+        found = Case(table.model_copy(update=changes), path, kernel.shares, kernel.ext, held)
         _ = found.kernel
     except InputError as error:
         detail = str(error).removeprefix(f"{path}: ")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from leaklab._cache import package_path
 from leaklab._errors import InputError, suggestion
+from leaklab.core.compute.custom import NONE
 from leaklab.core.modules.elaboration import VERILOG_SUFFIXES
 from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.kernels.manifest.loader import SOURCE_SUFFIXES, load_manifest
@@ -49,7 +50,10 @@ def is_built_in(kernel: Kernel) -> bool:
 
 
 def find_kernel(
-    name: str | PathLike[str], shares: int | None = None, inputs: Mapping[str, bytes | str] = {}
+    name: str | PathLike[str],
+    shares: int | None = None,
+    inputs: Mapping[str, bytes | str] = {},
+    ext: str | None = None,
 ) -> Kernel:
     """`name` is a built-in kernel, a manifest, or a folder with a kernel.toml.
 
@@ -61,16 +65,22 @@ def find_kernel(
             f"{name} is stand-alone RTL, and this command needs a program. Use run, check, prove, "
             "simulate or campaign."
         )
-    kernel = load_manifest(path, shares, decrypts=decrypts)
+    kernel = load_manifest(path, shares, decrypts=decrypts, ext=ext)
     if lengths := kernel.lengths_in(inputs):
-        return load_manifest(path, shares, lengths, decrypts=decrypts)
+        return load_manifest(path, shares, lengths, decrypts=decrypts, ext=ext)
     return kernel
 
 
-def find_module(name: str | PathLike[str], shares: int | None = None) -> Module | None:
+def find_module(
+    name: str | PathLike[str], shares: int | None = None, ext: str | None = None
+) -> Module | None:
     """Like `find_kernel`, for stand-alone RTL. None if it is a program."""
     path, decrypts = _located(name)
-    return load_module(path, shares) if is_module(path) and not decrypts else None
+    if decrypts or not is_module(path):
+        return None
+    if ext not in (None, NONE):
+        raise InputError(f"{name} is stand-alone RTL, which runs on no core. Leave out --ext.")
+    return load_module(path, shares)
 
 
 def named_in(folder: Path, name: str) -> str | Path:

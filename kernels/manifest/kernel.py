@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from leaklab._errors import InputError, unknown_name
 from leaklab._ranges import WordRange
+from leaklab.core.compute.custom import NONE
 from leaklab.core.isa import RV32IMC, Isa
 from leaklab.kernels.encoding import Encoding
 from leaklab.kernels.manifest.generator import Generator
@@ -192,7 +193,12 @@ class Kernel:
     return_bytes: Mapping[str, int] = field(default_factory=dict)
     """The size of what functions in assembly return."""
     isa: Isa = RV32IMC
-    """What it is compiled for. The core decides that."""
+    """What it is compiled for. The core decides that, except for the compute extension."""
+
+    @property
+    def ext(self) -> str:
+        """What `--ext` takes for it."""
+        return self.isa.compute.name if self.isa.compute else NONE
 
     @property
     def decrypts(self) -> bool:

@@ -7,6 +7,9 @@ from pathlib import Path
 from leaklab._errors import InputError
 from leaklab._ranges import WordRange, picked
 from leaklab._toml import about
+from leaklab.core.compute.custom import CUSTOM, built_in_extensions, find_compute
+from leaklab.core.compute.table import Compute
+from leaklab.core.isa import Isa
 from leaklab.kernels.manifest.declassify import declassify_from
 from leaklab.kernels.manifest.expressions import evaluate
 from leaklab.kernels.manifest.generator import generator_of
@@ -81,17 +84,22 @@ def load_manifest(
     lengths: Mapping[str, int] = {},
     *,
     decrypts: bool = False,
+    ext: str | None = None,
 ) -> Kernel:
-    """`lengths` replace the default ones of variable-length inputs."""
+    """`lengths` replace the default ones of variable-length inputs, and `ext` the manifest's."""
     table = read_manifest(path, decrypts=decrypts)
     with about(path):
         if table.made_from:
             require_current(table.made_from, path.parent)
-        return kernel_from(table, path, shares, lengths)
+        return kernel_from(table, path, shares, lengths, ext)
 
 
 def kernel_from(
-    table: ManifestTable, path: Path, shares: int | None, lengths: Mapping[str, int]
+    table: ManifestTable,
+    path: Path,
+    shares: int | None,
+    lengths: Mapping[str, int],
+    ext: str | None = None,
 ) -> Kernel:
     supported = tuple(sorted({table.shares, *table.supported_shares}))
     shares = table.shares if shares is None else shares
@@ -155,7 +163,26 @@ def kernel_from(
         aead=Aead(table.entry.endswith("_decrypt"), table.aead.known_answers)
         if table.aead
         else None,
+        isa=Isa(compute=_compute(table, path.parent, table.ext if ext is None else ext)),
     )
+
+
+def _compute(table: ManifestTable, folder: Path, ext: str | None) -> Compute | None:
+    if ext != CUSTOM:
+        return find_compute(ext)
+    if table.extension is None:
+        raise ValueError(
+            f"{table.name} has no custom extension. Name one with the key 'extension', or choose "
+            "--ext zbb or zbkb."
+        )
+    if table.extension.endswith(".py"):
+        return find_compute(ext, folder / table.extension)
+    if table.extension not in (known := built_in_extensions()):
+        raise ValueError(
+            f"'extension' is {table.extension!r}. Give the path of a table NAME.py, or one of: "
+            f"{', '.join(known)}."
+        )
+    return find_compute(ext, known[table.extension])
 
 
 def _unsettled(table: ManifestTable) -> str | None:

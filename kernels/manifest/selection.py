@@ -12,11 +12,16 @@ Inputs = Mapping[str, bytes | str]
 
 
 def held_kernel(
-    name: KernelName, shares: int | None, inputs: Inputs | None, *, accepts_draft: bool = False
+    name: KernelName,
+    shares: int | None,
+    inputs: Inputs | None,
+    ext: str | None = None,
+    *,
+    accepts_draft: bool = False,
 ) -> Kernel:
     if not isinstance(inputs or {}, Mapping):
         raise InputError('`inputs` maps names to values, as in {"key": "00ff"}.')
-    kernel = find_kernel(name, shares, inputs or {})
+    kernel = find_kernel(name, shares, inputs or {}, ext)
     if kernel.unsettled and not accepts_draft:
         raise InputError(f"{kernel.manifest}: {kernel.unsettled} Only run and check take a draft.")
     return kernel.holding(kernel.parse_inputs(inputs or {}))

@@ -99,6 +99,8 @@ class ManifestTable(Table):
     defines: dict[_Symbol, str | int | bool] = Field(default_factory=dict)
     compiler: Literal["gcc", "clang"] = "gcc"
     cflags: list[str] = Field(default_factory=list)
+    ext: str | None = None
+    extension: str | None = None
     elf: str | None = None
     entry: _Symbol
     start: _Symbol | None = None

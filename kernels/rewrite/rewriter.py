@@ -7,6 +7,7 @@ from pathlib import Path
 from leaklab._errors import InputError
 from leaklab.kernels.builds import Build
 from leaklab.kernels.compile.compiler import assemble, link
+from leaklab.kernels.compile.compute_macros import assembler_macros, operations_in
 from leaklab.kernels.compile.elf import ORIGINS_SECTION
 from leaklab.kernels.compile.image import Image
 from leaklab.kernels.execution.taint import TaintRecord
@@ -67,7 +68,8 @@ def rewrite(plain: Image, taint: TaintRecord, build: Build, folder: Path) -> Pat
     source = folder / "kernel.s"
     words = "  .word 0\n" * protection.ZERO_WORDS
     zeros = f"\n  .section .rodata\n  .balign 4\n{_ZERO_WORD}:\n{words}" if needs_zero else ""
-    source.write_text(f'  .include "sec.inc"\n{_ORIGIN_MACRO}{lifted.assembly(lines)}{zeros}')
+    macros = assembler_macros(operations_in(code.values())) + _ORIGIN_MACRO
+    source.write_text(f'  .include "sec.inc"\n{macros}{lifted.assembly(lines)}{zeros}')
     objects = [assemble(source, folder / "kernel.o", isa=build.core.isa)]
     return link(plain.kernel, plain.layout, build.core, objects, folder)
 

@@ -56,6 +56,7 @@ class _Test(_Settings):
     kernels: _Names
     builds: _Names = Field(default_factory=lambda: ["plain"])
     cores: _Names = Field(default_factory=lambda: ["base"])
+    exts: _Names | None = None
     models: _Names | None = None
     shares: Annotated[list[int], Field(min_length=1)] | None = None
     expect: Literal["no-leak-detected", "leak", "invalid"] = "no-leak-detected"
@@ -108,13 +109,14 @@ def _checks(test: _Test, folder: Path, running: TTestOptions) -> Iterator[Planne
     )
     counts: list[int | None] = [*(test.shares or ())] or [None]
     models: list[str | None] = [*(test.models or ())] or [None]
+    exts: list[str | None] = [*(test.exts or ())] or [None]
     cores = [core_named_in(folder, name) for name in test.cores]
     builds = [build_on(build, core) for core in cores for build in test.builds]
-    for name, shares in itertools.product(test.kernels, counts):
-        if module := find_module(named_in(folder, name), shares):
+    for name, shares, ext in itertools.product(test.kernels, counts, exts):
+        if module := find_module(named_in(folder, name), shares, ext):
             yield from _checks_of_rtl(module, test, options, models)
             continue
-        kernel = held_kernel(named_in(folder, name), shares, test.inputs)
+        kernel = held_kernel(named_in(folder, name), shares, test.inputs, ext)
         examination = Examination(Assessment.of(kernel, options), test.prove)
         for build, model in itertools.product(builds, models):
             simulation = Simulation.of(

@@ -73,7 +73,8 @@ def emulated(memory: Words, core: Core) -> Iterator[Step]:
     machine = Machine([0] * 32, Memory(lambda at: Word(word_at(at))), masks_memory=False)
     pc = core.boot_address + START
     while machine.address != core.halt_address:
-        instruction = decode((word_at(pc + 4) << 32 | word_at(pc)) >> 8 * (pc & 2) & 2**32 - 1, pc)
+        word = (word_at(pc + 4) << 32 | word_at(pc)) >> 8 * (pc & 2) & 2**32 - 1
+        instruction = decode(word, pc, compute=core.isa.compute)
         operands = (definite(machine.registers[r]) for r in (instruction.rs1, instruction.rs2))
         first, second = operands
         following = definite(machine.execute(Decoded(instruction, pc)))

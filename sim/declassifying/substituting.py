@@ -36,6 +36,7 @@ _GAP_WORDS = 16  # after the code, which the core fetches past
 # Idle units combine the two shares too. They get what gives the substituted result.
 _RESULT, _OPERAND, _SUM = 1, 2, 4
 _NETS = {"xor": _RESULT | _OPERAND, "add": _RESULT | _SUM, "sub": _RESULT | _SUM}
+_NETS["xnor"] = _NETS["xor"]
 
 
 class RefusedError(InputError):

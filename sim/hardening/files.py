@@ -57,7 +57,10 @@ class Output:
             )
 
     def made_from(self) -> MadeFromTable:
-        return provenance.record(self._kernel.manifest, files_read(self._kernel), self._folder)
+        files, compute = files_read(self._kernel), self._kernel.isa.compute
+        if compute and compute.custom:  # the verdict holds for this very unit
+            files += [compute.custom.table, compute.custom.unit]
+        return provenance.record(self._kernel.manifest, files, self._folder)
 
     def withdraw(self) -> None:
         """Until this run has succeeded, what an earlier one wrote neither assembles nor checks."""
@@ -116,6 +119,9 @@ class Output:
         content.pop("supported_shares", None)
         content |= {"sources": [_ASSEMBLY], "shares": tested.shares, "rewrite": False}
         content |= {"model": result.check.model, "stack_bytes": tested.stack_bytes}
+        content.pop("ext", None)
+        if tested.isa.compute:
+            content["ext"] = tested.ext
         if result.needs_seeds:
             content["caller_sets_seeds"] = True
         longest = max(trial.cycles for trial in result.tested if trial.cycles_before)
@@ -141,6 +147,8 @@ class Output:
             for argument in table.get("args", ()):
                 if "encoding" in argument:
                     argument["encoding"] = f"{back('.')}/{argument['encoding']}"
+        if content.get("extension", "").endswith(".py"):
+            content["extension"] = back(content["extension"])
         answers = content.get("aead", {}).get("known_answers")
         if answers and (self._kernel.folder / answers).exists():
             content["aead"]["known_answers"] = back(answers)

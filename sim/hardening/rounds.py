@@ -20,6 +20,7 @@ from leaklab.kernels.rewrite.library.linking import Linked
 from leaklab.kernels.rewrite.library.second_call import spoilt_inputs
 from leaklab.kernels.rewrite.repairs.caution import LeakSite
 from leaklab.kernels.rewrite.repairs.repairer import Repairer
+from leaklab.sim.building import build_for
 from leaklab.sim.checking.assessment import Assessment
 from leaklab.sim.checking.examination import Examination
 from leaklab.sim.cores.finding import CoreName, build_on
@@ -92,7 +93,7 @@ class Settings:
         core: CoreName = "base",
     ) -> "Settings":
         """Whatever is wrong with an option shows here, before an earlier output is touched."""
-        chosen = build_on(build, core)
+        chosen = build_for(kernel, build_on(build, core))
         leakage_model = find_model(model_for(kernel, model, chosen.core), weights)
         require_engine(engine)
         checked = Assessment.of(kernel, test)

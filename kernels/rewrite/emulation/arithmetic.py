@@ -1,10 +1,11 @@
-"""RV32IM's operations, on one word or on an array of them alike."""
+"""The instructions' operations, on one word or on an array of them alike."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from leaklab.core.compute import table
 from leaklab.kernels.rewrite.emulation.values import WORD, Sampled, Unknown, Value
 
 Operation = Callable[[Any, Any], Any]
@@ -79,3 +80,16 @@ def apply(operation: Operation, a: Value, b: Value) -> Value:
     second = b if isinstance(b, int) else b.words
     is_share = any(not isinstance(value, int) and value.is_share for value in (a, b))
     return Sampled(operation(first, second).astype(np.uint32, copy=False), is_share=is_share)
+
+
+def apply_row(row: table.Operation, immediate: int, operands: Sequence[Value]) -> list[Value]:
+    """A compute extension's instruction: from both registers and any state, to result and state."""
+    known = [value for value in operands if not isinstance(value, Unknown)]
+    if len(known) < len(operands):
+        return [Unknown(), *(0 if row.clears_state else Unknown() for _ in operands[2:])]
+    made = row.apply(immediate, *(v if isinstance(v, int) else v.words for v in known))
+    is_share = any(isinstance(value, Sampled) and value.is_share for value in known)
+    values: list[Value] = [
+        int(words[0]) if len(words) == 1 else Sampled(words, is_share=is_share) for words in made
+    ]
+    return [values[0], *(0 if row.clears_state else word for word in values[1:])]

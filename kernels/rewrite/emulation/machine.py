@@ -1,11 +1,16 @@
-"""An RV32IM processor with the sec.* instructions, and the latches in which Ibex keeps values."""
+"""An RV32IM processor with its extensions, and the latches in which Ibex keeps values."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from leaklab.core.configs import SEED_CSRS
 from leaklab.kernels.isa.instructions import ZERO, Instruction, Kind
-from leaklab.kernels.rewrite.emulation.arithmetic import OPERATIONS, REGISTER_FORMS, apply
+from leaklab.kernels.rewrite.emulation.arithmetic import (
+    OPERATIONS,
+    REGISTER_FORMS,
+    apply,
+    apply_row,
+)
 from leaklab.kernels.rewrite.emulation.memory import UNDEFINED, Memory, UndefinedError, select
 from leaklab.kernels.rewrite.emulation.values import WORD, Sampled, Unknown, Value
 from leaklab.kernels.rewrite.library.scrubs import DIVISIONS, read_ports
@@ -63,6 +68,8 @@ class Machine:
         """Of the last misaligned load."""
         self.product: Value = Unknown()
         self.quotient: Value = Unknown()
+        self.unit_state: tuple[Value, ...] = ()
+        """Of a custom unit. Until it is used, it is zero."""
 
     def copy(self) -> "Machine":
         other = Machine.__new__(Machine)
@@ -81,7 +88,7 @@ class Machine:
         if kind is Kind.IMMEDIATE:
             result = written = apply(OPERATIONS[decoded.name], a, decoded.immediate)
         elif kind is Kind.REGISTER:
-            result = written = self._compute(decoded.name, a, b)
+            result = written = self._compute(decoded, a, b)
             if self.declassifies and isinstance(written, Sampled):
                 result = written = written.or_unmasked()
         elif kind is Kind.LOAD:
@@ -115,7 +122,13 @@ class Machine:
         self.draws += 1
         return self.random_word(self.draws)
 
-    def _compute(self, name: str, a: Value, b: Value) -> Value:
+    def _compute(self, decoded: Decoded, a: Value, b: Value) -> Value:
+        name = decoded.name
+        if row := decoded.instruction.operation:
+            state = (self.unit_state or (0,) * row.state_words) if row.stateful else ()
+            result, *kept = apply_row(row, decoded.immediate, (a, b, *state))
+            self.unit_state = tuple(kept) or self.unit_state
+            return result
         if name.startswith("mul") or name in DIVISIONS:
             self.product = 0 if isinstance(a, int) and isinstance(b, int) else Unknown()
             if name in DIVISIONS and b != 0:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 
 from leaklab._cache import package_path
+from leaklab.kernels.compile.compute_macros import assembler_macros, operations_in
 from leaklab.kernels.isa.instructions import RA, REGISTER_NAMES, SP, ZERO, Instruction, Kind
 from leaklab.kernels.rewrite.library import objects
 from leaklab.kernels.rewrite.library.flow import Flow
@@ -62,6 +63,8 @@ def assembly_of(library: Library, flow: Flow, introduce: Introduce) -> str:
     if any(instruction.secure for instruction in code):
         macros = package_path("kernels", "include", "sec.inc").read_text("utf-8")
         lines += ["", macros[macros.index(".ifndef") :].rstrip()]
+    if operations := operations_in(code):
+        lines += ["", assembler_macros(operations).rstrip()]
     lines += [f"  {line}" for line in library.declarations]
     writer = _Writer(library, flow, introduce)
     for section in library.sections:

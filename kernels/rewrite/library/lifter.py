@@ -102,7 +102,7 @@ class _Lifter:
             if offset % 2 or not (is_code or (section.address or 0) + offset in self._reached):
                 offset += 1
                 continue
-            code[offset] = decode(word, offset)
+            code[offset] = decode(word, offset, compute=self._original.core.isa.compute)
             offset += code[offset].size
         return code
 

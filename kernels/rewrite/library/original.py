@@ -28,6 +28,7 @@ _MEMBER = re.compile(r"(.*)\((.*)\)")
 class Original:
     def __init__(self, kernel: Kernel, core: Core, folder: Path) -> None:
         """Its files live in `folder`."""
+        core = core.computing(kernel.isa.compute)
         kernel = replace(kernel, isa=core.isa)
         self.kernel, self.core = kernel, core
         self._files: dict[str, ObjectFile] = {}

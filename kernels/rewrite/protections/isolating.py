@@ -64,7 +64,7 @@ class Isolating(Twins):
         if twin := self.twin(instruction):
             return [twin]
         before = self._cleared(instruction)
-        if instruction.kind not in _ACCESSES and instruction.rs1 == instruction.rs2 == ZERO:
+        if unit_of(instruction) is Unit.NONE:
             return [*before, instruction]
         after = NOP
         if instruction.mnemonic in DIVISIONS:

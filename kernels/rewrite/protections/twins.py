@@ -18,7 +18,9 @@ def twin_of(instruction: Instruction, core: Core) -> Instruction | None:
     """A sec.* form that can stand in for it alone. On a masked bus, an access cannot."""
     if instruction.mnemonic == "addi" and not instruction.immediate:
         instruction = replace(instruction, mnemonic="ori")  # mv has no sec.* form of its own
-    if instruction.mnemonic not in HAS_SECURE_TWIN or instruction.symbol:
+    row = instruction.operation
+    has_twin = row.secure_word is not None if row else instruction.mnemonic in HAS_SECURE_TWIN
+    if not has_twin or instruction.secure or instruction.symbol:
         return None
     if instruction.kind in (Kind.LOAD, Kind.STORE):
         if core.bus is not Bus.SCRUBBED or instruction.immediate not in _SECURE_OFFSETS:

@@ -22,7 +22,7 @@ _LOOK_AHEAD = 40
 
 
 def is_movable(instruction: Instruction) -> bool:
-    return instruction.kind in _MOVABLE and instruction.rd != SP
+    return instruction.kind in _MOVABLE and instruction.rd != SP and not instruction.is_stateful
 
 
 def ready(waiting: Sequence[Step]) -> Iterator[int]:

@@ -150,6 +150,8 @@ def _cycles(instruction: Instruction, core: Core) -> int:
         return (5 if is_scrubbed else 2) + staging
     if instruction.kind is Kind.STORE:
         return 4 if is_scrubbed else 2
+    if instruction.operation:
+        return instruction.operation.cycles + staging
     if instruction.mnemonic in scrubs.DIVISIONS:
         return 38
     return 3 if instruction.mnemonic.startswith("mul") else 1 + staging

@@ -12,11 +12,13 @@ from leaklab.kernels.rewrite.library.scrubs import in_a_frame
 
 Form = list[Instruction]
 
+_ALSO_COMMUTATIVE = ("mul", "xnor", "min", "minu", "max", "maxu")
+
 
 def swapped(instruction: Instruction) -> Instruction | None:
     """Each operand on the other read port."""
     name = instruction.mnemonic.removeprefix("sec.")
-    if name not in (*COMMUTATIVE, "mul") or instruction.rs1 == instruction.rs2:
+    if name not in (*COMMUTATIVE, *_ALSO_COMMUTATIVE) or instruction.rs1 == instruction.rs2:
         return None
     return replace(instruction, rs1=instruction.rs2, rs2=instruction.rs1)
 

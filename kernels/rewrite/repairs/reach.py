@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from typing import Generic, NamedTuple, TypeVar
 
+from leaklab.core.compute import bitmanip
 from leaklab.kernels.isa.instructions import ZERO, Instruction, Kind
 from leaklab.kernels.rewrite.repairs.hazards import Hazard
 
 T = TypeVar("T")
 
-_BITWISE = frozenset({"and", "or", "xor", "andi", "ori", "xori"})
+_BITWISE = frozenset({"and", "or", "xor", "andi", "ori", "xori", *bitmanip.BITWISE})
 _SHIFTS = frozenset({"sll", "srl", "sra", "slli", "srli", "srai"})
 
 
@@ -22,7 +23,7 @@ class Unit(Enum):
     BITWISE = auto()
     SHIFTER = auto()
     ADDER = auto()
-    """And all else of Ibex's own."""
+    """And all else of Ibex's own, and the compute units, which are behind the same gates."""
     LOAD = auto()
     STORE = auto()
 
@@ -31,7 +32,7 @@ def unit_of(instruction: Instruction) -> Unit:
     name = instruction.mnemonic.removeprefix("sec.")
     if instruction.kind in (Kind.LOAD, Kind.STORE):
         return Unit.LOAD if instruction.kind is Kind.LOAD else Unit.STORE
-    if instruction.rs1 == instruction.rs2 == ZERO:
+    if instruction.rs1 == instruction.rs2 == ZERO and not instruction.is_stateful:
         return Unit.NONE
     return Unit.BITWISE if name in _BITWISE else Unit.SHIFTER if name in _SHIFTS else Unit.ADDER
 

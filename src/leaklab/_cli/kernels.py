@@ -69,6 +69,7 @@ def run(
     kernel: options.Kernel,
     build: options.Build = "plain",
     core: options.Core = "base",
+    ext: options.Ext = None,
     inputs: Annotated[
         list[str] | None,
         option("--input", "NAME=HEX", "An input's bytes, in memory order. Repeatable."),
@@ -84,6 +85,7 @@ def run(
     result = leaklab.run(
         kernel,
         core=core,
+        ext=ext,
         build=build,
         inputs=named_inputs(inputs),
         shares=shares,
@@ -98,6 +100,7 @@ def harden(
     output: options.Folder,
     build: options.Build = "flush",
     core: options.Core = "base",
+    ext: options.Ext = None,
     judge: Annotated[
         str, option("--judge", "NAME", "prover, or t-test to test every probe and prove none.")
     ] = "prover",
@@ -125,6 +128,7 @@ def harden(
     result = leaklab.harden(
         kernel,
         core=core,
+        ext=ext,
         output=output,
         build=build,
         judge=judge,
@@ -147,6 +151,7 @@ def rewrite(
     output: options.Folder,
     build: options.Build = "flush",
     core: options.Core = "base",
+    ext: options.Ext = None,
     traces: _LastTest = None,
     shares: options.Shares = None,
     inputs: options.HeldInputs = None,
@@ -163,6 +168,7 @@ def rewrite(
     result = leaklab.rewrite(
         kernel,
         core=core,
+        ext=ext,
         output=output,
         build=build,
         traces=traces,
@@ -179,6 +185,7 @@ def rewrite(
 
 def lint(
     kernel: options.Kernel,
+    ext: options.Ext = None,
     shares: options.Shares = None,
     inputs: options.HeldInputs = None,
     engine: options.Engine = "sliced",
@@ -187,5 +194,7 @@ def lint(
 
     Exits with 1 if it finds any. It is no leakage test: for that, use check.
     """
-    result = leaklab.lint(kernel, shares=shares, inputs=named_inputs(inputs), engine=engine)
+    result = leaklab.lint(
+        kernel, ext=ext, shares=shares, inputs=named_inputs(inputs), engine=engine
+    )
     return Outcome(result, LEAK if result.findings else SUCCESS)

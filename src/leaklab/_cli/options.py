@@ -86,6 +86,12 @@ Core = Annotated[
     str,
     option("--core", "NAME", "base, ibex-3stage, picorv32, cv32e40p, or a description's path."),
 ]
+Ext = Annotated[
+    str | None,
+    option(
+        "--ext", "NAME", "A compute extension: none, zbb, zbkb or custom.", None, "the manifest's"
+    ),
+]
 Traces = Annotated[
     int | None,
     count_option("Traces in all classes, such as 50000, 100k or 1e6.", "100k, or 5k on Verilator"),

@@ -22,6 +22,7 @@ def compare(
     *,
     output: options.Report = Path("leaklab-report"),
     core: options.Core = "base",
+    ext: options.Ext = None,
     model: options.Model = "overwrite",
     models: Annotated[
         str | None,
@@ -46,6 +47,7 @@ def compare(
     result = leaklab.compare(
         kernel,
         core=core,
+        ext=ext,
         output=output,
         model=model,
         models=models,
@@ -65,6 +67,7 @@ def check(
     *,
     build: options.Build = "plain",
     core: options.Core = "base",
+    ext: options.Ext = None,
     output: options.Report = None,
     model: options.GatingModel = None,
     fit: Annotated[
@@ -81,6 +84,7 @@ def check(
     result = leaklab.check(
         kernel,
         core=core,
+        ext=ext,
         build=build,
         output=output,
         model=model,
@@ -95,6 +99,7 @@ def prove(
     kernel: options.Kernel,
     build: options.Build = "plain",
     core: options.Core = "base",
+    ext: options.Ext = None,
     cycles: options.Cycles = None,
     probe: Annotated[
         str, option("--probe", "NAME", "bit, or word for a whole register or bus at once.")
@@ -122,6 +127,7 @@ def prove(
     result = leaklab.prove(
         kernel,
         core=core,
+        ext=ext,
         build=build,
         cycles=cycles,
         probe=probe,
@@ -170,6 +176,7 @@ def simulate(
     output: options.NewSet,
     build: options.Build = "plain",
     core: options.Core = "base",
+    ext: options.Ext = None,
     traces: Annotated[int, count_option("Traces to store.", "10k")] = 10_000,
     cycles: options.Cycles = None,
     design: options.Design = "fixed-vs-random",
@@ -198,6 +205,7 @@ def simulate(
     result = leaklab.simulate(
         kernel,
         core=core,
+        ext=ext,
         output=output,
         build=build,
         traces=traces,

@@ -31,6 +31,7 @@ def check(
     build: str = "plain",
     *,
     core: CoreName = "base",
+    ext: str | None = None,
     traces: int | None = None,
     model: str | None = None,
     weights: Mapping[str, int] | None = None,
@@ -68,6 +69,8 @@ def check(
         build: `plain`, `flush`, `ise-area`, `ise-latency` or `ise-isolated`.
         core: In place of unmodified Ibex: `ibex-3stage`, `picorv32`, `cv32e40p`, or the path of a
             description. It goes with the builds `plain` and `flush`.
+        ext: A compute extension for the core and the compiler: `zbb`, `zbkb` (with Zbkx), `custom`
+            (those and the kernel's own) or `none`. The default is the manifest's, or else none.
         traces: Over all classes. The default is 100,000, or 5,000 on Verilator. Under `gates`
             and `glitch` a long kernel gets fewer, down to 4,000.
         model: `values`, `overwrite`, `datapath` or `gates`. The default is the manifest's, or
@@ -122,7 +125,7 @@ def check(
         ci_files.write([case_of(result)])
         return result
 
-    if module := find_module(kernel, shares):
+    if module := find_module(kernel, shares, ext):
         if fit is not None:
             raise InputError("A fit has a core's weights. For stand-alone RTL, give --weight.")
         subject = ModuleSimulation.of(
@@ -137,7 +140,10 @@ def check(
             save_module_waveform(subject, result, waveform)
         return finished(result)
 
-    chosen, loaded = build_on(build, core), held_kernel(kernel, shares, inputs, accepts_draft=True)
+    chosen, loaded = (
+        build_on(build, core),
+        held_kernel(kernel, shares, inputs, ext, accepts_draft=True),
+    )
     simulation = Simulation.of(loaded, model, weights, noise, engine, cycles, chosen.core, delays)
     if fit is not None:
         simulation = replace(simulation, model=with_fit(simulation.model, Path(fit)))

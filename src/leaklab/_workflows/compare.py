@@ -28,6 +28,7 @@ def compare(
     output: str | PathLike[str] | None = None,
     *,
     core: CoreName = "base",
+    ext: str | None = None,
     traces: int | None = None,
     model: str = "overwrite",
     models: str | Sequence[str] | None = None,
@@ -92,7 +93,7 @@ def compare(
         )
     if board is not None and core != "base":
         raise InputError("The boards hold Ibex, so --board does not go with --core.")
-    loaded = held_kernel(kernel, shares, inputs)
+    loaded = held_kernel(kernel, shares, inputs, ext)
     simulation = Simulation.of(loaded, model, weights, noise, engine, cycles).with_delays(delays)
     options = TTestOptions(
         traces=traces,

@@ -20,6 +20,7 @@ def firmware(
     output: str | PathLike[str],
     stock: bool = False,
     protocol: str | None = None,
+    ext: str | None = None,
     shares: int | None = None,
     inputs: Inputs | None = None,
 ) -> FirmwareResult:
@@ -36,7 +37,7 @@ def firmware(
         rig.require_stock_core(chosen)
     version, path = rig.protocol_named(protocol or system.protocol), report_file(output, ".elf")
     assert path is not None
-    loaded = held_kernel(kernel, shares, inputs)
+    loaded = held_kernel(kernel, shares, inputs, ext)
     image = build_image(compile_kernel(loaded), chosen, "sliced")
     built = build_firmware(image, system, version)
     path.parent.mkdir(parents=True, exist_ok=True)

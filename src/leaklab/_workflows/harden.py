@@ -22,6 +22,7 @@ def harden(
     *,
     output: str | PathLike[str],
     core: CoreName = "base",
+    ext: str | None = None,
     judge: str = _JUDGES[0],
     traces: int | None = None,
     model: str | None = None,
@@ -45,7 +46,7 @@ def harden(
     """
     if judge not in _JUDGES:
         raise unknown_name("judge", judge, _JUDGES)
-    loaded = held_kernel(kernel, shares, inputs)
+    loaded = held_kernel(kernel, shares, inputs, ext)
     test = TTestOptions(traces=traces, fixed_inputs=fixed_inputs, seed=seed, jobs=jobs)
     settings = Settings.of(
         loaded,

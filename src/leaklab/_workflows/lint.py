@@ -9,6 +9,7 @@ from leaklab.sim.target import require_engine
 def lint(
     kernel: KernelName,
     *,
+    ext: str | None = None,
     shares: int | None = None,
     inputs: Inputs | None = None,
     engine: str = "sliced",
@@ -18,4 +19,4 @@ def lint(
     The arguments and the errors are those of `check`.
     """
     require_engine(engine)
-    return lint_kernel(held_kernel(kernel, shares, inputs), engine)
+    return lint_kernel(held_kernel(kernel, shares, inputs, ext), engine)

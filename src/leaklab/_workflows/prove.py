@@ -25,6 +25,7 @@ def prove(
     build: str = "plain",
     *,
     core: CoreName = "base",
+    ext: str | None = None,
     model: str | None = None,
     weights: Mapping[str, int] | None = None,
     probe: str = "bit",
@@ -43,6 +44,7 @@ def prove(
         kernel: As for `check`.
         build: `plain`, `flush`, `ise-area`, `ise-latency` or `ise-isolated`.
         core: As for `check`.
+        ext: As for `check`.
         model: As for `check`.
         weights: A probe group of weight 0 is left out. A proof holds for all other weights.
         probe: `bit`, or `word` for a whole register or bus at once.
@@ -68,11 +70,11 @@ def prove(
         memory_limit=memory_limit,
         jobs=jobs,
     )
-    if module := find_module(kernel, shares):
+    if module := find_module(kernel, shares, ext):
         subject = ModuleSimulation.of(module, (build, core), inputs, model, weights, cycles=cycles)
         return prove_module(proof_of(subject.wiring.kernel), subject)
 
-    chosen, loaded = build_on(build, core), held_kernel(kernel, shares, inputs)
+    chosen, loaded = build_on(build, core), held_kernel(kernel, shares, inputs, ext)
     leakage_model = find_model(model_for(loaded, model, chosen.core), weights)
     span = cycle_range(cycles)
 

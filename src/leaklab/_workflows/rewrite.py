@@ -20,6 +20,7 @@ def rewrite(
     *,
     output: str | PathLike[str],
     core: CoreName = "base",
+    ext: str | None = None,
     traces: int | None = None,
     model: str | None = None,
     shares: int | None = None,
@@ -36,7 +37,7 @@ def rewrite(
     """
     if build == PLAIN.name:
         raise InputError("The plain build is the code as written. Choose another with --build.")
-    loaded = held_kernel(kernel, shares, inputs)
+    loaded = held_kernel(kernel, shares, inputs, ext)
     test = TTestOptions(traces=traces, fixed_inputs=fixed_inputs, seed=seed, jobs=jobs)
     settings = Settings.of(loaded, build, model, None, engine, test, core=core)
     return write_library(

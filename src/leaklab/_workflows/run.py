@@ -22,6 +22,7 @@ def run(
     build: str = "plain",
     *,
     core: CoreName = "base",
+    ext: str | None = None,
     inputs: Inputs | None = None,
     shares: int | None = None,
     engine: str = "sliced",
@@ -36,11 +37,11 @@ def run(
     chosen = build_on(build, core)
     require_engine(engine)
     mask_key = derive_key(seed_number(seed), "run")
-    if module := find_module(kernel, shares):
+    if module := find_module(kernel, shares, ext):
         subject = ModuleSimulation.of(module, (build, core), inputs, "overwrite")
         return run_module(subject, engine, mask_key)
-    given = _empty_inputs(find_kernel(kernel, shares)) | dict(inputs or {})
-    loaded = find_kernel(kernel, shares, given)
+    given = _empty_inputs(find_kernel(kernel, shares, ext=ext)) | dict(inputs or {})
+    loaded = find_kernel(kernel, shares, given, ext)
     held = {argument.name: argument.held for argument in loaded.inputs if argument.held is not None}
     parsed = loaded.parse_inputs(given)
     values = held | parsed

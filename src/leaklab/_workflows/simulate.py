@@ -45,6 +45,7 @@ def simulate(
     *,
     output: str | PathLike[str],
     core: CoreName = "base",
+    ext: str | None = None,
     traces: int = 10_000,
     model: str = "overwrite",
     weights: Mapping[str, int] | None = None,
@@ -77,7 +78,7 @@ def simulate(
         named = design_named(design, replace(classes, run="profiling") if profiling else classes)
         return with_publics_pinned(loaded, named)
 
-    if module := find_module(kernel, shares):
+    if module := find_module(kernel, shares, ext):
         subject = ModuleSimulation.of(
             module, (build, core), inputs, model, weights, noise, engine, cycles, delays
         )
@@ -88,7 +89,7 @@ def simulate(
         rtl = subject.target()
         source, leakage, about = rtl.source(stimulus), rtl.model, _of_module(rtl, stimulus)
     else:
-        chosen, loaded = build_on(build, core), held_kernel(kernel, shares, inputs)
+        chosen, loaded = build_on(build, core), held_kernel(kernel, shares, inputs, ext)
         simulation = Simulation.of(loaded, model, weights, noise, engine, cycles, delays=delays)
         stimulus = classes_of(loaded)
         audit = OutputAudit(stimulus, load_reference(loaded))

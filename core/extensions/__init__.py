@@ -1,0 +1,1 @@
+"""The built-in custom extensions. Each is a table NAME.py and a unit NAME.sv."""

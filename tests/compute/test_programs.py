@@ -1,0 +1,64 @@
+"""Code that uses a compute extension, through the commands."""
+
+import pytest
+
+import leaklab
+from support.compute import demo_kernel
+from support.kernels import ALL_BUILDS
+from support.tiers import case
+
+# Each share is rotated in one register, where the second replaces the first.
+SHARE_BY_SHARE = """
+    lw t0, 0(a0)
+    lw t1, 0(a1)
+    lw t2, 4(a0)
+    demo.spread t3, t0, 2
+    rori t4, t3, 8
+    sw t4, 0(a2)
+    demo.spread t3, t2, 2
+    rori t4, t3, 8
+    sw t4, 4(a2)
+"""
+IN_C = """
+void kernel(const unsigned *x, const unsigned *r, unsigned *y) {
+  for (int i = 0; i < 2; i++) y[i] = rv_rotl(demo_spread(x[i], 2), 24);
+}
+"""
+REFERENCE = """
+def rotated(word, amount):
+    return (word >> amount | word << 32 - amount) % 2**32
+
+def reference(x):
+    word = int.from_bytes(x, "little")
+    return rotated(word ^ rotated(word, 9) ^ rotated(word, 7), 8).to_bytes(4, "little")
+"""
+SHORT = {"traces": 4000, "jobs": 1, "ext": "custom"}
+
+
+def test_c_has_a_macro_for_each_instruction(tmp_path):
+    kernel = demo_kernel(tmp_path, c=IN_C, reference=REFERENCE)
+    assert leaklab.run(kernel, inputs={"x": "0123abcd"}, ext="custom").matches_reference
+
+
+def test_shares_that_meet_in_a_result_are_found_and_listed(tmp_path):
+    result = leaklab.check(demo_kernel(tmp_path, SHARE_BY_SHARE, reference=REFERENCE), **SHORT)
+    found = {leak.instruction for leak in result.leaks}
+    assert {"demo.spread t3, t2, 2", "rori t4, t3, 8"} <= found
+
+
+@pytest.mark.parametrize(
+    "build", [case(name, long=name not in ("flush", "ise-isolated")) for name in ALL_BUILDS[1:]]
+)
+def test_each_build_protects_them(build, tmp_path):
+    model = "glitch" if build == "ise-isolated" else "overwrite"
+    kernel = demo_kernel(tmp_path, SHARE_BY_SHARE, reference=REFERENCE, model=model)
+    assert leaklab.check(kernel, build, **SHORT).proof == "proved"
+
+
+@pytest.mark.parametrize(
+    "build", [case(name, long=name not in ("flush", "ise-isolated")) for name in ALL_BUILDS[1:]]
+)
+def test_what_harden_writes_is_checked_with_the_same_extension(build, tmp_path):
+    kernel = demo_kernel(tmp_path, SHARE_BY_SHARE, reference=REFERENCE, model=None)
+    hardened = leaklab.harden(kernel, build, output=tmp_path / "out", **SHORT)
+    assert leaklab.prove(hardened.manifest, build).verdict == "proved"
