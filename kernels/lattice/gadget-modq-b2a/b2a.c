@@ -11,7 +11,7 @@ void gadget_modq_b2a(const uint32_t* x, const uint32_t* randomness, const uint16
   masked_planes planes;
   for (int i = 0; i < LEAKLAB_SHARES; i++) {
     for (int w = 0; w < 16; w++) planes.share[i][w] = *x++;
-    share_transpose(planes.share[i]);
+    share_transpose_pairs(planes.share[i]);
   }
   masked_planes_to_modq(z, 32, &planes, &fresh, &masks);
 }

@@ -43,7 +43,7 @@ MASKED_INLINE void masked_binomial(uint32_t* z, int stride, const uint32_t* bits
       x.share[i][w] = share_pair(share_field(words, 2 * eta * w, 2 * eta),
                                  share_field(words + eta, 2 * eta * w, 2 * eta));
     }
-    share_transpose(x.share[i]);
+    share_transpose_pairs(x.share[i]);
   }
 
   masked_word twos = masked_plane(&x, 0), other_twos = masked_not(masked_plane(&x, eta + 1));

@@ -34,8 +34,8 @@ MASKED_ROUTINE void share_slice(uint32_t words[32], int bits) {
     words[w] = low;
     words[w + 16] = high;
   }
-  share_transpose(words);
-  if (bits > 16) share_transpose(words + 16);
+  share_transpose_pairs(words);
+  if (bits > 16) share_transpose_pairs(words + 16);
 }
 
 // Compress_d of 32 coefficients, less the public numbers `less` if there are any, modulo 2^d. Bit b

@@ -31,7 +31,7 @@ MASKED_INLINE void masked_add_modulus(masked_planes* x, masked_word where,
 // x = x - term mod q, for x < q and term <= q. It transposes the term's pairs in place.
 MASKED_INLINE void masked_subtract_residues(masked_planes* x, uint32_t term[16], int index,
                                             masked_randomness* randomness) {
-  share_transpose(term);
+  share_transpose_pairs(term);
   masked_add_modulus(x, masked_subtract_term(x, term, index, RESIDUE_BITS, randomness), randomness);
 }
 
@@ -41,7 +41,7 @@ MASKED_INLINE void masked_subtract_residues(masked_planes* x, uint32_t term[16],
 MASKED_ROUTINE void masked_modq_to_planes(masked_planes* z, const uint32_t* x, int stride,
                                           masked_randomness* randomness) {
   for (int w = 0; w < 16; w++) z->share[0][w] = share_pair(x[w], x[w + 16]);
-  share_transpose(z->share[0]);
+  share_transpose_pairs(z->share[0]);
   MASKED_UNROLL for (int i = 1; i < LEAKLAB_SHARES; i++) {
     for (int bit = 0; bit < 16; bit++) z->share[i][bit] = 0;
   }
@@ -77,7 +77,7 @@ MASKED_ROUTINE void masked_planes_to_modq(uint32_t* z, int stride, masked_planes
     words[bit] = masked_unmask(masked_plane(x, bit), randomness);
   }
   for (int bit = RESIDUE_BITS; bit < 16; bit++) words[bit] = 0;
-  share_transpose(words);
+  share_transpose_pairs(words);
   for (int w = 0; w < 16; w++) {
     const uint32_t pair = words[w];
     z[w] = SHARE_AND(pair, 0xFFFF);

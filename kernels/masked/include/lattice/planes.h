@@ -25,7 +25,7 @@ MASKED_INLINE void masked_set_plane(masked_planes* x, int bit, masked_word a) {
 
 // Turns one share of 32 numbers of 16 bits into 16 planes, or back. Word w has number w in its
 // lower half, and number w + 16 in its upper one.
-MASKED_ROUTINE void share_transpose(uint32_t words[16]) {
+MASKED_ROUTINE void share_transpose_pairs(uint32_t words[16]) {
   uint32_t x[16];
   MASKED_UNROLL for (int w = 0; w < 16; w++) { x[w] = words[w]; }
   MASKED_UNROLL for (int digit = 0; digit < 4; digit++) {
@@ -36,7 +36,7 @@ MASKED_ROUTINE void share_transpose(uint32_t words[16]) {
   MASKED_UNROLL for (int w = 0; w < 16; w++) { words[w] = x[w]; }
 }
 
-// Two numbers below 2^16, as one word for share_transpose.
+// Two numbers below 2^16, as one word for share_transpose_pairs.
 MASKED_INLINE uint32_t share_pair(uint32_t low, uint32_t high) {
   const uint32_t raised = SHARE_SLL(high, 16);
   return SHARE_OR(raised, low);
