@@ -25,6 +25,7 @@ EXPECTED = {
     "refresh": lambda x, _: x,
     "unmask": lambda x, _: x,
     "and": lambda x, y: x & y,
+    "and+andn": lambda x, y: x & y,
     "and_not": lambda x, y: x & ~y,
     "and_quick": lambda x, y: x & y,
     "or": lambda x, y: x | y,
@@ -73,7 +74,7 @@ def test_every_bit_counts_in_a_comparison(shares):
 
 
 @pytest.mark.parametrize("shares", [2, 3])
-@pytest.mark.parametrize("name", ["and", "and_not", "and_quick", "or"])
+@pytest.mark.parametrize("name", ["and", "and+andn", "and_not", "and_quick", "or"])
 def test_multiplications_are_pini(name, shares):
     assert Probing(name, shares).is_pini()
 

@@ -27,7 +27,10 @@ def host_library(name, shares, *options):
 
 class Gadget:
     def __init__(self, name, shares):
-        self.shares, self._library = shares, host_library("host.c", shares)
+        """A name that ends in `+andn` is the form for a core with that instruction."""
+        name, _, has_and_not = name.partition("+")
+        options = ["-DMASKED_HAS_BITMANIP=1"] if has_and_not else []
+        self.shares, self._library = shares, host_library("host.c", shares, *options)
         self.random_words = ctypes.c_int.in_dll(self._library, f"{name}_random_words").value
         self._run = self._library[f"{name}_run"]
 

@@ -15,8 +15,7 @@
 MASKED_INLINE uint32_t masked_cross_term(uint32_t a_i, uint32_t b_j, uint32_t r) {
   const uint32_t blinded = SHARE_XOR(b_j, r);
   const uint32_t where_set = SHARE_AND(a_i, blinded);
-  const uint32_t complement = SHARE_XOR(a_i, UINT32_MAX);
-  const uint32_t where_clear = SHARE_AND(complement, r);
+  const uint32_t where_clear = SHARE_AND_NOT(r, a_i);
   return SHARE_XOR(where_clear, where_set);
 }
 
@@ -24,8 +23,20 @@ MASKED_INLINE uint32_t masked_cross_term(uint32_t a_i, uint32_t b_j, uint32_t r)
 //
 // This is PINI1 of [CS20]. It is PINI, so a and b may be sharings that depend on each other.
 // It takes n (n - 1) / 2 words from `randomness`, in the order r_01, r_02, ..., r_12, ...
+//
+// With AND-NOT, two shares take the short form of masked_and_not below: c_i = r ^ (a_i & b).
 MASKED_INLINE masked_word masked_and(masked_word a, masked_word b, masked_randomness* randomness) {
   masked_word c;
+#if MASKED_HAS_BITMANIP && LEAKLAB_SHARES == 2
+  const uint32_t r = *randomness->next++;
+  const uint32_t half_blinded = SHARE_XOR(b.share[0], r);
+  const uint32_t blinded = SHARE_XOR(half_blinded, b.share[1]);
+  MASKED_FOR_EACH_SHARE(i) {
+    const uint32_t where_set = SHARE_AND(a.share[i], blinded);
+    const uint32_t where_clear = SHARE_AND_NOT(r, a.share[i]);
+    c.share[i] = SHARE_XOR(where_clear, where_set);
+  }
+#else
   MASKED_FOR_EACH_SHARE(i) { c.share[i] = SHARE_AND(a.share[i], b.share[i]); }
   MASKED_FOR_EACH_SHARE(i) {
     MASKED_FOR_EACH_SHARE(j) {
@@ -38,6 +49,7 @@ MASKED_INLINE masked_word masked_and(masked_word a, masked_word b, masked_random
       }
     }
   }
+#endif
   return c;
 }
 
@@ -91,9 +103,10 @@ MASKED_INLINE masked_word masked_and_not(masked_word a, masked_word b,
   return c;
 }
 
-// c = a & b, by masked_and_not. PINI; takes n (n - 1) / 2 words.
+// c = a & b, by masked_and_not unless the core has AND-NOT. PINI; takes n (n - 1) / 2 words.
 MASKED_INLINE masked_word masked_and_quick(masked_word a, masked_word b,
                                            masked_randomness* randomness) {
+  if (MASKED_HAS_BITMANIP) return masked_and(a, b, randomness);
   return masked_and_not(a, masked_complement(b), randomness);
 }
 

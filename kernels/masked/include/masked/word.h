@@ -5,6 +5,10 @@
 
 #include <stdint.h>
 
+#ifdef LEAKLAB_EXT
+#include "ext.h"
+#endif
+
 #if !defined(LEAKLAB_SHARES) || LEAKLAB_SHARES < 1
 #error "Define LEAKLAB_SHARES as the number of shares, 1 or more"
 #endif
@@ -62,6 +66,34 @@ typedef struct {
 #define SHARE_OR(a, b) MASKED_OPERATION("or", |, a, b)
 #define SHARE_ADD(a, b) MASKED_OPERATION("add", +, a, b)
 #define SHARE_SUB(a, b) MASKED_OPERATION_ON("r", "sub", -, a, b)  // RISC-V has no subi
+
+// Zbb and Zbkb both have rotations and AND-NOT.
+#ifndef MASKED_HAS_BITMANIP
+#if defined(__riscv_zbb) || defined(__riscv_zbkb)
+#define MASKED_HAS_BITMANIP 1
+#else
+#define MASKED_HAS_BITMANIP 0
+#endif
+#endif
+
+#if MASKED_HAS_BITMANIP
+#define SHARE_AND_NOT(a, b) MASKED_OPERATION_ON("r", "andn", &~, a, b)
+#else
+#define SHARE_AND_NOT(a, b) SHARE_AND(SHARE_XOR(b, UINT32_MAX), a)
+#endif
+
+// For bits in 0..31.
+#if MASKED_HAS_BITMANIP && __riscv_xlen == 32
+#define SHARE_ROR(a, bits) MASKED_OPERATION("ror", , a, bits)
+#else
+#define SHARE_ROR(a, bits)                                  \
+  __extension__({                                           \
+    const uint32_t whole_ = (a);                            \
+    const uint32_t low_ = SHARE_SRL(whole_, bits);          \
+    const uint32_t high_ = SHARE_SLL(whole_, -(bits) & 31); \
+    SHARE_OR(low_, high_);                                  \
+  })
+#endif
 
 // Share-wise gadgets. Output share i depends on input shares i alone, which makes them PINI
 // [CS20]. They use no randomness.
@@ -121,11 +153,7 @@ MASKED_INLINE masked_word masked_shift_right(masked_word a, int bits) {
 // c = a >>> bits, as c_i = a_i >>> bits, for bits in 0..31.
 MASKED_INLINE masked_word masked_rotate_right(masked_word a, int bits) {
   masked_word c;
-  MASKED_FOR_EACH_SHARE(i) {
-    const uint32_t low = SHARE_SRL(a.share[i], bits);
-    const uint32_t high = SHARE_SLL(a.share[i], -bits & 31);
-    c.share[i] = SHARE_OR(low, high);
-  }
+  MASKED_FOR_EACH_SHARE(i) { c.share[i] = SHARE_ROR(a.share[i], bits); }
   return c;
 }
 
