@@ -31,8 +31,11 @@ nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS
   ${package}/sim/prover/native/algebra.cpp
   ${package}/sim/prover/native/bindings.cpp
   ${package}/sim/prover/native/counting.cpp
+  ${package}/sim/prover/native/enumeration.cpp
+  ${package}/sim/prover/native/masked_words.cpp
   ${package}/sim/prover/native/prover.cpp
   ${package}/sim/prover/native/reduction.cpp
+  ${package}/sim/prover/native/residues.cpp
   ${package}/sim/prover/native/suspects.cpp
   ${package}/sim/prover/native/sweep.cpp
   ${package}/sim/prover/native/translation.cpp

@@ -47,9 +47,16 @@ def problem_of(target: Target) -> Problem:
         for buffer in layout.inputs
     ]
     arguments.append(Argument("generator", "random", layout.fresh_bytes))
-    return pose(circuit.nodes, arguments, layout.seeds.argument).given(
+    problem = pose(circuit.nodes, arguments, layout.seeds.argument).given(
         path_conditions_in(circuit.path_conditions)
     )
+    if not problem.masks:
+        return problem
+    probes = target.model.probes(target.image.core)
+    registers = [n for n, probe in enumerate(probes) if not probe.group.is_combinational]
+    kept = np.flatnonzero(np.isin(circuit.flips[:, 2], registers))
+    cycles = np.searchsorted(circuit.samples[:, 0], kept, "right")
+    return problem.storing(circuit.flips[kept, 1], cycles * len(probes) + circuit.flips[kept, 2])
 
 
 def goal_of(target: Target, limits: Limits, *, words: bool = False, order: int = 1) -> ProofGoal:

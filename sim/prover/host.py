@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from enum import IntEnum
 from functools import cache, reduce
+from typing import NamedTuple
 
 from leaklab._ranges import WordRange
 from leaklab.kernels.manifest.kernel import Argument
-from leaklab.kernels.sharing import Bits, bits_of, subtract
+from leaklab.kernels.sharing import Bits, Modular, bits_of, subtract
 
 CONSTANT, INPUT, AND, XOR, SHARE = range(5)
 
@@ -21,6 +22,17 @@ class Role(IntEnum):
     RANDOM = 2
     IDEAL_MASK = 3
     PUBLIC = 4
+    RESIDUE = 5
+    """A random bit that has a condition, and so is not uniform."""
+
+
+class Mask(NamedTuple):
+    """Residues that the rules take as one."""
+
+    draws: list[tuple[int, Bits]]
+    """Each is a condition, and the inputs that are uniform among the values that satisfy it."""
+    shares: list[Bits]
+    """If the draws serve to share a word modulo q: its shares."""
 
 
 class Host:
@@ -29,7 +41,7 @@ class Host:
     def __init__(self, varying: Sequence[Argument]) -> None:
         self.nodes: list[_Node] = [(CONSTANT, 0, 0)]
         self.lanes: dict[int, int] = {}
-        self.conditions: dict[int, int] = {}
+        self.masks: list[Mask] = []
         self.is_exact = True
         self.is_public: list[bool] = []
         """For each secret or public bit."""
@@ -38,12 +50,11 @@ class Host:
             self._firsts[argument.name] = len(self.is_public)
             self.is_public += [argument.role == "public"] * 8 * argument.size
 
-    def shares_of(self, argument: Argument, bits: list[int]) -> tuple[list[_Node], dict[int, int]]:
-        """A node for each of these bits of its shares; and by their place, any stand-ins."""
+    def shares_of(self, argument: Argument, bits: list[int]) -> list[_Node]:
+        """A node for each of these bits of its shares."""
         encoding, within = argument.encoding, argument.within
         width = 8 * argument.word_bytes if argument.word_bytes else 1
         value_width = 8 * within.word_bytes if within else width
-        conditions = len(self.conditions)
 
         @cache
         def value_word(word: int) -> Bits:
@@ -59,7 +70,12 @@ class Host:
                 self._uniform(places, _indices(argument, share), masks)
                 for share in range(1, argument.shares)
             )
-            return argument.sharing.circuit(self, list(map(value_bit, places)), uniform)
+            value = list(map(value_bit, places))
+            first = len(self.masks)
+            shares = argument.sharing.circuit(self, value, uniform)
+            if isinstance(argument.sharing, Modular) and (drawn := self.masks[first:]):
+                self.masks[first:] = [Mask([mask.draws[0] for mask in drawn], shares)]
+            return shares
 
         @cache
         def term(place: int) -> int:
@@ -77,9 +93,7 @@ class Host:
             else:
                 literal, self.is_exact = self._anything(_indices(argument, share)), False
             rows.append((SHARE, literal, _indices(argument, share)))
-        if len(self.conditions) == conditions:
-            return rows, {}
-        return rows, {place: self._anything(b) for place, (_, a, b) in enumerate(rows) if a > 1}
+        return rows
 
     def _value(self, argument: Argument, places: range) -> Bits:
         within, lanes = argument.within, max(32, len(places))
@@ -97,11 +111,12 @@ class Host:
 
     def _uniform(self, places: range, indices: int, within: WordRange | None) -> Bits:
         used, lanes = places[: within.number_bits if within else None], max(32, len(places))
-        number = [self._input(Role.RANDOM, indices, _lane(place, lanes, within)) for place in used]
+        role = Role.RESIDUE if within and within.count < 1 << len(used) else Role.RANDOM
+        number = [self._input(role, indices, _lane(place, lanes, within)) for place in used]
         if not within:
             return number
-        if (condition := self._below(number, within.count)) != 1:
-            self.conditions |= {bit // 2: condition for bit in number}
+        if role is Role.RESIDUE:
+            self.masks.append(Mask([(self._below(number, within.count), number)], []))
         return self._numbered(number, within)
 
     def _anything(self, indices: int) -> int:

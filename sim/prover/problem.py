@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,12 +17,13 @@ from leaklab.sim.prover.host import CONSTANT as CONSTANT
 from leaklab.sim.prover.host import INPUT as INPUT
 from leaklab.sim.prover.host import SHARE as SHARE
 from leaklab.sim.prover.host import XOR as XOR
-from leaklab.sim.prover.host import Host
+from leaklab.sim.prover.host import Host, Mask
 from leaklab.sim.prover.host import Role as Role
 
 TRIALS_PER_GROUP = 8
 
 _FIRSTS_OF_GROUPS = np.uint64(0x0101_0101_0101_0101)
+_NONE = np.zeros(0, np.uint32)
 
 
 @dataclass(frozen=True)
@@ -49,42 +51,36 @@ class Problem:
     """
     ranges: dict[str, WordRange] = field(default_factory=dict)
     """The bits of these inputs pick a value, and are not the value itself."""
-    conditions: dict[int, int] = field(default_factory=dict)
-    """For random inputs that make a number in a range, the literal that says it is not rejected."""
-    stand_ins: dict[int, int] = field(default_factory=dict)
-    """For each share that such bits make, the literal of an input that may be anything."""
-    steering: tuple[int, ...] = ()
-    """The random inputs that steer a branch. Their conditions say that it goes this way."""
+    masks: Sequence[Mask] = ()
+    """All inputs of the role `RESIDUE`: numbers in a range, and bits that steer a branch."""
+    words: tuple[Words, Words] = field(default_factory=lambda: (_NONE, _NONE))
+    """The literals that are stored together, and where each word of them starts and ends."""
     is_exact: bool = True
     """If not, some shares may be anything, so what depends on them need not leak."""
 
-    def unconditional(self) -> "Problem":
-        """For the rules, which take random bits as uniform. What they prove of it is true."""
-        if not (self.stand_ins or self.steering):
-            return self
-        nodes = self.nodes.copy()
-        nodes[list(self.stand_ins), 1] = list(self.stand_ins.values())
-        nodes[list(self.steering), 1] = Role.PUBLIC
-        nodes[list(self.steering), 2] = len(self.trials) + np.arange(len(self.steering))
-        trials = np.append(self.trials, _trials(np.ones(len(self.steering), np.bool_)))
-        return replace(
-            self,
-            nodes=nodes,
-            trials=trials,
-            conditions={},
-            stand_ins={},
-            steering=(),
-            is_exact=False,
-        )
+    @cached_property
+    def conditions(self) -> dict[int, int]:
+        """For each input of the masks, the literal that says that its draw is not rejected."""
+        draws = (draw for mask in self.masks for draw in mask.draws)
+        return {bit // 2: condition for condition, bits in draws for bit in bits}
 
     def given(self, path_conditions: Iterable[PathCondition]) -> "Problem":
         node_of = {number: node for node, number in self.inputs.tolist()}
-        found = {
-            node_of[number]: part.literal + 2 * self.shift
+        draws = [
+            (part.literal + 2 * self.shift, [2 * node_of[bit] for bit in part.inputs.tolist()])
             for part in path_conditions
-            for number in part.inputs.tolist()
-        }
-        return replace(self, conditions=self.conditions | found, steering=tuple(found))
+        ]
+        if not draws:
+            return self
+        nodes = self.nodes.copy()
+        nodes[[bit // 2 for _, bits in draws for bit in bits], 1] = Role.RESIDUE
+        return replace(self, nodes=nodes, masks=[*self.masks, *(Mask([d], []) for d in draws)])
+
+    def storing(self, literals: Words, owners: NDArray[np.int64]) -> "Problem":
+        """Those of the circuit's literals that have one owner are a word."""
+        order = np.argsort(owners, kind="stable")
+        bounds = np.append(np.flatnonzero(np.diff(owners[order], prepend=-1)), len(order))
+        return replace(self, words=(self.literals(literals[order]), bounds.astype(np.uint32)))
 
     def literals(self, of_circuit: Words) -> Words:
         return _shifted(of_circuit, self.shift)
@@ -114,15 +110,14 @@ def pose(nodes: Words, arguments: Sequence[Argument], seeds: Argument | None = N
     numbers = nodes[own, 1].astype(np.int64)
     rows = np.zeros((len(own), 3), np.uint32)
     varying = [argument for argument in arguments if argument.is_input and argument.held is None]
-    host, stand_ins, start = Host(varying), dict[int, int](), 0
+    host, start = Host(varying), 0
     for argument in arguments:
         stop = start + 8 * argument.stored_bytes
         part = slice(*np.searchsorted(numbers, (start, stop)))
         if not (argument.is_input or argument.within):
             rows[part] = INPUT, Role.SEED if argument is seeds else Role.RANDOM, 0
         elif part.stop > part.start:
-            rows[part], unbound = host.shares_of(argument, (numbers[part] - start).tolist())
-            stand_ins |= {int(own[part][place]): literal for place, literal in unbound.items()}
+            rows[part] = host.shares_of(argument, (numbers[part] - start).tolist())
         start = stop
 
     shift = len(host.nodes) - 1
@@ -137,8 +132,7 @@ def pose(nodes: Words, arguments: Sequence[Argument], seeds: Argument | None = N
         secrets={argument.name: argument.size for argument in varying},
         trials=_trials(np.array(host.is_public, np.bool_)),
         ranges={argument.name: argument.within for argument in varying if argument.within},
-        conditions=host.conditions,
-        stand_ins={node + shift: literal for node, literal in stand_ins.items()},
+        masks=host.masks,
         is_exact=host.is_exact,
     )
 

@@ -24,7 +24,9 @@ class Rules:
         self._limits, self._nodes, self._translated = limits, len(problem.nodes), 0
         self._bytes = _BYTES_PER_NODE * self._nodes
         limits.hold(id(self), self._bytes)
-        self._prover = _native.Prover(problem.nodes, stored, problem.trials, by_last_use)
+        self._prover = _native.Prover(
+            problem.nodes, stored, problem.trials, problem.masks, *problem.words, by_last_use
+        )
         self._translate(until_lost=True)
 
     @property

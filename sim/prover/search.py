@@ -71,9 +71,7 @@ class Search:
 
     def __init__(self, real: Problem, ideal: Problem | None, stored: Words, limits: Limits) -> None:
         self._stored, self._limits = stored, limits
-        self._exact = real, ideal
-        """For counting, which alone can heed their conditions."""
-        self._real, self._ideal = real.unconditional(), ideal and ideal.unconditional()
+        self._real, self._ideal = real, ideal
         self._diagrams: dict[tuple[bool, bool], Diagrams] = {}
         self._failures = 0
 
@@ -89,9 +87,9 @@ class Search:
         self._is_brief, self._is_quick = is_brief, is_quick
         observations = observations.cancelled(self._real.nodes)
         outcome = self._outcome = Outcome(Decisions(self._real, observations))
-        if not self._exact[0].is_exact:
+        if not self._real.is_exact:
             outcome.obstacle = _NOT_AFFINE
-        elif not self._real.is_exact:
+        elif self._real.masks:
             outcome.obstacle = _NOT_UNIFORM
         try:
             self._settle(outcome.singles)
@@ -206,7 +204,7 @@ class Search:
             self._count_one(decisions, number, small=True)
 
     def _count_one(self, decisions: Decisions, number: int, *, small: bool) -> bool:
-        real, ideal = self._exact
+        real, ideal = self._real, self._ideal
 
         def distinguish(problem: Problem) -> Distinction | None:
             key = problem is real, small

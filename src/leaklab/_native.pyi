@@ -1,6 +1,7 @@
 """The native core. Its sources are in the `native` folders."""
 
 import enum
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -270,7 +271,15 @@ class Prover:
     """The rules of `sim/prover`. Each call returns after some hundredths of a second."""
 
     def __init__(
-        self, nodes: _Words, stored: _Words, trials: NDArray[np.uint64], by_last_use: bool, /
+        self,
+        nodes: _Words,
+        stored: _Words,
+        trials: NDArray[np.uint64],
+        masks: Sequence[tuple[list[tuple[int, list[int]]], list[list[int]]]],
+        word_bits: _Words,
+        word_bounds: _Words,
+        by_last_use: bool,
+        /,
     ) -> None: ...
     def bytes(self) -> int:
         """The memory that it holds beyond a fixed amount for each node."""

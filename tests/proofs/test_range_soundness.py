@@ -99,7 +99,7 @@ def test_no_pair_that_leaks_is_passed_over(seed):
     )
     stored = problem.literals(np.array(safe, np.uint32))
     seen = Observations.of([(wire, 0)] for wire in stored.tolist())
-    rules = Rules(problem.unconditional(), stored, Limits(600, 4))
+    rules = Rules(problem, stored, Limits(600, 4))
     left = set(rules.unproved_pairs(seen, np.arange(len(safe), dtype=np.uint32)))
     passed = set(itertools.combinations(range(len(safe)), 2)) - left
     assert passed

@@ -1,13 +1,16 @@
 // Named functions of the secrets and the random bits, and what is known of each.
 //
-// The random bits are ranked from 1. Every proof rests on three facts about a variable:
+// The random bits are ranked from 1. Every proof rests on four facts about a variable:
 //   rank     it depends on no random bit of a higher rank; at rank 0, on no random bit at all
 //   masked   it is the random bit of its rank, XOR a function of lower ranks
 //   shares   it depends on no input share whose index is missing here
+//   level    it depends on no residue, which is a mask that is not uniform bit by bit, of a higher
+//            level. Residues are given like secrets, at rank 0
 // So masked variables of different ranks are uniform, and independent of all that ranks lower.
 #pragma once
 
 #include <limits>
+#include <optional>
 
 #include "sim/prover/native/polynomial.h"
 
@@ -22,6 +25,7 @@ struct Facts {
   uint32_t rank;
   uint32_t shares;
   bool masked;
+  uint32_t level = 0;
 };
 
 // The variables of the highest rank in some polynomials, among those below a ceiling.
@@ -31,7 +35,7 @@ struct Top {
   Variable other = 0;     // the next newest
   Variable unmasked = 0;  // the newest that is not masked
   bool in_product = false;
-  uint32_t shares = 0;  // of all the variables below the ceiling
+  uint32_t shares = 0, level = 0;  // of all the variables below the ceiling
 
   bool is_one_mask() const { return rank != 0 && other == 0 && unmasked == 0; }
 };
@@ -43,7 +47,7 @@ class Algebra {
   size_t size() const { return entries_.size(); }
   const Facts& facts(Variable variable) const { return entries_[variable].facts; }
   bool is_input(Variable variable) const { return entries_[variable].kind == kInput; }
-  // At rank 0: bit i is its value for the secrets of trial i.
+  // At rank 0 and level 0: bit i is its value for the secrets of trial i.
   uint64_t trials(Variable variable) const { return entries_[variable].trials; }
 
   // A public input is no share of anything, so what stands on those alone lacks a share.
@@ -52,6 +56,10 @@ class Algebra {
   }
   Literal random(uint32_t rank, uint32_t shares) {
     return add({{rank, shares, true}, kInput, 0, 0, 0});
+  }
+  Literal residue(uint32_t level, uint32_t shares) {
+    has_given_shares_ |= shares != 0;
+    return add({{0, shares, false, level}, kInput, 0, 0, 0});
   }
   Literal make_and(Literal a, Literal b);
   Literal make_xor(Literal a, Literal b);
@@ -74,6 +82,19 @@ class Algebra {
 
   // In older variables of no higher rank. Not for an input.
   Polynomial definition(Variable variable) const;
+  // The same, if it is one gate.
+  std::optional<Node> gate(Variable variable) const {
+    const Entry& entry = entries_[variable];
+    if (entry.kind != kAnd && entry.kind != kXor) return {};
+    return Node{entry.kind == kAnd ? kAndNode : kXorNode, entry.a, entry.b};
+  }
+  template <typename Visit>
+  void for_each_operand(Variable variable, Visit visit) const {
+    const Entry& entry = entries_[variable];
+    if (entry.kind == kAnd || entry.kind == kXor) visit(entry.a / 2), visit(entry.b / 2);
+    if (entry.kind != kSum) return;
+    for_each_variable(sums_[entry.a], [&](Variable own, const Monomial&) { visit(own); });
+  }
   Top top_of(const Polynomial* rows, size_t count, uint32_t ceiling = kNoCeiling) const;
   // Expands the newest variables of the top rank until one is left, so that masks cancel.
   Top settle_top(Polynomial& sum);

@@ -1,5 +1,6 @@
 #include "native/bindings.h"
 
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
@@ -15,6 +16,9 @@ namespace {
 
 using namespace prover;
 using Trials = Array<const uint64_t, 1>;
+using Literals = std::vector<Literal>;
+using Masks =
+    std::vector<std::pair<std::vector<std::pair<Literal, Literals>>, std::vector<Literals>>>;
 
 // Each call does about this much, so that Python sees limits and Ctrl-C. It is no length of time,
 // so that a limit is met at the same place on every machine.
@@ -28,7 +32,7 @@ std::vector<Node> nodes_of(const Table& table, const Trials& trials) {
   for (size_t i = 1; i < table.shape(0); i++) {
     const auto [kind, a, b] = nodes[i];
     const bool valid =
-        kind == kInputNode   ? a <= kPublic && (!is_given(nodes[i]) || b < trials.size())
+        kind == kInputNode   ? a <= kResidue && (!is_given(nodes[i]) || b < trials.size())
         : kind == kShareNode ? a / 2 < i
                              : (kind == kAndNode || kind == kXorNode) && std::max(a, b) / 2 < i;
     require(valid, "a node is unknown or out of order");
@@ -39,7 +43,9 @@ std::vector<Node> nodes_of(const Table& table, const Trials& trials) {
 Problem problem_of(const Table& table, const Column& stored, const Trials& trials) {
   Problem problem = {nodes_of(table, trials),
                      std::vector<bool>(table.shape(0)),
-                     {trials.data(), trials.data() + trials.size()}};
+                     {trials.data(), trials.data() + trials.size()},
+                     {},
+                     {}};
   const std::vector<Node>& nodes = problem.nodes;
   for (size_t i = 0; i < stored.size(); i++) problem.stored.at(stored.data()[i] / 2) = true;
   for (size_t i = 0; i < table.shape(0); i++) {
@@ -50,8 +56,25 @@ Problem problem_of(const Table& table, const Column& stored, const Trials& trial
 }
 
 void construct_prover(Prover* self, const Table& nodes, const Column& stored, const Trials& trials,
+                      const Masks& masks, const Column& word_bits, const Column& word_bounds,
                       bool by_last_use) {
-  new (self) Prover(problem_of(nodes, stored, trials), by_last_use);
+  Problem problem = problem_of(nodes, stored, trials);
+  const auto known = [&](const Literals& bits) {
+    for (const Literal bit : bits) require(bit / 2 < problem.nodes.size(), "no such node");
+    return bits;
+  };
+  for (const auto& [draws, shares] : masks) {
+    Mask& mask = problem.masks.emplace_back();
+    for (const auto& [condition, bits] : draws)
+      mask.draws.push_back({known({condition})[0], known(bits)});
+    for (const Literals& share : shares) mask.shares.push_back(known(share));
+  }
+  for (size_t word = 1; word < word_bounds.size(); word++) {
+    const uint32_t start = word_bounds(word - 1), stop = word_bounds(word);
+    require(start <= stop && stop <= word_bits.size(), "a word is out of bounds");
+    problem.words.push_back(known({word_bits.data() + start, word_bits.data() + stop}));
+  }
+  new (self) Prover(std::move(problem), by_last_use);
 }
 
 size_t translate(Prover& self) {

@@ -99,15 +99,15 @@ Decision count_together(const Algebra& algebra, const Rows& rows) {
     return values;
   };
   std::vector<uint64_t> tried, first;  // all that were tried give `first`
-  for (uint32_t trial = 0; trial < kWordBits; trial++) {
+  // The trials give no value to a residue.
+  const bool has_trials = std::all_of(table.secrets.begin(), table.secrets.end(),
+                                      [&](Variable one) { return algebra.facts(one).level == 0; });
+  for (uint32_t trial = 0; has_trials && trial < kWordBits; trial++) {
     const uint64_t values = values_in(trial);
     if (std::find(tried.begin(), tried.end(), values) != tried.end()) continue;
     std::vector<uint64_t> found = table.distribution(values);
     if (found != first) {
-      if (trial % kTrialsPerGroup) {
-        const auto cases = static_cast<uint32_t>(found.size());
-        return {kLeak, trial, {nonzero(first), nonzero(found)}, cases};
-      }
+      if (trial % kTrialsPerGroup) return leak_between(first, found, trial);
       tried.clear();
       first = std::move(found);
     }
@@ -167,6 +167,11 @@ Decision count_once(const Algebra& algebra, const std::vector<Polynomial>& rows)
 }
 
 }  // namespace
+
+Decision leak_between(const std::vector<uint64_t>& first, const std::vector<uint64_t>& second,
+                      uint32_t trial) {
+  return {kLeak, trial, {nonzero(first), nonzero(second)}, static_cast<uint32_t>(first.size())};
+}
 
 void eliminate(std::vector<Polynomial>& rows, Variable fresh) {
   const auto has_it = [&](const Polynomial& row) {

@@ -16,6 +16,10 @@ struct Decision {
   uint32_t cases = 0;
 };
 
+// Between what some rows give in each case, under the two trials.
+Decision leak_between(const std::vector<uint64_t>& first, const std::vector<uint64_t>& second,
+                      uint32_t trial);
+
 // A fresh bit that is in no product: cancel it from all rows but one, which then is pure noise.
 void eliminate(std::vector<Polynomial>& rows, Variable fresh);
 

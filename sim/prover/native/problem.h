@@ -6,7 +6,7 @@
 namespace leaklab::prover {
 
 constexpr uint32_t kShareNode = 4;
-enum Role : uint32_t { kSecret, kSeed, kRandom, kIdealMask, kPublic };
+enum Role : uint32_t { kSecret, kSeed, kRandom, kIdealMask, kPublic, kResidue };
 
 // Trials come in groups of so many that have the same public inputs. The first has zero secrets.
 constexpr uint32_t kTrialsPerGroup = 8;
@@ -22,12 +22,27 @@ void for_each_operand(const Node& node, Visit visit) {
   if (is_gate(node)) visit(node.b / 2);
 }
 
+// Some inputs of the role kResidue, uniform among the values for which the condition holds.
+struct Draw {
+  Literal condition;
+  std::vector<Literal> bits;
+};
+
+// One draw; or those of a word that is shared modulo q, and its shares.
+struct Mask {
+  std::vector<Draw> draws;
+  std::vector<std::vector<Literal>> shares;
+};
+
 struct Problem {
   std::vector<Node> nodes;
   // Inputs, and nodes that reach a flip-flop or memory. It only steers the search.
   std::vector<bool> stored;
   // For each secret or public bit, its value in each of 64 trials.
   std::vector<uint64_t> trials;
+  std::vector<Mask> masks;
+  // Bits that are stored together. It only steers the search.
+  std::vector<std::vector<Literal>> words;
 };
 
 // What a probe sees is the XOR of two literals. An observation is some such bits together.

@@ -69,11 +69,14 @@ bool Prover::has_safe_support(Observation seen, Ranks* taken) {
 Decision Prover::decide(Observation seen, Ranks* taken) {
   if (seen.last - seen.first == 1 && is_plainly_masked(*seen.first, taken)) return {kProved};
 
-  uint32_t shares = 0;
+  uint32_t shares = 0, level = 0;
+  Variables variables;
   size_t widest = 0;
   for (const Bit& bit : seen) {
     for (const Literal one : {bit.a, bit.b}) {
-      shares |= circuit_.algebra().facts(circuit_.literal(one) / 2).shares;
+      const Facts& facts =
+          circuit_.algebra().facts(variables.emplace_back(circuit_.literal(one) / 2));
+      shares |= facts.shares, level = std::max(level, facts.level);
       const Supports::Id id = circuit_.support(one);
       widest = std::max(
           widest, id == Supports::kTooWide ? SIZE_MAX : circuit_.supports().members(id).size());
@@ -82,21 +85,30 @@ Decision Prover::decide(Observation seen, Ranks* taken) {
   if (!taken && shares != kAllShares) return {kProved};
   if (widest > 1 && has_safe_support(seen, taken)) return {kProved};
   if (taken) taken->reset();
-  if (widest > kWidestExpanded) return {};
+  // A masked word is no bit that could be taken.
+  const bool has_residues = level != 0 && !taken;
+  if (has_residues && !residues_) residues_ = std::make_unique<Residues>(circuit_);
+  if (has_residues && residues_->are_safe(variables)) return {kProved};
+  if (widest > kWidestExpanded && !has_residues) return {};
 
   std::vector<Polynomial> rows;
   for (const Bit& bit : seen) {
     rows.push_back(sum_of(circuit_.literal(bit.a), circuit_.literal(bit.b)));
   }
-  return reduce(circuit_.algebra(), std::move(rows), circuit_.seed_ranks(), taken);
+  if (widest > kWidestExpanded) return residues_->decide(rows, kNoCeiling);
+  const Remainder remainder = has_residues ? residues_->remainder() : Remainder{};
+  return reduce(circuit_.algebra(), std::move(rows), circuit_.seed_ranks(), taken,
+                has_residues ? &remainder : nullptr);
 }
 
 std::vector<uint32_t> Prover::pair_up(Observation seen) {
   const uint32_t number = static_cast<uint32_t>(paired_.size());
   Ranks taken;
-  // One that is safe only since it lacks a given share has no random bits to show for that share.
+  // One that is safe only by a residue, or since it lacks a given share, has no rank to show for
+  // it.
   const bool is_proved = decide(seen, &taken).verdict == kProved;
-  if (!is_proved && circuit_.algebra().has_given_shares()) taken.reset();
+  const bool has_other_masks = circuit_.algebra().has_given_shares() || !circuit_.masks().empty();
+  if (!is_proved && has_other_masks) taken.reset();
 
   std::vector<uint32_t> partners = unranked_;
   if (taken) {

@@ -1,8 +1,9 @@
 // Decides observations by their ranks, singly and in pairs.
 #pragma once
 
-#include "sim/prover/native/reduction.h"
-#include "sim/prover/native/translation.h"
+#include <memory>
+
+#include "sim/prover/native/residues.h"
 
 namespace leaklab::prover {
 
@@ -25,7 +26,9 @@ class Prover {
   // the earlier ones with which it is not proved so.
   std::vector<uint32_t> pair_up(Observation seen);
   size_t pairs_tried() const { return pairs_tried_; }
-  size_t bytes() { return circuit_.supports().bytes() + pair_bytes_; }
+  size_t bytes() {
+    return circuit_.supports().bytes() + pair_bytes_ + (residues_ ? residues_->bytes() : 0);
+  }
 
  private:
   bool is_plainly_masked(const Bit& bit, Ranks* taken);
@@ -33,6 +36,7 @@ class Prover {
   bool is_safe(Supports::Set variables, Ranks* taken);
 
   Translation circuit_;
+  std::unique_ptr<Residues> residues_;        // once they are needed
   std::vector<std::optional<bool>> is_safe_;  // for each support
   std::unordered_map<Supports::Id, Ranks> taken_;
 

@@ -28,7 +28,8 @@ Polynomial in_terms_of_other(Algebra& algebra, const Top& top) {
   }
 }
 
-Decision descend(Algebra& algebra, Rows& rows, uint32_t seed_ranks, Ranks* taken) {
+Decision descend(Algebra& algebra, Rows& rows, uint32_t seed_ranks, Ranks* taken,
+                 const Remainder* remainder) {
   std::vector<uint32_t> ranks;
   uint32_t ceiling = kNoCeiling;  // each variable from this rank up is a fresh bit
   for (size_t steps = kStepsPerRow * (rows.size() + 1); steps > 0; steps--) {
@@ -37,10 +38,13 @@ Decision descend(Algebra& algebra, Rows& rows, uint32_t seed_ranks, Ranks* taken
     if (!taken && top.shares != kAllShares) return {kProved};
     if (top.rank == 0) {
       if (taken) *taken = std::move(ranks);
-      return count(algebra, rows);
+      if (!remainder || top.level == 0) return count(algebra, rows);
+      Rows expanded = rows;
+      if (const Decision found = count(algebra, expanded); found.verdict) return found;
+      break;
     }
     if (top.unmasked != 0) {
-      if (top.rank <= seed_ranks) break;
+      if (top.rank <= seed_ranks || (remainder && remainder->takes_over_at(top.unmasked))) break;
       if (!substitute_in_all(rows, top.unmasked, algebra.definition(top.unmasked))) break;
     } else if (top.other != 0) {
       if (!substitute_in_all(rows, top.newest, in_terms_of_other(algebra, top))) break;
@@ -50,15 +54,16 @@ Decision descend(Algebra& algebra, Rows& rows, uint32_t seed_ranks, Ranks* taken
       if (taken) ranks.push_back(top.rank);
     }
   }
-  return {};
+  return remainder ? remainder->decide(rows, ceiling) : Decision{};
 }
 
 }  // namespace
 
-Decision reduce(Algebra& algebra, Rows rows, uint32_t seed_ranks, Ranks* taken) {
+Decision reduce(Algebra& algebra, Rows rows, uint32_t seed_ranks, Ranks* taken,
+                const Remainder* remainder) {
   const size_t variables = algebra.size();
   if (taken) taken->reset();
-  const Decision decision = descend(algebra, rows, seed_ranks, taken);
+  const Decision decision = descend(algebra, rows, seed_ranks, taken, remainder);
   algebra.forget_from(variables);
   return decision;
 }

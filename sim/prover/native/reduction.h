@@ -5,6 +5,7 @@
 // than the last gadget.
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "sim/prover/native/counting.h"
@@ -15,8 +16,16 @@ namespace leaklab::prover {
 // in common are independent of each other. Absent if the work did not reach rank 0.
 using Ranks = std::optional<std::vector<uint32_t>>;
 
+// Another method, for the rows that are left. In those, the variables from the ceiling's rank up
+// are uniform, and independent of each other and of the rest.
+struct Remainder {
+  std::function<bool(Variable)> takes_over_at;
+  std::function<Decision(const std::vector<Polynomial>& rows, uint32_t ceiling)> decide;
+};
+
 // With `taken`, it goes on to rank 0 even where a missing share would end the work. It gives up
 // on what is not linear in the seeds, since that is a cipher's output.
-Decision reduce(Algebra& algebra, std::vector<Polynomial> rows, uint32_t seed_ranks, Ranks* taken);
+Decision reduce(Algebra& algebra, std::vector<Polynomial> rows, uint32_t seed_ranks, Ranks* taken,
+                const Remainder* remainder = nullptr);
 
 }  // namespace leaklab::prover

@@ -7,7 +7,10 @@ namespace leaklab::prover {
 Translation::Translation(Problem problem, bool by_last_use)
     : nodes_(std::move(problem.nodes)),
       stored_(std::move(problem.stored)),
-      trials_(std::move(problem.trials)) {
+      trials_(std::move(problem.trials)),
+      masks_(std::move(problem.masks)),
+      words_(std::move(problem.words)),
+      depths_(nodes_.size()) {
   rank_random_bits(by_last_use);
   literals_.reserve(nodes_.size());
   support_.reserve(nodes_.size());
@@ -23,7 +26,7 @@ void Translation::rank_random_bits(bool by_last_use) {
   std::vector<std::tuple<uint32_t, uint32_t, uint32_t>> order;
   for (uint32_t number = static_cast<uint32_t>(nodes_.size()); number-- > 0;) {
     const Node& node = nodes_[number];
-    if (node.kind == kInputNode && !is_given(node)) {
+    if (node.kind == kInputNode && !is_given(node) && node.a != kResidue) {
       order.emplace_back(node.a, by_last_use && by_host[number] ? kNever : used[number], number);
     }
     if (!needed[number]) continue;
@@ -43,13 +46,32 @@ void Translation::rank_random_bits(bool by_last_use) {
     ranks_[number] = ++rank;
     if (role == kSeed) seed_ranks_ = rank;
   }
+  rank_masks(used);
+}
+
+// Likewise, above the host's sharings.
+void Translation::rank_masks(const std::vector<uint32_t>& used) {
+  const auto when = [&](const Mask& mask) {
+    uint32_t latest = 0;
+    for (const Literal bit : mask.draws.at(0).bits) latest = std::max(latest, used[bit / 2]);
+    return mask.shares.empty() ? latest : 0;
+  };
+  std::stable_sort(masks_.begin(), masks_.end(),
+                   [&](const Mask& a, const Mask& b) { return when(a) < when(b); });
+  for (uint32_t level = 1; level <= masks_.size(); level++) {
+    for (const Draw& draw : masks_[level - 1].draws) {
+      for (const Literal bit : draw.bits) ranks_[bit / 2] = level;
+    }
+  }
 }
 
 Translation::Signature Translation::sign(const Node& node) {
   Signature signature = {};
   for (size_t i = 0; i < signature.size(); i++) {
     const auto of = [&](Literal one) { return signatures_[one / 2][i] ^ -uint64_t{one & 1}; };
-    if (node.kind == kInputNode) {
+    if (node.kind == kInputNode && node.a == kResidue && i > 0) {
+      signature[i] = signature[0];
+    } else if (node.kind == kInputNode) {
       signature[i] = is_given(node) ? trials_[node.b] : generator_();
     } else if (node.kind == kShareNode) {
       signature[i] = of(node.a);
@@ -91,7 +113,8 @@ Literal Translation::translate_gate(uint32_t number) {
   const Node& node = nodes_[number];
   const Literal a = literal(node.a), b = literal(node.b);
   const Facts x = algebra_.facts(a / 2), y = algebra_.facts(b / 2);
-  if (stored_[number] && !has_lost_track()) {
+  const bool is_arithmetic = (x.level || y.level) && depths_[number] > kDeepestExpanded;
+  if (stored_[number] && !has_lost_track() && !is_arithmetic) {
     if (Literal related; relate_to_twin(number, related)) return related;
     // Where both operands have one top bit, it may cancel, or come out as a plain mask.
     if (x.rank == y.rank && !(node.kind == kAndNode && x.masked && y.masked)) {
@@ -110,6 +133,8 @@ void Translation::translate_next() {
 
   Literal result = kFalse;
   if (is_gate(node)) {
+    const uint8_t below = std::max(depths_[node.a / 2], depths_[node.b / 2]);
+    depths_[number] = std::min(below, kDeepestExpanded) + 1;
     result = translate_gate(number);
     const auto shares = [&](Literal one) { return algebra_.facts(literal(one) / 2).shares; };
     algebra_.limit_shares(result, shares(node.a) | shares(node.b));
@@ -117,7 +142,9 @@ void Translation::translate_next() {
     result = literal(node.a);
     algebra_.limit_shares(result, node.b);
   } else {
-    if (node.kind == kInputNode) {
+    if (node.kind == kInputNode && node.a == kResidue) {
+      result = algebra_.residue(ranks_.at(number), node.b);
+    } else if (node.kind == kInputNode) {
       result = is_given(node) ? algebra_.given(trials_[node.b], node.a == kSecret)
                               : algebra_.random(ranks_.at(number), node.b);
     }
@@ -129,6 +156,7 @@ void Translation::translate_next() {
   has_lost_track_ |= algebra_.work() > work_allowed_;
 
   const Facts& facts = algebra_.facts(result / 2);
+  if (facts.masked || facts.rank == 0) depths_[number] = 0;
   if (result / 2 == 0) {
     support_.push_back(Supports::kEmpty);
   } else if (!is_gate(node) || (stored_[number] && (facts.masked || facts.rank == 0))) {

@@ -45,6 +45,7 @@ Walk::Value Walk::evaluate(uint32_t number) {
   if (node.kind == kShareNode) return value_of(node.a);
   if (node.kind == kInputNode) {
     if (node.a == kSeed) return {};  // its masks are far too dense
+    if (node.a == kResidue) return sum_of(algebra_.residue(1, node.b ? kAllShares : 0), kFalse);
     if (is_given(node)) {
       return sum_of(algebra_.given(problem_.trials[node.b], node.a == kSecret), kFalse);
     }
