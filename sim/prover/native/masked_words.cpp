@@ -9,7 +9,7 @@ namespace {
 // Two residues below 12,289 and an addition, or two below 3,329 and a multiplication.
 constexpr double kCostliest = 4e9, kMostWork = 2e10;
 constexpr size_t kMostValues = size_t{1} << kWidestListed;
-constexpr size_t kSearchPerMask = 200'000;
+constexpr size_t kSearchPerMask = 200'000, kFewInputs = 8;
 enum Question : uint64_t { kSatisfying, kReachable, kDistribution };
 
 Variables variables_of(const std::vector<Literal>& bits) {
@@ -197,8 +197,14 @@ std::optional<std::vector<Word>> MaskedWords::words_with(const Variables& variab
 
 // It may list too many, since it takes the words below as unrelated.
 const Values* MaskedWords::reachable(const Variables& bits) {
-  const auto cone = cones_.below(
-      bits, [&](Variable variable) { return is_atom(variable) ? Place::kLeaf : Place::kInner; });
+  size_t inputs = 0;
+  auto cone = cones_.below(bits, [&](Variable variable) {
+    if (is_in_word(variable)) return Place::kLeaf;
+    if (!algebra_.is_input(variable)) return Place::kInner;
+    return ++inputs > kFewInputs ? Place::kBarred : Place::kLeaf;
+  });
+  const auto to_atoms = [&](Variable one) { return is_atom(one) ? Place::kLeaf : Place::kInner; };
+  if (!cone) cone = cones_.below(bits, to_atoms);
   const auto words = cone ? words_with(cone->leaves, false) : std::nullopt;
   if (!words) return all_values(bits.size());
   const Enumeration enumeration(algebra_, *cone, *words, rows_of(literals_of(bits)));
