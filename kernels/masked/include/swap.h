@@ -33,6 +33,14 @@ MASKED_INLINE void share_swap_between(uint32_t* high, uint32_t* low, uint32_t ma
 
 // Sees two words as a sixth digit, and exchanges that with `digit`.
 MASKED_INLINE void share_swap_digit(uint32_t* first, uint32_t* second, int digit) {
+#ifdef LEAKLAB_EXT_ZBKB
+  if (digit == 4) {
+    const uint32_t low_halves = rv_pack(*first, *second), high_half = SHARE_SRL(*first, 16);
+    *second = rv_pack(high_half, SHARE_SRL(*second, 16));
+    *first = low_halves;
+    return;
+  }
+#endif
   share_swap_between(first, second, lanes_without(digit), 1 << digit);
 }
 
@@ -40,6 +48,16 @@ MASKED_INLINE void share_swap_digit(uint32_t* first, uint32_t* second, int digit
 // `inverted`, which must be an even number of them. Each digit in turn passes through the sixth.
 MASKED_INLINE void share_rotate_digits(uint32_t* first, uint32_t* second, int places,
                                        uint32_t inverted) {
+#ifdef LEAKLAB_EXT_ZBKB
+  if (!inverted) {  // zip rotates the digits left by one, and unzip right
+    const bool zips = places <= LANE_DIGITS / 2;
+    MASKED_UNROLL for (int step = 0; step < (zips ? places : LANE_DIGITS - places); step++) {
+      *first = zips ? rv_zip(*first) : rv_unzip(*first);
+      *second = zips ? rv_zip(*second) : rv_unzip(*second);
+    }
+    return;
+  }
+#endif
   bool inverts = false;
   share_swap_digit(first, second, 0);
   MASKED_UNROLL for (int step = 1; step <= LANE_DIGITS; step++) {
@@ -60,6 +78,13 @@ MASKED_INLINE void share_rotate_digits(uint32_t* first, uint32_t* second, int pl
 
 // Rotates every field of `width` lanes right by 1 to width - 1 `bits`.
 MASKED_INLINE uint32_t share_rotate_fields(uint32_t x, int width, int bits) {
+  if (MASKED_HAS_BITMANIP && width == 32) return SHARE_ROR(x, bits);
+#ifdef LEAKLAB_EXT_ZBKB
+  if (bits % 4 == 0) {
+    const uint32_t nibbles = 0x76543210u, low = nibbles & low_lanes(width, bits);
+    return rv_xperm4(x, (nibbles ^ low) >> bits | low << (width - bits));
+  }
+#endif
   uint32_t wrapping = x;
   if (width < 32) {
     wrapping = SHARE_AND(x, low_lanes(width, bits));
@@ -97,5 +122,13 @@ MASKED_INLINE void masked_transpose(masked_word x[4], int low_digit, int high_di
     share_swap_digit(&x[1].share[i], &x[3].share[i], high_digit);
   }
 }
+
+#ifdef LEAKLAB_EXT_ZBKB
+// Replaces each nibble n of x with nibble n of the table. Only a linear table is share-wise.
+MASKED_INLINE uint32_t look_up_nibbles(uint32_t x, uint64_t table) {
+  const uint32_t below_eight = rv_xperm4((uint32_t)table, x);
+  return SHARE_XOR(below_eight, rv_xperm4((uint32_t)(table >> 32), SHARE_XOR(x, 0x88888888u)));
+}
+#endif
 
 #endif  // LEAKLAB_SWAP_H_
