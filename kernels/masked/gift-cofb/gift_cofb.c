@@ -53,14 +53,14 @@ static __attribute__((noinline)) void feed_back(masked_word state[GIFT_WORDS],
 }
 
 MASKED_INLINE void gift_cofb(const aead* call, masked_word tag[]) {
-  gift_round_key round_keys[GIFT_ROUNDS];
+  gift_key key;
   masked_word state[GIFT_WORDS], block[GIFT_WORDS];
   for (int w = 0; w < GIFT_WORDS; w++) {
     block[w] = aead_swap_bytes(aead_key(call, 4 * w));
     state[w] = masked_public(aead_swap_public(aead_nonce(call, 4 * w)));
   }
-  gift_expand_key(round_keys, block);
-  gift_encrypt(state, round_keys, call->fresh);
+  gift_set_key(key, block);
+  gift_encrypt(state, key, call->fresh);
   half_block offset = {state[0], state[1]};
 
   // Empty associated data still has one block.
@@ -73,7 +73,7 @@ MASKED_INLINE void gift_cofb(const aead* call, masked_word tag[]) {
     const bool is_last_of_all = triplings && call->message_bytes == 0;
     step_offset(&offset, triplings + 2 * is_last_of_all);
     feed_back(state, block, &offset);
-    gift_encrypt(state, round_keys, call->fresh);
+    gift_encrypt(state, key, call->fresh);
   }
 
   for (int start = 0; start < call->message_bytes; start += BLOCK_BYTES) {
@@ -84,7 +84,7 @@ MASKED_INLINE void gift_cofb(const aead* call, masked_word tag[]) {
     }
     step_offset(&offset, triplings_for(call->message_bytes - start));
     feed_back(state, block, &offset);
-    gift_encrypt(state, round_keys, call->fresh);
+    gift_encrypt(state, key, call->fresh);
   }
   for (int w = 0; w < GIFT_WORDS; w++) tag[w] = aead_swap_bytes(state[w]);
 }

@@ -1,80 +1,29 @@
-// Grain-128AEADv2.
-//
-// Both shift registers are four masked words, lowest bit first, and move 32 clocks at a time. The
-// products of their taps are 19 masked_and_quick gadgets. Those are PINI, which matters because the
-// operands are cut from the same words. The authenticator is masked too: it adds its register to
-// its accumulator under each bit of the input, which for a secret bit takes two more gadgets.
+// Grain-128AEADv2, masked. The authenticator adds its register to its accumulator under each bit of
+// the input, which for a secret bit takes two AND gadgets.
 
 #include "aead.h"
+#include "grain128a.h"
 #include "swap.h"
 
-enum { WORDS = 4, KEY_BYTES = 16, NONCE_WORDS = 3, TAG_BYTES = 8, MIXING_WORDS = 10 };
+enum { KEY_BYTES = 16, NONCE_WORDS = 3, TAG_BYTES = 8, MIXING_WORDS = 10 };
 
 typedef struct {
-  masked_word lfsr[WORDS], nfsr[WORDS];
+  grain_registers registers;
   masked_word accumulator[2], shift_register[2];
   masked_word unused;  // output bytes: keystream in the low half, the authenticator's in the high
   int unused_bytes;
 } grain;
 
-#define FOR_EACH_WORD(w) MASKED_UNROLL for (int w = 0; w < WORDS; w++)
-
-// As the specification names the taps.
-#define S(bit) aead_bits_at(g->lfsr, bit)
-#define B(bit) aead_bits_at(g->nfsr, bit)
-#define TIMES(a, b) masked_and_quick(a, b, fresh)
-#define ADD(term) sum = masked_xor(sum, term)
-
-MASKED_INLINE masked_word linear_feedback(const grain* g) {
-  masked_word sum = S(0);
-  ADD(S(7)), ADD(S(38)), ADD(S(70)), ADD(S(81)), ADD(S(96));
-  return sum;
-}
-
-MASKED_INLINE masked_word nonlinear_feedback(const grain* g, masked_randomness* fresh) {
-  masked_word sum = S(0);
-  ADD(B(0)), ADD(B(26)), ADD(B(56)), ADD(B(91)), ADD(B(96));
-  ADD(TIMES(B(3), B(67))), ADD(TIMES(B(11), B(13))), ADD(TIMES(B(17), B(18)));
-  ADD(TIMES(B(27), B(59))), ADD(TIMES(B(40), B(48))), ADD(TIMES(B(61), B(65)));
-  ADD(TIMES(B(68), B(84)));
-  ADD(TIMES(TIMES(B(22), B(24)), B(25)));
-  ADD(TIMES(TIMES(B(70), B(78)), B(82)));
-  ADD(TIMES(TIMES(TIMES(B(88), B(92)), B(93)), B(95)));
-  return sum;
-}
-
-MASKED_INLINE masked_word pre_output(const grain* g, masked_randomness* fresh) {
-  const masked_word b95 = B(95);
-  masked_word sum = TIMES(B(12), masked_xor(S(8), TIMES(b95, S(94))));
-  ADD(TIMES(b95, S(42))), ADD(TIMES(S(13), S(20))), ADD(TIMES(S(60), S(79)));
-  ADD(S(93)), ADD(B(2)), ADD(B(15)), ADD(B(36)), ADD(B(45)), ADD(B(64)), ADD(B(73)), ADD(B(89));
-  return sum;
-}
-
-MASKED_INLINE void shift_in(masked_word words[WORDS], masked_word last) {
-  FOR_EACH_WORD(w) { words[w] = w + 1 < WORDS ? words[w + 1] : last; }
-}
-
-// 32 clocks, and their output.
-static __attribute__((noinline)) void advance(grain* g, masked_word* output,
-                                              masked_randomness* randomness) {
-  masked_randomness fresh = *randomness;
-  const masked_word y = pre_output(g, &fresh);
-  shift_in(g->nfsr, nonlinear_feedback(g, &fresh));
-  shift_in(g->lfsr, linear_feedback(g));
-  *output = y;
-  *randomness = fresh;
-}
-
 MASKED_INLINE void initialise(grain* g, const aead* call) {
-  FOR_EACH_WORD(w) {
-    g->nfsr[w] = aead_key(call, 4 * w);
-    g->lfsr[w] = masked_public(w < NONCE_WORDS ? aead_nonce(call, 4 * w) : 0x7fffffffu);
+  MASKED_UNROLL for (int w = 0; w < GRAIN_WORDS; w++) {
+    g->registers.nfsr[w] = aead_key(call, 4 * w);
+    g->registers.lfsr[w] = masked_public(w < NONCE_WORDS ? aead_nonce(call, 4 * w) : 0x7fffffffu);
   }
-  masked_word *nfsr_end = &g->nfsr[WORDS - 1], *lfsr_end = &g->lfsr[WORDS - 1];
+  masked_word *nfsr_end = &g->registers.nfsr[GRAIN_WORDS - 1],
+              *lfsr_end = &g->registers.lfsr[GRAIN_WORDS - 1];
   for (int w = -MIXING_WORDS; w < 2; w++) {
     masked_word y;
-    advance(g, &y, call->fresh);
+    grain_advance(&g->registers, &y, call->fresh);
     *nfsr_end = masked_xor(*nfsr_end, y);
     *lfsr_end = masked_xor(*lfsr_end, y);
     if (w >= 0) {  // the last 64 clocks bring the key back in
@@ -82,17 +31,22 @@ MASKED_INLINE void initialise(grain* g, const aead* call) {
       *lfsr_end = masked_xor(*lfsr_end, aead_key(call, 4 * w + 8));
     }
   }
-  for (int w = 0; w < 2; w++) advance(g, &g->accumulator[w], call->fresh);
-  for (int w = 0; w < 2; w++) advance(g, &g->shift_register[w], call->fresh);
+  for (int w = 0; w < 2; w++) grain_advance(&g->registers, &g->accumulator[w], call->fresh);
+  for (int w = 0; w < 2; w++) grain_advance(&g->registers, &g->shift_register[w], call->fresh);
   g->unused_bytes = 0;
 }
 
 // Moves the even bits to the low half, and the odd bits to the high half.
 MASKED_INLINE masked_word unzip(masked_word x) {
+#ifdef LEAKLAB_EXT_ZBKB
+  MASKED_FOR_EACH_SHARE(i) { x.share[i] = rv_unzip(x.share[i]); }
+  return x;
+#else
   x = masked_swap_within(x, 0x22222222u, 1);
   x = masked_swap_within(x, 0x0c0c0c0cu, 2);
   x = masked_swap_within(x, 0x00f000f0u, 4);
   return masked_swap_within(x, 0x0000ff00u, 8);
+#endif
 }
 
 typedef struct {
@@ -105,7 +59,7 @@ static __attribute__((noinline)) void squeeze(grain* g, streams* to, int bytes,
   masked_word keystream = masked_public(0), authentication = masked_public(0);
   for (int shift = 0; shift < 8 * bytes; shift += 8) {
     if (g->unused_bytes == 0) {
-      advance(g, &g->unused, fresh);
+      grain_advance(&g->registers, &g->unused, fresh);
       g->unused = unzip(g->unused);
       g->unused_bytes = 2;
     }
@@ -134,10 +88,10 @@ MASKED_INLINE void authenticate(grain* g, masked_word input, bool is_public, int
       }
     }
     MASKED_UNROLL for (int w = 0; w < 2; w++) {
-      const masked_word term =
-          is_public ? masked_and_public(r[w], chosen.share[0]) : TIMES(r[w], chosen);
+      const masked_word term = is_public ? masked_and_public(r[w], chosen.share[0])
+                                         : masked_and_quick(r[w], chosen, fresh);
       sum[w] = masked_xor(sum[w], term);
-      r[w] = aead_bits_at(r, 32 * w + 1);
+      r[w] = grain_tap(r, 32 * w + 1);
     }
     r[2] = masked_shift_right(r[2], 1);
   }

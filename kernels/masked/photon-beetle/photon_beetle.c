@@ -12,14 +12,14 @@ enum { KEY_BYTES = 16, TAG_BYTES = 16, RATE_BYTES = 16, RATE_WORDS = 4, PADDING 
 // Adds a block to the rate, and spoils the block.
 static __attribute__((noinline)) void absorb(masked_word state[PHOTON_ROWS],
                                              masked_word block[RATE_WORDS]) {
-  photon_to_planes(block);
+  photon_from_nibbles(block);
   MASKED_UNROLL for (int w = 0; w < RATE_WORDS; w++) { state[w] = masked_xor(state[w], block[w]); }
 }
 
 // The constant goes in the top three bits of the last cell.
 MASKED_INLINE void add_domain(masked_word state[PHOTON_ROWS], uint32_t constant) {
   masked_word* last_row = &state[PHOTON_ROWS - 1];
-  *last_row = masked_xor_public(*last_row, PHOTON_CELL(constant << 1) << 7);
+  *last_row = masked_xor_public(*last_row, PHOTON_IN_LAST_COLUMN(constant << 1));
 }
 
 // The key stream: the rate's second half, and then its first half rotated right by one bit.
@@ -40,8 +40,8 @@ MASKED_INLINE void photon_beetle(const aead* call, masked_word tag[]) {
     state[w] = masked_public(aead_nonce(call, 4 * w));
     state[RATE_WORDS + w] = aead_key(call, 4 * w);
   }
-  photon_to_planes(state);
-  photon_to_planes(state + RATE_WORDS);
+  photon_from_nibbles(state);
+  photon_from_nibbles(state + RATE_WORDS);
 
   for (int start = 0; start < call->ad_bytes; start += RATE_BYTES) {
     photon_permute(state, call->fresh);
