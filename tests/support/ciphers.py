@@ -1,4 +1,4 @@
-"""The authenticated ciphers of the catalogue, their known answers, and their C on the host."""
+"""The authenticated ciphers of the catalogue, their known answers, and their C off the RTL."""
 
 import ctypes
 import re
@@ -7,10 +7,14 @@ from itertools import product
 from typing import NamedTuple
 
 from leaklab.kernels.aead_reference import blocks, xor
+from leaklab.kernels.compile.compiler import compile_kernel
+from leaklab.kernels.compile.elf import read_elf
 from leaklab.kernels.manifest.catalogue import built_in_kernels, find_kernel
 from leaklab.kernels.manifest.loader import kernel_from
 from leaklab.kernels.manifest.reference import reference_function
 from leaklab.kernels.manifest.tables import read_manifest
+from leaklab.kernels.rewrite.emulation.calls import Program, placed_call
+from leaklab.kernels.rewrite.emulation.memory import Word
 from support.gadgets import host_library
 from support.kernels import ROOT
 
@@ -116,10 +120,7 @@ def run_on_host(name, shares, inputs, generator):
         if declared.integer is not None:
             arguments.append(ctypes.c_uint32(declared.integer))
             continue
-        content = generator.randbytes(declared.shares * declared.size)
-        if declared.is_input:
-            masks = content[declared.size :]
-            content = _value(inputs[declared.name] + masks, declared) + masks
+        content = _content(declared, inputs, generator)
         buffers[declared.name] = ctypes.create_string_buffer(
             content + _GUARD, len(content + _GUARD)
         )
@@ -132,6 +133,39 @@ def run_on_host(name, shares, inputs, generator):
     if after.get("valid") == b"\0":
         assert not any(after["message"]), "a share of the message was left"
     return {argument.name: _value(after[argument.name], argument) for argument in kernel.outputs}
+
+
+def run_in_emulator(name, shares, ext, inputs, generator):
+    """Calls the compiled code, and runs an extension's instructions by their models."""
+    kernel = find_kernel(name, shares, inputs, ext)
+    program = Program(compile_kernel(kernel))
+    buffers, call = placed_call(program, kernel)
+    given = {}
+    for buffer in buffers:
+        content = _content(buffer.argument, inputs, generator)
+        given.update(zip(buffer.addresses, content, strict=True))
+
+    def word_at(address):
+        return Word(sum(given.get(address + lane, 0) << 8 * lane for lane in range(4)))
+
+    machine = program.machine([parameter.value for parameter in call.parameters], word_at)
+    for _ in program.run(machine, read_elf(program.image.elf).symbols[kernel.entry], 10**6):
+        pass
+    after = {
+        buffer.argument.name: bytes(
+            machine.memory[at & ~3].value >> 8 * (at & 3) & 0xFF for at in buffer.addresses
+        )
+        for buffer in buffers
+    }
+    return {argument.name: _value(after[argument.name], argument) for argument in kernel.outputs}
+
+
+def _content(argument, inputs, generator):
+    content = generator.randbytes(argument.shares * argument.size)
+    if not argument.is_input:
+        return content
+    masks = content[argument.size :]
+    return _value(inputs[argument.name] + masks, argument) + masks
 
 
 def _value(shares, argument):
