@@ -9,6 +9,7 @@ from pathlib import Path
 
 from leaklab._cache import code_digest, package_path
 from leaklab._errors import unknown_name
+from leaklab.core.compute.table import Compute
 from leaklab.core.configs import CORES, Core, Ibex
 from leaklab.core.sources import StagedSources
 from leaklab.kernels.compile.compiler import assemble, link_program
@@ -41,13 +42,13 @@ def board_files() -> dict[str, str]:
     }
 
 
-def board_cores(names: str | Iterable[str] | None) -> list[Core]:
+def board_cores(names: str | Iterable[str] | None, compute: Compute | None = None) -> list[Core]:
     """By default, all that the board's SoC can hold."""
     cores = {name: core for name, core in CORES.items() if isinstance(core, Ibex)}
     chosen = dict.fromkeys([names] if isinstance(names, str) else names or cores)
     for name in chosen.keys() - cores.keys():
         raise unknown_name("core for a board", name, cores)
-    return [cores[name] for name in chosen]
+    return [cores[name].computing(compute) for name in chosen]
 
 
 def design_key(core: Core) -> str:

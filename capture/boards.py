@@ -28,7 +28,7 @@ class Fpga:
     has_stock_bitstream: bool = True
 
     def stem(self, core: Core) -> str:
-        return f"{self.name}-{core.name}"
+        return f"{self.name}-{core.label}"
 
 
 _CW305_PINS = {"clk_i": "N14", "tx_o": "P16", "rx_i": "R16", "rst_ni": "T15", "trigger_o": "T14"}

@@ -10,6 +10,7 @@ from leaklab._files import TraceSet
 from leaklab._results.boards import CrosscheckResult
 from leaklab.capture.capture_record import CaptureRecord
 from leaklab.capture.window import CaptureWindow
+from leaklab.core.compute.custom import NONE
 from leaklab.kernels.builds import find_build
 from leaklab.kernels.compile.compiler import compile_kernel
 from leaklab.kernels.compile.image import Image
@@ -37,7 +38,8 @@ class Capture:
         window, about = window_of(stored), stored.provenance
         if (name := held_kernel(kernel, None, None).name) != about["kernel"]:
             raise InputError(f"{stored.path} is of {about['kernel']}. Give that, not {name}.")
-        return Capture(stored, window, held_kernel(kernel, about["shares"], about["inputs"]))
+        loaded = held_kernel(kernel, about["shares"], about["inputs"], about.get("ext", NONE))
+        return Capture(stored, window, loaded)
 
     @property
     def design(self) -> FixedVersusRandom:

@@ -94,7 +94,12 @@ def protocol_named(name: str) -> str:
     return version
 
 
-def require_stock_core(build: Build) -> None:
+def require_stock_core(build: Build, kernel: Kernel) -> None:
+    if kernel.isa.compute:
+        raise InputError(
+            f"The stock bitstream has no compute extension, so it cannot run --ext {kernel.ext}. "
+            "Make the lab's own with `leaklab bitstream`."
+        )
     if build.core is not BASE:
         raise InputError(
             f"The stock bitstream has no sec.* instructions, so it cannot run {build.name}. Use "
@@ -112,10 +117,11 @@ def kernel_rig(
 ) -> Rig:
     system = boards.SIMULATED if board == VIRTUAL else boards.OURS
     if setup.bitstream == STOCK:
-        require_stock_core(build)
+        require_stock_core(build, kernel)
         system = boards.DEMO_SYSTEM
     clock_hz, rates = _clock(setup, system), _rates(setup, system.clock_divider)
-    part, (bitstream, bitstream_sha256) = _cycle_range(cycles), _bitstream(board, setup, build.core)
+    core = build.core.computing(kernel.isa.compute)
+    part, (bitstream, bitstream_sha256) = _cycle_range(cycles), _bitstream(board, setup, core)
     library.chipwhisperer()
 
     image = build_image(compile_kernel(kernel), build, "sliced")
@@ -128,6 +134,7 @@ def kernel_rig(
     identity: dict[str, Any] = {
         "build": build.name,
         "core": image.core.name,
+        **({"ext": core.ext} if core.ext else {}),
         "elf_sha256": image.sha256,
         "firmware_sha256": firmware.sha256,
         "bitstream": bitstream_sha256,

@@ -38,6 +38,13 @@ Hold `rst_ni` low over a rising clock edge. Execution starts at `boot_addr_i` + 
 Define `LEAKLAB_ASSERTIONS` to check the extension's guarantees in simulation.
 """
 
+_COMPUTE = """
+## The compute extension
+
+It is in `compute/`, and the macros in `{file_list}` turn it on. Compile for it with
+`-march={march} -DLEAKLAB_EXT`, and include `software/ext.h`.
+"""
+
 _MARKS = """
 ## What synthesis must keep
 
@@ -65,6 +72,8 @@ def exported_files(core: Core) -> dict[str, bytes]:
 
     options = [{"-D": "+define+", "-I": "+incdir+"}[flag[:2]] + flag[2:] for flag in sources.flags]
     readme = _README.format(core=core, top=TOP, file_list=FILE_LIST)
+    if core.isa.compute:
+        readme += _COMPUTE.format(file_list=FILE_LIST, march=core.isa.base + core.isa.suffix)
     if core.registers is Registers.ISOLATED:
         readme += _MARKS
     return files | {

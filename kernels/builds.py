@@ -18,6 +18,12 @@ class Build:
     protection: type[Flush] | None = None
     """Without one, the code runs as written."""
 
+    def described_with(self, core: Core) -> str:
+        """Its own core, with a kernel's compute extension."""
+        if not (compute := core.isa.compute):
+            return self.description
+        return f"{self.description.replace('unmodified ', '')}, with {compute.label}"
+
 
 PLAIN = Build("plain", BASE, "as written, on unmodified Ibex")
 BUILDS = {

@@ -30,6 +30,7 @@ _OF_THE_KERNEL: _Traits = (
     lambda check: wording.counted(check.shares, "share"),
 )
 _OF_THE_TEST: _Traits = (
+    lambda check: check.ext or "no compute extension",
     lambda check: f"{check.board} board" if check.board else check.model,
     lambda check: f"order {check.order}",
 )
@@ -156,7 +157,8 @@ class Contents:
 
 def _subject(result: wording.Analysed) -> tuple[str, str]:
     if isinstance(result, CheckResult):
-        return result.kernel, f" with {wording.counted(result.shares, 'share')}"
+        ext = f" and {result.ext}" if result.ext else ""
+        return result.kernel, f" with {wording.counted(result.shares, 'share')}{ext}"
     return result.source, ""
 
 
@@ -242,8 +244,10 @@ def _name_origins(contents: Contents) -> None:
 def _find_baselines(tests: list[Test]) -> None:
     checks = [(test, test.check) for test in tests if test.check is not None]
     plain = {
-        (check.kernel, check.shares): check for _, check in checks[::-1] if check.build == "plain"
+        (check.kernel, check.shares, check.ext): check
+        for _, check in checks[::-1]
+        if check.build == "plain"
     }
     for test, check in checks:
         if test.baseline is None:
-            test.baseline = plain.get((check.kernel, check.shares))
+            test.baseline = plain.get((check.kernel, check.shares, check.ext))

@@ -20,7 +20,7 @@ _OUR_NAMES = {
     ".": BUILD_PICTURES,
     FIGURES: r"(t|statistics|traces|cost|mean|pairs|controls|guesses|peaks|correlation|rank|keys"
     r"|snr)(-\d+)?\.(png|svg|pdf|csv)",
-    TABLES: r"(verdicts|models|controls|statistics|leaks|proofs|attacks|key|snr|crosscheck"
+    TABLES: r"(verdicts|models|exts|controls|statistics|leaks|proofs|attacks|key|snr|crosscheck"
     r"|findings)(-\d+)?\.(md|tex|csv)",
 }
 

@@ -159,7 +159,7 @@ def _cheapest(quiet: Sequence[Test]) -> list[str]:
     return [f"{'Fastest' if len(checks) > 1 else 'Its cost'}: {_cost(fastest)}."] + [
         f"On unmodified Ibex: {_cost(test)}."
         for check, test in checks
-        if check.core == "base" and test is not fastest
+        if check.core == "base" and not check.ext and test is not fastest
     ]
 
 

@@ -1,4 +1,4 @@
-"""Each build's verdict under each model, in words."""
+"""Each build's verdict under each model, and with each compute extension, in words."""
 
 from collections.abc import Iterator, Mapping
 
@@ -8,6 +8,7 @@ from leaklab.reports import diagnostics
 from leaklab.reports.findings import INVALID, LEAK, LIMITED, QUIET
 
 TITLE = "Each build under each model"
+EXT_TITLE = "Each build with each compute extension"
 
 _BRACKETS = (
     "A model in brackets is the one that was run: a proof holds under all that see less, and a "
@@ -38,13 +39,30 @@ def rows(result: CompareResult) -> list[list[str]]:
 
 def legend(result: CompareResult) -> list[str]:
     cells = [found for row in result.matrix.values() for found in row.values()]
+    return ["All at first order.", *_notes(cells)]
+
+
+def _notes(cells: list[ModelVerdict]) -> list[str]:
     sentences = {
-        "All at first order.": True,
         _BRACKETS: any(found.follows_from for found in cells),
         _TESTED: LIMITED in map(status, cells),
         _IDEAL: any(found.assumes_ideal_masks for found in cells),
     }
     return [text for text, applies in sentences.items() if applies]
+
+
+def ext_rows(result: CompareResult) -> list[list[str]]:
+    body = (
+        [build, *(f"{found.cycles or 0:,}, {cell(found)}" for found in row.values())]
+        for build, row in result.by_ext.items()
+    )
+    return [["Build", *next(iter(result.by_ext.values()))], *body]
+
+
+def ext_legend(result: CompareResult) -> str:
+    model = next(iter(result.builds.values())).model
+    notes = _notes([found for row in result.by_ext.values() for found in row.values()])
+    return " ".join([f"Cycles, and the verdict under {model} at first order.", *notes])
 
 
 def reasons(result: CompareResult) -> Iterator[str]:

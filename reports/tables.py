@@ -47,6 +47,11 @@ def tables_of(contents: Contents) -> list[Table]:
     found = (
         _verdicts(tests),
         *map(_matrix, contents.matrices),
+        *(
+            _exts(shown)
+            for shown in contents.results
+            if isinstance(shown, CompareResult) and shown.by_ext
+        ),
         _controls(contents),
         _statistics(detailed),
         *map(_leaks, detailed),
@@ -110,6 +115,15 @@ def _matrix(result: CompareResult) -> Table:
     marks = [["", *map(matrix.status, row.values())] for row in result.matrix.values()]
     stamp, note = f"Simulated: {result.kernel}", " ".join(matrix.legend(result))
     return Table("models", matrix.TITLE, columns, rows, range(0), stamp, note, cell_statuses=marks)
+
+
+def _exts(result: CompareResult) -> Table:
+    columns, *rows = matrix.ext_rows(result)
+    marks = [["", *map(matrix.status, row.values())] for row in result.by_ext.values()]
+    stamp, note = f"Simulated: {result.kernel}", matrix.ext_legend(result)
+    return Table(
+        "exts", matrix.EXT_TITLE, columns, rows, range(0), stamp, note, cell_statuses=marks
+    )
 
 
 def _controls(contents: Contents) -> Table:

@@ -160,7 +160,12 @@ def is_on_another_core(result: CheckResult | ProofResult) -> bool:
 
 
 def build_of(result: CheckResult | ProofResult) -> str:
-    return f"{result.build} on {result.core}" if is_on_another_core(result) else f"{result.build}"
+    place = f" on {result.core}" if is_on_another_core(result) else ""
+    return f"{result.build}{place}{with_ext(result.ext)}"
+
+
+def with_ext(ext: str | None) -> str:
+    return f" with {ext}" if ext else ""
 
 
 def test_described(result: CheckResult, traces: int | None = None) -> str:

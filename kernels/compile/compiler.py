@@ -223,7 +223,7 @@ def _compile(kernel: Kernel, source: str, *options: str | Path) -> str:
     done = _tools.attempt([compiler.find(), *_flags(kernel), name, *options], kernel.folder)
     if done.returncode != 0:
         compiler.version()
-        raise compile_error(kernel.folder / source, done)
+        raise compile_error(kernel, source, done)
     return done.stdout
 
 

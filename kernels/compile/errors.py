@@ -1,14 +1,19 @@
 """Gives what a compiler or linker complains of a cause and a remedy."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from subprocess import CompletedProcess
 
 from leaklab._errors import InputError
 from leaklab._tools import complaint
+from leaklab.core.compute.bitmanip import ZBB, ZBKB
+from leaklab.core.compute.custom import CUSTOM
 from leaklab.kernels.compile.elf import read_elf
 from leaklab.kernels.compile.toolchain import LIBC_REMEDY, libraries
+from leaklab.kernels.isa.foreign import options_for
 from leaklab.kernels.manifest.kernel import Kernel
+from leaklab.kernels.manifest.loader import load_manifest
 
 # The C library's generators, and what seeds each.
 LIBC_GENERATORS = {"rand": "srand", "random": "srandom"}
@@ -18,16 +23,39 @@ TRACED_SYMBOLS = tuple(LIBC_GENERATORS)
 _UNDEFINED = re.compile(r"undefined reference to `([^'\n]+)'")
 _FROM_LIBC = re.compile(r"libc\.a\(.*\): definition of (\w+)")
 _NO_HEADER = re.compile(r"\b(std\w+|string|assert|errno|inttypes|math)\.h'?:? (No such|file not)")
-_NO_EXTENSION = re.compile(r"extension `.*' required|instruction requires the following")
+_NO_EXTENSION = re.compile(r"extension `.*' required|instruction requires the following.*")
+_UNKNOWN_NAME = re.compile(
+    r"(?:unrecognized opcode|declaration of function|undeclared function) \W([\w.]+)"
+)
 
 
-def compile_error(source: Path, done: CompletedProcess[str]) -> InputError:
+def compile_error(kernel: Kernel, source: str, done: CompletedProcess[str]) -> InputError:
     remedy = ""
     if _NO_HEADER.search(done.stderr) and not libraries().has_libc:
         remedy = f"\n{LIBC_REMEDY}"
-    elif _NO_EXTENSION.search(done.stderr):
+    elif (lacking := _NO_EXTENSION.search(done.stderr)) and (options := options_for(lacking[0])):
+        remedy = f"\nThat instruction needs {options}."
+    elif lacking:
         remedy = "\nThe cores are RV32IMC, and lack that extension. Choose portable code."
-    return InputError(f"{source} does not compile:\n{complaint(done)}{remedy}")
+    elif options := _options_with(kernel, _UNKNOWN_NAME.findall(done.stderr)):
+        remedy = f"\nThat instruction needs {options}."
+    return InputError(f"{kernel.folder / source} does not compile:\n{complaint(done)}{remedy}")
+
+
+def _options_with(kernel: Kernel, names: list[str]) -> str:
+    """Those that give an instruction of such a name, in C or in assembly."""
+    wanted = {re.sub("^(rv|sec)_", "", name.replace(".", "_")) for name in names}
+    if not wanted:
+        return ""
+    tables = {ext.name: ext.operations for ext in (ZBB, ZBKB)}
+    with suppress(InputError):  # if it has no extension of its own
+        compute = load_manifest(kernel.manifest, ext=CUSTOM).isa.compute
+        tables[CUSTOM] = compute.custom.operations if compute and compute.custom else ()
+    return " or ".join(
+        f"--ext {ext}"
+        for ext, rows in tables.items()
+        if wanted & {row.mnemonic.replace(".", "_") for row in rows}
+    )
 
 
 def require_linked(kernel: Kernel, done: CompletedProcess[str], tested: Path | None) -> None:
@@ -63,6 +91,8 @@ def _link_error(kernel: Kernel, done: CompletedProcess[str]) -> InputError:
     remedy = "Add its file to 'sources', or to 'support' if only the test needs it."
     if missing[0].startswith("LEAKLAB_"):
         remedy = 'The markers need #include "leaklab.h".'
+    elif options := _options_with(kernel, missing):
+        remedy = f'That is an instruction, which needs {options} and #include "ext.h".'
     elif missing[0].startswith(("__atomic_", "__sync_")):
         remedy = "Atomic operations need the extension A, which the cores lack."
     elif any(re.search("rand|rng|entropy", name, re.IGNORECASE) for name in missing):

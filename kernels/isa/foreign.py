@@ -1,6 +1,9 @@
-"""Names the instructions of standard extensions that the cores lack."""
+"""Names the instructions of standard extensions that a core lacks."""
 
 import re
+
+from leaklab.core.compute import custom
+from leaklab.core.compute.bitmanip import ZBB, ZBKB
 
 # Bits from the top, in the specification's order. A dot is a bit of an operand, and the first row
 # that fits counts. Without a mnemonic, a row stands for a group of instructions.
@@ -85,6 +88,11 @@ D            -           .01 ... ... .. ... .0
 F            -           .11 ... ... .. ... .0
 """
 _CUSTOM_OPCODES = (0x0B, 0x2B, 0x5B, 0x7B)
+_PORTABLE = (
+    "Build the code and its libraries with -march=rv32imc -mabi=ilp32, and choose its portable "
+    "variant if it has assembly."
+)
+_BUILD = "a build such as ise-area"
 
 
 def describe_foreign(word: int) -> str | None:
@@ -93,11 +101,23 @@ def describe_foreign(word: int) -> str | None:
     for extensions, mnemonic, *fields in map(str.split, _TABLE.strip().splitlines()):
         if re.fullmatch("".join(fields), bits):
             what = "an instruction" if mnemonic == "-" else mnemonic
+            options = options_for(extensions)
             return (
                 f"That is {what} of the extension {extensions.replace('/', ' or ')}, which this "
-                "core lacks. Build the code and its libraries with -march=rv32imc -mabi=ilp32, and "
-                "choose its portable variant if it has assembly."
+                f"core lacks. {f'Give it {options}.' if options else _PORTABLE}"
             )
-    if word & 0x7F in _CUSTOM_OPCODES:
-        return "That is a vendor's instruction, which this core lacks. Build the code without it."
-    return None
+    for row in (*ZBB.operations, *ZBKB.operations):
+        if row.matches(word, secure=True):
+            options = options_for(" ".join(e.name for e in (ZBB, ZBKB) if row in e.operations))
+            return f"That is sec.{row.mnemonic}, which needs {options}, and {_BUILD}."
+    if word & 0x7F not in _CUSTOM_OPCODES:
+        return None
+    own = f" One of the kernel's own needs --ext custom, and its sec.* form also {_BUILD}."
+    foreign = "That is a vendor's instruction, which this core lacks. Build the code without it."
+    return foreign + own if word & 0x7F == custom.OPCODE else foreign
+
+
+def options_for(text: str) -> str:
+    """The options that give any of the extensions which the text names."""
+    named = set(re.findall(r"\bzb\w+", text.lower()))
+    return " or ".join(f"--ext {ext.name}" for ext in (ZBB, ZBKB) if named & set(ext.standards))

@@ -15,6 +15,7 @@ from leaklab._results.simulation import CheckResult
 
 def case_of(result: CheckResult, expected: Verdict = Verdict.NO_LEAK_DETECTED) -> Case:
     details = [result.kernel, f"{result.shares} shares", result.build, result.model]
+    details += [result.ext] if result.ext else []
     details += [f"order {result.order}"] if result.order > 1 else []
     details += [result.design] if result.design != "fixed-vs-random" else []
     as_expected = result.verdict is expected

@@ -92,6 +92,13 @@ def _matrix_lines(result: CompareResult) -> list[str]:
     return [heading, "", table(matrix.rows(result)), "", *matrix.reasons(result), ""]
 
 
+def _ext_lines(result: CompareResult) -> list[str]:
+    if not result.by_ext:
+        return []
+    heading = f"{matrix.EXT_TITLE}. {matrix.ext_legend(result)}"
+    return [heading, "", table(matrix.ext_rows(result), numeric_from=1), ""]
+
+
 def _verdict_table(result: CompareResult, contents: Contents) -> str:
     """Fewer columns than on the page, with its words. A verdict is spelt as in JSON."""
     tests, plain = contents.tests, next(iter(result.builds.values()))
@@ -117,13 +124,14 @@ def _compare(result: CompareResult) -> str:
     contents = gather([result])
     copies = [name for name, check in result.builds.items() if check.rewritten]
     lines = [
-        f"{result.kernel}, {wording.counted(plain.shares, 'share')}. "
+        f"{result.kernel}, {wording.counted(plain.shares, 'share')}{wording.with_ext(plain.ext)}. "
         f"For each build: {wording.test_described(plain, traces)}"
         + (f". The code is rewritten for {', '.join(copies)}" if copies else ""),
         "",
         _verdict_table(result, contents),
         "",
         *_matrix_lines(result),
+        *_ext_lines(result),
         *_attack_lines(contents),
         *_crosscheck_lines(result),
         *(f"{name}: {wording.conclusion(build)}" for name, build in result.builds.items()),
@@ -136,8 +144,9 @@ def _compare(result: CompareResult) -> str:
 
 @render.register
 def _run(result: RunResult) -> str:
+    ext = wording.with_ext(result.ext)
     lines = [f"{name} = {value.hex()}" for name, value in result.outputs.items()]
-    lines.append(f"{result.cycles:,} cycles ({result.build} build, simulated)")
+    lines.append(f"{result.cycles:,} cycles ({result.build} build{ext}, simulated)")
     lines += randomness_lines(result.random_bits)
     if result.matches_reference is False:
         lines.append("warning: the manifest's reference gives another result")
@@ -149,7 +158,8 @@ def _simulate(result: SimulateResult) -> str:
     delays = f" with {result.delays} delays" if result.delays else ""
     summary = (
         f"Wrote {result.traces:,} simulated traces of {result.samples:,} samples to {result.path} "
-        f"({result.kernel}, {result.build}, {result.model} model{delays}, seed {result.seed})"
+        f"({result.kernel}, {result.build}{wording.with_ext(result.ext)}, {result.model} "
+        f"model{delays}, seed {result.seed})"
     )
     beside = (f"Wrote {file}" for file in result.side_files)
     return "\n".join([summary, *beside, *note_lines(result.notes)])

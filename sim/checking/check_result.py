@@ -204,6 +204,7 @@ def of(
         shares=image.kernel.shares,
         build=target.build.name,
         core=image.core.name,
+        ext=image.core.ext,
         cycles=len(target.triggered),
         tested_cycles=target.stretches(),
         code_bytes=image.code_bytes,
@@ -269,9 +270,9 @@ def _caveats(
 
 
 def _platform(target: Target) -> Platform:
-    size = sizes.SIZES.get(target.image.core.name)
+    size = sizes.SIZES.get(target.image.core.label)
     return Platform(
-        build_description=target.build.description,
+        build_description=target.build.described_with(target.image.core),
         model_description=target.model.description,
         luts=size.luts if size else None,
         flip_flops=size.flip_flops if size else None,

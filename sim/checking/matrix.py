@@ -1,4 +1,4 @@
-"""Each build of a comparison under further models: its default, and any that were asked for."""
+"""Each build of a comparison under further models, and with other compute extensions."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,9 +9,12 @@ from leaklab._results.base import Verdict
 from leaklab._results.caveats import Caveat, CaveatKind
 from leaklab._results.proofs import ProofVerdict
 from leaklab._results.simulation import CheckResult, CompareResult, ModelVerdict
+from leaklab.core.compute.custom import CUSTOM, EXT_NAMES
 from leaklab.core.configs import Core
 from leaklab.core.netlist import SOURCE
 from leaklab.kernels.builds import Build
+from leaklab.kernels.manifest.kernel import Kernel
+from leaklab.kernels.manifest.tables import read_manifest
 from leaklab.sim.checking.assessment import Assessment
 from leaklab.sim.checking.examination import Examination
 from leaklab.sim.hardware import load_netlist
@@ -23,15 +26,27 @@ from leaklab.sim.timed.transitions import TimedNets
 from leaklab.tvla.battery import Battery
 from leaklab.tvla.options import DESIGNS, TTestOptions
 
-EVERY_MODEL = "all"
+_ALL = "all"
 
 
 def models_named(names: str | Sequence[str] | None) -> list[LeakageModel]:
     """The weakest first. A text has commas between the names."""
     listed = names.split(",") if isinstance(names, str) else names or ()
     wanted = {name.strip() for name in listed}
-    chosen = [find_model(name) for name in sorted(wanted - {EVERY_MODEL})]
-    return [model for model in MODELS.values() if EVERY_MODEL in wanted or model in chosen]
+    chosen = [find_model(name) for name in sorted(wanted - {_ALL})]
+    return [model for model in MODELS.values() if _ALL in wanted or model in chosen]
+
+
+def exts_named(names: str | Sequence[str] | None, kernel: Kernel) -> list[str]:
+    """Likewise. All of them include `custom` only if the kernel has one."""
+    listed = [
+        name.strip() for name in (names.split(",") if isinstance(names, str) else names or ())
+    ]
+    if _ALL not in listed:
+        return list(dict.fromkeys(listed))
+    return [
+        name for name in EXT_NAMES if name != CUSTOM or read_manifest(kernel.manifest).extension
+    ]
 
 
 def covers(stronger: LeakageModel, weaker: LeakageModel, core: Core) -> bool:
@@ -58,6 +73,8 @@ class Matrix:
     options: TTestOptions
     proves: bool
     models: Sequence[LeakageModel]
+    variants: Sequence[Kernel] = ()
+    """The kernel with each compute extension that was asked for."""
 
     def added_to(self, result: CompareResult, builds: Sequence[Build]) -> CompareResult:
         kernel = self.simulation.kernel
@@ -65,6 +82,7 @@ class Matrix:
             return result
         checks, beside = dict(result.builds), {}
         rows: dict[str, dict[str, ModelVerdict]] = {}
+        by_ext: dict[str, dict[str, ModelVerdict]] = {}
         for build in (build for build in builds if build.name in checks):
             own = checks[build.name]
             known = {own.model: _verdict_of(own)} if _is_as_by_default(own) else {}
@@ -79,15 +97,22 @@ class Matrix:
                     or _verdict_of(self._check(build, model))
                 )
                 rows.setdefault(build.name, {})[model.name] = known[model.name]
-        return replace(result, builds=checks, under_default=beside, matrix=rows)
+            for variant in self.variants:
+                is_own = variant.ext == kernel.ext and _is_as_by_default(own)
+                check = own if is_own else self._check(build, self.simulation.model, variant)
+                by_ext.setdefault(build.name, {})[variant.ext] = _verdict_of(check)
+        return replace(result, builds=checks, under_default=beside, matrix=rows, by_ext=by_ext)
 
-    def _check(self, build: Build, model: LeakageModel) -> CheckResult:
+    def _check(
+        self, build: Build, model: LeakageModel, kernel: Kernel | None = None
+    ) -> CheckResult:
+        kernel = kernel or self.simulation.kernel
         model, options = replace(model, delays=self.simulation.model.delays), self.options
-        target = replace(self.simulation, model=model).target(build)
+        target = replace(self.simulation, kernel=kernel, model=model).target(build)
         brief = TTestOptions(
             traces=options.traces, seed=options.seed, jobs=options.jobs, stop_early=True
         )
-        assessment = Assessment.of(self.simulation.kernel, brief)
+        assessment = Assessment.of(kernel, brief)
         usual = replace(assessment, traces=None).length(target)
         if assessment.length(target) > usual:
             assessment = replace(assessment, traces=None)
@@ -108,6 +133,7 @@ def _verdict_of(check: CheckResult) -> ModelVerdict:
         is_proved=bool(check) and check.proof is ProofVerdict.PROVED,
         assumes_ideal_masks=bool(check and proof and proof.assumes_ideal_masks),
         first_leak=next(iter(check.leaks), None),
+        cycles=check.cycles,
     )
 
 

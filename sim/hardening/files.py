@@ -253,9 +253,10 @@ def assembly(
         return [_comment(line) for line in lines]
 
     check = result.check
+    ext = f" with --ext {check.ext}," if check.ext else ""
     paragraphs = [
-        f"{check.kernel}, repaired for the {check.core} core under the {check.model} model. Link "
-        "it in place of all of the manifest's sources.",
+        f"{check.kernel}, repaired for the {check.core} core{ext} under the {check.model} model. "
+        "Link it in place of all of the manifest's sources.",
         *describe(result),
         *result.notes,
     ]

@@ -134,6 +134,7 @@ def proof_result(
         shares=image.kernel.shares,
         build=extent.build.name,
         core=image.core.name,
+        ext=image.core.ext,
         code_bytes=image.code_bytes,
         elf_sha256=image.sha256,
         model=model.name,

@@ -29,6 +29,7 @@ def capture(
     ],
     *,
     build: options.Build = "plain",
+    ext: options.Ext = None,
     traces: Annotated[
         int | None,
         count_option("Traces that the set shall hold.", "10k, or as planned when resuming"),
@@ -60,6 +61,7 @@ def capture(
     result = leaklab.acquire(
         kernel,
         build=build,
+        ext=ext,
         traces=traces,
         cycles=cycles,
         design=design,
@@ -144,6 +146,8 @@ def fit(
 
 def route(
     cores: _Cores = None,
+    ext: options.CoreExt = None,
+    kernel: options.ExtKernel = None,
     seeds: Annotated[int, option("--seeds", "N", "Placements of each core.")] = 1,
     jobs: options.Jobs = None,
 ) -> Outcome:
@@ -151,7 +155,7 @@ def route(
 
     Exits with 3 if one misses the boards' fastest clock.
     """
-    result = leaklab.route(cores, seeds=seeds, jobs=jobs)
+    result = leaklab.route(cores, ext=ext, kernel=kernel, seeds=seeds, jobs=jobs)
     meets_timing = all(core.meets_timing for core in result.cores.values())
     return Outcome(result, SUCCESS if meets_timing else NO_ANSWER)
 
@@ -159,6 +163,8 @@ def route(
 def bitstream(
     board: Annotated[str, option("--board", "NAME", "cw305, cw305-a35 or cw312-a35.")],
     cores: _Cores = None,
+    ext: options.CoreExt = None,
+    kernel: options.ExtKernel = None,
     sources_only: Annotated[
         bool, option("--sources-only", None, "Write the projects, and do not run Vivado.")
     ] = False,
@@ -172,7 +178,13 @@ def bitstream(
     Exits with 3 if a core does not fit.
     """
     result = leaklab.bitstream(
-        board=board, cores=cores, sources_only=sources_only, estimate=estimate, output=output
+        board=board,
+        cores=cores,
+        ext=ext,
+        kernel=kernel,
+        sources_only=sources_only,
+        estimate=estimate,
+        output=output,
     )
     fits = all(core.fits is not False for core in result.cores.values())
     return Outcome(result, SUCCESS if fits else NO_ANSWER)
@@ -182,6 +194,7 @@ def firmware(
     kernel: options.Kernel,
     output: Annotated[Path, output_option("FILE", "The new firmware: .elf.")],
     build: options.Build = "plain",
+    ext: options.Ext = None,
     stock: Annotated[bool, option("--stock", None, "For NewAE's Ibex bitstream.")] = False,
     protocol: Annotated[
         str | None,
@@ -197,6 +210,7 @@ def firmware(
         kernel,
         output=output,
         build=build,
+        ext=ext,
         stock=stock,
         protocol=protocol,
         shares=shares,

@@ -18,15 +18,19 @@ def area(
             "Repeatable.",
         ),
     ] = None,
+    ext: options.CoreExt = None,
+    kernel: options.ExtKernel = None,
     jobs: options.Jobs = None,
 ) -> Outcome:
     """Synthesise the cores for Artix-7, and compare their sizes."""
-    return Outcome(leaklab.area(cores=cores, jobs=jobs))
+    return Outcome(leaklab.area(cores=cores, ext=ext, kernel=kernel, jobs=jobs))
 
 
 def export_rtl(
     core: Annotated[str, option("--core", "NAME", "base, area, latency or isolated.")],
     output: options.Folder,
+    ext: options.CoreExt = None,
+    kernel: options.ExtKernel = None,
 ) -> Outcome:
     """Write a core's SystemVerilog, for use without the lab."""
-    return Outcome(leaklab.export_rtl(core=core, output=output))
+    return Outcome(leaklab.export_rtl(core=core, output=output, ext=ext, kernel=kernel))

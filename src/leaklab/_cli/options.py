@@ -92,6 +92,12 @@ Ext = Annotated[
         "--ext", "NAME", "A compute extension: none, zbb, zbkb or custom.", None, "the manifest's"
     ),
 ]
+CoreExt = Annotated[
+    str | None, option("--ext", "NAME", "With a compute extension: zbb, zbkb or custom.")
+]
+ExtKernel = Annotated[
+    str | None, option("--kernel", "KERNEL", "The kernel whose extension custom is.")
+]
 Traces = Annotated[
     int | None,
     count_option("Traces in all classes, such as 50000, 100k or 1e6.", "100k, or 5k on Verilator"),

@@ -28,6 +28,10 @@ def compare(
         str | None,
         option("--models", "NAMES", "Also judge each build under these, or all.", MODEL),
     ] = None,
+    exts: Annotated[
+        str | None,
+        option("--exts", "NAMES", "Also judge each build with these compute extensions, or all."),
+    ] = None,
     cpa: Annotated[bool, option("--cpa", None, "Also attack each build's key.")] = False,
     cpa_target: Annotated[
         str | None,
@@ -51,6 +55,7 @@ def compare(
         output=output,
         model=model,
         models=models,
+        exts=exts,
         cpa=cpa,
         cpa_target=cpa_target,
         board=board,

@@ -70,6 +70,8 @@ class OfCode(Qualified):
     shares: int
     build: str
     core: str
+    ext: str | None = None
+    """The compute extension that the core and the compiler had, as `--ext` names it."""
     model: str
     rewritten: bool = False
     """The code that was tested is the lab's rewriting of the user's."""

@@ -88,6 +88,7 @@ class ModelVerdict(Result):
     first_leak: ProvedLeak | Leak | None = None
     follows_from: str | None = None
     """The model that was run in its place: a stronger for a proof, and a weaker for a leak."""
+    cycles: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,6 +107,8 @@ class CompareResult(Reportable):
     """Each build under the model that `check` would use, unless `builds` are already."""
     matrix: Mapping[str, Mapping[str, ModelVerdict]] = field(default_factory=dict)
     """By build, and then by each of the `models` that were asked for."""
+    by_ext: Mapping[str, Mapping[str, ModelVerdict]] = field(default_factory=dict)
+    """Likewise by each of the `exts`, under the comparison's model."""
 
     @property
     def valid(self) -> bool:
@@ -128,6 +131,7 @@ class RunResult(Result):
     """None if the manifest gives no reference."""
     kernel: str
     build: str
+    ext: str | None = None
     simulated: bool
     engine: str
 
@@ -140,6 +144,7 @@ class SimulateResult(Result):
     samples: int
     kernel: str
     build: str
+    ext: str | None = None
     simulated: bool
     engine: str
     model: str

@@ -25,6 +25,7 @@ def acquire(
     *,
     board: str,
     output: str | PathLike[str],
+    ext: str | None = None,
     traces: int | None = None,
     resume: bool = False,
     overwrite: bool = False,
@@ -72,13 +73,14 @@ def acquire(
 
     with GrowingSet(Path(output), resume=resume, overwrite=overwrite) as stored:
         if board != SIMPLESERIAL:
-            loaded = held_kernel(kernel, shares, inputs)
+            loaded = held_kernel(kernel, shares, inputs, ext)
             prepared = rig.kernel_rig(
                 loaded, chosen, board, setup, leakage_model, cycle_range(cycles)
             )
-        elif chosen is not PLAIN or shares is not None or masks_off:
+        elif chosen is not PLAIN or ext or shares is not None or masks_off:
             raise InputError(
-                "A device runs its own firmware. Leave out --build, --shares and --masks-off."
+                "A device runs its own firmware. Leave out --build, --ext, --shares and "
+                "--masks-off."
             )
         else:
             prepared = rig.device_rig(kernel, inputs, setup, cycle_range(cycles))

@@ -12,6 +12,7 @@ from leaklab.core.configs import AREA, BASE, ISOLATED, LATENCY, Core
 from leaklab.core.fpga import Utilisation, core_utilisation
 from leaklab.core.sizes import Size
 from leaklab.core.yosys import yosys_version
+from leaklab.kernels.manifest.selection import KernelName, chosen_compute
 
 
 class _Row(NamedTuple):
@@ -32,27 +33,45 @@ _ROWS = {
 }
 
 
-def area(cores: str | Iterable[str] | None = None, *, jobs: int | None = None) -> AreaResult:
+def area(
+    cores: str | Iterable[str] | None = None,
+    *,
+    ext: str | None = None,
+    kernel: KernelName | None = None,
+    jobs: int | None = None,
+) -> AreaResult:
     """Synthesises the bare cores for an Artix-7 with Yosys. Each result is cached.
 
     Args:
         cores: Any of `area`, `latency`, `isolated`, `area-class1` and `latency-class1`. The
             default is all. `base` is always there, since the ratios need it.
+        ext: A compute extension, as for `check`. Each of `cores` then has it, and by default only
+            `base` does. Their names end in `+` and the extension's.
+        kernel: Whose extension `custom` is.
         jobs: How many to synthesise at once. The default is one for each available processor.
 
     Raises:
         InputError: A core's name is unknown.
         ToolError: Yosys is missing or failed.
     """
-    wanted = [cores] if isinstance(cores, str) else list(cores or _ROWS)
+    compute = chosen_compute(ext, kernel)
+    usual = [BASE.name] if compute else list(_ROWS)
+    wanted = [cores] if isinstance(cores, str) else list(cores or usual)
     for name in wanted:
         if name not in _ROWS:
             raise unknown_name("core", name, _ROWS)
-    names = [name for name in _ROWS if name == BASE.name or name in wanted]
+    chosen = {BASE.name: _ROWS[BASE.name]}
+    for name, row in _ROWS.items():
+        if name in wanted and compute:
+            extended = row._replace(core=row.core.computing(compute), published=None)
+            chosen[f"{name}+{compute.label}"] = extended
+        elif name in wanted:
+            chosen[name] = row
+    names = list(chosen)
     threads, version = min(job_count(jobs), len(names)), yosys_version()
 
     def synthesise(name: str) -> tuple[str, Utilisation]:
-        return name, core_utilisation(_ROWS[name].core, _ROWS[name].memory_ops)
+        return name, core_utilisation(chosen[name].core, chosen[name].memory_ops)
 
     measured = {}
     step = "Synthesising for Artix-7 (once; up to a minute for each core)"
@@ -61,7 +80,7 @@ def area(cores: str | Iterable[str] | None = None, *, jobs: int | None = None) -
         for name, utilisation in pool.imap_unordered(synthesise, names):
             measured[name] = utilisation
             advance(1)
-    rows = {name: _relate(_ROWS[name], measured[name], measured[BASE.name]) for name in names}
+    rows = {name: _relate(chosen[name], measured[name], measured[BASE.name]) for name in names}
     return AreaResult(cores=rows, yosys_version=version)
 
 

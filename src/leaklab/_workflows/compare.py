@@ -15,7 +15,7 @@ from leaklab.reports.ci.files import CiFiles, case_of
 from leaklab.sim.checking.assessment import Assessment
 from leaklab.sim.checking.comparison import compare_simulated
 from leaklab.sim.checking.examination import Examination
-from leaklab.sim.checking.matrix import Matrix, models_named
+from leaklab.sim.checking.matrix import Matrix, exts_named, models_named
 from leaklab.sim.cores.finding import CoreName, builds_on
 from leaklab.sim.live_attack import LiveAttack
 from leaklab.sim.simulation import Simulation
@@ -32,6 +32,7 @@ def compare(
     traces: int | None = None,
     model: str = "overwrite",
     models: str | Sequence[str] | None = None,
+    exts: str | Sequence[str] | None = None,
     weights: Mapping[str, int] | None = None,
     noise: float = 0.0,
     delays: str | None = None,
@@ -67,7 +68,8 @@ def compare(
     The main table is under `overwrite`, the model that the extension is made for, unless `model`
     names another. `under_default` has each build's verdict under the model that `check` would use.
     `matrix` has it under each of `models`: some names, or `all`. A proof under a stronger model or
-    a leak under a weaker one then spares a run.
+    a leak under a weaker one then spares a run. Likewise, `by_ext` has each build's cycles and
+    verdict with each of the compute extensions `exts`, under the main table's model.
 
     On another `core`, the builds are `plain` and `flush`.
 
@@ -110,7 +112,10 @@ def compare(
     )
     assessment = Assessment.of(loaded, options, on_board=board is not None)
     builds = builds_on(core)
-    matrix = Matrix(simulation, options, prove, models_named(models))
+    variants = [held_kernel(kernel, shares, inputs, name) for name in exts_named(exts, loaded)]
+    for variant in variants:  # one that the core cannot have shows before any test runs
+        builds[0].core.computing(variant.isa.compute)
+    matrix = Matrix(simulation, options, prove, models_named(models), variants)
     attack = LiveAttack.of(loaded, assessment, cpa_target) if cpa or cpa_target else None
 
     if board is None:

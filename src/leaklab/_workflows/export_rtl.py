@@ -8,11 +8,19 @@ from leaklab._outputs import write_export
 from leaklab._results.hardware import ExportResult
 from leaklab.core.configs import CORES
 from leaklab.core.export import FILE_LIST, TOP, exported_files
+from leaklab.kernels.compile.compute_macros import HEADER, header_of
+from leaklab.kernels.manifest.selection import KernelName, chosen_compute
 
 _SOFTWARE = ("sec.h", "sec.inc")
 
 
-def export_rtl(core: str, output: str | PathLike[str]) -> ExportResult:
+def export_rtl(
+    core: str,
+    output: str | PathLike[str],
+    *,
+    ext: str | None = None,
+    kernel: KernelName | None = None,
+) -> ExportResult:
     """Writes a core's SystemVerilog, a file list and the licence notices, for use without the lab.
 
     An extended core comes with the assembler macros and the C header, in `software/`.
@@ -20,11 +28,17 @@ def export_rtl(core: str, output: str | PathLike[str]) -> ExportResult:
     Args:
         core: `base`, `area`, `latency` or `isolated`.
         output: A folder, which is made if need be. No file in it is ever changed.
+        ext: A compute extension for it, as for `check`.
+        kernel: Whose extension `custom` is.
 
     Raises:
         InputError: The core is unknown, or the folder cannot take the files.
     """
-    files = exported_files(CORES.find(core))
+    chosen = CORES.find(core).computing(chosen_compute(ext, kernel))
+    files = exported_files(chosen)
+    if chosen.isa.compute:
+        files["software/ext.h"] = package_path("kernels", "include", "ext.h").read_bytes()
+        files[f"software/{HEADER}"] = header_of(chosen.isa.compute).encode()
     if CORES[core].extended:
         for name in _SOFTWARE:
             files[f"software/{name}"] = package_path("kernels", "include", name).read_bytes()
@@ -32,5 +46,9 @@ def export_rtl(core: str, output: str | PathLike[str]) -> ExportResult:
     folder = Path(output)
     write_export(folder, files)
     return ExportResult(
-        core=core, folder=folder, top=TOP, file_list=folder / FILE_LIST, files=tuple(sorted(files))
+        core=chosen.label,
+        folder=folder,
+        top=TOP,
+        file_list=folder / FILE_LIST,
+        files=tuple(sorted(files)),
     )

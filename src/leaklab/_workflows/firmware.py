@@ -33,11 +33,11 @@ def firmware(
         InputError: An argument is wrong, or the kernel does not fit the board's RAM.
     """
     chosen, system = find_build(build), DEMO_SYSTEM if stock else OURS
-    if stock:
-        rig.require_stock_core(chosen)
     version, path = rig.protocol_named(protocol or system.protocol), report_file(output, ".elf")
     assert path is not None
     loaded = held_kernel(kernel, shares, inputs, ext)
+    if stock:
+        rig.require_stock_core(chosen, loaded)
     image = build_image(compile_kernel(loaded), chosen, "sliced")
     built = build_firmware(image, system, version)
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -46,7 +46,7 @@ def firmware(
         path=path,
         kernel=loaded.name,
         build=chosen.name,
-        core=image.core.name,
+        core=image.core.label,
         protocol=version,
         elf_sha256=image.sha256,
         ram_bytes=built.ram_bytes,

@@ -13,15 +13,23 @@ from leaklab.capture.boards import FASTEST_CLOCK_HZ
 from leaklab.capture.fpga import routed
 from leaklab.core import ecp5
 from leaklab.core.configs import BASE
+from leaklab.kernels.manifest.selection import KernelName, chosen_compute
 
 
 def route(
-    cores: str | Iterable[str] | None = None, *, seeds: int = 1, jobs: int | None = None
+    cores: str | Iterable[str] | None = None,
+    *,
+    ext: str | None = None,
+    kernel: KernelName | None = None,
+    seeds: int = 1,
+    jobs: int | None = None,
 ) -> RouteResult:
     """Places and routes each core's FPGA design for an ECP5, with nextpnr. Each result is cached.
 
     Args:
         cores: The default is all that a board takes. `base` is always there, for the ratios.
+        ext: A compute extension for each of those, as for `check`.
+        kernel: Whose extension `custom` is.
         seeds: How many placements to make of each. The result has their median.
         jobs: How many to make at once. The default is one for each available processor.
 
@@ -29,17 +37,17 @@ def route(
         InputError: A core's name is unknown.
         ToolError: Yosys or nextpnr is missing or failed.
     """
-    chosen = list(dict.fromkeys([BASE, *board_cores(cores)]))
+    chosen = list(dict.fromkeys([BASE, *board_cores(cores, chosen_compute(ext, kernel))]))
     numbers = range(1, whole_number("--seeds", seeds, 1, 100) + 1)
     runs, version = list(itertools.product(numbers, chosen)), ecp5.nextpnr_version()
-    designs: dict[str, list[ecp5.Routed]] = {core.name: [] for core in chosen}
+    designs: dict[str, list[ecp5.Routed]] = {core.label: [] for core in chosen}
     step = "Placing and routing for an ECP5 (once; minutes for each core)"
     # Unlike an executor, this pool does not wait for its threads after Ctrl-C.
     with _progress.task(step, len(runs)) as advance, ThreadPool(job_count(jobs)) as pool:
         for (_, core), design in zip(
             runs, pool.imap(lambda run: routed(run[1], run[0]), runs), strict=True
         ):
-            designs[core.name].append(design)
+            designs[core.label].append(design)
             advance(1)
     clocks = {name: [design.megahertz for design in made] for name, made in designs.items()}
     rows = {

@@ -78,6 +78,7 @@ def run(
         matches_reference=outputs == reference(values) if reference else None,
         kernel=loaded.name,
         build=chosen.name,
+        ext=image.core.ext,
         simulated=True,
         engine=engine_for_one_run(loaded, engine),
     )

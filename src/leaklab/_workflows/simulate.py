@@ -139,6 +139,7 @@ def simulate(
         samples=samples,
         kernel=about["kernel"],
         build=about["build"],
+        ext=about.get("ext"),
         simulated=True,
         engine=source.engine.name,
         model=leakage.name,
@@ -175,6 +176,7 @@ def _of_program(target: Target, design: FixedVersusRandom) -> dict[str, Any]:
         "build": target.build.name,
         "elf_sha256": target.image.sha256,
         "core": target.image.core.name,
+        **({"ext": ext} if (ext := target.image.core.ext) else {}),
         "cautions": [*(caveat.text for caveat in cautions), *exposure.cautions],
         "versions": {
             "leaklab": metadata.version("leaklab"),
