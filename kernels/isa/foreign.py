@@ -97,6 +97,8 @@ _BUILD = "a build such as ise-area"
 
 def describe_foreign(word: int) -> str | None:
     """`word` is the 32 bits at an instruction's address."""
+    if word & 0x7F in _CUSTOM_OPCODES:
+        return _describe_custom(word)
     bits = f"{word:032b}" if word & 3 == 3 else f"{word & 0xFFFF:016b}"
     for extensions, mnemonic, *fields in map(str.split, _TABLE.strip().splitlines()):
         if re.fullmatch("".join(fields), bits):
@@ -106,12 +108,14 @@ def describe_foreign(word: int) -> str | None:
                 f"That is {what} of the extension {extensions.replace('/', ' or ')}, which this "
                 f"core lacks. {f'Give it {options}.' if options else _PORTABLE}"
             )
+    return None
+
+
+def _describe_custom(word: int) -> str:
     for row in (*ZBB.operations, *ZBKB.operations):
         if row.matches(word, secure=True):
             options = options_for(" ".join(e.name for e in (ZBB, ZBKB) if row in e.operations))
             return f"That is sec.{row.mnemonic}, which needs {options}, and {_BUILD}."
-    if word & 0x7F not in _CUSTOM_OPCODES:
-        return None
     own = f" One of the kernel's own needs --ext custom, and its sec.* form also {_BUILD}."
     foreign = "That is a vendor's instruction, which this core lacks. Build the code without it."
     return foreign + own if word & 0x7F == custom.OPCODE else foreign

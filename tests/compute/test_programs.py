@@ -3,6 +3,8 @@
 import pytest
 
 import leaklab
+from leaklab._files import open_set
+from support.cli import leaklab as cli
 from support.compute import demo_kernel
 from support.kernels import ALL_BUILDS
 from support.tiers import case
@@ -62,3 +64,39 @@ def test_what_harden_writes_is_checked_with_the_same_extension(build, tmp_path):
     kernel = demo_kernel(tmp_path, SHARE_BY_SHARE, reference=REFERENCE, model=None)
     hardened = leaklab.harden(kernel, build, output=tmp_path / "out", **SHORT)
     assert leaklab.prove(hardened.manifest, build).verdict == "proved"
+
+
+def test_results_say_which_extension_they_are_about(tmp_path):
+    kernel = demo_kernel(tmp_path, SHARE_BY_SHARE, reference=REFERENCE)
+    done = cli("check", kernel, "--ext", "custom", "-n", 2000, "--junit", tmp_path / "junit.xml")
+    assert "test, plain with custom: leak" in done.out
+    assert "overwrite, custom" in (tmp_path / "junit.xml").read_text()
+    stored = leaklab.simulate(kernel, output=tmp_path / "set.zarr", **SHORT)
+    with open_set(stored.path) as traces:
+        assert traces.provenance["ext"] == stored.ext == "custom"
+
+
+@pytest.mark.parametrize(
+    ("source", "options"),
+    [
+        ({"body": "rori a3, a3, 1"}, "--ext zbb or --ext zbkb"),
+        ({"body": "xperm4 a3, a3, a4"}, "--ext zbkb"),
+        ({"body": "sec.cpop a3, a3"}, "--ext zbb"),
+        ({"body": "demo.chi a3, a3"}, "--ext custom"),
+        ({"body": ".insn r 0x7b, 0, 0, a3, a3, a3"}, "--ext custom"),
+        ({"body": ".insn r 0x5b, 7, 0x04, a3, a3, a3"}, "--ext zbkb"),
+        ({"c": "void kernel(unsigned *x) { *x = rv_zip(*x); }"}, "--ext zbkb"),
+        ({"c": IN_C}, "--ext custom"),
+    ],
+)
+def test_without_the_option_the_error_names_it(source, options, tmp_path):
+    with pytest.raises(leaklab.InputError, match=f"needs {options}(?! or)"):
+        leaklab.run(demo_kernel(tmp_path, **source), inputs={"x": "00" * 4})
+
+
+def test_an_immediate_out_of_range_does_not_assemble(tmp_path):
+    kernel = demo_kernel(tmp_path, c=IN_C.replace("x[i], 2", "x[i], 5"))
+    with pytest.raises(
+        leaklab.InputError, match=r"demo\.spread: the immediate must be from 0 to 4"
+    ):
+        leaklab.run(kernel, inputs={"x": "00" * 4}, ext="custom")

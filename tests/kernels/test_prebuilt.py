@@ -157,10 +157,13 @@ def test_each_extension_is_named_as_the_assembler_encodes_it(tmp_path):
 
 @pytest.mark.parametrize(
     ("instruction", "named"),
-    [("ror a3, a3, a4", "ror of the extension Zbb or Zbkb"), (".2byte 0x8188", "extension Zcb")],
+    [
+        ("ror a3, a3, a4", "ror of the extension Zbb or Zbkb, .*--ext zbb or --ext zbkb"),
+        (".2byte 0x8188", "extension Zcb, .*-march=rv32imc"),
+    ],
 )
 def test_an_instruction_that_the_core_lacks(tmp_path, instruction, named):
     extra = 'cflags = ["-march=rv32imc_zbb"]'
     kernel = write_kernel(tmp_path, f"{instruction}; {CLEAN_COPY}", extra=extra)
-    with pytest.raises(leaklab.InputError, match=f"illegal instruction.*{named}, .*-march=rv32imc"):
+    with pytest.raises(leaklab.InputError, match=f"illegal instruction.*{named}"):
         leaklab.check(kernel)
