@@ -46,7 +46,10 @@ nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS
   ${package}/sim/native/cuts.cpp
   ${package}/sim/native/evaluator.cpp
   ${package}/sim/native/lowering.cpp
+  ${package}/sim/native/segment_bindings.cpp
+  ${package}/sim/native/segments.cpp
   ${package}/sim/native/specialiser.cpp
+  ${package}/sim/native/steps.cpp
   ${package}/sim/native/symbolic_soc.cpp)
 # As one unit, nanobind's own library compiles in half the time.
 if(TARGET nanobind-static)

@@ -4,6 +4,7 @@ import inspect
 import shutil
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -12,7 +13,7 @@ import numpy as np
 
 from leaklab import _progress
 from leaklab._cache import cached, code_digest
-from leaklab._errors import InputError, ToolError
+from leaklab._errors import ToolError
 from leaklab._tools import RISCV_GCC
 from leaklab.kernels.builds import PLAIN, Build
 from leaklab.kernels.compile.compiler import compile_kernel
@@ -30,27 +31,20 @@ _REWRITING = (
     *(f"{folder}/*.py" for folder in ("compile", "execution", "isa", "manifest", "rewrite")),
     *("*.py", "rewrite/protections/*.py", "include/*", "target/*.*"),
 )
+# For a single run it is twenty times as fast, but must be installed and built first.
+_CYCLES_WORTH_VERILATOR = 400_000
 _source_of: Callable[[type], str] = cache(inspect.getsource)
 
 
-def engine_for_one_run(kernel: Kernel, engine: str) -> str:
-    return engine if kernel.sliced else verilator.VerilatorEngine.name
-
-
-def require_sliced(kernel: Kernel) -> None:
-    """At once: the engine itself would find out only after minutes and gigabytes."""
-    if not kernel.sliced:
-        raise InputError(
-            f"{kernel.name} is too long for the sliced engine, which the prover and harden need "
-            "too. Give a part of it a manifest of its own, or take a few traces of the whole with "
-            "'simulate --engine verilator -n 1'."
-        )
-
-
 def execute(image: Image, engine: str, inputs: bytes) -> Execution:
-    if engine_for_one_run(image.kernel, engine) == SlicedEngine.name:
+    if engine != SlicedEngine.name:
+        return verilator.execute(image, inputs)
+    try:
+        return circuit.execute(image, inputs, _CYCLES_WORTH_VERILATOR)
+    except circuit.TooLongError:
+        with suppress(ToolError):
+            return verilator.execute(image, inputs)
         return circuit.execute(image, inputs)
-    return verilator.execute(image, inputs)
 
 
 def outputs_of(image: Image, execution: Execution) -> dict[str, bytes]:

@@ -1,6 +1,9 @@
 """Specialises the netlist to one program: what is left is the part that depends on the inputs."""
 
-from collections.abc import Callable, Iterator, Mapping
+import math
+import tempfile
+from collections.abc import Callable, Mapping
+from contextlib import closing, suppress
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
@@ -13,32 +16,45 @@ from leaklab._batch import split
 from leaklab._cache import cached, code_digest
 from leaklab._errors import InputError
 from leaklab._random import BLOCK, PLANE_BYTES, from_planes
+from leaklab.core.signals import NETS
 from leaklab.core.timeline import Timeline
 from leaklab.kernels.compile.image import Image
 from leaklab.kernels.execution.faults import require_clean_return, stray_reader, stray_writer
+from leaklab.sim import stepping
 from leaklab.sim.engine import Execution
-from leaklab.sim.hardware import load_netlist, probed_key
+from leaklab.sim.hardware import probed_key
 from leaklab.sim.models import overwrite
-from leaklab.sim.paths.guide import Decision, Guide, Route
+from leaklab.sim.paths.guide import Decision, Route
 from leaklab.sim.paths.path_condition import Redraw, path_conditions_in
 from leaklab.sim.probes import LeakageModel
-from leaklab.sim.source import example_inputs, example_planes, fresh_bytes
+from leaklab.sim.segments import tables
+from leaklab.sim.segments.tables import SegmentedCircuit, SegmentWriter
+from leaklab.sim.source import example_inputs, example_planes
+from leaklab.sim.stepping import ANY_ROUTE, Run, constant_bytes
+
+SEGMENTS_FROM = 3_000_000
+"""Nodes and flips. Two-share AES has half as many."""
 
 _CYCLES_PER_STEP = 500
-_MAX_NODES_AND_FLIPS = 200_000_000
-_BLOCKS_FOR_STRAY_READS = 64
-_SOURCES = (
-    "circuit.py",
-    "forcing.py",
-    "paths/*.py",
-    *(
-        f"native/{name}.*"
-        for name in ("specialiser", "symbolic_soc", "cuts", "graph", "ram", "soc", "substitutions")
-    ),
+_MOST_WHOLE = 200_000_000
+_TOO_LONG = (
+    "{} is too long for one circuit, which passed {:,} gates and flips. It needs one under "
+    "`gates` and `glitch`, and if it declassifies or branches on randomness. Test a part of it, or "
+    "use --engine verilator."
 )
-_ANY_ROUTE = Route()
+_GOES_ON = (_native.State.RUNNING, _native.State.SEGMENT_ENDS)
+_BLOCKS_FOR_STRAY_READS = 64
+_NATIVE = "specialiser symbolic_soc cuts graph ram segments soc steps substitutions"
+_SOURCES = (
+    *("circuit.py", "forcing.py", "stepping.py", "paths/*.py", "segments/tables.py"),
+    *(f"native/{name}.*" for name in _NATIVE.split()),
+)
 
 Words = NDArray[np.uint32]
+
+
+class TooLongError(InputError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -87,167 +103,168 @@ def specialise(
     watch: Callable[[int], None] = lambda _size: None,
     *,
     keep: bool = True,
-    route: Route = _ANY_ROUTE,
+    route: Route = ANY_ROUTE,
 ) -> Circuit:
     """`known` gives the input bytes that are the same in every trace, by their number.
 
     `watch` is told the count of nodes and flips as it grows, and may raise to stop the work.
     Circuits are large, so one that will not be needed again should not `keep` a place in the cache.
     """
-    if not keep:
-        return _specialise(image, model, known, watch, route)
-
-    def build(entry: Path) -> None:
-        circuit = _specialise(image, model, known, watch, route)
-        arrays: dict[str, Any] = vars(circuit)
-        np.savez(entry / "circuit.npz", **arrays)
-
-    weights = model.probe_weights(image.core).tolist()
-    key: list[str | bytes] = [
-        probed_key(image.core, model.probes(image.core)),
-        repr(model.needs_history),
-        code_digest("sim", *_SOURCES),
-        code_digest("kernels", "execution/faults.py", "isa/*.py"),
-        image.memory,
-        example_inputs(image),
-        repr((image.layout, image.writable, image.max_cycles, model.measure, weights, known)),
-        image.generator_words.tobytes(),
-        repr(route),
-        image.substitution_table.tobytes(),
-    ]
-    with np.load(cached("circuit", key, build) / "circuit.npz") as stored:
-        circuit = Circuit(*(stored[field.name] for field in fields(Circuit)))
-    watch(circuit.size)  # one from the cache has not been watched
+    circuit = _Job(image, model, known, route).done(watch, keep=keep)
+    assert isinstance(circuit, Circuit)
     return circuit
 
 
-def execute(image: Image, inputs: bytes) -> Execution:
+def specialise_any_length(
+    image: Image,
+    model: LeakageModel,
+    known: Mapping[int, int],
+    watch: Callable[[int], None] = lambda _size: None,
+    *,
+    keep: bool = True,
+    openings: tuple[int, ...] = (),
+) -> Circuit | SegmentedCircuit:
+    """In segments if it is long. In its `openings`, a sample also has what each probe held."""
+    if model.needs_history or NETS in model.probes(image.core) or image.substitution:
+        return specialise(image, model, known, watch, keep=keep)
+    job = _Job(image, model, known, ANY_ROUTE, SEGMENTS_FROM, openings)
+    circuit = job.done(watch, keep=keep)
+    if isinstance(circuit, Circuit) or circuit.stopped_at is None:
+        return circuit
+    # A cut hides how a condition or an address came about, and one circuit may yet show it.
+    if circuit.size < _MOST_WHOLE:
+        with suppress(TooLongError):
+            return specialise(image, model, known, watch, keep=keep)
+    return circuit
+
+
+def execute(image: Image, inputs: bytes, most_cycles: float = math.inf) -> Execution:
     """With every input known, specialising is an ordinary simulation of the netlist."""
-    circuit = specialise(image, overwrite.MODEL, dict(enumerate(inputs)))
+    job = _Job(image, overwrite.MODEL, dict(enumerate(inputs)), ANY_ROUTE, most_cycles=most_cycles)
+    circuit = job.done(lambda _size: None, keep=True)
+    assert isinstance(circuit, Circuit)
     timeline = Timeline(circuit.timeline, image.core.ram)
-    return Execution(timeline, _constant_bytes(circuit.outputs))
+    return Execution(timeline, constant_bytes(circuit.outputs), "sliced")
 
 
 def probe_values(image: Image, model: LeakageModel, inputs: bytes, cycles: range) -> Words:
     """(cycles, signals): what each of the model's signals holds. Cycles count from reset."""
     without_nets = replace(model.without_nets(image.core), glitches=False, is_long=False)
-    run = _Run(image, without_nets, dict(enumerate(inputs)))
+    run = Run(image, without_nets, dict(enumerate(inputs)))
     for step in split(range(cycles.start), _CYCLES_PER_STEP):
         run.advance(len(step))
     rows = []
     for _ in cycles:
-        rows.append(np.frombuffer(_constant_bytes(run.specialiser.read(run.probes).ravel()), "<u4"))
+        rows.append(np.frombuffer(constant_bytes(run.specialiser.read(run.probes).ravel()), "<u4"))
         run.advance(1)
     return np.array(rows, np.uint32)
 
 
-def _constant_bytes(literals: Words) -> bytes:
-    return np.packbits(literals.astype(np.uint8), bitorder="little").tobytes()
+@dataclass(frozen=True)
+class _Job:
+    image: Image
+    model: LeakageModel
+    known: Mapping[int, int]
+    route: Route
+    segments_from: float = math.inf
+    """The size at which it first cuts."""
+    openings: tuple[int, ...] = ()
+    most_cycles: float = math.inf
 
+    def done(self, watch: Callable[[int], None], *, keep: bool) -> Circuit | SegmentedCircuit:
+        if not keep:
+            with tempfile.TemporaryDirectory() as folder:
+                return self._run(watch, Path(folder)) or SegmentedCircuit(Path(folder))
 
-class _Run:
-    """A specialiser in its SoC, with the generator's bytes made as they are read."""
+        def build(entry: Path) -> None:
+            if circuit := self._run(watch, entry):
+                arrays: dict[str, Any] = vars(circuit)
+                np.savez(entry / "circuit.npz", **arrays)
 
-    def __init__(
-        self, image: Image, model: LeakageModel, known: Mapping[int, int], route: Route = _ANY_ROUTE
-    ) -> None:
-        probes = model.signals(image.core) if model.needs_history else model.probes(image.core)
-        netlist = load_netlist(image.core, probes, forced=bool(image.substitution))
-        placed = len(image.input_offsets)
-        memory = np.frombuffer(image.memory, np.uint8).copy()
-        numbers = [number for number in known if number < placed]
-        memory[image.input_offsets[numbers]] = [known[number] for number in numbers]
-        offsets = image.input_offsets.copy()
-        offsets[numbers] = np.iinfo(np.uint32).max  # nowhere, so that they never become symbols
-        self.is_symbolic = len(numbers) < placed
-        example = example_inputs(image) if self.is_symbolic else bytes(known.values())
-        self._fresh = _endless(image, example)
-        self.probes, weights = netlist.ports["probes_o"], model.probe_weights(image.core)
-        self.specialiser = _native.Specialiser(
-            netlist.gates, netlist.flip_flops, self.probes, weights, model.measure
+        entry = cached("circuit", self._key(), build)
+        if not (entry / "circuit.npz").exists():
+            segmented = SegmentedCircuit(entry)
+            watch(segmented.size)
+            return segmented
+        with np.load(entry / "circuit.npz") as stored:
+            circuit = Circuit(*(stored[field.name] for field in fields(Circuit)))
+        watch(circuit.size)  # one from the cache has not been watched
+        return circuit
+
+    def _key(self) -> list[str | bytes]:
+        image, model = self.image, self.model
+        weights = model.probe_weights(image.core).tolist()
+        return [
+            probed_key(image.core, model.probes(image.core)),
+            repr((model.needs_history, model.measure, weights)),
+            code_digest("sim", *_SOURCES),
+            code_digest("kernels", "execution/faults.py", "isa/*.py"),
+            image.memory,
+            example_inputs(image),
+            repr((image.layout, image.writable, image.max_cycles)),
+            image.generator_words.tobytes(),
+            repr((stepping.STEPS_FROM, tables.USUAL_CYCLES)),
+            repr((self.known, self.route, self.segments_from, self.openings)),
+            image.substitution_table.tobytes(),
+        ]
+
+    def _run(self, watch: Callable[[int], None], folder: Path) -> Circuit | None:
+        """Segments go into the folder."""
+        image, run = self.image, Run(self.image, self.model, self.known, self.route)
+        specialiser, soc = run.specialiser, run.soc
+        specialiser.show_held_in(np.array(self.openings, np.uint32))
+        verb = "Specialising" if run.is_symbolic else "Running"
+        state = _native.State.RUNNING
+        with (
+            _progress.task(f"{verb} {image.kernel.name} on the {image.core.name} core"),
+            closing(SegmentWriter(folder, soc, image.core)) as segments,
+        ):
+            while state in _GOES_ON and (remaining := image.max_cycles - soc.cycles()) > 0:
+                state = run.advance(min(remaining, _CYCLES_PER_STEP))
+                is_full = not segments and specialiser.size() > self.segments_from
+                is_full &= state is _native.State.RUNNING and not run.guide.decisions
+                if is_full or state is _native.State.SEGMENT_ENDS:
+                    run.is_whole = False
+                    segments.cut()
+                watch(segments.size or specialiser.size())
+                if specialiser.size() > _MOST_WHOLE or soc.cycles() > self.most_cycles:
+                    raise TooLongError(_TOO_LONG.format(image.kernel.name, _MOST_WHOLE))
+            timeline = _timeline_of(image, run, state)
+            if segments:
+                segments.finish(timeline, image.output_offsets)
+                return None
+        path_conditions = (part.as_words() for part in run.guide.path_conditions())
+        outputs = soc.read_bytes(image.output_offsets).ravel()
+        return Circuit(
+            specialiser.nodes(),
+            specialiser.flips(),
+            specialiser.samples(),
+            outputs,
+            timeline,
+            np.concatenate([np.zeros(0, np.uint32), *path_conditions]),
+            np.array(run.guide.decisions, np.uint32).reshape(-1, len(Decision._fields)),
+            specialiser.history(),
         )
-        if model.needs_history:
-            self.specialiser.keep_history()
-        words, generator = memory.view(np.uint32), image.generator_words
-        self.soc = _native.SymbolicSoc(
-            self.specialiser,
-            netlist.ports,
-            words,
-            offsets,
-            example[:placed],
-            generator,
-            image.substitution_table,
-        )
-        self._example = bytearray(example[:placed])
-        self.guide = Guide(self.specialiser, self.soc, image.layout, route, self._example)
-
-    def advance(self, cycles: int) -> _native.State:
-        end = self.soc.cycles() + cycles
-        state = self.soc.advance(cycles)
-        while True:
-            if state is _native.State.NEEDS_RANDOMNESS:
-                self._example.append(next(self._fresh))
-                self.soc.supply(self._example[-1], self.is_symbolic)
-            elif not (state is _native.State.DATA_DEPENDENT and self.guide.decide()):
-                return state
-            state = self.soc.advance(end - self.soc.cycles() + 1)
 
 
-def _endless(image: Image, inputs: bytes) -> Iterator[int]:
-    size = 0
-    while True:
-        yield from fresh_bytes(image, inputs, 2 * size + 256)[size:]
-        size = 2 * size + 256
-
-
-def _specialise(
-    image: Image,
-    model: LeakageModel,
-    known: Mapping[int, int],
-    watch: Callable[[int], None],
-    route: Route,
-) -> Circuit:
-    run = _Run(image, model, known, route)
-    specialiser, soc = run.specialiser, run.soc
-    verb = "Specialising" if run.is_symbolic else "Running"
-    state, remaining = _native.State.RUNNING, image.max_cycles
-    with _progress.task(f"{verb} {image.kernel.name} on the {image.core.name} core"):
-        while state is _native.State.RUNNING and remaining > 0:
-            state = run.advance(min(remaining, _CYCLES_PER_STEP))
-            remaining -= _CYCLES_PER_STEP
-            watch(specialiser.size())
-            if specialiser.size() > _MAX_NODES_AND_FLIPS:
-                raise InputError(
-                    f"{image.kernel.name} is too long for the sliced engine: its circuit passed "
-                    f"{_MAX_NODES_AND_FLIPS:,} gates. Test a part of it, or use --engine verilator."
-                )
-
+def _timeline_of(image: Image, run: Run, state: _native.State) -> Words:
+    """It ends early at an access that the circuit cannot be trusted with."""
+    soc, ram = run.soc, image.core.ram
     timeline = soc.timeline()
-    path_conditions = run.guide.path_conditions()
-    image = image.supplied_for(Timeline(timeline, image.core.ram), Redraw(path_conditions))
+    image = image.supplied_for(Timeline(timeline, ram), Redraw(run.guide.path_conditions()))
     # The bound on an address may be loose, so only real traces can convict it.
-    possible = Timeline(soc.possible_accesses(), image.core.ram)
-    doubtful = stray_writer(image, possible) or _seen_reading_astray(
-        image, specialiser, soc, possible
+    possible = Timeline(soc.possible_accesses(), ram)
+    doubtful = stray_writer(image, possible) or (
+        _seen_reading_astray(image, run.specialiser, soc, possible)
+        if run.is_whole
+        else stray_reader(image, possible)
     )
     if doubtful is not None:
-        timeline = timeline[: np.flatnonzero(timeline[:, 0] == doubtful)[0] + 1]
-    elif state is not _native.State.DATA_DEPENDENT:
-        record = _constant_bytes(
-            soc.read_bytes(image.core.ram.offsets(image.layout.trap_record)).ravel()
-        )
-        require_clean_return(image, Timeline(timeline, image.core.ram), record)
-    outputs = soc.read_bytes(image.output_offsets).ravel()
-    return Circuit(
-        specialiser.nodes(),
-        specialiser.flips(),
-        specialiser.samples(),
-        outputs,
-        timeline,
-        np.concatenate([np.zeros(0, np.uint32), *(part.as_words() for part in path_conditions)]),
-        np.array(run.guide.decisions, np.uint32).reshape(-1, len(Decision._fields)),
-        specialiser.history(),
-    )
+        return timeline[: np.flatnonzero(timeline[:, 0] == doubtful)[0] + 1]
+    if state is not _native.State.DATA_DEPENDENT:
+        record = run.constant_bytes(ram.offsets(image.layout.trap_record))
+        require_clean_return(image, Timeline(timeline, ram), record)
+    return timeline
 
 
 def _seen_reading_astray(

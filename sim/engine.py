@@ -38,6 +38,7 @@ class Execution:
     timeline: Timeline
     outputs: bytes
     """The output buffers, still shared."""
+    engine: str
 
 
 @dataclass(frozen=True)

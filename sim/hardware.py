@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -50,6 +50,17 @@ def load_netlist(core: Core, probes: Sequence[Probe], *, forced: bool = False) -
     netlist = replace(netlist, ports=netlist.ports | {"probes_o": chosen.ravel()})
     netlist = with_every_net_probed(netlist) if NETS in probes else netlist
     return force_netlist(netlist) if forced else netlist
+
+
+def nets_of(core: Core, chosen: Callable[[Probe], bool]) -> NDArray[np.uint32]:
+    """32 for each chosen word of flip-flops."""
+    words = _words_of(core, list(filter(chosen, signals_of(core).flip_flops)))
+    return _probed_nets(core)[words].ravel()
+
+
+@cache
+def _probed_nets(core: Core) -> NDArray[np.uint32]:
+    return Netlist.load(_synthesised(core) / "netlist.npz").ports["probes_o"].reshape(-1, 32)
 
 
 def verilated(

@@ -9,7 +9,7 @@ from leaklab.core.configs import BASE, Core
 from leaklab.kernels.builds import Build
 from leaklab.kernels.compile.compiler import compile_kernel
 from leaklab.kernels.manifest.kernel import Kernel
-from leaklab.sim.building import build_image, require_sliced
+from leaklab.sim.building import build_image
 from leaklab.sim.declassifying.substituting import substituted
 from leaklab.sim.models import find_model, model_for
 from leaklab.sim.probes import LeakageModel
@@ -38,8 +38,6 @@ class Simulation:
     ) -> "Simulation":
         """Without a model, it is the one that the kernel must withstand on that core."""
         require_engine(engine)
-        if engine == SlicedEngine.name:
-            require_sliced(kernel)
         chosen = find_model(model_for(kernel, model, core), weights, noise, delays)
         if chosen.glitches and engine != SlicedEngine.name:
             raise InputError(

@@ -48,7 +48,7 @@ class CircuitEngine:
             raise InputError(TOO_HEAVY) from None
         self.samples = len(samples)
         self.batch_size = _whole_blocks(_BATCH_BYTES // (self.samples + inputs))
-        self.stream_size = _whole_blocks(_STREAM_BYTES // (self.samples + 8 * inputs))
+        self.stream_size = stream_size_for(self.samples, inputs)
         ends_early = 4 * self._code.sample_code < 3 * self._code.length and taps is not None
         self.sample_inputs = self._code.sample_inputs().ravel() if ends_early else None
 
@@ -90,13 +90,9 @@ class CircuitEngine:
     def _select(self, taps: list[Tap]) -> tuple[Words, Words]:
         chosen, constants = [], []
         for sample, probe, counted in taps:
-            flips, constant = self._flips_of(sample), self._circuit.samples[self._tested[sample], 1]
-            if probe != ALL_PROBES:
-                flips, constant = flips[flips[:, 2] == probe], 0
-            if counted is not Count.FLIPS:  # a value has as many ones as flips from zero
-                flips[:, 1 if counted is Count.ONES_BEFORE else 0] = 0
-            chosen.append(flips)
-            constants.append(constant)
+            chosen.append(counted_flips(self._flips_of(sample), probe, counted))
+            constant = self._circuit.samples[self._tested[sample], 1]
+            constants.append(constant if probe == ALL_PROBES else 0)
         ends = np.cumsum([len(flips) for flips in chosen])
         return np.concatenate(chosen), np.column_stack([ends, constants]).astype(np.uint32)
 
@@ -107,6 +103,18 @@ class SlicedEngine(CircuitEngine):
     def __init__(self, image: Image, model: LeakageModel, circuit: Circuit) -> None:
         tested = image.tested_cycles(Timeline(circuit.timeline).triggered())
         super().__init__(circuit, tested, model.probe_weights(image.core), image.input_bytes)
+
+
+def counted_flips(flips: Words, probe: int, counted: Count) -> Words:
+    """What a tap adds up, of one sample's flips."""
+    flips = flips.copy() if probe == ALL_PROBES else flips[flips[:, 2] == probe]
+    if counted is not Count.FLIPS:  # a value has as many ones as flips from zero
+        flips[:, 1 if counted is Count.ONES_BEFORE else 0] = 0
+    return flips
+
+
+def stream_size_for(samples: int, inputs: int) -> int:
+    return _whole_blocks(_STREAM_BYTES // (samples + 8 * inputs))
 
 
 def _whole_blocks(traces: int) -> int:

@@ -28,7 +28,7 @@ from leaklab.kernels.isa.instructions import Kind
 from leaklab.kernels.manifest.kernel import Argument
 from leaklab.sim import verilator
 from leaklab.sim.building import build_image
-from leaklab.sim.circuit import Circuit, specialise
+from leaklab.sim.circuit import Circuit, specialise, specialise_any_length
 from leaklab.sim.declassifying.implied import edges_with_all_shares
 from leaklab.sim.declassifying.public_flips import without_public_flips
 from leaklab.sim.declassifying.substituting import RefusedError, substituted
@@ -36,6 +36,8 @@ from leaklab.sim.engine import Engine
 from leaklab.sim.identity import identity_of
 from leaklab.sim.paths.guide import Decision, Route
 from leaklab.sim.probes import LeakageModel
+from leaklab.sim.segments.engine import SegmentedEngine
+from leaklab.sim.segments.tables import SegmentedCircuit
 from leaklab.sim.sliced import SlicedEngine
 from leaklab.sim.source import Noise, SimulatedSource, example_inputs, known_bytes
 from leaklab.sim.timed.engine import TimedEngine
@@ -58,7 +60,8 @@ _MOST_TRIALS = 16
 # With its nodes, a circuit that has so many flips of nets takes about 2 GB.
 _MOST_NET_FLIPS = 8_000_000
 
-_Specialised = tuple[Circuit, tuple[Argument, ...], Mapping[int, int]]
+_AnyCircuit = Circuit | SegmentedCircuit
+_Specialised = tuple[_AnyCircuit, tuple[Argument, ...], Mapping[int, int]]
 """With the `symbolic` and `known` of its target."""
 
 
@@ -70,7 +73,7 @@ class Target:
     engine: Engine
     timeline: Timeline
     """From reset to the halt. If timing varies, it is that of one example."""
-    circuit: Circuit | None = None
+    specialised: _AnyCircuit | None = None
     """The sliced engine's."""
     symbolic: tuple[Argument, ...] = ()
     """The free public inputs whose every value the circuit covers. Of the others, it may cover
@@ -81,6 +84,15 @@ class Target:
     """The way that all its traces take at each branch on randomness."""
     known: Mapping[int, int] = field(default_factory=dict)
     """The input bytes that the circuit takes for constants."""
+    is_kept: bool = True
+    """Its circuits have a place in the cache."""
+
+    @cached_property
+    def circuit(self) -> Circuit | None:
+        """In one piece, as the prover needs it. That takes memory in proportion to its size."""
+        if isinstance(self.specialised, SegmentedCircuit):
+            return specialise(self.image, self.model, self.known, keep=self.is_kept)
+        return self.specialised
 
     @property
     def fallback(self) -> str | None:
@@ -89,7 +101,7 @@ class Target:
     @property
     def blind_spot(self) -> str | None:
         """Why it cannot see all of its model."""
-        if self.circuit is None and self.model.glitches:
+        if self.specialised is None and self.model.glitches:
             return _NO_GLITCHES.format(self.obstacle or "The engine is not the sliced one")
         return None
 
@@ -130,7 +142,7 @@ class Target:
 
     def secret_timing(self) -> set[int]:
         """The instructions whose timing depends on a share, as far as the traces so far show."""
-        if self.circuit is not None:  # which shows by existing that timing depends on no share
+        if self.specialised:  # which shows by existing that timing depends on no share
             return set()
         parted, found = self.engine.divergences.keys(), set()
         for timeline, seen in self.executions():
@@ -153,7 +165,7 @@ class Target:
     @cached_property
     def declassifying_samples(self) -> NDArray[np.intp]:
         """Those in which glitches may show what is declassified. No sum of them can be judged."""
-        if not (self.circuit and self.image.substitution and self.model.glitches):
+        if not (self.image.substitution and self.model.glitches and self.circuit):
             return np.zeros(0, np.intp)
         edges = np.flatnonzero(self.timeline.trigger)[self.tested]
         return np.flatnonzero(edges_with_all_shares(self.circuit, self.image)[edges])
@@ -172,7 +184,7 @@ class Target:
         noise = Noise(sigma, derive_key(design.seed, design.run, "noise")) if sigma else None
         key = design.mask_key if masked else None
         # Randomness that steers cannot be zero, or rejection sampling would never end.
-        is_steered = not masked and self.circuit is None and not self.taint.fixed_path
+        is_steered = not masked and self.specialised is None and not self.taint.fixed_path
         set_bits = _example_randomness(self.image) if is_steered else None
         return SimulatedSource(self.engine, self.image.layout, design, key, noise, set_bits)
 
@@ -267,7 +279,7 @@ def sliced_target(
     )
     if circuit.stopped_at is not None:
         return _obstacle(image, circuit)
-    return _with_circuit(image, build, model, circuit, symbolic, known)
+    return replace(_with_circuit(image, build, model, circuit, symbolic, known), is_kept=keep)
 
 
 def _settled(image: Image, make: Callable[[Image], _Specialised]) -> tuple[Image, _Specialised]:
@@ -290,10 +302,10 @@ def _settled(image: Image, make: Callable[[Image], _Specialised]) -> tuple[Image
 def _widest_circuit(
     image: Image, model: LeakageModel, watch: Callable[[int], None], *, keep: bool
 ) -> _Specialised:
-    def with_known(known: Mapping[int, int]) -> Circuit:
-        return specialise(image, model, known, watch, keep=keep)
+    def with_known(known: Mapping[int, int]) -> _AnyCircuit:
+        return specialise_any_length(image, model, known, watch, keep=keep)
 
-    def with_symbolic(publics: Sequence[Argument]) -> Circuit:
+    def with_symbolic(publics: Sequence[Argument]) -> _AnyCircuit:
         return with_known(known_bytes(image.layout, [public.name for public in publics]))
 
     symbolic = free = free_publics(image)
@@ -326,15 +338,20 @@ def _with_circuit(
     image: Image,
     build: Build,
     model: LeakageModel,
-    circuit: Circuit,
+    circuit: _AnyCircuit,
     symbolic: tuple[Argument, ...],
     known: Mapping[int, int],
 ) -> Target:
     timeline = Timeline(circuit.timeline, image.core.ram)
     image = _as_run(image, timeline, circuit.redraw)
-    engine: Engine = SlicedEngine(image, model, without_public_flips(circuit, image))
-    if len(circuit.history):
-        engine = with_nets(engine, image, model, circuit)
+    engine: Engine
+    if isinstance(circuit, SegmentedCircuit):
+        tested, weights = image.tested_cycles(timeline.triggered()), model.probe_weights(image.core)
+        engine = SegmentedEngine(circuit, tested, weights, image.input_bytes)
+    else:
+        engine = SlicedEngine(image, model, without_public_flips(circuit, image))
+        if len(circuit.history):
+            engine = with_nets(engine, image, model, circuit)
     return Target(
         build, image, model, engine, timeline, circuit, symbolic, None, circuit.path, known
     )
@@ -362,11 +379,11 @@ def target_along(target: Target, route: Route) -> Target:
 
 
 def _with_most_bytes_free(
-    circuit: Circuit,
+    circuit: _AnyCircuit,
     known: Mapping[int, int],
     candidates: list[int],
-    with_known: Callable[[Mapping[int, int]], Circuit],
-) -> tuple[Circuit, Mapping[int, int]]:
+    with_known: Callable[[Mapping[int, int]], _AnyCircuit],
+) -> tuple[_AnyCircuit, Mapping[int, int]]:
     """One byte that steers should not hold its whole buffer at one value."""
     parts = deque(_halves(candidates))
     for _ in range(_MOST_TRIALS):
@@ -400,7 +417,7 @@ def _as_run(image: Image, timeline: Timeline, redraw: Redraw | None) -> Image:
     return image.with_moved(moved)
 
 
-def _obstacle(image: Image, circuit: Circuit) -> str:
+def _obstacle(image: Image, circuit: _AnyCircuit) -> str:
     call = CallStacks(image, Timeline(circuit.timeline, image.core.ram)).at(-1)
     location = image.locate(call[:1])[call[0]]
     location = replace(location, source=places_in(image, [call])[call].source)

@@ -209,7 +209,7 @@ def execute(image: Image, inputs: bytes) -> Execution:
     model = _Model(image, overwrite.MODEL)
     runner = _Runner(model, image, overwrite.MODEL)
     runner.run(np.frombuffer(inputs, np.uint8))
-    return Execution(runner.timeline, runner.outputs.tobytes())
+    return Execution(runner.timeline, runner.outputs.tobytes(), VerilatorEngine.name)
 
 
 def public_flips_of(image: Image, model: LeakageModel) -> SampledFlips | None:

@@ -120,6 +120,8 @@ void bind_sinks(nb::module_& module) {
   using namespace nb::literals;
   using Classes = const Array<const uint8_t, 1>&;
   nb::class_<RowSink>(module, "RowSink")
+      .def("expect", &RowSink::expect)
+      .def("start_block", &RowSink::start_block)
       .def("pour", &pour<uint8_t>, "rows"_a.noconvert(), ReleaseGil())
       .def("pour", &pour<uint16_t>, "rows"_a.noconvert(), ReleaseGil());
   nb::class_<SumSink, RowSink>(module, "SumSink")

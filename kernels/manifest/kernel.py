@@ -175,8 +175,6 @@ class Kernel:
     compiler: str = "gcc"
     heap_bytes: int = 16384
     skip_constructors: bool = False
-    sliced: bool = True
-    """If not, it is too long for the sliced engine."""
     elf: str | None = None
     """A linked program, in place of the sources."""
     rewrite: bool = True

@@ -149,7 +149,6 @@ def kernel_from(
         compiler=table.compiler,
         heap_bytes=table.heap_bytes,
         skip_constructors=table.skip_constructors,
-        sliced=table.sliced,
         unsettled=_unsettled(table),
         elf=table.elf,
         model=table.model,

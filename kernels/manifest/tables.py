@@ -117,7 +117,6 @@ class ManifestTable(Table):
     random_functions: dict[_Symbol, FunctionKind] = Field(default_factory=dict)
     random_register: RegisterTable | None = None
     max_cycles: int | str = 250_000
-    sliced: bool = True
     stack_bytes: Annotated[int, Field(ge=16, le=1 << 19)] = 4096
     heap_bytes: Annotated[int, Field(ge=16, le=1 << 19)] = 16384
     skip_constructors: bool = False

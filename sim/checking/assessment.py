@@ -19,18 +19,20 @@ from leaklab.tvla.outputs import OutputAudit
 
 # Timing that depends on a secret has settled the verdict, so a long kernel gets fewer traces.
 _CYCLES_IF_FAILED, _FEWEST_TRACES = 25_000_000, 8
+_MOST_CYCLES = 10**10
 
 
 class Assessment(Tester[Target]):
     def length(self, target: Target) -> int:
-        usual, kernel = super().length(target), target.image.kernel
-        if self.traces is None and not kernel.sliced:
-            raise InputError(
-                f"Each trace of {kernel.name} takes {len(target.triggered):,} cycles on Verilator, "
-                f"also with --cycles, so the usual {usual:,} would take hours. Give -n."
-            )
+        usual, cycles = super().length(target), len(target.triggered)
         if self.traces is None and target.secret_timing():
-            return min(usual, max(_FEWEST_TRACES, _CYCLES_IF_FAILED // len(target.triggered)))
+            return min(usual, max(_FEWEST_TRACES, _CYCLES_IF_FAILED // cycles))
+        if self.traces is None and not target.specialised and usual * cycles > _MOST_CYCLES:
+            raise InputError(
+                f"{target.fallback or ''} Each trace of {target.image.kernel.name} takes "
+                f"{cycles:,} cycles on Verilator, also with --cycles, so the usual {usual:,} would "
+                "take hours. Give -n.".strip()
+            )
         return usual
 
     def t_test(self, target: Target) -> TraceTest:

@@ -88,7 +88,7 @@ class Examination:
         return result if again else again
 
     def _prover(self, target: Target, test: TraceTest) -> Proof | None:
-        if not self.proves or (target.circuit is None and target.obstacle is None):
+        if not self.proves or (target.specialised is None and target.obstacle is None):
             return None
         order, sites = min(self.assessment.battery.order, 2), self.assessment.most_sites
         return Proof(
@@ -227,7 +227,7 @@ class Examination:
         self, found: _Gathered, target: Target, attempt: Attempt | None, targets: int
     ) -> list[Leak]:
         traces, goal, chosen = self._probe_traces(target), None, None
-        if target.circuit is None and found.tests:
+        if target.specialised is None and found.tests:
             traces //= targets
         # At a limit, the search for glitches may not have come to the last cycles.
         is_cut = (

@@ -22,7 +22,7 @@ from leaklab.kernels.rewrite.equivalence import Comparison
 from leaklab.kernels.rewrite.library.guards import SET_SEEDS, Guarded
 from leaklab.kernels.rewrite.library.original import Original
 from leaklab.kernels.rewrite.repairs.repairer import Repairer
-from leaklab.sim.building import execute, require_sliced
+from leaklab.sim.building import execute
 from leaklab.sim.coverage import lines_of
 from leaklab.sim.declassifying.outcomes import outputs_by_outcome
 from leaklab.sim.hardening import files
@@ -49,7 +49,6 @@ def write_library(
     """`in_full` protects each instruction that moves a share, and not just those that leak."""
     if kernel.elf:
         raise InputError(f"{kernel.name} is a prebuilt ELF, which cannot be changed. Give sources.")
-    require_sliced(kernel)
     output = files.Output(kernel, folder, describe)
     cases = cases_of(kernel, inputs)
     output.withdraw()

@@ -32,6 +32,7 @@ from leaklab.sim.models import find_model, model_for
 from leaklab.sim.probes import LeakageModel
 from leaklab.sim.prover.limits import GIGABYTE
 from leaklab.sim.prover.proof import DEFAULT_GIGABYTES, Attempt, Proof
+from leaklab.sim.segments.tables import SegmentedCircuit
 from leaklab.sim.sliced import SlicedEngine
 from leaklab.sim.target import Target, require_engine, target_of
 from leaklab.sim.timed.engine import TimedEngine
@@ -196,7 +197,10 @@ class Rounds:
     def _attempt(self, linked: Linked, trial: Trial) -> tuple[Attempt, list[LeakSite]]:
         target = self._target(linked.image)
         # On a long kernel, counting takes longer than parting what the rules leave.
-        is_long = target.circuit is not None and len(target.circuit.nodes) > _MOST_COUNTED_NODES
+        circuit = target.specialised
+        is_long = isinstance(circuit, SegmentedCircuit) or (
+            circuit is not None and len(circuit.nodes) > _MOST_COUNTED_NODES
+        )
         guard = self._assessment(linked.image, None)
         prover = Proof(
             guard,

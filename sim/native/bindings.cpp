@@ -36,6 +36,13 @@ void construct_soc(SymbolicSoc* self, Specialiser& core, const nb::dict& ports, 
                          rows_of<Substitution>(substitutions));
 }
 
+auto tables_of(const Segment& segment) {
+  return std::make_tuple(table_of(segment.nodes), table_of(segment.flips),
+                         table_of(segment.sample_ends), table_of(segment.outputs),
+                         table_of(segment.constants), table_of(segment.probes),
+                         table_of(segment.sources), table_of(segment.targets));
+}
+
 using Planes = Array<const uint8_t, 3>;
 
 void require_planes(const LoweredCircuit& circuit, const Planes& inputs,
@@ -92,7 +99,7 @@ void count_bits(const BitCounter& self, Planes inputs, Array<uint64_t, 1> counte
   Evaluator evaluator(self.circuit);
   for (size_t block = 0; block < inputs.shape(0); block++) {
     evaluator.start(inputs.data() + block * inputs.shape(1) * kPlaneBytes);
-    evaluator.count(counters.data());
+    evaluator.finish(nullptr, counters.data());
   }
 }
 
@@ -141,7 +148,13 @@ void bind_sim(nb::module_& module) {
       .def("read", [](Specialiser& self,
                       const Column& port) { return table_of(self.read(words_of(port))); })
       .def("set_recording", &Specialiser::set_recording)
-      .def("clock_edge", &Specialiser::clock_edge)
+      .def("clock_edge", [](Specialiser& self) { self.clock_edge(); })
+      .def("learn_steps",
+           [](Specialiser& self, const Column& data, const Column& words, size_t first_cycle) {
+             self.learn_steps(words_of(data), words_of(words), first_cycle);
+           })
+      .def("show_held_in",
+           [](Specialiser& self, const Column& samples) { self.show_held_in(words_of(samples)); })
       .def("both",
            [](Specialiser& self, Literal a, Literal b) { return self.graph().make_and(a, b); })
       .def("assume", &Specialiser::assume)
@@ -162,7 +175,8 @@ void bind_sim(nb::module_& module) {
       .value("RUNNING", SymbolicSoc::kRunning)
       .value("HALTED", SymbolicSoc::kHalted)
       .value("DATA_DEPENDENT", SymbolicSoc::kDataDependent)
-      .value("NEEDS_RANDOMNESS", SymbolicSoc::kNeedsRandomness);
+      .value("NEEDS_RANDOMNESS", SymbolicSoc::kNeedsRandomness)
+      .value("SEGMENT_ENDS", SymbolicSoc::kSegmentEnds);
 
   nb::class_<SymbolicSoc>(module, "SymbolicSoc")
       .def("__init__", &construct_soc, nb::keep_alive<1, 2>())
@@ -170,6 +184,16 @@ void bind_sim(nb::module_& module) {
       .def("supply", &SymbolicSoc::supply)
       .def("set_example",
            [](SymbolicSoc& self, const nb::bytes& example) { self.set_example(bytes_of(example)); })
+      .def("cut",
+           [](SymbolicSoc& self, const Column& seeds, size_t usual_cycles) {
+             return tables_of(self.cut(words_of(seeds), usual_cycles));
+           })
+      .def("prologue", [](SymbolicSoc& self) { return tables_of(self.segmenter().prologue()); })
+      .def("planes", [](SymbolicSoc& self) { return self.segmenter().planes(); })
+      .def("sources_of",
+           [](SymbolicSoc& self, const Column& offsets) {
+             return table_of(self.sources_of(words_of(offsets)));
+           })
       .def("condition", &SymbolicSoc::condition)
       .def("cycles", &SymbolicSoc::cycles)
       .def("pc", &SymbolicSoc::pc)
@@ -217,13 +241,13 @@ void bind_sim(nb::module_& module) {
            [](const LoweredCircuit& self) {
              return std::make_tuple(table_of(self.code), self.slots, self.tallies, self.inputs,
                                     self.samples, self.outputs, self.sample_code,
-                                    self.largest_sample);
+                                    self.largest_sample, self.counters);
            })
       .def("__setstate__",
            [](LoweredCircuit* self, const std::tuple<Table, size_t, size_t, size_t, size_t, size_t,
-                                                     size_t, uint32_t>& state) {
-             const auto& [code, slots, tallies, inputs, samples, outputs, sample_code, largest] =
-                 state;
+                                                     size_t, uint32_t, size_t>& state) {
+             const auto& [code, slots, tallies, inputs, samples, outputs, sample_code, largest,
+                          counters] = state;
              new (self) LoweredCircuit{rows_of<uint32_t>(code),
                                        {},
                                        slots,
@@ -232,10 +256,12 @@ void bind_sim(nb::module_& module) {
                                        samples,
                                        outputs,
                                        sample_code,
-                                       largest};
+                                       largest,
+                                       counters};
            })
       .def_ro("samples", &LoweredCircuit::samples)
       .def_ro("outputs", &LoweredCircuit::outputs)
+      .def_ro("counters", &LoweredCircuit::counters)
       .def_ro("sample_code", &LoweredCircuit::sample_code)
       .def_prop_ro("length", [](const LoweredCircuit& self) { return self.code.size(); })
       .def("sample_inputs", [](const LoweredCircuit& self) { return table_of(self.sample_inputs); })

@@ -172,6 +172,7 @@ inline const uint32_t* evaluate_into(const BlockJob& job) {
   Sample* row = static_cast<Sample*>(job.samples);
   uint8_t* output = job.output_planes;
   uint64_t* counter = job.counters;
+  const uint16_t* constant = job.constants;
   size_t rows_left = job.rows;
 
   for (const uint32_t* code = job.code;;) {
@@ -206,7 +207,7 @@ inline const uint32_t* evaluate_into(const BlockJob& job) {
         code = run_tally<3>(code, count, job);
         break;
       case kSample:
-        write_sample(code + 1, count, job.tallies, code[0], row);
+        write_sample(code + 1, count, job.tallies, code[0] + (constant ? *constant++ : 0), row);
         code += 1 + count;
         row += job.sample_stride;
         if (--rows_left == 0) return code;

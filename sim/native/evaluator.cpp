@@ -16,7 +16,9 @@ Evaluator::Evaluator(const LoweredCircuit& circuit)
   std::memset(&memory_[kOneSlot], 0xff, kPlaneBytes);
 }
 
-void Evaluator::start(const uint8_t* input_planes) {
+void Evaluator::start(const uint8_t* input_planes, const uint16_t* constants, size_t largest) {
+  job_.constants = constants;
+  is_wide_ = circuit_.largest_sample + largest > UINT8_MAX;
   job_.code = circuit_.code.data();
   job_.input_planes = input_planes;
 }
@@ -25,18 +27,29 @@ void Evaluator::write(void* samples, bool wide, size_t stride, size_t rows) {
   if (rows == 0) return;
   job_.samples = samples, job_.wide = wide, job_.sample_stride = stride, job_.rows = rows;
   job_.code = vector_path().evaluate(job_);
+  if (job_.constants) job_.constants += rows;
 }
 
-void Evaluator::stream(RowSink& sink) {
+void Evaluator::stream(RowSink& sink, size_t first) {
   // More rows would push the slots out of the first cache.
   constexpr size_t kRows = 4;
   alignas(kPlaneBytes) uint16_t buffer[kRows * kBlockTraces];
-  const bool wide = circuit_.largest_sample > UINT8_MAX;
-  for (size_t first = 0; first < circuit_.samples; first += kRows) {
-    const size_t count = std::min(kRows, circuit_.samples - first);
-    write(buffer, wide, kBlockTraces, count);
-    sink.add({buffer, wide, first, count, kBlockTraces});
+  for (size_t done = 0; done < circuit_.samples; done += kRows) {
+    const size_t count = std::min(kRows, circuit_.samples - done);
+    write(buffer, is_wide_, kBlockTraces, count);
+    sink.add({buffer, is_wide_, first + done, count, kBlockTraces});
   }
+}
+
+void Evaluator::stream(RowSink& sink, const Pick* first, const Pick* last) {
+  alignas(kPlaneBytes) uint16_t row[kBlockTraces];
+  size_t done = 0;
+  for (; first != last; first++) {
+    write(row, is_wide_, 0, first->sample + 1 - done);
+    done = first->sample + 1;
+    sink.add({row, is_wide_, first->column, 1, kBlockTraces});
+  }
+  write(row, is_wide_, 0, circuit_.samples - done);
 }
 
 void Evaluator::feed(uint8_t* output_planes) {
@@ -45,13 +58,8 @@ void Evaluator::feed(uint8_t* output_planes) {
   write(empty_sample, false, 0, 1);
 }
 
-void Evaluator::finish(uint8_t* output_planes) {
-  job_.output_planes = output_planes;
-  vector_path().evaluate(job_);
-}
-
-void Evaluator::count(uint64_t* counters) {
-  job_.counters = counters;
+void Evaluator::finish(uint8_t* output_planes, uint64_t* counters) {
+  job_.output_planes = output_planes, job_.counters = counters;
   vector_path().evaluate(job_);
 }
 

@@ -8,16 +8,23 @@
 
 namespace leaklab {
 
+struct Pick {
+  uint32_t sample, column;
+};
+
 class Evaluator {
  public:
   explicit Evaluator(const LoweredCircuit& circuit);
 
-  void start(const uint8_t* input_planes);
+  // `constants` are added to the samples, and none is larger than `largest`.
+  void start(const uint8_t* input_planes, const uint16_t* constants = nullptr, size_t largest = 0);
   void write(void* samples, bool wide, size_t stride, size_t rows);
-  void stream(RowSink& sink);
+  // Its first sample is the sink's `first`.
+  void stream(RowSink& sink, size_t first = 0);
+  // Only these samples, which are sorted, each to a column of its own.
+  void stream(RowSink& sink, const Pick* first, const Pick* last);
   void feed(uint8_t* output_planes);
-  void finish(uint8_t* output_planes);
-  void count(uint64_t* counters);
+  void finish(uint8_t* output_planes, uint64_t* counters = nullptr);
 
  private:
   struct alignas(kPlaneBytes) Plane {
@@ -27,6 +34,7 @@ class Evaluator {
   const LoweredCircuit& circuit_;
   std::unique_ptr<Plane[]> memory_;
   BlockJob job_ = {};
+  bool is_wide_ = false;
 };
 
 }  // namespace leaklab

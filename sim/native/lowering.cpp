@@ -92,6 +92,7 @@ class Lowering {
     for (const LiteralPair* pair = first; pair != last; pair++) needed(std::max(pair->a, pair->b));
     emit_needed();
     begin_run(kCount, last - first);
+    out_.counters += last - first;
     for (; first != last; first++) emit_slots({use(first->a) / 2, use(first->b) / 2});
   }
 
@@ -265,7 +266,7 @@ LoweredCircuit lower(const std::vector<Node>& nodes, const std::vector<Flip>& fl
     lowering.emit_sample(first, last, samples[i].constant);
     first = last;
   }
-  for (const Literal& output : outputs) lowering.emit_outputs(&output, &output + 1);
+  lowering.emit_outputs(outputs.data(), outputs.data() + outputs.size());
   return lowering.finish();
 }
 
@@ -288,15 +289,18 @@ LoweredCircuit lower_feeds(const std::vector<Node>& nodes, const std::vector<Lit
   return feeds;
 }
 
-LoweredCircuit lower_counts(const std::vector<Node>& nodes, const std::vector<LiteralPair>& pairs) {
+LoweredCircuit lower_counts(const std::vector<Node>& nodes, const std::vector<LiteralPair>& pairs,
+                            const std::vector<Literal>& outputs) {
   constexpr size_t kPerRun = 128;
   std::vector<Tally> no_tallies;
   Lowering lowering(nodes, no_tallies);
   for (const auto& [a, b] : pairs) lowering.will_use(a), lowering.will_use(b);
+  for (const Literal output : outputs) lowering.will_use(output);
   lowering.count_inner_uses();
   for (size_t first = 0; first < pairs.size(); first += kPerRun) {
     lowering.emit_counts(&pairs[first], pairs.data() + std::min(pairs.size(), first + kPerRun));
   }
+  lowering.emit_outputs(outputs.data(), outputs.data() + outputs.size());
   return lowering.finish();
 }
 

@@ -20,7 +20,8 @@ struct LoweredCircuit {
   size_t outputs = 0;
   size_t sample_code = 0;       // the length of the code up to the last sample
   uint32_t largest_sample = 0;  // a bound: as if every flip of a sample could happen at once
-  size_t most_fed = 0;          // by one step of `lower_feeds`
+  size_t counters = 0;
+  size_t most_fed = 0;  // by one step of `lower_feeds`
 };
 
 LoweredCircuit lower(const std::vector<Node>& nodes, const std::vector<Flip>& flips,
@@ -31,8 +32,9 @@ LoweredCircuit lower(const std::vector<Node>& nodes, const std::vector<Flip>& fl
 LoweredCircuit lower_feeds(const std::vector<Node>& nodes, const std::vector<Literal>& literals,
                            const std::vector<uint32_t>& ends);
 
-// Code that only counts the traces in which each pair's literals differ, or else for all traces
+// Code that counts the traces in which each pair's literals differ, or else for all traces
 // those in which they agree. The pairs come in the order of their newer nodes.
-LoweredCircuit lower_counts(const std::vector<Node>& nodes, const std::vector<LiteralPair>& pairs);
+LoweredCircuit lower_counts(const std::vector<Node>& nodes, const std::vector<LiteralPair>& pairs,
+                            const std::vector<Literal>& outputs = {});
 
 }  // namespace leaklab

@@ -28,26 +28,44 @@ class Ram {
   Ram(Graph& graph, const std::vector<uint32_t>& image, const std::vector<uint32_t>& input_offsets)
       : graph_(graph), image_(image) {
     for (uint32_t byte = 0; byte < input_offsets.size(); byte++) {
-      input_at_[input_offsets[byte]] = byte;
+      inputs_in_[input_offsets[byte] / 4][input_offsets[byte] % 4] = byte + 1;
     }
   }
 
   // An input becomes a node when it is first read, which is also when the evaluator will load it.
   Word read(uint32_t index) {
-    if (const auto found = touched_.find(index); found != touched_.end()) return found->second;
+    if (const auto found = touched_.find(index); found != touched_.end()) {
+      if (!found->second.is_open) {
+        for (Literal& bit : open(found->second)) bit = graph_.unparked(bit);
+      }
+      return found->second.word;
+    }
     const uint32_t initial = index < image_.size() ? image_[index] : 0;
     Word word;
-    for (uint32_t byte = 0; byte < 4; byte++) {
-      const auto input = input_at_.find(4 * index + byte);
-      for (uint32_t bit = 0; bit < 8; bit++) {
-        word[8 * byte + bit] = input == input_at_.end() ? initial >> (8 * byte + bit) & 1
-                                                        : graph_.input(8 * input->second + bit);
+    for (uint32_t bit = 0; bit < 32; bit++) word[bit] = initial >> bit & 1;
+    if (const auto inputs = inputs_in_.find(index); inputs != inputs_in_.end()) {
+      for (uint32_t bit = 0; bit < 32; bit++) {
+        const uint32_t byte = inputs->second[bit / 8];
+        if (byte != 0) word[bit] = graph_.input(8 * (byte - 1) + bit % 8);
       }
     }
     return word;
   }
 
-  void write(uint32_t index, const Word& word) { touched_[index] = word; }
+  void write(uint32_t index, const Word& word) {
+    Touched& touched = touched_[index];
+    (touched.is_open ? touched.word : open(touched)) = word;
+  }
+
+  // The bits of all words that this segment has used, to be parked, and what they held before it.
+  std::pair<std::vector<Literal*>, std::vector<Literal>> close() {
+    std::vector<Literal*> bits;
+    for (Touched* touched : std::exchange(open_, {})) {
+      touched->is_open = false;
+      for (Literal& bit : touched->word) bits.push_back(&bit);
+    }
+    return {std::move(bits), std::exchange(released_, {})};
+  }
 
   Word read(const Address& at) {
     return select(at, at.places.data(), at.places.data() + at.places.size());
@@ -59,6 +77,20 @@ class Ram {
   }
 
  private:
+  struct Touched {
+    Word word = {};
+    bool is_open = false;  // and so no bit is parked
+  };
+
+  Word& open(Touched& touched) {
+    touched.is_open = true;
+    open_.push_back(&touched);
+    for (const Literal bit : touched.word) {
+      if (bit & kParked) released_.push_back(bit);
+    }
+    return touched.word;
+  }
+
   // The highest index bit in which the places differ, and the first of them that has it set.
   static std::pair<Literal, const Place*> halve(const Address& at, const Place* first,
                                                 const Place* last) {
@@ -96,8 +128,11 @@ class Ram {
 
   Graph& graph_;
   std::vector<uint32_t> image_;
-  std::unordered_map<uint32_t, uint32_t> input_at_;  // offset to input byte
-  std::unordered_map<uint32_t, Word> touched_;
+  // For each byte of a word, one more than its number among the inputs, or else 0.
+  std::unordered_map<uint32_t, std::array<uint32_t, 4>> inputs_in_;
+  std::unordered_map<uint32_t, Touched> touched_;
+  std::vector<Touched*> open_;
+  std::vector<Literal> released_;
 };
 
 }  // namespace leaklab

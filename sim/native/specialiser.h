@@ -6,29 +6,9 @@
 
 #include "sim/native/graph.h"
 #include "sim/native/soc.h"
+#include "sim/native/steps.h"
 
 namespace leaklab {
-
-// A netlist's gate. Its operands are literals over gates, which are numbered like nodes.
-enum GateKind : uint32_t { kSourceGate, kAndGate, kXorGate, kMuxGate };
-struct Gate {
-  uint32_t kind;
-  Literal a, b, select;  // a multiplexer gives b if select is true
-};
-
-struct FlipFlop {
-  uint32_t gate;
-  Literal data, enable;
-  uint32_t initial;
-};
-
-using Port = std::vector<Literal>;
-
-struct Netlist {
-  std::vector<Gate> gates;
-  std::vector<FlipFlop> flip_flops;
-  Port probes;
-};
 
 struct Flip {
   Literal before, after;
@@ -59,7 +39,8 @@ class Specialiser {
   // Gates that were read since the last edge keep their values until `settle`.
   void drive(const Port& port, const Literal* values);
   void settle() { epoch_++; }
-  void clock_edge();
+  // `site` is where the program is; see `Steps`.
+  void clock_edge(uint64_t site = 0);
   // From now on the circuit holds only for inputs that make this true.
   void assume(Literal literal);
 
@@ -74,6 +55,17 @@ class Specialiser {
   // What the sources held at each clock edge so far, and then what they hold now.
   std::vector<Change> history() const;
 
+  // A port that is read in every cycle. To be called before the first.
+  Port as_output(const Port& port);
+  // Every flip-flop may be control but these. Those of one of the `words` go together.
+  void learn_steps(const Port& data, const Port& words, size_t first_cycle);
+  // In these samples, each probe also shows what it held before. They are sorted.
+  void show_held_in(std::vector<uint32_t> samples) { openings_ = std::move(samples); }
+
+  // Each value that the next cycle starts from. After they are parked, a new segment starts.
+  std::vector<Literal*> held();
+  void start_segment();
+
   Graph& graph() { return graph_; }
   const std::vector<Flip>& flips() const { return flips_; }
   const std::vector<Sample>& samples() const { return samples_; }
@@ -86,31 +78,33 @@ class Specialiser {
     Literal value;
   };
 
-  // Flip-flops with one enable, so that an idle register costs one look.
-  struct Bank {
-    Literal enable;
-    std::vector<FlipFlop> flip_flops;
-  };
-
   struct ProbedBit {
     Literal net;
     Literal value;
     uint32_t probe;
   };
 
+  static constexpr uint32_t kForever = ~0u, kNotProbed = ~0u;
+
   Literal compute(uint32_t gate);
+  void hold(uint32_t flip_flop, Literal value);
+  void look_at(ProbedBit& bit);
   void note_changes(std::vector<Change>& held, std::vector<Change>& history) const;
   Literal as_assumed(Literal literal) const {
     const bool is_known = literal / 2 < assumed_.size() && assumed_[literal / 2] != kNotAssumed;
     return is_known ? assumed_[literal / 2] ^ (literal & 1) : literal;
   }
 
-  Netlist netlist_;
+  Steps steps_;
+  const Step* step_;
+  std::vector<uint32_t> flip_flops_, sources_;  // their gates
   std::vector<uint32_t> weights_;
   Measure measure_;
   std::vector<Net> nets_;
-  std::vector<Bank> banks_;
   std::vector<ProbedBit> probed_;
+  // A probed flip-flop is looked at only if it has changed, and any other net always.
+  std::vector<uint32_t> probed_as_;  // by gate
+  std::vector<uint64_t> always_looked_at_, to_look_at_;
   std::vector<std::pair<uint32_t, Literal>> updates_;
   uint32_t epoch_ = 1;
   static constexpr uint8_t kNotAssumed = 2;
@@ -121,7 +115,8 @@ class Specialiser {
   std::vector<Sample> samples_;
   std::vector<Change> held_, history_;  // the first has a row for each source
   bool recording_ = false;
-  uint32_t constant_flips_ = 0;
+  uint32_t constant_flips_ = 0, earlier_samples_ = 0;
+  std::vector<uint32_t> openings_;
 };
 
 }  // namespace leaklab

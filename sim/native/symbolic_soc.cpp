@@ -57,9 +57,13 @@ bool SymbolicSoc::bound_access(Cycle& cycle) {
 
 uint32_t SymbolicSoc::in_example(const std::vector<Literal>& bits) {
   const auto value = [&](Literal literal) { return example_values_[literal / 2] ^ (literal & 1); };
+  const auto input = [&](uint32_t number) {
+    return number < kFirstCarried ? example_.at(number / 8) >> number % 8 & 1
+                                  : segmenter_.in_example(number - kFirstCarried);
+  };
   for (size_t i = example_values_.size(); i < graph_.nodes().size(); i++) {
     const Node& node = graph_.nodes()[i];
-    example_values_.push_back(node.kind == kInputNode ? example_.at(node.a / 8) >> node.a % 8 & 1
+    example_values_.push_back(node.kind == kInputNode ? input(node.a)
                               : node.kind == kAndNode ? value(node.a) & value(node.b)
                               : node.kind == kXorNode ? value(node.a) ^ value(node.b)
                                                       : 0);
@@ -190,12 +194,36 @@ SymbolicSoc::State SymbolicSoc::step() {
     core_.drive(ports_.ram_rdata, word.data());
   }
   if (cycle.writes()) address_.places.empty() ? write_word(cycle) : write_somewhere();
-  core_.clock_edge();
+  core_.clock_edge(uint64_t{cycle.pc} << 32 | fetch_index);
   if (is_forcing_) force(0);
   may_substitute_ = true;
   substitute();
   core_.observe();
-  return kRunning;
+  const size_t size = core_.size() - graph_.lasting();
+  return rhythm_ && rhythm_->is_due(cycle.pc, cycles(), size) ? kSegmentEnds : kRunning;
+}
+
+Segment SymbolicSoc::cut(const Port& seeds, size_t usual_cycles) {
+  if (!rhythm_) rhythm_.emplace(usual_cycles, cycles());
+  const std::vector<Literal> held_seeds = core_.read(seeds);
+  in_example({});
+  const size_t lasting = graph_.lasting();
+  auto [words, released] = ram_.close();
+  Segment segment = segmenter_.cut(held_seeds, std::move(words), released, example_values_);
+  example_values_.resize(lasting);
+  varying_reads_.clear();
+  return segment;
+}
+
+std::vector<uint32_t> SymbolicSoc::sources_of(const std::vector<uint32_t>& offsets) {
+  std::vector<uint32_t> sources = read_bytes(offsets);
+  for (uint32_t& literal : sources) {
+    if (literal / 2 >= graph_.lasting()) {
+      literal = kParked | 2 * graph_.nodes()[literal / 2].a | (literal & 1);
+    }
+    literal = segmenter_.source_of(literal);
+  }
+  return sources;
 }
 
 SymbolicSoc::State SymbolicSoc::advance(size_t cycles) {

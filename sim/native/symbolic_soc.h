@@ -1,9 +1,11 @@
 // What surrounds a processor's netlist in the specialiser: the RAM, with a program and its inputs.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "sim/native/ram.h"
+#include "sim/native/segments.h"
 #include "sim/native/specialiser.h"
 #include "sim/native/substitutions.h"
 
@@ -16,7 +18,7 @@ struct SocPorts {
 
 class SymbolicSoc {
  public:
-  enum State { kRunning, kHalted, kDataDependent, kNeedsRandomness };
+  enum State { kRunning, kHalted, kDataDependent, kNeedsRandomness, kSegmentEnds };
 
   // Where an address depends on the inputs, the timeline has the one that `example` leads to.
   SymbolicSoc(Specialiser& core, SocPorts ports, const std::vector<uint32_t>& image,
@@ -28,7 +30,12 @@ class SymbolicSoc {
         ram_(graph_, image, input_offsets),
         generator_(generator),
         example_(std::move(example)),
-        substitutions_(std::move(substitutions)) {}
+        substitutions_(std::move(substitutions)),
+        segmenter_(core) {
+    for (Port* port : {&ports_.fetch_index, &ports_.ram_wdata, &ports_.pc, &ports_.status}) {
+      *port = core.as_output(*port);
+    }
+  }
 
   State advance(size_t cycles);
   // The generator's next byte, which is the next input byte too. If symbolic, it is an example.
@@ -37,6 +44,12 @@ class SymbolicSoc {
   // What the next cycle's timing depends on. It is constant if only an address is in the way.
   Literal condition();
   std::vector<Literal> read_bytes(const std::vector<uint32_t>& offsets);
+
+  // Ends a segment. From the first call on, `advance` says when the next should end.
+  Segment cut(const Port& seeds, size_t usual_cycles);
+  // After the last cut: where each bit of these bytes is, as `Segmenter::source_of` says.
+  std::vector<uint32_t> sources_of(const std::vector<uint32_t>& offsets);
+  const Segmenter& segmenter() const { return segmenter_; }
 
   size_t cycles() const { return timeline_.size(); }
   uint32_t pc() const { return timeline_.back().pc; }
@@ -67,6 +80,8 @@ class SymbolicSoc {
   std::vector<uint8_t> example_, example_values_;
 
   Substitutions substitutions_;
+  Segmenter segmenter_;
+  std::optional<Rhythm> rhythm_;
 
   bool is_stopped_ = false, may_substitute_ = false, is_forcing_ = false;
   std::vector<Cycle> timeline_, possible_accesses_;

@@ -92,7 +92,7 @@ class Guide:
     def path_conditions(self) -> list[PathCondition]:
         return list({part.literal: part for part in self._condition_on.values()}.values())
 
-    def decide(self) -> bool:
+    def decide(self, *, may_branch: bool) -> bool:
         """Whether the specialiser can go on from the cycle at which it has stopped."""
         if not (literal := self._soc.condition()):
             return False
@@ -115,7 +115,7 @@ class Guide:
             self._specialiser.assume(literal ^ 1 ^ next(iter(possible)))
             return True
         drawable = {way: part for way, part in possible.items() if part.condition.can_be_drawn}
-        if not (drawable and self._is_random.take(inputs // 8, mode="clip").all()):
+        if not (may_branch and drawable and self._is_random.take(inputs // 8, mode="clip").all()):
             return False
         way = self._choose(drawable, is_new=not known.keys() >= set(bits))
         self._specialiser.assume(literal ^ 1 ^ way)

@@ -159,4 +159,4 @@ def _follows(target: Target, route: Route) -> bool:
         ways = (step.way != usual for step in target.path if step.site == site)
         if any(way != wanted for way, wanted in zip(ways, cycle(route.detours))):
             return False
-    return target.circuit is not None
+    return target.specialised is not None

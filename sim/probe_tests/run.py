@@ -13,11 +13,13 @@ from leaklab.kernels.manifest.kernel import Argument, Kernel
 from leaklab.sim.probe_tests.aligned import AlignedProbes
 from leaklab.sim.probe_tests.joint import GlitchProbes
 from leaklab.sim.probe_tests.nets import NetProbes
+from leaklab.sim.probe_tests.segmented import SegmentedProbes
 from leaklab.sim.probe_tests.sliced import SlicedProbes
 from leaklab.sim.prover.glitches.of_soc import GlitchGoal, glitch_goal_of
 from leaklab.sim.prover.goal import ProofGoal, goal_of
 from leaklab.sim.prover.limits import LimitError, Limits
 from leaklab.sim.public_values import spelt, values_to_try
+from leaklab.sim.segments.tables import SegmentedCircuit
 from leaklab.sim.source import example_value
 from leaklab.sim.target import Target
 from leaklab.sim.timed.engine import TimedEngine
@@ -69,7 +71,7 @@ class ProbeTester:
         """
         model, tests = target.model, list[BitTest]()
         classes = self.classes(target.image.kernel, traces)
-        if target.circuit is None:
+        if target.specialised is None:
             aligned = AlignedProbes(target, classes, self.jobs)
             return self.test(aligned, classes, target.symbolic, targets)
         targets *= 2 if model.needs_history else 1
@@ -95,6 +97,8 @@ class ProbeTester:
     def _probes(
         self, target: Target, goal: ProofGoal | None, chosen: NDArray[np.intp] | None
     ) -> Probes | None:
+        if chosen is None and isinstance(target.specialised, SegmentedCircuit):
+            return SegmentedProbes(target, self.jobs)
         if goal is None and target.model.glitches:
             try:
                 goal = glitch_goal_of(target, Limits(np.inf, GIGABYTES_OF_SETS))

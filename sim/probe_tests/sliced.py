@@ -13,6 +13,7 @@ from leaklab._results.diagnostics import Leak
 from leaklab.sim.causes.of_events import ProbeEventCauses
 from leaklab.sim.circuit import Words
 from leaklab.sim.prover.goal import ProofGoal
+from leaklab.sim.prover.observations import ProbeEvents
 from leaklab.sim.source import Buffers, share
 from leaklab.sim.target import Target
 from leaklab.tvla.bit_tests import BitStatistics, BitTest, Classes, pooled_t
@@ -92,10 +93,15 @@ class SlicedProbes(CircuitProbes):
         self._target = target
 
     def leaks(self, test: BitTest, _classes: Classes, most_sites: int) -> Sequence[Leak]:
-        events, strength = self._goal.events, self.strengths(test)
-        causes = ProbeEventCauses(self._target, events, most_sites)
-        suspects = (
-            suspect._replace(t=float(strength[events.seen[row, column]]))
-            for suspect, row, column in causes.of_leaks(strength > 0)
-        )
-        return [leak for leak, _ in causes.origins.leaks(suspects)]
+        causes = ProbeEventCauses(self._target, self._goal.events, most_sites)
+        return leaks_by_strength(causes, self._goal.events, self.strengths(test))
+
+
+def leaks_by_strength(
+    causes: ProbeEventCauses, events: ProbeEvents, strength: NDArray[np.float64]
+) -> list[Leak]:
+    suspects = (
+        suspect._replace(t=float(strength[events.seen[row, column]]))
+        for suspect, row, column in causes.of_leaks(strength > 0)
+    )
+    return [leak for leak, _ in causes.origins.leaks(suspects)]

@@ -131,8 +131,14 @@ class Proof:
         return Limits(self.seconds, self.gigabytes)
 
     def attempt(self, target: Target, limits: Limits) -> Attempt:
-        if target.circuit is None:
+        if target.specialised is None:
             return Attempt(SearchResult(reason=no_circuit(target.obstacle)))
+        try:  # before segments are made into one circuit
+            limits.begin(0)
+            book_circuit(limits, target.specialised.size)
+        except LimitError as error:
+            return Attempt(SearchResult(reason=reason_for(error)), reached_limit=True)
+        assert target.circuit is not None
         search = self._under_glitches if target.model.glitches else self._without_glitches
         nodes, size = len(target.circuit.nodes), target.circuit.size
         gap = _TOO_LONG if target.model.is_long else None

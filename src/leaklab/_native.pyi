@@ -33,8 +33,15 @@ def transpose_bits(rows: _Bytes) -> None:
 class RowSink:
     """Takes the samples of traces of given classes. The first trace is at a lane of block 0."""
 
+    def expect(self, blocks: int, samples: int, /) -> None: ...
+    def start_block(self, block: int, /) -> None: ...
     def pour(self, rows: _Samples) -> None:
         """From (samples, traces)."""
+
+class LaneSink(RowSink):
+    """Keeps them, as (samples, traces)."""
+
+    def __init__(self, samples: NDArray[np.uint16], first_lane: int) -> None: ...
 
 class SumSink(RowSink):
     """Adds samples and their squares to (classes, samples)."""
@@ -111,6 +118,12 @@ class Specialiser:
 
     def set_recording(self, recording: bool, /) -> None: ...
     def clock_edge(self) -> None: ...
+    def learn_steps(self, data: _Words, words: _Words, first_cycle: int, /) -> None:
+        """Any flip-flop but the `data` may be control. Those of a word of 32 nets go together."""
+
+    def show_held_in(self, samples: _Words, /) -> None:
+        """In these, each probe also shows what it held before, as a flip from zero."""
+
     def both(self, a: int, b: int, /) -> int: ...
     def assume(self, literal: int, /) -> None:
         """From now on the circuit holds only for inputs that make it true."""
@@ -147,6 +160,30 @@ def lower_feeds(nodes: _Words, literals: _Words, ends: _Words, /) -> LoweredCirc
 
 def count_values(feeds: LoweredCircuit, inputs: _Bytes, counts: _Words) -> None:
     """Adds to (steps, values) how many traces give each step's bits each value."""
+
+def lower_counts(nodes: _Words, bits: _Words, outputs: _Words, /) -> LoweredCircuit:
+    """Code that counts the ones of each pair's XOR. Pairs come in the order of their newer node."""
+
+class Store:
+    """The planes that one block of traces carries from segment to segment."""
+
+    def __init__(self, planes: int, inputs: _Bytes) -> None: ...
+    def stream(
+        self,
+        code: LoweredCircuit,
+        sources: _Words,
+        targets: _Words,
+        constants: NDArray[np.uint16],
+        sink: RowSink,
+        picks: _Words,
+        /,
+    ) -> None:
+        """`picks` has rows of a sample and its column in the sink, in the order of the samples."""
+
+    def count(
+        self, code: LoweredCircuit, sources: _Words, targets: _Words, counters: NDArray[np.uint64]
+    ) -> None: ...
+    def read(self, sources: _Words, planes: _Bytes) -> None: ...
 
 class TimedSteps:
     cycles: int
@@ -190,6 +227,7 @@ class State(enum.Enum):
     HALTED = 1
     DATA_DEPENDENT = 2
     NEEDS_RANDOMNESS = 3
+    SEGMENT_ENDS = 4
 
 class SymbolicSoc:
     """Steps a processor's specialiser, and plays its RAM."""
@@ -210,6 +248,16 @@ class SymbolicSoc:
         """The generator's next byte, which is the next input byte too."""
 
     def set_example(self, example: bytes, /) -> None: ...
+    def cut(self, seeds: _Words, usual_cycles: int, /) -> tuple[_Words, ...]:
+        """Ends a segment, and gives its tables. `seeds` are the nets of a masked bus's seeds."""
+
+    def sources_of(self, offsets: _Words, /) -> _Words:
+        """After the last cut: twice the source of each bit of these bytes, plus its inversion."""
+
+    def prologue(self) -> tuple[_Words, ...]:
+        """The segment that computes the masks, and runs before all others."""
+
+    def planes(self) -> int: ...
     def condition(self) -> int:
         """The literal that the next cycle's timing depends on, or 0."""
 
@@ -234,9 +282,14 @@ class LoweredCircuit:
     sample_code: int
     """How much of that length comes before the last sample."""
     largest_sample: int
+    counters: int
     def __init__(
         self, nodes: _Words, flips: _Words, samples: _Words, outputs: _Words, weights: _Words, /
     ) -> None: ...
+    def __getstate__(self) -> tuple[Any, ...]:
+        """The code's words come first."""
+
+    def __setstate__(self, state: tuple[Any, ...], /) -> None: ...
     def evaluate(self, inputs: _Bytes, samples: _Samples, outputs: _Bytes) -> None:
         """From input planes, fills (samples, traces) and the output planes."""
 

@@ -61,7 +61,7 @@ def test_on_the_rtl(shares):
 def test_the_same_code_is_proved_at_degree_7(tmp_path, build, model):
     """A circuit exists only if no branch and no timing depends on a share."""
     manifest = KERNEL.manifest.read_text().replace("bytes = 1306", "bytes = 14")
-    manifest = manifest.replace("sliced = false", "defines = { DEGREE = 7, LEVELS = 1 }")
+    manifest = "defines = { DEGREE = 7, LEVELS = 1 }\n" + manifest
     for file in ("multiply.c", "reference.py"):
         manifest = manifest.replace(file, str(KERNEL.folder / file))
     (tmp_path / "kernel.toml").write_text(manifest)

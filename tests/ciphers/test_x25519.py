@@ -162,21 +162,6 @@ def test_the_swap_of_random_points(tmp_path, shares, build, model, verdict):
     assert leaklab.prove(kernel, build).verdict == verdict
 
 
-@pytest.mark.parametrize("command", ["check", "compare", "prove", "simulate", "harden"])
-def test_what_needs_the_sliced_engine_is_refused_at_once(tmp_path, command):
-    output = {"output": tmp_path / "out.npy"} if command in ("simulate", "harden") else {}
-    with pytest.raises(leaklab.InputError, match="x25519 is too long for the sliced engine"):
-        getattr(leaklab, command)("x25519", **output)
-    assert not list(tmp_path.iterdir())
-
-
-def test_verilator_takes_a_long_kernel_once_it_is_told_how_many_traces(tmp_path):
-    kernel = write_kernel(tmp_path, "lw t0, 0(a0); sw t0, 0(a2)", shares=1, extra="sliced = false")
-    with pytest.raises(leaklab.InputError, match="Give -n"):
-        leaklab.check(kernel, engine="verilator")
-    assert leaklab.check(kernel, engine="verilator", traces=500).verdict == "leak"
-
-
 @pytest.fixture
 def attacks(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "benchmarks")

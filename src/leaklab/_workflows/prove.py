@@ -9,7 +9,7 @@ from leaklab.kernels.compile.compiler import compile_kernel
 from leaklab.kernels.manifest.catalogue import find_module
 from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.kernels.manifest.selection import Inputs, KernelName, held_kernel
-from leaklab.sim.building import build_image, require_sliced
+from leaklab.sim.building import build_image
 from leaklab.sim.checking.cases import with_cases
 from leaklab.sim.checking.proving import prove_build
 from leaklab.sim.cores.finding import CoreName, build_on
@@ -80,7 +80,6 @@ def prove(
 
     def judge(case: Kernel) -> ProofResult:
         proof = proof_of(case)
-        require_sliced(case)
         image = build_image(compile_kernel(case), chosen, SlicedEngine.name).narrowed(span)
         return prove_build(proof, image, chosen, leakage_model)
 

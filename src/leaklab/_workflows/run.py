@@ -9,7 +9,7 @@ from leaklab.kernels.manifest.catalogue import find_kernel, find_module
 from leaklab.kernels.manifest.kernel import Argument, Kernel
 from leaklab.kernels.manifest.reference import load_reference
 from leaklab.kernels.manifest.selection import Inputs, KernelName
-from leaklab.sim.building import build_image, engine_for_one_run, execute, outputs_of
+from leaklab.sim.building import build_image, execute, outputs_of
 from leaklab.sim.cores.finding import CoreName, build_on
 from leaklab.sim.modules.running import run_module
 from leaklab.sim.modules.target import ModuleSimulation
@@ -80,7 +80,7 @@ def run(
         build=chosen.name,
         ext=image.core.ext,
         simulated=True,
-        engine=engine_for_one_run(loaded, engine),
+        engine=execution.engine,
     )
 
 

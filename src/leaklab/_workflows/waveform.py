@@ -42,7 +42,7 @@ def save_waveform(
         (probe.group.value, probe.name): column
         for probe, column in zip(target.model.signals(image.core), values.T.tolist(), strict=True)
     }
-    timeline = execute(image, inputs).timeline if target.circuit is None else target.timeline
+    timeline = target.timeline if target.specialised else execute(image, inputs).timeline
     pcs = timeline.pc.take(cycles, mode="clip").tolist()
     instructions = [str(image.instruction(pc)) for pc in pcs]
     title = f"Simulated: {result.kernel}, {result.build}. The marker is at sample {sample}."

@@ -25,6 +25,7 @@ void bind_vector_paths(nb::module_& module);
 void bind_analysis(nb::module_& module);
 void bind_emulation(nb::module_& module);
 void bind_sinks(nb::module_& module);
+void bind_segments(nb::module_& module);
 void bind_sim(nb::module_& module);
 void bind_timed(nb::module_& module);
 void bind_prover(nb::module_& module);

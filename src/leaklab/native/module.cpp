@@ -46,6 +46,7 @@ NB_MODULE(_native, module) {
   bind_emulation(module);
   bind_sinks(module);
   bind_sim(module);
+  bind_segments(module);
   bind_timed(module);
   bind_prover(module);
 }

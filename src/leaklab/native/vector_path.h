@@ -23,7 +23,8 @@ struct BlockJob {
   const uint8_t* input_planes;
   uint8_t* output_planes;
   uint64_t* counters;
-  void* samples;  // a row for each sample, of uint16_t if `wide` and uint8_t if not
+  const uint16_t* constants;  // one more for each sample, if any
+  void* samples;              // a row for each sample, of uint16_t if `wide` and uint8_t if not
   size_t sample_stride;
   bool wide;
   size_t rows;  // it stops after so many samples, or at the code's end

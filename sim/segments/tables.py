@@ -1,0 +1,145 @@
+"""The tables of a circuit's segments, on disk. Where work repeats, equal tables are kept once."""
+
+import hashlib
+import os
+import weakref
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from leaklab import _native
+from leaklab.core.configs import Core
+from leaklab.core.signals import Writer
+from leaklab.core.timeline import Timeline
+from leaklab.sim.hardware import nets_of
+
+USUAL_CYCLES = 2048
+"""Shorter segments are more often equal, but pass more planes through the store."""
+
+_TABLES, _INDEX = "tables.bin", "segments.npz"
+
+Words = NDArray[np.uint32]
+
+
+class Routine(NamedTuple):
+    """A segment's own circuit, as the numbers of its tables. Repeated work has one."""
+
+    nodes: int
+    flips: int
+    sample_ends: int
+    outputs: int
+
+
+class Segment(NamedTuple):
+    """One use of a routine. As in native/segments.h."""
+
+    routine: Routine
+    constants: int
+    probes: int
+    sources: int
+    targets: int
+    cycles: range
+    """Of those with the trigger high."""
+
+
+class SegmentedCircuit:
+    path = ()
+    redraw = None
+
+    def __init__(self, folder: Path) -> None:
+        """The folder may be removed afterwards."""
+        self._file = os.open(folder / _TABLES, os.O_RDONLY)
+        weakref.finalize(self, os.close, self._file)
+        with np.load(folder / _INDEX) as index:
+            self.timeline: Words = index["timeline"]
+            self.outputs: Words = index["outputs"]
+            """For each bit: twice its source after the last segment, plus its inversion."""
+            self.planes, self.size = index["sizes"].tolist()
+            """Of the store; and the nodes and flips that one whole circuit would need at least."""
+            self._bounds, rows = index["bounds"], index["rows"]
+        ends = np.cumsum(rows[:, -1]).tolist()
+        self.segments = [
+            Segment(Routine(*row[:4]), row[4], row[5], row[6], row[7], range(start, end))
+            for row, start, end in zip(rows.tolist(), [0, *ends], ends, strict=False)
+        ]
+        self._ends, self._kept = np.array(ends), dict[int, Words]()
+
+    @property
+    def stopped_at(self) -> int | None:
+        return None if Timeline(self.timeline).halted else int(self.timeline[-1, 0])
+
+    def numbers_at(self, cycles: NDArray[np.intp]) -> NDArray[np.intp]:
+        """Of the segments that these cycles lie in."""
+        return np.searchsorted(self._ends, cycles, "right")
+
+    def read(self, table: int, columns: int = 1) -> Words:
+        start, end = self._bounds[table : table + 2].tolist()
+        data = _zstd().decode(os.pread(self._file, end - start, start))
+        steps = np.frombuffer(data, np.uint32)[1:].reshape(-1, columns)
+        return steps.cumsum(axis=0, dtype=np.uint32).ravel()
+
+    def kept(self, table: int) -> Words:
+        """For the small tables that every pass needs."""
+        if table not in self._kept:
+            self._kept[table] = self.read(table)
+        return self._kept[table]
+
+    def nodes(self, routine: Routine) -> Words:
+        return self.read(routine.nodes, 3).reshape(-1, 3)
+
+    def flips(self, routine: Routine) -> Words:
+        return self.read(routine.flips, 3).reshape(-1, 3)
+
+
+class SegmentWriter:
+    def __init__(self, folder: Path, soc: _native.SymbolicSoc, core: Core) -> None:
+        self._folder, self._soc = folder, soc
+        self._seeds = nets_of(core, lambda probe: probe.writer is Writer.SEED)
+        self._file = (folder / _TABLES).open("wb")
+        self._numbers: dict[tuple[int, bytes], int] = {}
+        self._bounds, self._rows = [0], list[list[int]]()
+        self.size = 0
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def cut(self) -> None:
+        self._rows.append(self._add(self._soc.cut(self._seeds, USUAL_CYCLES)))
+
+    def finish(self, timeline: Words, output_offsets: Words) -> None:
+        self.cut()
+        outputs = self._soc.sources_of(output_offsets).ravel()
+        self._rows.insert(0, self._add(self._soc.prologue()))
+        np.savez(
+            self._folder / _INDEX,
+            timeline=timeline,
+            outputs=outputs,
+            sizes=[self._soc.planes(), self.size],
+            bounds=self._bounds,
+            rows=self._rows,
+        )
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _add(self, tables: tuple[Words, ...]) -> list[int]:
+        nodes, flips, sample_ends, *_, sources, _ = tables
+        self.size += len(nodes) - len(sources) + len(flips)
+        return [*map(self._number, tables), len(sample_ends)]
+
+    def _number(self, table: Words) -> int:
+        key = table.shape[1], hashlib.sha256(table.ravel().data).digest()
+        number = self._numbers.setdefault(key, len(self._numbers))
+        if number == len(self._bounds) - 1:
+            # Loops make the steps from row to row repeat. The first word keeps it from being empty.
+            steps = np.append(np.uint32(0), np.diff(table, axis=0, prepend=np.uint32(0)))
+            self._bounds.append(self._bounds[-1] + self._file.write(_zstd().encode(steps)))
+        return number
+
+
+def _zstd() -> Any:
+    from numcodecs import Zstd  # which a short kernel should not wait for
+
+    return Zstd(1)
