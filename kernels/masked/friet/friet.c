@@ -3,8 +3,12 @@
 // The permutation is Friet-PC, which gives what Friet-P does without the limb that detects faults.
 // The state is three limbs a, b and c of four masked words. Only xi is not share-wise, and it is a
 // Toffoli gate on each word of a. Every other step can be undone, as toffoli.h requires.
+//
+// Limbs are interleaved: word w has their bits w, w + 4, w + 8 and so on, so a limb is rotated by
+// rotating its words. The data enters a, which is in plain order between permutations.
 
 #include "aead.h"
+#include "swap.h"
 #include "toffoli.h"
 
 enum { LIMB = 4, A = 0, B = LIMB, C = 2 * LIMB, WORDS = 3 * LIMB, ROUNDS = 24 };
@@ -12,16 +16,30 @@ enum { KEY_BYTES = 32, TAG_BYTES = 16, RATE = 16 };
 
 #define FOR_EACH_WORD(w, count) MASKED_UNROLL for (int w = 0; w < (count); w++)
 
-static const uint32_t ROUND_CONSTANTS[ROUNDS] = {
-    0x1111, 0x11100000, 0x1101, 0x10100000, 0x0101, 0x10110000, 0x0110, 0x11000000,
-    0x1001, 0x00100000, 0x0100, 0x10000000, 0x0001, 0x00110000, 0x0111, 0x11110000,
-    0x1110, 0x11010000, 0x1010, 0x01010000, 0x1011, 0x01100000, 0x1100, 0x10010000};
+// They have bits in word 0 only.
+static const uint8_t ROUND_CONSTANTS[ROUNDS] = {0x0f, 0xe0, 0x0d, 0xa0, 0x05, 0xb0, 0x06, 0xc0,
+                                                0x09, 0x20, 0x04, 0x80, 0x01, 0x30, 0x07, 0xf0,
+                                                0x0e, 0xd0, 0x0a, 0x50, 0x0b, 0x60, 0x0c, 0x90};
 
-// Share i of word w of a limb that is rotated left by `bits`, which is no multiple of 32.
+// From plain order to interleaved, or back. The two digits of a word's index trade places with the
+// five of a lane, one by one, and end in the opposite order.
+MASKED_INLINE void interleave(masked_word limb[LIMB], bool undoing) {
+  MASKED_FOR_EACH_SHARE(i) {
+    uint32_t x[LIMB];
+    FOR_EACH_WORD(w, LIMB) { x[undoing ? w / 2 + w % 2 * 2 : w] = limb[w].share[i]; }
+    MASKED_UNROLL for (int step = 0; step < LANE_DIGITS; step++) {
+      const int digit = undoing ? step : LANE_DIGITS - 1 - step, apart = 2 - digit % 2;
+      share_swap_digit(&x[0], &x[apart], digit);
+      share_swap_digit(&x[3 - apart], &x[3], digit);
+    }
+    FOR_EACH_WORD(w, LIMB) { limb[w].share[i] = x[undoing ? w : w / 2 + w % 2 * 2]; }
+  }
+}
+
+// Share i of word w of a limb that is rotated left by `bits`.
 MASKED_INLINE uint32_t rotated_share(const masked_word limb[LIMB], int bits, int w, int i) {
-  const int from = w + LIMB - bits / 32;
-  const uint32_t high = SHARE_SLL(limb[from % LIMB].share[i], bits % 32);
-  return SHARE_OR(high, SHARE_SRL(limb[(from - 1) % LIMB].share[i], 32 - bits % 32));
+  const int from = (w - bits) & (LIMB - 1), lanes = (from + bits) / LIMB;
+  return lanes ? SHARE_ROR(limb[from].share[i], 32 - lanes) : limb[from].share[i];
 }
 
 MASKED_INLINE masked_word rotated(const masked_word limb[LIMB], int bits, int w) {
@@ -55,6 +73,7 @@ static __attribute__((noinline)) void permute(masked_word state[WORDS],
   masked_randomness fresh = *randomness;
   masked_word s[WORDS];
   FOR_EACH_WORD(w, WORDS) { s[w] = masked_uniform(state[w], &fresh); }
+  interleave(s + A, false);
   for (int round = 0; round < ROUNDS; round++) {
     s[C] = masked_xor_public(s[C], ROUND_CONSTANTS[round]);
     MASKED_FOR_EACH_SHARE(i) { mix_share(s, i); }
@@ -63,13 +82,19 @@ static __attribute__((noinline)) void permute(masked_word state[WORDS],
       s[A + w] = masked_toffoli_and(s[A + w], b, c, &fresh);
     }
   }
+  interleave(s + A, true);
   FOR_EACH_WORD(w, WORDS) { state[w] = s[w]; }
   *randomness = fresh;
 }
 
 // Ends a block of `length` bytes, which the state has already taken in, with its frame bit and a 1.
 MASKED_INLINE void duplex(masked_word s[WORDS], int length, bool frame, masked_randomness* fresh) {
-  s[length / 4] = masked_xor_public(s[length / 4], aead_padding(length % 4, 0, 2 | frame));
+  if (length == RATE) {
+    s[B] = masked_xor_public(s[B], frame);
+    s[B + 1] = masked_xor_public(s[B + 1], 1);
+  } else {
+    s[length / 4] = masked_xor_public(s[length / 4], aead_padding(length % 4, 0, 2 | frame));
+  }
   permute(s, fresh);
 }
 
