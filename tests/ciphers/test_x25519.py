@@ -4,6 +4,7 @@ import ctypes
 import importlib
 import json
 from functools import partial
+from itertools import pairwise
 from random import Random
 
 import pytest
@@ -11,12 +12,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import leaklab
-from leaklab.kernels.aead_reference import xor
+from leaklab.kernels.aead_reference import blocks, xor
 from leaklab.kernels.manifest.catalogue import find_kernel
 from leaklab.kernels.masked.x25519.reference import x25519
-from support.ciphers import KNOWN_ANSWERS
+from support.ciphers import KNOWN_ANSWERS, run_in_emulator
 from support.gadgets import host_library
-from support.kernels import ROOT, write_kernel
+from support.kernels import ALL_BUILDS, ROOT, write_kernel
 from support.tiers import case
 
 P = 2**255 - 19
@@ -128,13 +129,62 @@ def test_the_field_against_integers(a, b):
     assert result("reduce", x) == a % P
 
 
+_FIELD = f"""#include "{FOLDER}/field.h"
+void kernel(const field* a, const field* b, field* c) {{
+  mp_madd(~0u, ~0u);  // a carry that other code left
+  field_add(&c[0], a, b);
+  field_multiply(&c[1], a, b);
+  field_square(&c[2], a);
+  field_scale(&c[3], a, 121665);
+}}
+"""
+_INTERRUPTED = """#include "ext.h"
+void kernel(const unsigned* a, unsigned* carries) {
+  mp_madd(a[0], a[1]);
+  const unsigned saved = carries[0] = mp_take(0);
+  mp_cadd(mp_madd(saved, ~0u), saved);
+  carries[1] = mp_take(0);
+}
+"""
+
+
+def with_the_unit(folder, source, args):
+    return write_kernel(folder, c=source, args=args, shares=1, extra='extension = "multiprecision"')
+
+
+def test_the_field_with_the_multiply_add_unit(tmp_path):
+    args = [("a", "secret", 32), ("b", "secret", 32), ("c", "output", 128)]
+    kernel, generator = with_the_unit(tmp_path, _FIELD, args), Random(0)
+    elements = [2**256 - 1, P, 0, 2**255 + 2**224 - 1, generator.getrandbits(256)]
+    for a, b in [*pairwise(elements), (elements[0], elements[0]), (elements[-1], elements[0])]:
+        inputs = {"a": a.to_bytes(32, "little"), "b": b.to_bytes(32, "little")}
+        results = blocks(run_in_emulator(kernel, 1, "custom", inputs, generator)["c"], 32)
+        expected = [value % P for value in (a + b, a * b, a * a, 121665 * a)]
+        assert [int.from_bytes(result, "little") % P for result in results] == expected
+
+
+def test_a_handler_can_save_and_restore_the_units_carry(tmp_path):
+    kernel = with_the_unit(tmp_path, _INTERRUPTED, [("a", "secret", 8), ("c", "output", 8)])
+    for a, b in ((0, 0), (2**16, 2**16), (2**32 - 1, 2**32 - 1)):
+        inputs = {"a": (a | b << 32).to_bytes(8, "little")}
+        outputs = run_in_emulator(kernel, 1, "custom", inputs, Random(0))
+        assert outputs["c"] == 2 * (a * b >> 32).to_bytes(4, "little")
+
+
 @pytest.mark.parametrize(
-    ("shares", "build"), [(2, "plain"), case(1, "plain", long=True), case(2, "ise-area", long=True)]
+    ("shares", "build", "ext"),
+    [
+        (2, "plain", "none"),
+        case(1, "plain", "none", long=True),
+        case(2, "ise-area", "none", long=True),
+        case(1, "plain", "custom", long=True),
+        *(case(2, build, "custom", long=True) for build in ALL_BUILDS),
+    ],
 )
-def test_on_the_rtl(shares, build):
+def test_on_the_rtl(shares, build, ext):
     scalar, point, shared_secret = RFC_7748[0]
     inputs = {"scalar": scalar, "point": point}
-    result = leaklab.run("x25519", build, shares=shares, inputs=inputs)
+    result = leaklab.run("x25519", build, shares=shares, ext=ext, inputs=inputs)
     assert (result.outputs, result.engine) == ({"shared_secret": shared_secret}, "verilator")
 
 

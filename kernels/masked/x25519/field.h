@@ -39,9 +39,9 @@ MASKED_INLINE void fold(field* c, const uint32_t low[LIMBS], uint32_t high) {
 }
 
 FIELD_FUNCTION void field_add(field* c, const field* a, const field* b) {
-  uint32_t sum[LIMBS], carry = 0;
-  FOR_EACH_LIMB(i) { sum[i] = add_with_carry(a->limb[i], b->limb[i], &carry); }
-  fold(c, sum, carry);
+  uint32_t sum[LIMBS], carry = no_carry();
+  FOR_EACH_LIMB(i) { sum[i] = chain_add(a->limb[i], b->limb[i], &carry); }
+  fold(c, sum, take_carry(&carry));
 }
 
 // As a + ~b + (2^256 - 75), which is a - b + 4 p.
@@ -58,46 +58,44 @@ FIELD_FUNCTION void field_subtract(field* c, const field* a, const field* b) {
 
 // For a factor below 2^26.
 FIELD_FUNCTION void field_scale(field* c, const field* a, uint32_t factor) {
-  uint32_t product[LIMBS], carry = 0;
+  uint32_t product[LIMBS], carry = no_carry();
   FOR_EACH_LIMB(i) { product[i] = multiply_add(a->limb[i], factor, 0, &carry); }
-  fold(c, product, carry);
+  fold(c, product, take_carry(&carry));
 }
 
 MASKED_INLINE void fold_product(field* c, uint32_t product[2 * LIMBS]) {
-  uint32_t carry = 0;
+  uint32_t carry = no_carry();
   FOR_EACH_LIMB(i) { product[i] = multiply_add(product[LIMBS + i], 38, product[i], &carry); }
-  fold(c, product, carry);
+  fold(c, product, take_carry(&carry));
 }
 
 FIELD_FUNCTION void field_multiply(field* c, const field* a, const field* b) {
-  uint32_t product[2 * LIMBS];
+  uint32_t product[2 * LIMBS], carry = no_carry();
   FOR_EACH_LIMB(i) {
-    uint32_t carry = 0;
     FOR_EACH_LIMB(j) {
       product[i + j] = multiply_add(a->limb[i], b->limb[j], i ? product[i + j] : 0, &carry);
     }
-    product[i + LIMBS] = carry;
+    product[i + LIMBS] = take_carry(&carry);
   }
   fold_product(c, product);
 }
 
 // Each product of two different limbs is computed once, and doubled.
 FIELD_FUNCTION void field_square(field* c, const field* a) {
-  uint32_t product[2 * LIMBS], carry;
+  uint32_t product[2 * LIMBS], carry = no_carry();
   product[0] = 0;
   FOR_EACH_LIMB(i) {
-    carry = 0;
     FOR_EACH_LIMB(j) {
       if (j <= i) continue;
       product[i + j] = multiply_add(a->limb[i], a->limb[j], i ? product[i + j] : 0, &carry);
     }
-    product[i + LIMBS] = carry;
+    product[i + LIMBS] = take_carry(&carry);
   }
   uint32_t shifted_out = 0;
   FOR_EACH_LIMB(i) {
     const uint32_t even = product[2 * i], odd = product[2 * i + 1];
     product[2 * i] = multiply_add(a->limb[i], a->limb[i], even << 1 | shifted_out, &carry);
-    product[2 * i + 1] = add_with_carry(odd << 1 | even >> 31, 0, &carry);
+    product[2 * i + 1] = chain_add(odd << 1 | even >> 31, 0, &carry);
     shifted_out = odd >> 31;
   }
   fold_product(c, product);
