@@ -6,7 +6,8 @@ import pytest
 
 import leaklab
 from leaklab.kernels.manifest.tables import read_manifest
-from support.ciphers import CIPHERS, kernel_name, known_answers, run_in_emulator
+from support.ciphers import CIPHERS, kernel_name, known_answers, run_in_emulator, run_on_host
+from support.tiers import case
 
 WITH_THEIR_OWN = [
     name for name, kernel in CIPHERS.items() if read_manifest(kernel.manifest).extension
@@ -20,7 +21,9 @@ VARIANTS = [
 # Each of these has code of its own, and together they use every custom instruction.
 SAMPLE = [
     *((name, "custom", 1) for name in WITH_THEIR_OWN),
+    ("ascon128", "zbkb", 2),
     ("elephant", "zbkb", 1),
+    ("friet", "zbkb", 1),
     ("gift-cofb", "zbkb", 2),
     ("gift-cofb", "custom", 3),
     ("photon-beetle", "zbkb", 1),
@@ -38,6 +41,17 @@ def test_a_known_answer_by_the_instructions_models(name, ext, shares):
     vector = known_answer(name, message=3, ad=0)
     outputs = run_in_emulator(name, shares, ext, vector.inputs(False), Random(shares))
     assert outputs == vector.outputs(False)
+
+
+@pytest.mark.parametrize("step", [29, case(1, long=True)])
+@pytest.mark.parametrize(("name", "shares"), [("ascon128", 2), ("ascon-aead128", 1), ("isap", 1)])
+def test_ascons_interleaved_state_at_many_lengths(name, shares, step):
+    flags, generator = ("-DMASKED_HAS_BITMANIP=1",), Random(0)
+    for vector in known_answers(name)[::step]:
+        for decrypts in (False, True):
+            inputs = vector.inputs(decrypts)
+            outputs = run_on_host(kernel_name(name, decrypts), shares, inputs, generator, flags)
+            assert outputs == vector.outputs(decrypts)
 
 
 @pytest.mark.long

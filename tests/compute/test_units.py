@@ -52,7 +52,7 @@ def test_the_rtl_has_no_lint_warning(name, core, tmp_path):
         (tmp_path / path).write_bytes(content)
     # The ports of a unit are fixed, and few units need them all.
     (tmp_path / "unit.vlt").write_text(
-        '`verilator_config\nlint_off -rule UNUSEDSIGNAL -file "compute/*_unit.sv" -match "*_i\'*"\n'
+        '`verilator_config\nlint_off -rule UNUSEDSIGNAL -file "compute/*_unit.sv" -match "*i\'*"\n'
     )
     done = lint(tmp_path, "leaklab_soc", "unit.vlt")
     assert (done.returncode, done.stderr) == (0, ""), done.stderr

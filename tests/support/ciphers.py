@@ -103,15 +103,16 @@ def _manifest(name):
 
 
 @cache
-def _function(name, shares):
+def _function(name, shares, flags):
     kernel = find_kernel(name, shares)
     (source,) = kernel.sources
-    function = host_library(kernel.folder / source, shares, "-Og", *kernel.flags)[kernel.entry]
+    library = host_library(kernel.folder / source, shares, "-Og", *kernel.flags, *flags)
+    function = library[kernel.entry]
     function.restype = ctypes.c_void_p
     return function
 
 
-def run_on_host(name, shares, inputs, generator):
+def run_on_host(name, shares, inputs, generator, flags=()):
     """Calls the C as its manifest describes it, and checks the randomness and the buffers' ends."""
     path, table = _manifest(name)
     kernel = kernel_from(table, path, shares, {key: len(value) for key, value in inputs.items()})
@@ -126,7 +127,7 @@ def run_on_host(name, shares, inputs, generator):
         )
         arguments.append(buffers[declared.name])
 
-    used = _function(name, shares)(*arguments) - ctypes.addressof(buffers["randomness"])
+    used = _function(name, shares, flags)(*arguments) - ctypes.addressof(buffers["randomness"])
     assert all(buffer.raw.endswith(_GUARD) for buffer in buffers.values())
     after = {key: buffer.raw.removesuffix(_GUARD) for key, buffer in buffers.items()}
     assert used == len(after["randomness"]), f"{used} random bytes of {len(after['randomness'])}"

@@ -3,11 +3,21 @@
 // Each 64-bit word of the state is two masked words. The S-box is an affine layer, chi and another
 // affine layer, and chi's five terms a & ~b are masked_and_not gadgets, which are PINI. All the
 // rest is share-wise. A round takes 10 random words for each pair of shares.
+//
+// Where the core can rotate but has no instructions for Ascon, the two are the word's even and odd
+// bits in place of its low and high half. That halves the linear layer.
 
 #ifndef LEAKLAB_ASCON_H_
 #define LEAKLAB_ASCON_H_
 
 #include "aead.h"
+#include "zip.h"
+
+#ifdef LEAKLAB_EXT_ASCON
+#define ASCON_IS_INTERLEAVED false
+#else
+#define ASCON_IS_INTERLEAVED MASKED_HAS_BITMANIP
+#endif
 
 enum { ASCON_STATE_BYTES = 40, ASCON_ROUNDS = 12, ASCON_LOW = 0, ASCON_HIGH = 1 };
 
@@ -39,7 +49,13 @@ MASKED_INLINE void ascon_substitute(masked_word x[5], masked_randomness* fresh) 
 }
 
 // sum ^ one half of a 64-bit word rotated right, from that half and the other.
-MASKED_INLINE uint32_t ascon_add_rotated(uint32_t sum, uint32_t own, uint32_t other, int bits) {
+MASKED_INLINE uint32_t ascon_add_rotated(uint32_t sum, int half, uint32_t own, uint32_t other,
+                                         int bits) {
+  if (ASCON_IS_INTERLEAVED) {
+    const uint32_t from = bits % 2 ? other : own;
+    const int lanes = (bits + half) / 2;
+    return SHARE_XOR(sum, lanes ? SHARE_ROR(from, lanes) : from);
+  }
   const uint32_t down = SHARE_SRL(bits < 32 ? own : other, bits % 32);
   sum = SHARE_XOR(sum, down);
   const uint32_t up = SHARE_SLL(bits < 32 ? other : own, 32 - bits % 32);
@@ -52,8 +68,14 @@ MASKED_INLINE void ascon_diffuse(ascon_state* s, int word, int a, int b) {
     uint32_t* to_low = &s->half[ASCON_LOW][word].share[i];
     uint32_t* to_high = &s->half[ASCON_HIGH][word].share[i];
     const uint32_t low = *to_low, high = *to_high;
-    *to_low = ascon_add_rotated(ascon_add_rotated(low, low, high, a), low, high, b);
-    *to_high = ascon_add_rotated(ascon_add_rotated(high, high, low, a), high, low, b);
+#ifdef LEAKLAB_EXT_ASCON
+    (void)a, (void)b;  // the unit knows each word's
+    *to_low = ascon_sigma_lo(low, high, word);
+    *to_high = ascon_sigma_hi(low, high, word);
+#else
+    *to_low = ascon_add_rotated(ascon_add_rotated(low, 0, low, high, a), 0, low, high, b);
+    *to_high = ascon_add_rotated(ascon_add_rotated(high, 1, high, low, a), 1, high, low, b);
+#endif
   }
 }
 
@@ -66,6 +88,17 @@ MASKED_INLINE void ascon_copy(ascon_state* to, const ascon_state* from) {
   }
 }
 
+// The low four bits of a constant are the number of its round.
+MASKED_INLINE void ascon_add_constant(ascon_state* s, uint32_t constant) {
+  if (ASCON_IS_INTERLEAVED) {
+    static const uint8_t HALVES[2][ASCON_ROUNDS] = {{12, 9, 12, 9, 6, 3, 6, 3, 12, 9, 12, 9},
+                                                    {12, 12, 9, 9, 12, 12, 9, 9, 6, 6, 3, 3}};
+    s->half[ASCON_HIGH][2] = masked_xor_public(s->half[ASCON_HIGH][2], HALVES[1][constant % 16]);
+    constant = HALVES[0][constant % 16];
+  }
+  s->half[ASCON_LOW][2] = masked_xor_public(s->half[ASCON_LOW][2], constant);
+}
+
 // The last `rounds` of the twelve.
 static __attribute__((noinline)) void ascon_permute(ascon_state* state, int rounds,
                                                     masked_randomness* randomness) {
@@ -75,7 +108,7 @@ static __attribute__((noinline)) void ascon_permute(ascon_state* state, int roun
   // The constants fall from 0xf0 to 0x4b in steps of 0x0f.
   uint32_t constant = 0x3c + 0x0f * rounds;
   do {
-    s.half[ASCON_LOW][2] = masked_xor_public(s.half[ASCON_LOW][2], constant);
+    ascon_add_constant(&s, constant);
     ascon_substitute(s.half[ASCON_LOW], &fresh);
     ascon_substitute(s.half[ASCON_HIGH], &fresh);
     ascon_diffuse(&s, 0, 19, 28);
@@ -96,25 +129,81 @@ MASKED_INLINE masked_word* ascon_word(ascon_state* s, bool big_endian, unsigned 
   return &s->half[offset / 4 % 2 ^ big_endian][offset / 8];
 }
 
+// In an interleaved state, the first of the 16 lanes that four bytes take in both halves.
+MASKED_INLINE int ascon_first_lane(bool big_endian, unsigned offset) {
+  return 16 * (offset / 4 % 2 ^ big_endian);
+}
+
+// Adds four bytes to one share of an interleaved state, or replaces all eight by them and zeros.
+MASKED_INLINE void ascon_interleave(ascon_state* s, int share, bool big_endian, unsigned offset,
+                                    uint32_t word, bool replaces) {
+  const uint32_t unzipped = share_unzip(word);
+  MASKED_UNROLL for (int half = 0; half < 2; half++) {
+    const uint32_t bits = half == ASCON_LOW ? SHARE_AND(unzipped, 0xffff) : SHARE_SRL(unzipped, 16);
+    const uint32_t placed = SHARE_SLL(bits, ascon_first_lane(big_endian, offset));
+    uint32_t* target = &s->half[half][offset / 8].share[share];
+    *target = replaces ? placed : SHARE_XOR(*target, placed);
+  }
+}
+
 MASKED_INLINE masked_word ascon_get(ascon_state* s, bool big_endian, int offset) {
-  const masked_word word = *ascon_word(s, big_endian, offset);
+  masked_word word = *ascon_word(s, big_endian, offset);
+  if (ASCON_IS_INTERLEAVED) {
+    const int lane = ascon_first_lane(big_endian, offset);
+    MASKED_FOR_EACH_SHARE(i) {
+      const uint32_t even = SHARE_SRL(s->half[ASCON_LOW][offset / 8u].share[i], lane);
+      const uint32_t odd = SHARE_SRL(s->half[ASCON_HIGH][offset / 8u].share[i], lane);
+      word.share[i] = share_zip(share_pack(even, odd));
+    }
+  }
   return big_endian ? aead_swap_bytes(word) : word;
 }
 
+// A word with bit `bit` of a big-endian state on top.
+MASKED_INLINE masked_word ascon_bit_on_top(ascon_state* s, unsigned bit) {
+  if (ASCON_IS_INTERLEAVED) return masked_shift_left(s->half[~bit % 2][bit / 64], bit / 2 % 32);
+  return masked_shift_left(*ascon_word(s, true, bit / 8), bit % 32);
+}
+
+// Of a 64-bit word, set the first four bytes and then the others.
 MASKED_INLINE void ascon_set(ascon_state* s, bool big_endian, int offset, masked_word word) {
-  *ascon_word(s, big_endian, offset) = big_endian ? aead_swap_bytes(word) : word;
+  if (!ASCON_IS_INTERLEAVED) {
+    *ascon_word(s, big_endian, offset) = big_endian ? aead_swap_bytes(word) : word;
+    return;
+  }
+  if (big_endian) word = aead_swap_bytes(word);
+  MASKED_FOR_EACH_SHARE(i) {
+    ascon_interleave(s, i, big_endian, offset, word.share[i], offset % 8 == 0);
+  }
 }
 
 MASKED_INLINE void ascon_set_public(ascon_state* s, bool big_endian, int offset, uint32_t word) {
-  *ascon_word(s, big_endian, offset) = masked_public(big_endian ? aead_swap_public(word) : word);
+  if (!ASCON_IS_INTERLEAVED) {
+    *ascon_word(s, big_endian, offset) = masked_public(big_endian ? aead_swap_public(word) : word);
+    return;
+  }
+  if (offset % 8 == 0) {
+    s->half[ASCON_LOW][offset / 8] = s->half[ASCON_HIGH][offset / 8] = masked_public(0);
+  }
+  if (big_endian) word = aead_swap_public(word);
+  ascon_interleave(s, 0, big_endian, offset, word, offset % 8 == 0);
 }
 
 MASKED_INLINE void ascon_add(ascon_state* s, bool big_endian, int offset, masked_word word) {
+  if (ASCON_IS_INTERLEAVED) {
+    if (big_endian) word = aead_swap_bytes(word);
+    MASKED_FOR_EACH_SHARE(i) { ascon_interleave(s, i, big_endian, offset, word.share[i], false); }
+    return;
+  }
   masked_word* target = ascon_word(s, big_endian, offset);
   *target = masked_xor(*target, big_endian ? aead_swap_bytes(word) : word);
 }
 
 MASKED_INLINE void ascon_add_public(ascon_state* s, bool big_endian, int offset, uint32_t word) {
+  if (ASCON_IS_INTERLEAVED) {
+    ascon_interleave(s, 0, big_endian, offset, big_endian ? aead_swap_public(word) : word, false);
+    return;
+  }
   masked_word* target = ascon_word(s, big_endian, offset);
   *target = masked_xor_public(*target, big_endian ? aead_swap_public(word) : word);
 }

@@ -94,13 +94,21 @@ MASKED_INLINE masked_word aead_bits_at(const masked_word words[], int bit) {
 
 // Reverses the bytes of each share, for big-endian ciphers.
 MASKED_INLINE masked_word aead_swap_bytes(masked_word a) {
+#ifdef LEAKLAB_EXT
+  MASKED_FOR_EACH_SHARE(i) { a.share[i] = rv_rev8(a.share[i]); }
+  return a;
+#else
   const masked_word even = masked_and_public(a, 0x00ff00ffu);
   const masked_word odd = masked_xor(a, even);
   return masked_xor(masked_rotate_right(even, 8), masked_rotate_right(odd, 24));
+#endif
 }
 
 // Likewise for a public word.
 MASKED_INLINE uint32_t aead_swap_public(uint32_t word) {
+#ifdef LEAKLAB_EXT
+  if (!__builtin_constant_p(word)) return rv_rev8(word);
+#endif
   return word << 24 | (word & 0xff00u) << 8 | (word >> 8 & 0xff00u) | word >> 24;
 }
 

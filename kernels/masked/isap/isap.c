@@ -32,7 +32,7 @@ MASKED_INLINE void rekey(ascon_state* s, uint32_t purpose, ascon_state* source, 
   masked_word* first = ascon_word(s, BIG, 0);
   for (unsigned bit = 0; bit < 128; bit++) {
     ascon_permute(s, bit == 0 ? ASCON_ROUNDS : BIT_ROUNDS, call->fresh);
-    const masked_word on_top = masked_shift_left(*ascon_word(source, BIG, bit / 8), bit % 32);
+    const masked_word on_top = ascon_bit_on_top(source, bit);
     *first = masked_xor(*first, masked_and_public(on_top, 0x80000000u));
   }
   ascon_permute(s, ASCON_ROUNDS, call->fresh);

@@ -8,7 +8,6 @@
 #include "sparkle.h"
 
 enum { KEY_BYTES = 16, TAG_BYTES = 16, RATE_BYTES = 32, RATE_WORDS = 8, CAPACITY_WORDS = 4 };
-enum { SLIM_STEPS = 7, BIG_STEPS = 11 };
 
 // The constant of a last block has this in its top byte, plus 1 if the block is full.
 enum { AD_DOMAIN = 4, MESSAGE_DOMAIN = 6 };

@@ -17,6 +17,35 @@ enum { NO_FRAME = 0, NONCE_FRAME = 0x10, AD_FRAME = 0x30, MESSAGE_FRAME = 0x50, 
 
 #define FOR_EACH_WORD(w) MASKED_UNROLL for (int w = 0; w < WORDS; w++)
 
+// The 32 bits from one of the four taps on.
+MASKED_INLINE masked_word tap(const masked_word words[WORDS], int bit) {
+#ifdef LEAKLAB_EXT_TINYJAMBU
+  masked_word c;
+  MASKED_FOR_EACH_SHARE(i) {
+    const uint32_t low = words[bit / 32].share[i], high = words[bit / 32 + 1].share[i];
+    c.share[i] = bit == 47   ? jambu_fsr_15(low, high)
+                 : bit == 70 ? jambu_fsr_6(low, high)
+                 : bit == 85 ? jambu_fsr_21(low, high)
+                             : jambu_fsr_27(low, high);
+  }
+  return c;
+#else
+  return aead_bits_at(words, bit);
+#endif
+}
+
+// a ^ ~b
+MASKED_INLINE masked_word add_complement(masked_word a, masked_word b) {
+#ifdef LEAKLAB_EXT
+  MASKED_FOR_EACH_SHARE(i) {
+    a.share[i] = i == 0 ? rv_xnor(a.share[i], b.share[i]) : SHARE_XOR(a.share[i], b.share[i]);
+  }
+  return a;
+#else
+  return masked_xor(a, masked_not(b));
+#endif
+}
+
 static __attribute__((noinline)) void permute(masked_word state[WORDS], const uint32_t* key,
                                               uint32_t frame, int steps,
                                               masked_randomness* randomness) {
@@ -28,10 +57,10 @@ static __attribute__((noinline)) void permute(masked_word state[WORDS], const ui
     // The words stay in place, and the register's start moves over them.
     FOR_EACH_WORD(w) {
       const masked_word now[WORDS] = {s[w], s[(w + 1) % 4], s[(w + 2) % 4], s[(w + 3) % 4]};
-      const masked_word left = aead_bits_at(now, 70), right = aead_bits_at(now, 85);
-      s[w] = masked_xor(s[w], masked_not(masked_and_quick(left, right, &fresh)));
-      s[w] = masked_xor(s[w], aead_bits_at(now, 47));
-      s[w] = masked_xor(s[w], aead_bits_at(now, 91));
+      const masked_word left = tap(now, 70), right = tap(now, 85);
+      s[w] = add_complement(s[w], masked_and_quick(left, right, &fresh));
+      s[w] = masked_xor(s[w], tap(now, 47));
+      s[w] = masked_xor(s[w], tap(now, 91));
       s[w] = masked_xor(s[w], masked_load(key, WORDS, w));
     }
   }

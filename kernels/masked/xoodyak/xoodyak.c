@@ -19,8 +19,19 @@ static const uint16_t ROUND_CONSTANTS[ROUNDS] = {0x058, 0x038, 0x3c0, 0x0d0, 0x1
                                                  0x060, 0x02c, 0x380, 0x0f0, 0x1a0, 0x012};
 
 MASKED_INLINE uint32_t rotate_left(uint32_t share, int bits) {
+  if (MASKED_HAS_BITMANIP) return SHARE_ROR(share, 32 - bits);
   const uint32_t high = SHARE_SLL(share, bits);
   return SHARE_OR(high, SHARE_SRL(share, 32 - bits));
+}
+
+// What the parity of a sheet adds to each lane of the next.
+MASKED_INLINE uint32_t theta_effect(uint32_t parity) {
+#ifdef LEAKLAB_EXT_XOODYAK
+  return xoodyak_xorrol(parity, parity);
+#else
+  const uint32_t by_five = rotate_left(parity, 5);
+  return SHARE_XOR(by_five, rotate_left(parity, 14));
+#endif
 }
 
 // Theta and rho-west on share i alone, so that its twelve words stay in registers.
@@ -28,9 +39,7 @@ MASKED_INLINE void mix_share(masked_word s[WORDS], int i) {
   uint32_t effect[LANES], middle[LANES];
   FOR_EACH_LANE(x) {
     const uint32_t two_planes = SHARE_XOR(s[x].share[i], s[LANES + x].share[i]);
-    const uint32_t parity = SHARE_XOR(two_planes, s[2 * LANES + x].share[i]);
-    const uint32_t by_five = rotate_left(parity, 5);
-    effect[(x + 1) % LANES] = SHARE_XOR(by_five, rotate_left(parity, 14));
+    effect[(x + 1) % LANES] = theta_effect(SHARE_XOR(two_planes, s[2 * LANES + x].share[i]));
   }
   FOR_EACH_LANE(x) {
     s[x].share[i] = SHARE_XOR(s[x].share[i], effect[x]);

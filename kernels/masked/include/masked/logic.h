@@ -83,6 +83,9 @@ MASKED_INLINE masked_word masked_and_not(masked_word a, masked_word b,
   const uint32_t half_blinded = SHARE_XOR(b.share[0], r);
   const uint32_t blinded = SHARE_XOR(half_blinded, b.share[1]);
   MASKED_FOR_EACH_SHARE(i) { c.share[i] = masked_select(a.share[i], blinded, r); }
+#elif LEAKLAB_SHARES == 1 && MASKED_HAS_BITMANIP
+  (void)randomness;
+  c.share[0] = SHARE_AND_NOT(a.share[0], b.share[0]);
 #else
   if (LEAKLAB_SHARES % 2) {
     b = masked_complement(b);
