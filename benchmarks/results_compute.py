@@ -3,8 +3,8 @@
 import argparse
 import json
 import tempfile
-from collections import Counter
 from collections.abc import Callable, Iterator
+from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -29,19 +29,21 @@ class Cipher(NamedTuple):
     """Of that table: with Zbkb and Zbkx, and with the cipher's extension too."""
     luts: int
     """Of Table 7.2, with the cipher's extension."""
+    call: int | None = None
+    """Which call of the primitive has as many rounds as Table 7.3's. Otherwise all are counted."""
 
 
 CIPHERS = {
-    "ascon128": Cipher("ascon_permute", (700, 280), 4234),
+    "ascon128": Cipher("ascon_permute", (700, 280), 4234, call=1),
     "elephant": Cipher("spongent160", (15804, 1944), 3938),
     "gift-cofb": Cipher("gift128", (1386, 972), 4370),
     "grain128aead": Cipher("grain_keystream", (235, 86), 4271),
-    "isap": Cipher("ascon_permute", (736, 316), 4234),
+    "isap": Cipher("ascon_permute", (736, 316), 4234, call=129),
     "photon-beetle": Cipher("photon256", (67035, 1473), 3892),
     "romulus-n": Cipher("skinny", (6208, 2156), 4205),
-    "schwaemm": Cipher("sparkle", (1647, 525), 4097),
-    "tinyjambu": Cipher("permute", (575, 319), 3863),
-    "xoodyak": Cipher("xoodoo", (873, 777), 3814),
+    "schwaemm": Cipher("sparkle", (1647, 525), 4097, call=0),
+    "tinyjambu": Cipher("permute", (575, 319), 3863, call=0),
+    "xoodyak": Cipher("xoodoo", (873, 777), 3814, call=0),
 }
 PUBLISHED_LUTS, PUBLISHED_WITH_ZBKB = 3303, 3764
 ALLOWANCE = 1.25
@@ -91,7 +93,7 @@ class Cells:
 
     def masked(self, kernel: str, variant: Variant) -> dict[str, Any] | None:
         def measure() -> dict[str, Any]:
-            given = {"traces": self._options.traces, "jobs": self._options.jobs}
+            given = {"shares": 2, "traces": self._options.traces, "jobs": self._options.jobs}
             check = leaklab.check(kernel, variant.build, ext=variant.ext, model=MODEL, **given)
             verdict = "tested" if check else str(check.verdict)
             verdict = "proved" if check and check.proof == "proved" else verdict
@@ -105,13 +107,15 @@ def unmasked_cycles(name: str, ext: str) -> list[int]:
     image = compile_kernel(find_kernel(name, 1, ext=ext))
     timeline = execute(image, "sliced", example_inputs(image)).timeline.triggered()
     stacks = CallStacks(image, timeline)
-    cycles = Counter(map(stacks.at, range(len(timeline))))
-    places = places_in(image, cycles)
-    inside = {call: {frame.function for frame in places[call].stack} for call in cycles}
+    cycles = [stacks.at(cycle) for cycle in range(len(timeline))]
+    places = places_in(image, set(cycles))
+    inside = {call: {frame.function for frame in places[call].stack} for call in places}
     primitive = set(CIPHERS[name].primitive.split())
-    if not (spent := sum(cycles[call] for call in cycles if inside[call] & primitive)):
+    stretches = groupby(cycles, lambda call: bool(inside[call] & primitive))
+    if not (spent := [len(list(stretch)) for is_inside, stretch in stretches if is_inside]):
         raise SystemExit(f"{name} runs none of {primitive}, but {set().union(*inside.values())}")
-    return [spent, len(timeline)]
+    chosen = CIPHERS[name].call
+    return [sum(spent) if chosen is None else spent[chosen], len(timeline)]
 
 
 def number(value: int | None) -> str:
