@@ -20,6 +20,17 @@ ARCHITECTURAL_TESTS = {
     for suite in "IMC"
     for path in sorted((_ARCHITECTURAL / "rv32i_m" / suite / "src").glob("*.S"))
 }
+# The suite B also has Zba, Zbc and Zbs, and K the scalar cryptography.
+_BITMANIP = {
+    "B": "andn clz cpop ctz max maxu min minu orcb_32 orn rev8_32 rol ror rori sext-b sext-h xnor "
+    "zext-h_32",
+    "K": "brev8_32 pack packh unzip xperm4 xperm8 zip",
+}
+BITMANIP_TESTS = {
+    f"{suite}-{name}": _ARCHITECTURAL / "rv32i_m" / suite / "src" / f"{name}-01.S"
+    for suite, names in _BITMANIP.items()
+    for name in names.split()
+}
 
 
 def build_riscv_test(source, folder):
@@ -28,8 +39,8 @@ def build_riscv_test(source, folder):
     return build(folder, source, *(f"-I{path}" for path in includes), extensions="im")
 
 
-def build_architectural_test(name, folder):
-    source = ARCHITECTURAL_TESTS[name]
+def build_architectural_test(name, folder, more=""):
+    source = (ARCHITECTURAL_TESTS | BITMANIP_TESTS)[name]
     defines = ["-DXLEN=32", "-DTEST_CASE_1=True"]
     if "def rvtest_mtrap_routine=True" in source.read_text():
         defines.append("-Drvtest_mtrap_routine=True")
@@ -37,7 +48,8 @@ def build_architectural_test(name, folder):
 
     def padded(size):
         options = (*defines, f"-DBOOT_PADDING={size}", *includes)
-        return build(folder, source, *options, extensions="imc" if name[0] == "C" else "im")
+        letters = "imc" if name[0] == "C" else "im"
+        return build(folder, source, *options, extensions=letters + more)
 
     # A test's trap handler has to start where Ibex's mtvec can point: at a multiple of 256.
     program = padded(0)

@@ -6,6 +6,7 @@ It knows nothing of cycles. It lists the same events as the testbench prints.
 import struct
 from typing import NamedTuple
 
+from hardware.rig.compute import ComputeModel
 from hardware.rig.decoding import ILLEGAL, Decoded, decode, signed
 from hardware.rig.keccak import mask
 from hardware.rig.memory_map import FAULTY, HALT, IMAGE_BASE, RESET_VECTOR, untouched_word
@@ -93,7 +94,7 @@ class Model:
             SEEDS if core.has_seeds and memory_ops else (), (0, ONES)
         )
         self._csrs = {number: initial for number, (initial, _) in self._csr_kinds.items()}
-        self._mode = _MACHINE
+        self._mode, self._compute = _MACHINE, ComputeModel(core.ext)
         self.pc, self.registers = RESET_VECTOR, [0] * 32
         self.events, self.executed, self.status = [], [], None
 
@@ -124,6 +125,8 @@ class Model:
                 return self._trap(1, half)
 
         instruction = decode(word)
+        if instruction == ILLEGAL:
+            instruction = self._compute.decode(word)
         is_access = instruction.name in LOAD_BYTES or instruction.name in STORE_BYTES
         absent = not self._core.extended or (is_access and not self._memory_ops)
         if instruction.secure and absent:
@@ -151,6 +154,8 @@ class Model:
         name, imm = instruction.name, instruction.imm
         a = self.registers[instruction.rs1]
         b = imm & ONES if instruction.rs2 is None else self.registers[instruction.rs2]
+        if callable(name):
+            return name(a, b)
         if name in _OPERATIONS:
             return _OPERATIONS[name](a, b)
         if name in LOAD_BYTES:
