@@ -68,11 +68,39 @@ MASKED_INLINE void sub_bytes(block* first, block* second, masked_randomness* ran
   }
 }
 
+#ifdef LEAKLAB_EXT_ZBKB
+// Adds to each nibble of x an entry of a linear table, whose index is below 8.
+MASKED_INLINE masked_word add_looked_up(masked_word x, uint32_t table, masked_word indices) {
+  MASKED_FOR_EACH_SHARE(i) {
+    x.share[i] = SHARE_XOR(x.share[i], rv_xperm4(table, indices.share[i]));
+  }
+  return x;
+}
+
+// Exchanges the columns under `mask` with those that lie 1 or 2 further on.
+MASKED_INLINE masked_word swap_columns(masked_word x, uint32_t mask, int distance) {
+  const masked_word difference =
+      masked_and_public(masked_xor(masked_shift_right(x, distance), x), mask);
+  return add_looked_up(x, distance == 1 ? 0x00fc0030u : 0x0000fa50u, difference);
+}
+
+// Each column becomes the XOR of the columns up to it.
+MASKED_INLINE masked_word sum_columns(masked_word x) {
+  return add_looked_up(x, 0xa4682ce0u, masked_and_public(x, COLUMNS(0x7)));
+}
+#else
+#define swap_columns masked_swap_within
+
+MASKED_INLINE masked_word sum_columns(masked_word x) {
+  x = masked_xor(x, masked_and_public(masked_shift_left(x, 1), COLUMNS(0xe)));
+  return masked_xor(x, masked_and_public(masked_shift_left(x, 2), COLUMNS(0xc)));
+}
+#endif
+
 // Row 2 swaps columns two apart. Rows 1 and 3 swap one such pair, and then neighbours.
 MASKED_INLINE void shift_rows(block* state) {
   FOR_EACH_WORD(w) {
-    state->word[w] =
-        masked_swap_within(masked_swap_within(state->word[w], 0x22331100u, 2), 0x55005500u, 1);
+    state->word[w] = swap_columns(swap_columns(state->word[w], 0x22331100u, 2), 0x55005500u, 1);
   }
 }
 
@@ -110,10 +138,7 @@ MASKED_INLINE void next_round_key(block* round_key, const block* substituted, ui
     const masked_word rotated = masked_rotate_right(substituted->word[w], ROW_BITS + 3);
     masked_word key = masked_xor(round_key->word[w], masked_and_public(rotated, COLUMNS(0x1)));
     key = masked_xor_public(key, (rcon >> w) & 0x11u);
-    // Each column then becomes the XOR of the columns up to it.
-    key = masked_xor(key, masked_and_public(masked_shift_left(key, 1), COLUMNS(0xe)));
-    round_key->word[w] =
-        masked_xor(key, masked_and_public(masked_shift_left(key, 2), COLUMNS(0xc)));
+    round_key->word[w] = sum_columns(key);
   }
 }
 
@@ -133,11 +158,12 @@ void aes128(const uint32_t* key, const uint32_t* plaintext, const uint32_t* rand
   for (int round = 1; round <= ROUNDS; round++) {
     block substituted_key = round_key;
     sub_bytes(&state, &substituted_key, &fresh);
-    next_round_key(&round_key, &substituted_key, rcon);
+    if (!SPARES_REGISTERS) next_round_key(&round_key, &substituted_key, rcon);
     shift_rows(&state);
     if (round < ROUNDS) {
       mix_columns(&state);
     }
+    if (SPARES_REGISTERS) next_round_key(&round_key, &substituted_key, rcon);
     add_round_key(&state, &round_key);
     rcon = next_rcon(rcon);
   }

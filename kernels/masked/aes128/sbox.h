@@ -9,6 +9,14 @@
 
 enum { SBOX_BITS = 8 };
 
+// With AND-NOT, a quarter of the time would go to spills, so that build is tuned against them.
+#define SPARES_REGISTERS (MASKED_HAS_BITMANIP && LEAKLAB_SHARES == 2)
+
+// A wire that was computed long ago, and is the XOR of two that are at hand.
+MASKED_INLINE masked_word again(masked_word wire, masked_word a, masked_word b) {
+  return SPARES_REGISTERS ? masked_xor(a, b) : wire;
+}
+
 // Substitutes 32 bytes in place: slice[b] holds bit b of each.
 //
 // Wires have the paper's names, so x0 and s0 are the most significant bits. Gates are ordered to
@@ -89,20 +97,20 @@ MASKED_INLINE void sbox(masked_word slice[SBOX_BITS], masked_randomness* randomn
   const masked_word z1 = masked_and(t37, y6, randomness);
   const masked_word t44 = masked_xor(t33, t37);
   const masked_word z9 = masked_and(t44, y12, randomness);
-  const masked_word z0 = masked_and(t44, y15, randomness);
+  const masked_word z0 = masked_and(t44, again(y15, x7, y6), randomness);
   const masked_word t42 = masked_xor(t29, t33);
   const masked_word t40 = masked_xor(t25, t39);
   const masked_word z15 = masked_and(t42, y9, randomness);
-  const masked_word z10 = masked_and(t37, y3, randomness);
+  const masked_word z10 = masked_and(t37, again(y3, y4, y12), randomness);
   const masked_word t41 = masked_xor(t40, t37);
   const masked_word t49 = masked_xor(z9, z10);
   const masked_word t47 = masked_xor(z10, z11);
   const masked_word z17 = masked_and(t41, y8, randomness);
   const masked_word t45 = masked_xor(t42, t41);
   const masked_word z8 = masked_and(t41, y10, randomness);
-  const masked_word z16 = masked_and(t45, y14, randomness);
+  const masked_word z16 = masked_and(t45, again(y14, y9, y8), randomness);
   const masked_word z6 = masked_and(t42, y11, randomness);
-  const masked_word z7 = masked_and(t45, y17, randomness);
+  const masked_word z7 = masked_and(t45, again(y17, y10, y11), randomness);
   const masked_word t52 = masked_xor(z7, z8);
   const masked_word t55 = masked_xor(z16, z17);
   const masked_word t54 = masked_xor(z6, z7);
@@ -111,11 +119,11 @@ MASKED_INLINE void sbox(masked_word slice[SBOX_BITS], masked_randomness* randomn
   const masked_word t46 = masked_xor(z15, z16);
   const masked_word z5 = masked_and(t29, y7, randomness);
   const masked_word z4 = masked_and(t40, y1, randomness);
-  const masked_word z3 = masked_and(t43, y16, randomness);
+  const masked_word z3 = masked_and(t43, again(y16, y7, y1), randomness);
   const masked_word t53 = masked_xor(z0, z3);
   const masked_word t59 = masked_xor(z3, t54);
   const masked_word z13 = masked_and(t40, y5, randomness);
-  const masked_word z12 = masked_and(t43, y13, randomness);
+  const masked_word z12 = masked_and(t43, again(y13, y2, y5), randomness);
   const masked_word t51 = masked_xor(z2, z5);
   const masked_word t48 = masked_xor(z5, z13);
   const masked_word t50 = masked_xor(z2, z12);
