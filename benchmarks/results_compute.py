@@ -38,7 +38,7 @@ CIPHERS = {
     "elephant": Cipher("spongent160", (15804, 1944), 3938),
     "gift-cofb": Cipher("gift128", (1386, 972), 4370),
     "grain128aead": Cipher("grain_keystream", (235, 86), 4271),
-    "isap": Cipher("ascon_permute", (736, 316), 4234, call=129),
+    "isap": Cipher("ascon_permute", (736, 316), 4234, call=2),
     "photon-beetle": Cipher("photon256", (67035, 1473), 3892),
     "romulus-n": Cipher("skinny", (6208, 2156), 4205),
     "schwaemm": Cipher("sparkle", (1647, 525), 4097, call=0),

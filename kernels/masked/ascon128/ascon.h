@@ -99,6 +99,17 @@ MASKED_INLINE void ascon_add_constant(ascon_state* s, uint32_t constant) {
   s->half[ASCON_LOW][2] = masked_xor_public(s->half[ASCON_LOW][2], constant);
 }
 
+MASKED_INLINE void ascon_round(ascon_state* s, uint32_t constant, masked_randomness* fresh) {
+  ascon_add_constant(s, constant);
+  ascon_substitute(s->half[ASCON_LOW], fresh);
+  ascon_substitute(s->half[ASCON_HIGH], fresh);
+  ascon_diffuse(s, 0, 19, 28);
+  ascon_diffuse(s, 1, 61, 39);
+  ascon_diffuse(s, 2, 1, 6);
+  ascon_diffuse(s, 3, 10, 17);
+  ascon_diffuse(s, 4, 7, 41);
+}
+
 // The last `rounds` of the twelve.
 static __attribute__((noinline)) void ascon_permute(ascon_state* state, int rounds,
                                                     masked_randomness* randomness) {
@@ -108,14 +119,7 @@ static __attribute__((noinline)) void ascon_permute(ascon_state* state, int roun
   // The constants fall from 0xf0 to 0x4b in steps of 0x0f.
   uint32_t constant = 0x3c + 0x0f * rounds;
   do {
-    ascon_add_constant(&s, constant);
-    ascon_substitute(s.half[ASCON_LOW], &fresh);
-    ascon_substitute(s.half[ASCON_HIGH], &fresh);
-    ascon_diffuse(&s, 0, 19, 28);
-    ascon_diffuse(&s, 1, 61, 39);
-    ascon_diffuse(&s, 2, 1, 6);
-    ascon_diffuse(&s, 3, 10, 17);
-    ascon_diffuse(&s, 4, 7, 41);
+    ascon_round(&s, constant, &fresh);
     constant -= 0x0f;
   } while (constant != 0x3c);
   ascon_copy(state, &s);

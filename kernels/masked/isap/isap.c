@@ -6,7 +6,7 @@
 
 #include "../ascon128/ascon.h"
 
-enum { KEY_BYTES = 16, TAG_BYTES = 16, RATE = 8, BIT_ROUNDS = 1, STREAM_ROUNDS = 6 };
+enum { KEY_BYTES = 16, TAG_BYTES = 16, RATE = 8, STREAM_ROUNDS = 6, LAST_ROUNDS_CONSTANT = 0x4b };
 
 // The first byte of the initial value.
 enum { FOR_HASH = 1, FOR_TAG_KEY = 2, FOR_STREAM_KEY = 3 };
@@ -25,16 +25,29 @@ MASKED_INLINE void set_nonce(ascon_state* s, int offset, const aead* call) {
   FOR_EACH_OFFSET(i) { ascon_set_public(s, BIG, offset + i, aead_nonce(call, i)); }
 }
 
+// Takes in the first 128 bits of `source`, with one round between each two. A call for each round
+// would spend half its time on loading and storing the state.
+static __attribute__((noinline)) void absorb_bits(ascon_state* state, ascon_state* source,
+                                                  masked_randomness* randomness) {
+  masked_randomness fresh = *randomness;
+  ascon_state s;
+  ascon_copy(&s, state);
+  masked_word* first = ascon_word(&s, BIG, 0);
+  for (unsigned bit = 0;; bit++) {
+    *first = masked_xor(*first, masked_and_public(ascon_bit_on_top(source, bit), 0x80000000u));
+    if (bit == 127) break;
+    ascon_round(&s, LAST_ROUNDS_CONSTANT, &fresh);
+  }
+  ascon_copy(state, &s);
+  *randomness = fresh;
+}
+
 // Leaves in `s` a session key, which depends on the key and the first 128 bits of `source`.
 MASKED_INLINE void rekey(ascon_state* s, uint32_t purpose, ascon_state* source, const aead* call) {
   FOR_EACH_OFFSET(i) { ascon_set(s, BIG, i, aead_key(call, i)); }
   set_initial_value(s, purpose);
-  masked_word* first = ascon_word(s, BIG, 0);
-  for (unsigned bit = 0; bit < 128; bit++) {
-    ascon_permute(s, bit == 0 ? ASCON_ROUNDS : BIT_ROUNDS, call->fresh);
-    const masked_word on_top = ascon_bit_on_top(source, bit);
-    *first = masked_xor(*first, masked_and_public(on_top, 0x80000000u));
-  }
+  ascon_permute(s, ASCON_ROUNDS, call->fresh);
+  absorb_bits(s, source, call->fresh);
   ascon_permute(s, ASCON_ROUNDS, call->fresh);
 }
 
