@@ -10,7 +10,7 @@ from measuring import print_table, processor
 from unicorn_baseline import UnicornSimulator
 
 from leaklab import _native
-from leaklab.kernels.builds import BUILDS, find_build
+from leaklab.kernels.builds import compared_builds, find_build
 from leaklab.kernels.compile.compiler import compile_kernel
 from leaklab.kernels.manifest.catalogue import find_kernel
 from leaklab.kernels.manifest.reference import load_reference
@@ -92,7 +92,7 @@ def row(job: str, wanted: str, ours: Rate, other: Rate) -> tuple[str, ...]:
 
 
 def rows() -> Iterator[tuple[str, ...]]:
-    for build in BUILDS:
+    for build in compared_builds():
         yield row(f"`{build}`, against Verilator", "1,000", *engines("aes128", build, "overwrite"))
     yield row("`datapath`, against Verilator", "300", *engines("aes128", "plain", "datapath"))
     job = "`gates`, against Verilator on the netlist"

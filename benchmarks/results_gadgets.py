@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import leaklab
-from leaklab.kernels.builds import BUILDS
+from leaklab.kernels.builds import compared_builds
 from leaklab.kernels.manifest.catalogue import built_in_manifests
 from leaklab.reports import wording
 
@@ -54,7 +54,7 @@ def gadgets() -> Rows:
 
 def table() -> Rows:
     yield "Build", "Cycles, 1 share", "2 shares", "Max \\|t\\|, 2 shares"
-    for build in BUILDS:
+    for build in compared_builds():
         unmasked = checked("aes128-table", build, shares=1, traces=1_000)
         masked = checked("aes128-table", build, traces=TABLE_TRACES)
         cycles = (f"{result.cycles:,}" for result in (unmasked, masked))

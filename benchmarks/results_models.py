@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import leaklab
-from leaklab.kernels.builds import BUILDS
+from leaklab.kernels.builds import compared_builds
 from leaklab.kernels.compile.compiler import compile_kernel
 from leaklab.kernels.manifest.catalogue import find_kernel
 from leaklab.reports import wording
@@ -38,7 +38,7 @@ def leaking_cycles(build: str, kernel: str | Path, model: str, traces: int) -> s
 def engines_agree() -> bool:
     kernel = find_kernel(GADGET)
     plain, design = compile_kernel(kernel), design_for(kernel, seed=0, fixed_inputs=4)
-    for build in BUILDS.values():
+    for build in compared_builds().values():
         # Verilator has no gate delays.
         for model in (model for model in MODELS.values() if not model.glitches):
             targets = (prepare(plain, build, model, engine) for engine in ("sliced", "verilator"))
@@ -53,7 +53,7 @@ def main() -> None:
     headings = (f"{Path(kernel).name}, `{model}`" for kernel, model, _ in COLUMNS)
     print(f"| Build | {' | '.join(headings)} |", "|---|" + "--:|" * len(COLUMNS), sep="\n")
     with leaklab.show_progress():
-        for build in BUILDS:
+        for build in compared_builds():
             cells = " | ".join(leaking_cycles(build, *column) for column in COLUMNS)
             print(f"| `{build}` | {cells} |", flush=True)
         if not engines_agree():

@@ -10,7 +10,7 @@ from typing import Any
 from measuring import print_table
 
 import leaklab
-from leaklab.kernels.builds import BUILDS
+from leaklab.kernels.builds import compared_builds
 from leaklab.kernels.manifest.catalogue import built_in_kernels, find_kernel
 
 MODELS = ("overwrite", "datapath")
@@ -44,7 +44,7 @@ def rows(cells: Cells, kernels: list[str]) -> Iterator[list[str]]:
         bits = 8 * sum(
             argument.size for argument in find_kernel(kernel).arguments if argument.role == "random"
         )
-        for build in BUILDS:
+        for build in compared_builds():
             verdicts = [as_built(cells.get(kernel, build, model)) for model in MODELS]
             check = cells.get(kernel, build, MODELS[0])
             costs = [f"{check[key]:,}" if check else "" for key in ("cycles", "code_bytes")]

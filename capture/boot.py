@@ -62,4 +62,5 @@ def load(link: Link, firmware: Firmware, core: Core, clock_hz: float) -> None:
 
 def _variant_code(core: Core) -> int:
     """As leaklab_board_soc reports it: 0, 1 and 2 for base, area and latency."""
-    return core.isolates_operands << 4 | (core.registers ^ core.bus) << 2 | core.registers
+    flags = core.has_fence << 5 | core.isolates_operands << 4
+    return flags | (core.registers ^ core.bus) << 2 | core.registers

@@ -26,7 +26,7 @@ from leaklab.capture.recording import DEFAULT_TRACES, Recording
 from leaklab.capture.rig import VIRTUAL_NOISE, Rig, kernel_rig
 from leaklab.capture.sample_map import SampleMap, side_by_side
 from leaklab.capture.setup import checked_setup
-from leaklab.kernels.builds import BUILDS, PLAIN
+from leaklab.kernels.builds import PLAIN, compared_builds
 from leaklab.kernels.compile.compiler import compile_kernel
 from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.sim.building import build_image
@@ -83,7 +83,7 @@ class _Comparison:
         traces, builds, crosschecks = self.assessment.traces or DEFAULT_TRACES, {}, {}
         rigs = {
             name: kernel_rig(self.kernel, build, self.board, self.setup, self.model)
-            for name, build in BUILDS.items()
+            for name, build in compared_builds().items()
         }
         # If any build is too long for the scope, that shows before hours are spent on the others.
         longest_first = sorted(rigs, key=lambda name: -(rigs[name].request.simulated_cycles or 0))
@@ -93,7 +93,7 @@ class _Comparison:
         )
 
         plain = compile_kernel(self.kernel)
-        for name, build in BUILDS.items():
+        for name, build in compared_builds().items():
             image = substituted(build_image(plain, build, self.engine), self.engine)
             target = target_of(image, build, replace(self.model, noise=0.0), self.engine)
             simulated, capture = self.assessment.run(target), captures[name]

@@ -116,6 +116,10 @@ class Core(ABC):
         return "sec" in self.extensions
 
     @property
+    def has_fence(self) -> bool:
+        return "fence" in self.extensions
+
+    @property
     def option(self) -> str | None:
         """What `--core` takes for it, if no build has it by itself."""
         return None
@@ -168,12 +172,15 @@ class Ibex(Core):
             raise ValueError("Ibex has 'sec' exactly if its registers or its bus are protected.")
         if (self.registers, self.bus) == (Registers.ISOLATED, Bus.MASKED):
             raise ValueError("Isolated registers go with a plain or a scrubbed bus.")
+        if self.has_fence and (self.extended or self.isolates_operands):
+            raise ValueError("The fence goes with plain registers and a plain bus.")
 
     @property
     def sources(self) -> Sources:
         if self.isa.compute:
             return with_compute(sources.WITH_HOOKS, self.isa.compute)
-        return sources.WITH_HOOKS if self.extended or self.isolates_operands else sources.UNMODIFIED
+        is_hooked = self.extended or self.isolates_operands or self.has_fence
+        return sources.WITH_HOOKS if is_hooked else sources.UNMODIFIED
 
     def computing(self, compute: Compute | None) -> "Ibex":
         return replace(self, isa=self.isa._replace(compute=compute)) if compute else self
@@ -186,9 +193,10 @@ class Ibex(Core):
     def parameters(self) -> dict[str, str]:
         registers, bus = self.registers.name.title(), self.bus.name.title()
         fields = (
-            f"{{1'b{self.isolates_operands:d},ise_pkg::Registers{registers},ise_pkg::Bus{bus}}}"
+            f"{{2'd{self.isolates_operands:d},ise_pkg::Registers{registers},ise_pkg::Bus{bus}}}"
         )
         variant = _VARIANTS.get((self.isolates_operands, self.registers, self.bus), fields)
+        variant = "ise_pkg::IseFence" if self.has_fence else variant
         parameters = {"Variant": variant, "MaskRounds": str(self.mask_rounds)}
         if self.without:
             parameters["Without"] = f"{len(Countermeasure)}'d{self.without:d}"
@@ -215,5 +223,6 @@ ISOLATED = Ibex(
     isolates_operands=True,
     default_model="glitch",
 )
+FENCE = Ibex("fence", "fence.leak flushes the core and the RAM's buffers", ("fence",))
 
-CORES = Registry[Core]("core", BASE, AREA, LATENCY, ISOLATED)
+CORES = Registry[Core]("core", BASE, AREA, LATENCY, ISOLATED, FENCE)

@@ -55,6 +55,13 @@ Yosys honours the marks only if `read_slang` has `--best-effort-hierarchy`. They
 Vivado too, which has not been tried. Give any other tool its own equivalent.
 """
 
+_FLUSH = """
+## What the RAM must do
+
+Connect `data_flush_o`. At an edge before which one of its two bits is high, the RAM must clear its
+read buffer or its write buffer, as `leaklab_soc` does. Otherwise shares still meet there.
+"""
+
 
 def exported_files(core: Core) -> dict[str, bytes]:
     """Contents by relative path."""
@@ -76,6 +83,8 @@ def exported_files(core: Core) -> dict[str, bytes]:
         readme += _COMPUTE.format(file_list=FILE_LIST, march=core.isa.base + core.isa.suffix)
     if core.registers is Registers.ISOLATED:
         readme += _MARKS
+    if core.has_fence:
+        readme += _FLUSH
     return files | {
         FILE_LIST: "".join(f"{line}\n" for line in (*options, *sources.files)).encode(),
         "README.md": readme.encode(),

@@ -17,6 +17,7 @@ from leaklab.core.yosys import run_yosys, yosys_version
 # Without its option, read_slang would flatten even the modules that are marked to be kept.
 _SCRIPT = """
 read_slang -j 1 --best-effort-hierarchy {flags} --top {top} {files}
+{shuffling}
 synth_xilinx -family xc7 -flatten -noiopad -noclkbuf -top {top}
 setattr -mod -unset keep_hierarchy
 flatten
@@ -43,25 +44,37 @@ class Utilisation:
     """The most LUTs on a path between flip-flops or ports."""
 
 
-def core_utilisation(core: Core, memory_ops: bool = True) -> Utilisation:
-    """The bare core, without the SoC. `memory_ops` false leaves out class 2."""
+def core_utilisation(core: Core, memory_ops: bool = True, shuffle: int = 0) -> Utilisation:
+    """The bare core, without the SoC. `memory_ops` false leaves out class 2.
+
+    Each `shuffle` gives the same logic other names, which shows the noise of the mapping.
+    """
     parameters = {**core.parameters, "MemoryOps": int(memory_ops)}
 
     def build(entry: Path) -> None:
         with tempfile.TemporaryDirectory(dir=entry) as scratch:
             sources = core.sources.stage(Path(scratch))
-            measured = utilisation(sources, "leaklab_core", parameters, Path(scratch))
+            measured = utilisation(sources, "leaklab_core", parameters, Path(scratch), shuffle)
         (entry / "utilisation.json").write_text(json.dumps(asdict(measured)))
 
-    key = [core.sources.key, repr(parameters), yosys_version(), code_digest("core", "fpga.py")]
+    settings = repr((parameters, shuffle))
+    key = [core.sources.key, settings, yosys_version(), code_digest("core", "fpga.py")]
     return Utilisation(**json.loads((cached("area", key, build) / "utilisation.json").read_text()))
 
 
 def utilisation(
-    sources: StagedSources, top: str, parameters: Mapping[str, object], folder: Path
+    sources: StagedSources,
+    top: str,
+    parameters: Mapping[str, object],
+    folder: Path,
+    shuffle: int = 0,
 ) -> Utilisation:
     flags = [*sources.flags, *(f"-G {name}={value}" for name, value in parameters.items())]
-    run_yosys(_SCRIPT.format(flags=" ".join(flags), top=top, files=" ".join(sources.files)), folder)
+    shuffling = f"rename -scramble-name -seed {shuffle}" if shuffle else ""
+    script = _SCRIPT.format(
+        flags=" ".join(flags), top=top, files=" ".join(sources.files), shuffling=shuffling
+    )
+    run_yosys(script, folder)
     module = json.loads((folder / "netlist.json").read_text())["modules"][top]
     cells = [cell for cell in module["cells"].values() if cell["type"] != "$scopeinfo"]
     counts = Counter(cell["type"] for cell in cells)

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from leaklab._errors import unknown_name
-from leaklab.core.configs import AREA, BASE, ISOLATED, LATENCY, Core
+from leaklab.core.configs import AREA, BASE, FENCE, ISOLATED, LATENCY, Core
+from leaklab.kernels.rewrite.protections.fenced import Fenced
 from leaklab.kernels.rewrite.protections.flush import Flush
 from leaklab.kernels.rewrite.protections.isolating import Isolating
 from leaklab.kernels.rewrite.protections.masked_memory import MaskedMemory
@@ -17,6 +18,8 @@ class Build:
     description: str
     protection: type[Flush] | None = None
     """Without one, the code runs as written."""
+    is_compared: bool = True
+    """Whether `compare` has it without being asked."""
 
     def described_with(self, core: Core) -> str:
         """Its own core, with a kernel's compute extension."""
@@ -46,8 +49,19 @@ BUILDS = {
             "sec.* instructions, on the core that is gated against glitches",
             Isolating,
         ),
+        Build(
+            "fence",
+            FENCE,
+            "a fence after FENL flushes the core and the RAM's buffers first",
+            Fenced,
+            is_compared=False,
+        ),
     )
 }
+
+
+def compared_builds() -> dict[str, Build]:
+    return {name: build for name, build in BUILDS.items() if build.is_compared}
 
 
 def find_build(name: str) -> Build:

@@ -12,7 +12,7 @@ RESULT_NAME = f"result{RESULT_SUFFIX}"
 FIGURES, TABLES = "figures", "tables"
 PAGE_SUFFIXES, INDEX = (".html", ".htm"), "index.html"
 BUILD_PICTURES = (
-    r"t-(builds|plain|flush|ise-(area|latency|isolated)|masks-off|random-vs-random)\.png"
+    r"t-(builds|plain|flush|fence|ise-(area|latency|isolated)|masks-off|random-vs-random)\.png"
 )
 
 _SIGNATURE = b'<meta name="generator" content="leaklab'

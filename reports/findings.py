@@ -18,7 +18,7 @@ NAMED = 4
 UNDER_DEFAULT = "Under its default"
 _WORDS = {LEAK: "leak", QUIET: "no leak detected", LIMITED: "no leak detected", INVALID: "invalid"}
 
-_EXTENDED = ("area", "latency", "isolated")
+_EXTENDED = ("area", "latency", "isolated", "fence")
 
 
 def limits(test: Test) -> list[str]:

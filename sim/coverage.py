@@ -21,7 +21,7 @@ def of_build(image: Image, build: Build) -> Iterator[Caveat]:
     if build.name != PLAIN.name and image.plain is None:
         yield Caveat(
             kind=CaveatKind.AS_WRITTEN,
-            text="The kernel runs as written: it has sec.* code, is prebuilt or says "
+            text="The kernel runs as written: it has sec.* code or a fence, is prebuilt or says "
             "'rewrite = false'.",
         )
 

@@ -30,7 +30,7 @@ def with_control_port(netlist: Netlist) -> Netlist:
 def with_every_net_probed(netlist: Netlist) -> Netlist:
     """An inverter's output flips with its input, so it is not counted again.
 
-    Neither are the gates that only report the status to the engines.
+    Neither are the gates that only report the status to the engines, nor those inside the RAM.
     """
     gates = netlist.gates.tolist()
     used = ("probes_o", "fetch_index_o", "ram_wdata_o")
@@ -44,9 +44,23 @@ def with_every_net_probed(netlist: Netlist) -> Netlist:
         if gate not in nets and gates[gate][0] != SOURCE:
             nets.add(gate)
             waiting.update(operand // 2 for operand in gates[gate][1:])
+    nets -= _inside_the_ram(netlist)
     literals = np.array([2 * gate for gate in sorted(nets)] + [0] * (-len(nets) % 32), np.uint32)
     probes = np.concatenate([netlist.ports["probes_o"], literals])
     return replace(netlist, ports=netlist.ports | {"probes_o": probes})
+
+
+def _inside_the_ram(netlist: Netlist) -> set[int]:
+    """The gates between its array and its read buffer, such as those that flush it.
+
+    The engines sample before they play the array, so a probe may depend on flip-flops alone.
+    """
+    found = netlist.ports["ram_rdata_i"] // 2
+    inside: set[int] = set()
+    while len(found):
+        inside.update(found.tolist())
+        found = np.flatnonzero(np.isin(netlist.gates[:, 1:] // 2, found).any(axis=1))
+    return inside
 
 
 def stage_netlist(netlist: Netlist, folder: Path) -> StagedSources:

@@ -10,7 +10,8 @@ module leaklab_block_ram (
   input  logic [3:0]  data_be_i,
   input  logic [14:0] data_index_i,
   input  logic [31:0] data_wdata_i,
-  output logic [31:0] data_rdata_o,   // in the next cycle, and until the next read
+  input  logic        data_flush_i,
+  output logic [31:0] data_rdata_o,   // in the next cycle, and until the next read or flush
   input  logic        instr_req_i,
   input  logic [14:0] instr_index_i,
   output logic [31:0] instr_rdata_o   // likewise
@@ -19,7 +20,7 @@ module leaklab_block_ram (
   for (genvar i = 0; i < 32; i++) begin : g_bits
     // A fetch of the word being written may read anything. Only then can a write leave the latch.
     (* ram_style = "block", no_rw_check *) logic column[1 << 15];
-    // Without a reset, so that they become the block's own latches.
+    // Without an asynchronous reset, so that they become the block's own latches.
     logic data_q, instr_q;
 
     always_ff @(posedge clk_i) begin
@@ -27,6 +28,7 @@ module leaklab_block_ram (
         if (data_we_i) column[data_index_i] <= data_wdata_i[i];
         else           data_q <= column[data_index_i];
       end
+      if (data_flush_i) data_q <= 1'b0;
     end
 
     always_ff @(posedge clk_i) begin

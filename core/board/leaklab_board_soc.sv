@@ -6,7 +6,7 @@
 //   0x0000_0000  boot ROM, for fetches only      0x8000_1000  UART: the byte received
 //   0x0010_0000  RAM, 128 KiB                    0x8000_1004  UART: the byte to send
 //   0x8000_0000  GPIO: bit 0 is the trigger      0x8000_1008  UART: {sending, nothing received}
-//   0x8000_2000  leaklab_random_register         0x8000_100c  {100, isolated, registers ^ bus,
+//   0x8000_2000  leaklab_random_register         0x8000_100c  {10, fence, isolated, registers ^ bus,
 //                                                              registers}
 module leaklab_board_soc
   import ise_pkg::*;
@@ -32,6 +32,7 @@ module leaklab_board_soc
 
   logic        instr_req;
   bus_req_t    data;
+  bus_flush_t  flush;
   logic        instr_rvalid_q, instr_err_q, from_rom_q;
   logic [31:0] ram_instr_q, rom_instr_q;
   logic        data_rvalid_q, data_err_q, from_uart_q;
@@ -66,6 +67,7 @@ module leaklab_board_soc
       err:    data_err_q,
       rdata:  from_uart_q ? 32'(uart_rdata_q) : read_buffer_q
     }),
+    .data_flush_o  (flush),
     .irq_software_i(1'b0),
     .irq_timer_i   (1'b0),
     .irq_external_i(1'b0)
@@ -102,6 +104,7 @@ module leaklab_board_soc
     .data_be_i    (data.be),
     .data_index_i (ram_index),
     .data_wdata_i (data.wdata),
+    .data_flush_i (flush.read_buffer),
     .data_rdata_o (read_buffer_q),
     .instr_req_i  (instr_req),
     .instr_index_i(instr_addr[16:2]),
@@ -110,6 +113,7 @@ module leaklab_board_soc
 
   always_ff @(posedge clk_i) begin
     if (in_ram && data.we) write_buffer_q <= data.wdata;
+    if (flush.write_buffer) write_buffer_q <= '0;
   end
 
   always_ff @(posedge clk_i) begin
@@ -155,8 +159,8 @@ module leaklab_board_soc
         unique case (uart_register)
           UartRx:     uart_rdata_q <= rx_byte;
           UartStatus: uart_rdata_q <= {6'b0, sending, !received};
-          default:    uart_rdata_q <= {3'b100, Variant.isolated, Variant.registers ^ Variant.bus,
-                                       Variant.registers};
+          default:    uart_rdata_q <= {2'b10, Variant.fence, Variant.isolated,
+                                       Variant.registers ^ Variant.bus, Variant.registers};
         endcase
       end
     end

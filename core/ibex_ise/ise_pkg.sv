@@ -18,6 +18,7 @@ package ise_pkg;
 
   // Any register file goes with any bus, with or without operand isolation.
   typedef struct packed {
+    logic           fence;     // fence.leak, which goes with none of the others
     logic           isolated;  // idle units get zeros for operands
     ise_registers_e registers;
     ise_bus_e       bus;
@@ -25,15 +26,17 @@ package ise_pkg;
 
   // The named cores.
   /* verilator lint_off UNUSED */
-  localparam ise_variant_t IseNone = '{1'b0, RegistersPlain, BusPlain};
-  localparam ise_variant_t IseArea = '{1'b0, RegistersCleared, BusScrubbed};
-  localparam ise_variant_t IseLatency = '{1'b0, RegistersRenamed, BusMasked};
-  localparam ise_variant_t IseIsolated = '{1'b1, RegistersIsolated, BusScrubbed};
+  localparam ise_variant_t IseNone = '{1'b0, 1'b0, RegistersPlain, BusPlain};
+  localparam ise_variant_t IseArea = '{1'b0, 1'b0, RegistersCleared, BusScrubbed};
+  localparam ise_variant_t IseLatency = '{1'b0, 1'b0, RegistersRenamed, BusMasked};
+  localparam ise_variant_t IseIsolated = '{1'b0, 1'b1, RegistersIsolated, BusScrubbed};
+  localparam ise_variant_t IseFence = '{1'b1, 1'b0, RegistersPlain, BusPlain};
   /* verilator lint_on UNUSED */
 
   localparam logic [6:0] OpcodeSecLogic = 7'h0b;
   localparam logic [6:0] OpcodeSecMemory = 7'h2b;
   localparam logic [6:0] OpcodeSecArith = 7'h5b;
+  localparam logic [2:0] Funct3Fence = 3'd7;  // under OpcodeSecMemory
 
   // The four mask seeds are this CSR and the three after it.
   localparam logic [11:0] CsrSeedBase = 12'h800;
@@ -45,6 +48,21 @@ package ise_pkg;
     logic       store;
     logic [1:0] seed;
   } sec_op_t;
+
+  // Asks the RAM to clear its buffers at the next edge. No access is under way then.
+  typedef struct packed {
+    logic write_buffer;
+    logic read_buffer;
+  } bus_flush_t;
+
+  // What fence.leak flushes: its bits 30 to 25.
+  typedef struct packed {
+    logic       divider;
+    logic       multiplier;
+    logic       misaligned;  // the first half of the last misaligned load
+    logic       address;     // of the last load or store
+    bus_flush_t ram;
+  } resources_t;
 
   // What the isolated core does against glitches. Each can be left out, to measure what it buys.
   typedef struct packed {

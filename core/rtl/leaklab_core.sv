@@ -27,6 +27,7 @@ module leaklab_core
 
   output bus_req_t    data_req_o,
   input  bus_rsp_t    data_rsp_i,
+  output bus_flush_t  data_flush_o,  // combinational; always zero without the fence
 
   input  logic        irq_software_i,
   input  logic        irq_timer_i,
@@ -47,6 +48,7 @@ module leaklab_core
   crash_dump_t crash_dump;
   logic [4:0]  rf_raddr_a, rf_raddr_b, raddr_b, rf_waddr;
   logic [31:0] fetched_instr, executed_instr, twin_instr;
+  resources_t  flush;
   sec_op_t     sec_op;
   logic        stall;
   csr_op_e     csr_op;
@@ -87,6 +89,7 @@ module leaklab_core
     .ise_operands_i (gated_operands),
     .ise_progress_o (ibex_progress),
     .ise_bitwise_i  (Registers == RegistersIsolated),
+    .ise_flush_i    (flush[5:2]),
 `endif
 `ifdef LEAKLAB_COMPUTE
     .ise_computes_i (computes),
@@ -188,10 +191,31 @@ module leaklab_core
       .twin_o (twin_instr),
       .op_o   (sec_op)
     );
+  end else if (Variant.fence) begin : g_fence
+    assign sec_op = '0;
+
+    ise_fence u_fence (
+      .instr_i   (fetched_instr),
+      .twin_o    (twin_instr),
+      .executes_i(rf_we),
+      .flush_o   (flush)
+    );
+
+`ifdef LEAKLAB_ASSERTIONS
+    ise_fence_assertions u_assertions (.clk_i, .rst_ni, .instr_i(fetched_instr), .flush_i(flush));
+`endif
   end else begin : g_no_decoder
     assign twin_instr = fetched_instr;
     assign sec_op     = '0;
   end
+
+  if (!Variant.fence) begin : g_no_fence
+    assign flush = '0;
+  end else if (Variant != IseFence) begin : g_fence_and_more
+    $fatal(1, "The fence goes with plain registers and a plain bus. Choose IseFence.");
+  end
+
+  assign data_flush_o = flush.ram;
 
   // Ibex hands both read ports to the multiplier, the divider and the store path in every cycle.
   assign gated_operands = {store_data, operands[1:0] & {64{uses_multdiv | !Variant.isolated}}};

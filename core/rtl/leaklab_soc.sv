@@ -51,6 +51,7 @@ module leaklab_soc
   logic        instr_req;
   logic [31:0] instr_addr;
   bus_req_t    data;
+  bus_flush_t  flush;
 
   logic        instr_rvalid_q, instr_err_q;
   logic [31:0] instr_rdata_q;
@@ -82,6 +83,7 @@ module leaklab_soc
     .instr_rdata_i (instr_rdata_q),
     .data_req_o    (data),
     .data_rsp_i    ('{gnt: 1'b1, rvalid: data_rvalid_q, err: data_err_q, rdata: read_buffer_q}),
+    .data_flush_o  (flush),
     .irq_software_i(1'b0),
     .irq_timer_i   (1'b0),
     .irq_external_i(1'b0)
@@ -125,6 +127,8 @@ module leaklab_soc
       if (ram_write_o) write_buffer_q <= data.wdata;
       if (write_gpio)  trigger_q      <= data.wdata[0];
       if (write_halt)  halted_q       <= 1'b1;
+      if (flush.read_buffer)  read_buffer_q  <= '0;
+      if (flush.write_buffer) write_buffer_q <= '0;
     end
   end
 

@@ -94,6 +94,8 @@ class Dataflow:
             if isinstance(a, Node):
                 self.scattered.append((self._step, a))
             self._memory |= {address: (stored, lane) for lane, address in enumerate(addresses)}
+        elif kind is Kind.FENCE:
+            written = 0
         elif kind in (Kind.CSR, Kind.CSR_IMMEDIATE):
             written = self._node(READ, (), SHARE | MASK)
         if kind in (Kind.BRANCH, Kind.JUMP_REGISTER) or name.startswith(("div", "rem")):

@@ -123,6 +123,8 @@ def _describe_trap(image: Image, timeline: Timeline, cause: int, pc: int, value:
     remedy = "Correct the kernel there."
     if cause == _ILLEGAL_INSTRUCTION and location.instruction and location.instruction.secure:
         remedy = "sec.* instructions need the build ise-area, ise-latency or ise-isolated."
+    elif cause == _ILLEGAL_INSTRUCTION and image.instruction(pc).kind is Kind.FENCE:
+        remedy = "fence.leak needs the build fence."
     elif cause == _ILLEGAL_INSTRUCTION and (foreign := _foreign(image, pc)):
         remedy = foreign
     if cause == _LOAD_FAULT and image.kernel.elf:
@@ -139,7 +141,7 @@ def _beyond_the_core(image: Image, pc: int) -> str | None:
     if (
         (instruction.size == 2 and not isa.compresses)
         or (instruction.mnemonic.startswith(("mul", "div", "rem")) and not isa.multiplies)
-        or (instruction.secure and image.core.pipeline)
+        or ((instruction.secure or instruction.kind is Kind.FENCE) and image.core.pipeline)
     ):
         return (
             f"{image.kernel.name} executes {_locate(image, pc)}, which the {image.core.name} core "

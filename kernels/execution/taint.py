@@ -13,6 +13,7 @@ from leaklab.core.configs import Bus
 from leaklab.core.timeline import Timeline
 from leaklab.kernels.compile.call import REGISTERS
 from leaklab.kernels.compile.image import Image
+from leaklab.kernels.isa.fence import FLUSHED_BY
 from leaklab.kernels.isa.instructions import REGISTER_NAMES, SP, ZERO, Instruction, Kind
 from leaklab.kernels.manifest.kernel import Argument
 
@@ -223,6 +224,9 @@ class Tracker:
                 and instruction.mnemonic.startswith(_MAY_ITERATE)
             ):
                 self._note_secret(self.result.secret_addresses, pc)
+            case Kind.FENCE:
+                flushed = (b for b in self._buffers if FLUSHED_BY[b] & instruction.immediate)
+                self._buffers |= dict.fromkeys(flushed, 0)
             case Kind.CSR | Kind.CSR_IMMEDIATE:
                 written = self._csrs.get(instruction.immediate, 0)
                 self._csrs[instruction.immediate] = written | first

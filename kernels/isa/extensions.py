@@ -18,6 +18,8 @@ class Form(Enum):
     SEEDED_LOAD = auto()
     """The offset has ten bits and no sign, and the two above it choose a mask seed."""
     SEEDED_STORE = auto()
+    FENCE = auto()
+    """A destination, and resources in bits 30:25. The rest is zero."""
 
 
 class Encoding(NamedTuple):
@@ -30,6 +32,8 @@ class Encoding(NamedTuple):
 
     def matches(self, word: int) -> bool:
         if self.form in (Form.REGISTER, Form.SHIFT) and word >> 25 != self.funct7:
+            return False
+        if self.form is Form.FENCE and word & 0x81FF_8000:
             return False
         return (word & 0x7F, word >> 12 & 7) == (self.opcode, self.funct3)
 
@@ -69,4 +73,6 @@ SEC = Extension(
     ),
 )
 
-EXTENSIONS = Registry("extension", SEC)
+FENCE = Extension("fence", (Encoding("fence.leak", Form.FENCE, 0x2B, 7),))
+
+EXTENSIONS = Registry("extension", SEC, FENCE)

@@ -6,7 +6,8 @@ from functools import cache
 
 from leaklab.core import registers
 from leaklab.core.compute.table import Compute, Operation
-from leaklab.kernels.isa.extensions import EXTENSIONS, RV32IM, SEC, Encoding, Form
+from leaklab.kernels.isa.extensions import EXTENSIONS, FENCE, RV32IM, SEC, Encoding, Form
+from leaklab.kernels.isa.fence import Resource
 
 REGISTER_NAMES = registers.REGISTER_NAMES
 ZERO, RA, SP, GP, TP = range(5)
@@ -23,6 +24,8 @@ class Kind(Enum):
     JUMP_REGISTER = auto()
     CSR = auto()
     CSR_IMMEDIATE = auto()
+    FENCE = auto()
+    """`fence.leak`, whose immediate is a `Resource`. RISC-V's own fences are `OTHER`."""
     OTHER = auto()
     """Has no operands that matter here; the mnemonic is its whole text."""
 
@@ -81,9 +84,15 @@ class Instruction:
                 operands = f"{rd}, {hexadecimal}, {rs1}"
             case Kind.CSR_IMMEDIATE:
                 operands = f"{rd}, {hexadecimal}, {self.extra}"
+            case Kind.FENCE:
+                operands = ", ".join((rd, *Resource(self.immediate).names))
             case Kind.OTHER:
                 return self.mnemonic
         return f"{self.mnemonic} {operands}"
+
+
+def fence(resources: Resource, cleared: int = ZERO) -> Instruction:
+    return Instruction("fence.leak", Kind.FENCE, cleared, immediate=int(resources))
 
 
 def _by_funct3(names: str) -> dict[int, str]:
@@ -121,7 +130,7 @@ def decode(
 ) -> Instruction:
     """`word` is the 32 bits at `address`; a compressed instruction is its lower half.
 
-    sec.* is known without being among `extensions`, so that a trap on one can name it.
+    sec.* and the fence are known without being among `extensions`, so that a trap can name them.
     """
     if word & 3 == 3:
         known = _decode_full(word, address, extensions) or _decode_compute(word, compute)
@@ -133,7 +142,8 @@ def decode(
 
 @cache
 def _encodings(extensions: tuple[str, ...], opcode: int, funct3: int) -> list[Encoding]:
-    tables = (RV32IM, *(EXTENSIONS.find(name).encodings for name in extensions), SEC.encodings)
+    tables = [RV32IM, *(EXTENSIONS.find(name).encodings for name in extensions)]
+    tables += [SEC.encodings, FENCE.encodings]
     return [
         row for table in tables for row in table if (row.opcode, row.funct3) == (opcode, funct3)
     ]
@@ -156,6 +166,8 @@ def _with_operands(encoding: Encoding, word: int, rd: int, rs1: int, rs2: int) -
             return Instruction(name, Kind.LOAD, rd, rs1, ZERO, upper & 0x3FF, upper >> 10)
         case Form.SEEDED_STORE:
             return Instruction(name, Kind.STORE, ZERO, rs1, rs2, split & 0x3FF, split >> 10)
+        case Form.FENCE:
+            return fence(Resource(word >> 25), rd)
 
 
 def _decode_full(word: int, address: int, extensions: tuple[str, ...]) -> Instruction | None:

@@ -1,6 +1,6 @@
 """Derives a protected build from the kernel as written."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import chain
 from pathlib import Path
 
@@ -30,14 +30,18 @@ _ORIGIN_MACRO = rf"""  .macro origin address
 
 
 def uses_extension(image: Image) -> bool:
-    suspect = any(image.instruction(pc).secure for code in image.code for pc in code[::2])
+    return contains(image, lambda step: step.secure or step.kind is Kind.FENCE)
+
+
+def contains(image: Image, is_wanted: Callable[[Instruction], bool]) -> bool:
+    suspect = any(is_wanted(image.instruction(pc)) for code in image.code for pc in code[::2])
     if not suspect or image.kernel.elf:
         return suspect
-    return any(step.secure for step in LiftedKernel(image, ()).instructions.values())
+    return any(map(is_wanted, LiftedKernel(image, ()).instructions.values()))
 
 
 def runs_as_written(plain: Image) -> bool:
-    """Code with sec.* in it is what its author ships, so a verdict on a copy would mislead."""
+    """Code with sec.* or a fence is what its author ships, so a verdict on a copy would mislead."""
     return not plain.kernel.rewrite or uses_extension(plain)
 
 
@@ -68,8 +72,9 @@ def rewrite(plain: Image, taint: TaintRecord, build: Build, folder: Path) -> Pat
     source = folder / "kernel.s"
     words = "  .word 0\n" * protection.ZERO_WORDS
     zeros = f"\n  .section .rodata\n  .balign 4\n{_ZERO_WORD}:\n{words}" if needs_zero else ""
+    included = "fence.inc" if build.core.has_fence else "sec.inc"
     macros = assembler_macros(operations_in(code.values())) + _ORIGIN_MACRO
-    source.write_text(f'  .include "sec.inc"\n{macros}{lifted.assembly(lines)}{zeros}')
+    source.write_text(f'  .include "{included}"\n{macros}{lifted.assembly(lines)}{zeros}')
     objects = [assemble(source, folder / "kernel.o", isa=build.core.isa)]
     return link(plain.kernel, plain.layout, build.core, objects, folder)
 

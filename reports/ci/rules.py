@@ -16,6 +16,7 @@ _SUMMARIES = {
     "seed-mismatch": "masked data is loaded under another seed",
     "masked-read-plainly": "masked data is read without unmasking",
     "plain-read-masked": "plain data is read as if it were masked",
+    "fence-destroys-operand": "a fence clears the next instruction's operand",
 }
 
 HELP = {
@@ -62,6 +63,10 @@ HELP = {
     "seed-unset": (
         "A `sec` load or store uses a seed that no random word was written to.",
         "Write one first or, if the caller does, set `caller_sets_seeds` in the manifest.",
+    ),
+    "fence-destroys-operand": (
+        "A fence clears a register that holds a share, and the next instruction reads it.",
+        "Put the result in another register, and clear that.",
     ),
     "seed-reused": (
         "A `sec` store replaces data that has the same mask, so the flips are those of the data.",

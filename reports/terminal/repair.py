@@ -63,10 +63,10 @@ def _harden(result: HardenResult) -> str:
 @render.register
 def _lint(result: LintResult) -> str:
     lines = [line for finding in result.findings for line in diagnostics.lint_lines(finding)]
-    summary = (
-        f"{result.kernel}: {wording.counted(len(result.findings), 'finding')} in "
-        f"{wording.counted(result.secure_accesses, 'executed sec.* load or store instruction')}"
-    )
+    linted = wording.counted(result.secure_accesses, "executed sec.* load or store instruction")
+    if result.fences:
+        linted = wording.counted(result.fences, "executed fence")
+    summary = f"{result.kernel}: {wording.counted(len(result.findings), 'finding')} in {linted}"
     return "\n".join([*lines, "", summary] if lines else [summary])
 
 

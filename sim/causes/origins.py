@@ -11,7 +11,8 @@ from leaklab._results.diagnostics import BUS_TRANSITION, OVERWRITE, UNMASKED_VAL
 from leaklab.core.signals import MEMORY_WORD, NETS, Group, Probe, Writer
 from leaklab.kernels.compile.places import places_in
 from leaklab.kernels.execution.call_stacks import Callers
-from leaklab.kernels.isa.instructions import REGISTER_NAMES
+from leaklab.kernels.isa.fence import FLUSHED_BY
+from leaklab.kernels.isa.instructions import REGISTER_NAMES, Kind
 from leaklab.sim.causes.in_flight import InFlight
 from leaklab.sim.probes import Measure
 from leaklab.sim.target import Target
@@ -137,7 +138,20 @@ class Origins:
         else:
             return None
         earlier = np.flatnonzero(wrote[:cycle])
-        return int(earlier[-1]) if len(earlier) else None
+        return self._or_later_fence(probe, int(earlier[-1]), cycle) if len(earlier) else None
+
+    def _or_later_fence(self, probe: Probe, written: int, cycle: int) -> int:
+        image, triggered = self._target.image, self._triggered
+        if image.core.has_fence and (resources := FLUSHED_BY.get(probe.name)):
+            for later in range(cycle - 1, written, -1):
+                step = image.instruction(int(triggered.pc[later]))
+                if (
+                    step.kind is Kind.FENCE
+                    and step.immediate & resources
+                    and triggered.retires[later]
+                ):
+                    return later
+        return written
 
     def _signal(self, probe: Probe, cycle: int) -> str:
         image, triggered = self._target.image, self._triggered

@@ -13,7 +13,7 @@ from leaklab.core.described.core import DescribedCore
 from leaklab.core.described.description import SHIPPED, read_description
 from leaklab.core.pipeline import Pipeline, Role
 from leaklab.core.signals import Writer
-from leaklab.kernels.builds import BUILDS, Build, find_build
+from leaklab.kernels.builds import BUILDS, Build, compared_builds, find_build
 from leaklab.sim.hardware import netlist_key
 
 CoreName = str | PathLike[str]
@@ -33,9 +33,18 @@ def build_on(name: str, core: CoreName) -> Build:
 
 
 def builds_on(core: CoreName) -> list[Build]:
-    """All that a comparison on it has."""
-    names = [name for name, build in BUILDS.items() if core == BASE.name or build.core is BASE]
-    return [build_on(name, core) for name in names]
+    """All that a comparison on it has. A core that comparisons leave out joins the others."""
+    usual = compared_builds().values()
+    asked_for = [b for b in BUILDS.values() if b.core.name == core and not b.is_compared]
+    if core == BASE.name or asked_for:
+        return [*usual, *asked_for]
+    return [build_on(build.name, core) for build in usual if build.core is BASE]
+
+
+def build_to_repair(name: str, core: CoreName) -> Build:
+    """Repairs follow from the core, so one of the lab's own may stand for its build."""
+    own = [build for build in BUILDS.values() if build.core.name == core != BASE.name]
+    return own[0] if own and name == "flush" else build_on(name, core)
 
 
 def core_named_in(folder: Path, name: str) -> CoreName:

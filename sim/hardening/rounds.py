@@ -23,7 +23,7 @@ from leaklab.kernels.rewrite.repairs.repairer import Repairer
 from leaklab.sim.building import build_for
 from leaklab.sim.checking.assessment import Assessment
 from leaklab.sim.checking.examination import Examination
-from leaklab.sim.cores.finding import CoreName, build_on
+from leaklab.sim.cores.finding import CoreName, build_to_repair
 from leaklab.sim.declassifying.outcomes import Outcomes
 from leaklab.sim.declassifying.substituting import substituted
 from leaklab.sim.hardening.findings import as_written, findings_of, undecided_values
@@ -94,7 +94,7 @@ class Settings:
         core: CoreName = "base",
     ) -> "Settings":
         """Whatever is wrong with an option shows here, before an earlier output is touched."""
-        chosen = build_for(kernel, build_on(build, core))
+        chosen = build_for(kernel, build_to_repair(build, core))
         leakage_model = find_model(model_for(kernel, model, chosen.core), weights)
         require_engine(engine)
         checked = Assessment.of(kernel, test)

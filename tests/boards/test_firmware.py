@@ -26,6 +26,7 @@ from support import cli
 from support.boards import SMALL_STACK, contents, exactly, quiet_scope
 from support.kernels import BUILDS, target_of, write_kernel
 from support.randomness import FUNCTIONS, HEADER, REGISTER
+from support.tiers import case
 
 
 def chacha8(key, nonce, size):
@@ -102,7 +103,7 @@ def assert_flips_as_simulated(manifest, build, model="datapath"):
     return flips - simulated.samples
 
 
-@pytest.mark.parametrize("build", BUILDS[:3])
+@pytest.mark.parametrize("build", [*BUILDS[:3], case("fence", long=True)])
 def test_the_data_flips_the_same_bits_as_in_a_simulation(build, gadget):
     # The counters and the harness's addresses differ, alike in every trace.
     difference = assert_flips_as_simulated(gadget, build, "overwrite")

@@ -123,6 +123,7 @@ def block_rams(folder, source, top="leaklab_block_ram"):
 
 @pytest.mark.long
 def test_each_bit_of_the_read_buffer_is_one_latch_at_every_address(tmp_path):
+    """The fence's flush, which is an input here, is the latch's own reset."""
     source = package_path("core", "board", "leaklab_block_ram.sv").read_text()
     assert block_rams(tmp_path, source) == ([(1, "NO_CHANGE")] * 32, 0)
     # Then each write would load the latch, and flip-flops outside the block would hide that.

@@ -33,10 +33,10 @@ def syntheses(monkeypatch, tmp_path):
     """Stands in for Yosys, and lists what it was asked for."""
     asked = []
 
-    def stand_in(sources, top, parameters, folder):
+    def stand_in(sources, top, parameters, folder, shuffle):
         variant = parameters["Variant"].removeprefix("ise_pkg::")
         asked.append((variant, parameters["MemoryOps"]))
-        sizes = {"IseNone": 10, "IseArea": 11, "IseLatency": 15, "IseIsolated": 12}
+        sizes = {"IseNone": 10, "IseArea": 11, "IseLatency": 15, "IseIsolated": 12, "IseFence": 10}
         size = sizes[variant] - 1 + asked[-1][1]
         return Utilisation(luts=100 * size, flip_flops=size + 10, dsps=1, logic_depth=size)
 
@@ -59,6 +59,7 @@ def test_each_row_is_its_own_configuration_beside_the_published_ratios(syntheses
         "latency-class1": [1400, 1.4, 1.34, 1.2, 1.09],
         "latency": [1500, 1.5, 1.39, 1.25, 1.15],
         "isolated": [1200, 1.2, None, 1.1, None],
+        "fence": [1000, 1, 1.01, 1, 1.01],
     }
     assert leaklab("area", "--core", "isolated").out.splitlines()[2].split()[2:4] == ["1.20x", "-"]
 
@@ -66,7 +67,7 @@ def test_each_row_is_its_own_configuration_beside_the_published_ratios(syntheses
 def test_threads_never_change_the_working_directory(syntheses, monkeypatch):
     visited = []
     monkeypatch.setattr("os.chdir", visited.append)
-    assert (leaklab("area", "--jobs=5").code, len(syntheses), visited) == (0, 6, [])
+    assert (leaklab("area", "--jobs=5").code, len(syntheses), visited) == (0, 7, [])
 
 
 def test_results_are_cached(syntheses):

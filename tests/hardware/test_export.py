@@ -35,6 +35,7 @@ def contents(folder):
         *((core, "leaklab_soc", []) for core in CORES),
         *((core, "leaklab_core", ["-DLEAKLAB_ASSERTIONS"]) for core in EXTENDED),
         *((core, "leaklab_core", ["-GMemoryOps=1'b0"]) for core in EXTENDED),
+        ("fence", "leaklab_core", ["-DLEAKLAB_ASSERTIONS"]),
         ("isolated", "leaklab_core", ["-GWithout=8'hff", "-DLEAKLAB_ASSERTIONS"]),
     ],
 )
@@ -79,7 +80,7 @@ def test_yosys_reads_the_export_as_the_core_asked_for(core, units, tmp_path):
     assert set(found) == units
 
 
-@pytest.mark.parametrize(("core", "patched"), [("base", 0), ("latency", 4)])
+@pytest.mark.parametrize(("core", "patched"), [("base", 0), ("latency", 6)])
 def test_the_licence_is_honoured(core, patched, tmp_path):
     listed = export(core, tmp_path)["files"]
     files = contents(tmp_path)

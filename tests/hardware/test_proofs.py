@@ -7,7 +7,7 @@ import pytest
 from hardware.rig.mutations import mutation_named
 from hardware.rig.proofs import Outcome, prove
 from leaklab._cache import package_path
-from leaklab.core.configs import AREA, CORES, ISOLATED, LATENCY
+from leaklab.core.configs import AREA, CORES, FENCE, ISOLATED, LATENCY
 from support.tiers import case
 
 PROOFS = {
@@ -23,6 +23,10 @@ PROOFS = {
         *("StagingRegistersRestAtZero", "StagedResultReplacesZero", "IbexCountsItsRequests"),
         *("InstructionRunsOrIsFlushed", "AccessHoldsItsInstruction", "StagingHoldsItsInstruction"),
         "SecureGatesFollowTheDecoder",
+    },
+    (FENCE, "leaklab_core"): {
+        *("OnlyNamedResourcesAreFlushed", "AddressIsFlushed", "MisalignedLoadIsFlushed"),
+        *("MultiplierIsFlushed", "DividerIsFlushed"),
     },
 }
 

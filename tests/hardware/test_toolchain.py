@@ -1,39 +1,22 @@
 """sec.inc and sec.h, as exported, with nothing but a stock toolchain."""
 
-import struct
 from itertools import product
 
 import pytest
-from elftools.elf.elffile import ELFFile
 
 import leaklab
 from hardware.rig.bench import bench_of
 from hardware.rig.decoding import decode
 from hardware.rig.programs import assemble
-from leaklab import _tools
-from leaklab._tools import RISCV_GCC
+from hardware.rig.toolchain import STRICT, gcc, words_of
 from leaklab.core.configs import AREA, ISOLATED, LATENCY
 from leaklab.kernels.isa import instructions as isa
 from leaklab.kernels.isa.extensions import SEC
-
-STRICT = ("-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Werror")
 
 
 @pytest.fixture(scope="module")
 def software(tmp_path_factory):
     return leaklab.export_rtl("latency", tmp_path_factory.mktemp("export")).folder / "software"
-
-
-def gcc(software, source, text, *options):
-    source.write_text(text)
-    target = ("-march=rv32im", "-mabi=ilp32", f"-I{software}", "-c", source.name, "-o", "out.o")
-    return _tools.attempt([RISCV_GCC.find(), *target, *options], source.parent)
-
-
-def words_of(folder):
-    with (folder / "out.o").open("rb") as file:
-        code = ELFFile(file).get_section_by_name(".text").data()
-    return [word for (word,) in struct.iter_unpack("<I", code)]
 
 
 def encodings():

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from leaklab.core.configs import SEED_CSRS
+from leaklab.kernels.isa.fence import Resource
 from leaklab.kernels.isa.instructions import ZERO, Instruction, Kind
 from leaklab.kernels.rewrite.emulation.arithmetic import (
     OPERATIONS,
@@ -17,6 +18,15 @@ from leaklab.kernels.rewrite.library.scrubs import DIVISIONS, read_ports
 
 _SIZES = {"w": 4, "h": 2, "b": 1}
 _ADD, _XOR = OPERATIONS["add"], OPERATIONS["xor"]
+_LATCHES = {
+    "read_buffer": Resource.READ_BUFFER,
+    "write_buffer": Resource.WRITE_BUFFER,
+    "address": Resource.ADDRESS,
+    "first_half": Resource.MISALIGNED,
+    "product": Resource.MULTIPLIER | Resource.DIVIDER,
+    "quotient": Resource.DIVIDER,
+}
+"""With what flushes each."""
 
 
 class Decoded:
@@ -109,6 +119,9 @@ class Machine:
             following = apply(
                 lambda base, offset: base + offset & WORD - 1, base, decoded.immediate
             )
+        elif kind is Kind.FENCE:
+            result = 0
+            self.flush(Resource(instruction.immediate))
         else:
             result = written = self._system(decoded, a)
         if not isinstance(written, int) and written.origin is None:
@@ -117,6 +130,11 @@ class Machine:
         if instruction.rd != ZERO:
             registers[instruction.rd] = written
         return following
+
+    def flush(self, resources: Resource) -> None:
+        for latch, flushed_by in _LATCHES.items():
+            if flushed_by & resources:
+                setattr(self, latch, 0)
 
     def draw(self) -> Value:
         self.draws += 1

@@ -61,8 +61,9 @@ def assembly_of(library: Library, flow: Flow, introduce: Introduce) -> str:
     if any(text_of(instruction).startswith("wide") for instruction in code):
         lines += ["", _WIDE]
     if any(instruction.secure for instruction in code):
-        macros = package_path("kernels", "include", "sec.inc").read_text("utf-8")
-        lines += ["", macros[macros.index(".ifndef") :].rstrip()]
+        lines += ["", _macros("sec.inc")]
+    if any(instruction.kind is Kind.FENCE for instruction in code):
+        lines += ["", _macros("fence.inc")]
     if operations := operations_in(code):
         lines += ["", assembler_macros(operations).rstrip()]
     lines += [f"  {line}" for line in library.declarations]
@@ -71,6 +72,11 @@ def assembly_of(library: Library, flow: Flow, introduce: Introduce) -> str:
         lines += writer.section(section)
     lines += ["", *filter(None, map(_size, library.definitions))]
     return "\n".join([*lines, '  .section .note.GNU-stack, "", @progbits', ""])
+
+
+def _macros(name: str) -> str:
+    text = package_path("kernels", "include", name).read_text("utf-8")
+    return text[text.index(".ifndef") :].rstrip()
 
 
 def _size(symbol: Definition) -> str | None:

@@ -84,6 +84,8 @@ class Frame:
         second = self.registers.get(instruction.rs2)
         if instruction.symbol or not (first and second):
             return None
+        if instruction.kind is Kind.FENCE:
+            return Known(Base.ZERO, 0)
         if name == "lui":
             return Known(Base.ZERO, _signed(instruction.immediate << 12))
         if name == "addi":

@@ -8,7 +8,8 @@ of 32 where they can be, since their low bits name a register that read port B t
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from leaklab.kernels.isa.instructions import RA, SP, ZERO, Instruction, Kind
+from leaklab.kernels.isa.fence import EVERYTHING
+from leaklab.kernels.isa.instructions import RA, SP, ZERO, Instruction, Kind, fence
 from leaklab.kernels.rewrite.library import objects
 from leaklab.kernels.rewrite.library.flow import (
     ARGUMENTS,
@@ -36,6 +37,7 @@ from leaklab.kernels.rewrite.library.program import (
     store,
 )
 from leaklab.kernels.rewrite.library.scrubs import (
+    BUFFERS,
     CLEAR_DIVIDER,
     CLEAR_MULTIPLIER,
     DIVISIONS,
@@ -66,6 +68,7 @@ class Observed:
     """So is what its last misaligned load left."""
     has_separate_units: bool = False
     """A division may leave the multiplier as it is."""
+    has_fence: bool = False
     may_use_any_register: bool = False
     """Repairs are still to come, and the final guard will clear whichever they take."""
 
@@ -165,6 +168,9 @@ class _Guard:
         self._zero = _rounded(4 * arguments)
         self._slots = {name: self._zero + 8 + 4 * place for place, name in enumerate(saved)}
         self._size = _rounded(self._zero + 8 + 4 * len(saved))
+        self._load_zero, self._store_zero = load(ZERO, self._zero, SP), store(ZERO, self._zero, SP)
+        if observed.has_fence:
+            self._load_zero = self._store_zero = fence(BUFFERS)
         self.blocks = [Block([label], [])]
 
         passed = live_before(entry.steps, flow.live_out[entry]) & set_of(ARGUMENTS)
@@ -194,12 +200,12 @@ class _Guard:
         for offset in range(0, 4 * arguments, 4):
             self._add("pass on an argument", load(_T0, self._size + offset, SP))
             self._add(None, store(ZERO, offset, SP), store(_T0, offset, SP), clear(_T0))
-            self._add(None, load(ZERO, self._zero, SP))
+            self._add(None, self._load_zero)
         if self._sets_seeds:
             self._call_for_seeds()
         self._clear_units(on_entry=True)
         if not self._wipe("in") and (self._slots or arguments):
-            self._add(None, store(ZERO, self._zero, SP))
+            self._add(None, self._store_zero)
 
     def _call_for_seeds(self) -> None:
         """The arguments wait in saved registers, which are all free by now."""
@@ -226,14 +232,19 @@ class _Guard:
         for offset in range(0, self._zero, 4):
             self._add(None, store(ZERO, offset, SP))
         for register, slot in self._slots.items():
-            self._add(None, load(register, slot, SP), load(ZERO, self._zero, SP))
+            self._add(None, load(register, slot, SP), self._load_zero)
             self._add(None, store(ZERO, slot, SP))
         self._add(None, load(RA, self._zero + 4, SP), add_immediate(SP, SP, self._size), _RETURN)
 
     def _clear_buffers(self, why: str) -> None:
-        self._add(why, store(ZERO, self._zero, SP), load(ZERO, self._zero, SP))
+        if self._observed.has_fence:
+            self._add(why, fence(EVERYTHING))
+        else:
+            self._add(why, self._store_zero, self._load_zero)
 
     def _clear_units(self, *, on_entry: bool = False) -> None:
+        if self._observed.has_fence:  # which has taken them with the buffers
+            return
         always = on_entry and self._observed.shows_units
         names = {instruction.mnemonic for instruction in self._code}
         divides = always or bool(names & set(DIVISIONS))

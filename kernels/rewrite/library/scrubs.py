@@ -1,5 +1,6 @@
 """Instructions that put something public where the core keeps a value, and what its ports read."""
 
+from leaklab.kernels.isa.fence import Resource
 from leaklab.kernels.isa.instructions import SP, ZERO, Instruction, Kind
 from leaklab.kernels.rewrite.library.program import add_immediate, load, store
 
@@ -11,6 +12,9 @@ QUIET_STEP = 32
 CLEAR_MULTIPLIER = Instruction("mul", Kind.REGISTER)
 # A division by zero would end before it had replaced anything, and sp is never zero.
 CLEAR_DIVIDER = Instruction("divu", Kind.REGISTER, ZERO, ZERO, SP)
+
+BUFFERS = Resource.READ_BUFFER | Resource.WRITE_BUFFER | Resource.ADDRESS
+"""A fence of these does what a store and a load of zero do."""
 
 
 def in_a_frame(*instructions: Instruction) -> list[Instruction]:
@@ -32,7 +36,7 @@ def read_ports(instruction: Instruction) -> tuple[int | None, int | None]:
     None where those bits belong to an address, so that it is the linker that decides.
     """
     kind, immediate = instruction.kind, instruction.immediate
-    if kind in (Kind.REGISTER, Kind.STORE, Kind.BRANCH):
+    if kind in (Kind.REGISTER, Kind.STORE, Kind.BRANCH, Kind.FENCE):
         return instruction.rs1, instruction.rs2
     if kind in (Kind.JUMP, Kind.OTHER) or (kind is Kind.UPPER and instruction.symbol):
         return None, None

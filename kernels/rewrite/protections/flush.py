@@ -56,7 +56,7 @@ class Flush:
         if access.kind is Kind.STORE or not self.overwrites_a_share(pc, access):
             return [self.flush(access), access]
         if access.rd != access.rs1:
-            return [self._load_zero(access.rd), access]
+            return [self.load_zero(access.rd), access]
         return [self.flush(access), *self.with_destination_cleared(access)]
 
     def overwrites_a_share(self, pc: int, access: Instruction) -> bool:
@@ -79,9 +79,10 @@ class Flush:
 
     def flush(self, access: Instruction) -> Instruction:
         """Clears the word and the write buffer for a store, and the read buffer for a load."""
-        return self._load_zero(ZERO) if access.kind is Kind.LOAD else replace(access, rs2=ZERO)
+        return self.load_zero(ZERO) if access.kind is Kind.LOAD else replace(access, rs2=ZERO)
 
-    def _load_zero(self, register: int) -> Instruction:
+    def load_zero(self, register: int) -> Instruction:
+        """Clears the register and the read buffer."""
         return Instruction("lw", Kind.LOAD, register, self.zero_pointer)
 
 

@@ -134,7 +134,7 @@ class BlockWriter:
             if not all(isinstance(value, int) for value in values):
                 clearing = draft.clearing(buffer)
                 scrub += clearing
-                if len(clearing) > 1:  # that serves both
+                if len(clearing) > 1 or clearing[0].kind is Kind.FENCE:  # that serves both
                     break
         return draft.scrubbed(scrub, last, reason)
 

@@ -17,7 +17,7 @@ from leaklab.kernels.rewrite.library.program import Reason, Step
 REGISTERS = (*reversed(ARGUMENTS[:6]), *ARGUMENTS[6:], *TEMPORARIES, *SAVED, RA)
 """Those that a repair may take. a0 to a5 come first, since short instructions can name them."""
 
-_MOVABLE = (Kind.REGISTER, Kind.IMMEDIATE, Kind.UPPER, Kind.LOAD, Kind.STORE)
+_MOVABLE = (Kind.REGISTER, Kind.IMMEDIATE, Kind.UPPER, Kind.LOAD, Kind.STORE, Kind.FENCE)
 _LOOK_AHEAD = 40
 
 
@@ -38,7 +38,7 @@ def ready(waiting: Sequence[Step]) -> Iterator[int]:
             is_free &= all(are_apart(instruction, earlier) for earlier in accesses)
             accesses.append(instruction)
         # What clears a register, a word or a buffer is of use only where it stands.
-        has_effect = writes(instruction) or instruction.rs2
+        has_effect = instruction.kind is not Kind.FENCE and (writes(instruction) or instruction.rs2)
         if place and is_free and has_effect:
             yield place
         read, written = read | reads(instruction), written | writes(instruction)

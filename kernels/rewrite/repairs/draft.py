@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from leaklab.core.configs import Bus, Core
-from leaklab.kernels.isa.instructions import SP, ZERO, Instruction, Kind
+from leaklab.kernels.isa.instructions import SP, ZERO, Instruction, Kind, fence
 from leaklab.kernels.rewrite.emulation.machine import Decoded
 from leaklab.kernels.rewrite.emulation.memory import UndefinedError
 from leaklab.kernels.rewrite.emulation.values import Unknown
@@ -13,6 +13,7 @@ from leaklab.kernels.rewrite.library import scrubs
 from leaklab.kernels.rewrite.library.flow import reads
 from leaklab.kernels.rewrite.library.frames import Frame
 from leaklab.kernels.rewrite.library.program import NOP, Reason, Step, clear, load, store
+from leaklab.kernels.rewrite.repairs import fencing
 from leaklab.kernels.rewrite.repairs.hazards import Detector, Found, Hazard, State
 from leaklab.kernels.rewrite.repairs.untested import public_value
 
@@ -77,14 +78,19 @@ class Draft:
         draft, tried = self, set[Hazard]()
         while True:
             after, found = draft.then(step)
-            fixes = ((h, draft._scrub(h, step, dead)) for h in Hazard if h in found.keys() - tried)
+            fixes = (
+                (h, draft._scrub(h, step, dead, found)) for h in Hazard if h in found.keys() - tried
+            )
             hazard, scrub = next((pair for pair in fixes if pair[1]), (None, None))
             if hazard is None or scrub is None:
                 return replace(after, unrepaired=after.unrepaired + len(found.keys() - tried))
             tried.add(hazard)
             if hazard is Hazard.MEMORY and draft._ends_with(scrub[0]):
                 continue  # the emulator does not follow what a look-up in a table has cleared
-            draft = draft.scrubbed(scrub, step, Reason(f"prevents: {hazard}", found[hazard]))
+            reason = Reason(f"prevents: {hazard}", found[hazard])
+            draft = draft._flushed_for_free(hazard, step, reason) or draft.scrubbed(
+                scrub, step, reason
+            )
             if hazard is not Hazard.WIRES:
                 tried.discard(Hazard.WIRES)
 
@@ -100,17 +106,38 @@ class Draft:
         return draft
 
     def clearing(self, buffer: Hazard) -> list[Instruction]:
+        if self.setting.detector.core.has_fence:
+            return [fence(scrubs.BUFFERS)]
         top, word = self.frame.stack_offset(SP), self.setting.zero_word
         if top is None or word is None or word - top not in _OFFSETS:
             return scrubs.clear_buffers()
         return [(store if buffer is Hazard.WRITE_BUFFER else load)(ZERO, word - top, SP)]
 
+    def _flushed_for_free(self, hazard: Hazard, step: Step, reason: Reason) -> "Draft | None":
+        resource = fencing.RESOURCES.get(hazard)
+        if not (resource and self.setting.detector.core.has_fence):
+            return None
+        if (place := fencing.host_for(resource, self.steps, step)) is None:
+            return None
+        host = self.steps[place]
+        host = host.changed(fencing.also_flushing(host.instruction, resource), reason)
+        states = [State(machine.copy(), wires) for machine, wires in self.states]
+        for state in states:
+            state.machine.flush(resource)
+        return replace(
+            self, states=states, steps=(*self.steps[:place], host, *self.steps[place + 1 :])
+        )
+
     def _ends_with(self, instruction: Instruction) -> bool:
         others = (step.instruction for step in reversed(self.steps) if step.instruction != NOP)
         return str(next(others, NOP)) == str(instruction)
 
-    def _scrub(self, hazard: Hazard, step: Step, dead: int) -> list[Instruction] | None:
+    def _scrub(
+        self, hazard: Hazard, step: Step, dead: int, found: Found
+    ) -> list[Instruction] | None:
         instruction = step.instruction
+        if hazard in fencing.RESOURCES and self.setting.detector.core.has_fence:
+            return [fencing.fence_against(found, instruction)]
         match hazard:
             case Hazard.DIVIDER | Hazard.MULTIPLIER:
                 return [UNIT_SCRUBS[hazard]]

@@ -80,11 +80,14 @@ class Repairer:
             detector.shows_units,
             shows_misaligned_load=isinstance(detector, GlitchDetector),
             has_separate_units=original.core.pipeline is not None,
+            has_fence=original.core.has_fence,
         )
         self._require_convention()
         _mark_public_stores(self.library, wider.sensitive)
         hide_saved_registers(self.library, self.flow(), wider.held_at_calls)
-        self._zero_words = add_zero_words(self.library, self.flow())
+        self._zero_words = (
+            [] if original.core.has_fence else add_zero_words(self.library, self.flow())
+        )
         self._settled, self._untested = set[Block](), set[int]()
         self._caution = (
             PipelineCaution(detector) if isinstance(detector, PipelineDetector) else Caution()

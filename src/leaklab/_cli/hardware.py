@@ -14,8 +14,8 @@ def area(
         option(
             "--core",
             "NAME",
-            "Only this one beside base: area, latency, isolated, area-class1 or latency-class1. "
-            "Repeatable.",
+            "Only this one beside base: area, latency, isolated, fence, area-class1 or "
+            "latency-class1. Repeatable.",
         ),
     ] = None,
     ext: options.CoreExt = None,
@@ -27,7 +27,7 @@ def area(
 
 
 def export_rtl(
-    core: Annotated[str, option("--core", "NAME", "base, area, latency or isolated.")],
+    core: Annotated[str, option("--core", "NAME", "base, area, latency, isolated or fence.")],
     output: options.Folder,
     ext: options.CoreExt = None,
     kernel: options.ExtKernel = None,

@@ -80,7 +80,7 @@ Kernel = Annotated[
     typer.Argument(metavar="KERNEL", help="A built-in name, a manifest, or a manifest's folder."),
 ]
 Build = Annotated[
-    str, option("--build", "NAME", "plain, flush, ise-area, ise-latency or ise-isolated.")
+    str, option("--build", "NAME", "plain, flush, ise-area, ise-latency, ise-isolated or fence.")
 ]
 Core = Annotated[
     str,

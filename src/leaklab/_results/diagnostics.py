@@ -76,4 +76,6 @@ class LintResult(Result):
     kernel: str
     secure_accesses: int
     """How many of the executed instructions are sec.* loads and stores."""
+    fences: int = 0
+    """And how many are `fence.leak`."""
     findings: tuple[LintFinding, ...]

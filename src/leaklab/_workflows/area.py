@@ -8,7 +8,7 @@ from leaklab import _progress
 from leaklab._errors import unknown_name
 from leaklab._options import job_count
 from leaklab._results.hardware import AreaResult, CoreArea
-from leaklab.core.configs import AREA, BASE, ISOLATED, LATENCY, Core
+from leaklab.core.configs import AREA, BASE, FENCE, ISOLATED, LATENCY, Core
 from leaklab.core.fpga import Utilisation, core_utilisation
 from leaklab.core.sizes import Size
 from leaklab.core.yosys import yosys_version
@@ -23,6 +23,8 @@ class _Row(NamedTuple):
 
 # Table 9.3 of the thesis, from Vivado 2019.1.
 _PUBLISHED_BASE = Size(3602, 2363)
+# Section 9.6.5 has only proportions for FENL, on another core.
+_PUBLISHED_FENL = Size(round(1.01 * 3602), round(1.007 * 2363))
 _ROWS = {
     "base": _Row(BASE, True, _PUBLISHED_BASE),
     "area-class1": _Row(AREA, False, Size(3565, 2365)),
@@ -30,6 +32,7 @@ _ROWS = {
     "latency-class1": _Row(LATENCY, False, Size(4829, 2585)),
     "latency": _Row(LATENCY, True, Size(5000, 2713)),
     "isolated": _Row(ISOLATED, True, None),
+    "fence": _Row(FENCE, True, _PUBLISHED_FENL),
 }
 
 
@@ -43,8 +46,8 @@ def area(
     """Synthesises the bare cores for an Artix-7 with Yosys. Each result is cached.
 
     Args:
-        cores: Any of `area`, `latency`, `isolated`, `area-class1` and `latency-class1`. The
-            default is all. `base` is always there, since the ratios need it.
+        cores: Any of `area`, `latency`, `isolated`, `fence`, `area-class1` and `latency-class1`.
+            The default is all. `base` is always there, since the ratios need it.
         ext: A compute extension, as for `check`. Each of `cores` then has it, and by default only
             `base` does. Their names end in `+` and the extension's.
         kernel: Whose extension `custom` is.

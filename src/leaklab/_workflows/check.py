@@ -66,7 +66,7 @@ def check(
 
     Args:
         kernel: A built-in name or a manifest's path, of a program or of stand-alone RTL.
-        build: `plain`, `flush`, `ise-area`, `ise-latency` or `ise-isolated`.
+        build: `plain`, `flush`, `ise-area`, `ise-latency`, `ise-isolated` or `fence`.
         core: In place of unmodified Ibex: `ibex-3stage`, `picorv32`, `cv32e40p`, or the path of a
             description. It goes with the builds `plain` and `flush`.
         ext: A compute extension for the core and the compiler: `zbb`, `zbkb` (with Zbkx), `custom`

@@ -71,7 +71,8 @@ def compare(
     a leak under a weaker one then spares a run. Likewise, `by_ext` has each build's cycles and
     verdict with each of the compute extensions `exts`, under the main table's model.
 
-    On another `core`, the builds are `plain` and `flush`.
+    On another `core`, the builds are `plain` and `flush`. The build `fence` is there only with
+    `core="fence"`, which adds it to the five.
 
     Builds differ in length, so the same `cycles` cover other code in each. Markers do not.
 

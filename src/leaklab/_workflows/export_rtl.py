@@ -11,7 +11,7 @@ from leaklab.core.export import FILE_LIST, TOP, exported_files
 from leaklab.kernels.compile.compute_macros import HEADER, header_of
 from leaklab.kernels.manifest.selection import KernelName, chosen_compute
 
-_SOFTWARE = ("sec.h", "sec.inc")
+_SOFTWARE = {"sec": ("sec.h", "sec.inc"), "fence": ("fence.h", "fence.inc")}
 
 
 def export_rtl(
@@ -26,7 +26,7 @@ def export_rtl(
     An extended core comes with the assembler macros and the C header, in `software/`.
 
     Args:
-        core: `base`, `area`, `latency` or `isolated`.
+        core: `base`, `area`, `latency`, `isolated` or `fence`.
         output: A folder, which is made if need be. No file in it is ever changed.
         ext: A compute extension for it, as for `check`.
         kernel: Whose extension `custom` is.
@@ -39,8 +39,8 @@ def export_rtl(
     if chosen.isa.compute:
         files["software/ext.h"] = package_path("kernels", "include", "ext.h").read_bytes()
         files[f"software/{HEADER}"] = header_of(chosen.isa.compute).encode()
-    if CORES[core].extended:
-        for name in _SOFTWARE:
+    for extension in chosen.extensions:
+        for name in _SOFTWARE.get(extension, ()):
             files[f"software/{name}"] = package_path("kernels", "include", name).read_bytes()
 
     folder = Path(output)

@@ -16,6 +16,8 @@ def lint(
 ) -> LintResult:
     """Finds misuse of the latency core's mask seeds in hand-written sec.* code, by running it once.
 
+    Code with `fence.leak` runs on the fence core, and its fences are linted.
+
     The arguments and the errors are those of `check`.
     """
     require_engine(engine)

@@ -42,7 +42,7 @@ def prove(
 
     Args:
         kernel: As for `check`.
-        build: `plain`, `flush`, `ise-area`, `ise-latency` or `ise-isolated`.
+        build: `plain`, `flush`, `ise-area`, `ise-latency`, `ise-isolated` or `fence`.
         core: As for `check`.
         ext: As for `check`.
         model: As for `check`.

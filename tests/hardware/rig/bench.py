@@ -78,6 +78,7 @@ class Bench:
             return [
                 *sources.flags,
                 "-DLEAKLAB_ASSERTIONS",
+                f"-GFence={core.has_fence:d}",
                 f"-GIsolated={core.isolates_operands:d}",
                 f"-GRegisters={core.registers:d}",
                 f"-GBus={core.bus:d}",

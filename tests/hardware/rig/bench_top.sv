@@ -2,6 +2,7 @@
 module bench_top
   import ise_pkg::*;
 #(
+  parameter int Fence     = 0,
   parameter int Isolated  = 0,
   parameter int Registers = 0,
   parameter int Bus       = 0,
@@ -37,18 +38,20 @@ module bench_top
   output logic [31:0] registers_o[32]
 );
 
-  bus_req_t request;
+  bus_req_t   request;
+  bus_flush_t flush;
 
   assign {data_req_o, data_we_o, data_be_o, data_addr_o, data_wdata_o} = request;
 
   leaklab_core #(
-    .Variant  ({1'(Isolated), 2'(Registers), 2'(Bus)}),
+    .Variant  ({1'(Fence), 1'(Isolated), 2'(Registers), 2'(Bus)}),
     .MemoryOps(MemoryOps != 0)
   ) u_core (
     .*,
     .boot_addr_i   (32'h0010_0000),
     .data_req_o    (request),
     .data_rsp_i    ({data_gnt_i, data_rvalid_i, data_err_i, data_rdata_i}),
+    .data_flush_o  (flush),
     .irq_software_i(irq_i[0]),
     .irq_timer_i   (irq_i[1]),
     .irq_external_i(irq_i[2])

@@ -165,6 +165,8 @@ class Model:
             return self._access(instruction, a + imm & ONES, STORE_BYTES[name], b)
         if name.startswith("csr") and imm in self._csrs:
             return self._use_csr(instruction, a)
+        if name == "fence.leak" and self._core.has_fence:
+            return 0
         if name == "auipc":
             return self.pc + imm
         link = self._next

@@ -17,6 +17,7 @@ STACK_TOP = 0x0020_0000
 # The handlers show each trap's CSRs in t6 and then restore it. An exception resumes four bytes on.
 _FRAME = """
   .include "sec.inc"
+  .include "fence.inc"
   .option norvc
   .section .text.init
   j exception
