@@ -41,7 +41,7 @@ MASKED_INLINE void photon_transpose(masked_word s[PHOTON_ROWS]) {
 // `step` takes a column, and ShiftRows only chooses which.
 MASKED_INLINE void photon_rounds(masked_word s[PHOTON_ROWS]) {
   photon_transpose(s);
-  _Pragma("GCC unroll 2") for (int round = 0; round < PHOTON_ROUNDS; round++) {
+  for (int round = 0; round < PHOTON_ROUNDS; round++) {
     uint32_t columns[PHOTON_ROWS];
     MASKED_UNROLL for (int c = 0; c < PHOTON_ROWS; c++) columns[c] = s[c].share[0];
     columns[0] ^= photon_constants[round];

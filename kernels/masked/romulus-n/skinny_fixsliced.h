@@ -25,24 +25,21 @@ typedef struct {
   } rounds[SKINNY_ROUNDS];
 } skinny_tweakey;
 
-// The low lane of column 0 of rows 0 to 2. Nibble p of each number is half of it in phase p.
+// The constants go into column 0 of rows 0 to 2. Nibble p of each number is that cell's pair of
+// lanes in phase p.
 #define SKINNY_LANE(row, phase) \
   (2 * (((row) == 0 ? 0x25cbad43u : (row) == 1 ? 0x5cbad432u : 0x87690fe1u) >> 4 * (phase) & 0xf))
 #define SKINNY_CONSTANT_SLICE(lfsr, phase, k)                                                    \
   ((lfsr >> k & 1u) << SKINNY_LANE(0, phase) | (lfsr >> (4 + k) & 1u) << SKINNY_LANE(1, phase) | \
    (uint32_t)(k == 1) << SKINNY_LANE(2, phase))
-#define SKINNY_CONSTANT(lfsr, phase)                                                   \
-  {                                                                                    \
-    {                                                                                  \
-      SKINNY_CONSTANT_SLICE(lfsr, phase, 0), SKINNY_CONSTANT_SLICE(lfsr, phase, 1),    \
-          SKINNY_CONSTANT_SLICE(lfsr, phase, 2), SKINNY_CONSTANT_SLICE(lfsr, phase, 3) \
-    }                                                                                  \
-  }
+#define SKINNY_CONSTANT(lfsr, phase)                                             \
+  {SKINNY_CONSTANT_SLICE(lfsr, phase, 0), SKINNY_CONSTANT_SLICE(lfsr, phase, 1), \
+   SKINNY_CONSTANT_SLICE(lfsr, phase, 2), SKINNY_CONSTANT_SLICE(lfsr, phase, 3)}
 #define SKINNY_CONSTANTS(a, b, c, d, e, f, g, h)                                              \
   SKINNY_CONSTANT(a, 0), SKINNY_CONSTANT(b, 1), SKINNY_CONSTANT(c, 2), SKINNY_CONSTANT(d, 3), \
       SKINNY_CONSTANT(e, 4), SKINNY_CONSTANT(f, 5), SKINNY_CONSTANT(g, 6), SKINNY_CONSTANT(h, 7)
 
-static const skinny_slices skinny_constants[SKINNY_ROUNDS] = {
+static const uint32_t skinny_constants[SKINNY_ROUNDS][SKINNY_WORDS] = {
     SKINNY_CONSTANTS(0x01, 0x03, 0x07, 0x0f, 0x1f, 0x3e, 0x3d, 0x3b),
     SKINNY_CONSTANTS(0x37, 0x2f, 0x1e, 0x3c, 0x39, 0x33, 0x27, 0x0e),
     SKINNY_CONSTANTS(0x1d, 0x3a, 0x35, 0x2b, 0x16, 0x2c, 0x18, 0x30),
@@ -113,7 +110,7 @@ MASKED_INLINE skinny_slices skinny_update(skinny_slices tk, int lane, int phase)
   if (phase % 2 == 0) return tk;
   MASKED_UNROLL for (int k = 0; k < SKINNY_WORDS; k++) tk.slice[k] = romulus_permtk(tk.slice[k], 0);
   const uint32_t* x = tk.slice;
-  if (lane == 2) return (skinny_slices){{romulus_lfsr2(x[3], x[1]), x[0], x[1], x[2]}};
+  if (lane == SKINNY_TK2) return (skinny_slices){{romulus_lfsr2(x[3], x[1]), x[0], x[1], x[2]}};
   return (skinny_slices){{x[1], x[2], x[3], romulus_lfsr3(x[0], x[2])}};
 }
 
@@ -122,10 +119,10 @@ static __attribute__((noinline)) void skinny_set_tweak(skinny_tweakey* tweakey,
   skinny_slices tk = skinny_to_slices(tk2[0], tk2[1], tk2[2], tk2[3]);
   for (int first = 0; first < SKINNY_ROUNDS; first += SKINNY_PHASES) {
     MASKED_UNROLL for (int phase = 0; phase < SKINNY_PHASES; phase++) {
-      tk = skinny_update(tk, 2, phase);
+      tk = skinny_update(tk, SKINNY_TK2, phase);
       MASKED_UNROLL for (int k = 0; k < SKINNY_WORDS; k++) {
         tweakey->rounds[first + phase].tweak.slice[k] =
-            skinny_place(tk.slice[k], phase) ^ skinny_constants[first + phase].slice[k];
+            skinny_place(tk.slice[k], phase) ^ skinny_constants[first + phase][k];
       }
     }
   }
@@ -137,7 +134,7 @@ static __attribute__((noinline)) void skinny_set_key(skinny_tweakey* tweakey, co
     skinny_slices tk = skinny_to_slices(tk3[0], tk3[1], tk3[2], tk3[3]);
     for (int first = 0; first < SKINNY_ROUNDS; first += SKINNY_PHASES) {
       MASKED_UNROLL for (int phase = 0; phase < SKINNY_PHASES; phase++) {
-        tk = skinny_update(tk, 3, phase);
+        tk = skinny_update(tk, SKINNY_TK3, phase);
         MASKED_UNROLL for (int k = 0; k < SKINNY_WORDS; k++) {
           tweakey->rounds[first + phase].key[i].slice[k] = skinny_place(tk.slice[k], phase);
         }

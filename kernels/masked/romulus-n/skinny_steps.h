@@ -10,6 +10,7 @@
 #include "toffoli.h"
 
 enum { SKINNY_WORDS = 4, SKINNY_ROUNDS = 40, SKINNY_TK1_PERIOD = 16 };
+enum { SKINNY_TK1, SKINNY_TK2, SKINNY_TK3 };
 
 // Two rows of a tweakey word, or of one of its shares.
 typedef struct {

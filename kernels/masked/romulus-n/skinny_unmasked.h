@@ -8,8 +8,6 @@
 
 #include "skinny_steps.h"
 
-enum { SKINNY_TK1, SKINNY_TK2, SKINNY_TK3 };
-
 typedef struct {
   skinny_rows top, bottom;
 } skinny_lane;
