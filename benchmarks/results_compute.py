@@ -35,12 +35,12 @@ class Cipher(NamedTuple):
 
 CIPHERS = {
     "ascon128": Cipher("ascon_permute", (700, 280), 4234, call=1),
-    "elephant": Cipher("spongent160", (15804, 1944), 3938),
-    "gift-cofb": Cipher("gift128", (1386, 972), 4370),
-    "grain128aead": Cipher("grain_keystream", (235, 86), 4271),
+    "elephant": Cipher("spongent_permute", (15804, 1944), 3938, call=0),
+    "gift-cofb": Cipher("gift_encrypt", (1481, 842), 4370, call=0),
+    "grain128aead": Cipher("grain_advance", (235, 86), 4271, call=0),
     "isap": Cipher("ascon_permute", (736, 316), 4234, call=2),
-    "photon-beetle": Cipher("photon256", (67035, 1473), 3892),
-    "romulus-n": Cipher("skinny", (6208, 2156), 4205),
+    "photon-beetle": Cipher("photon_permute", (67035, 1473), 3892, call=0),
+    "romulus-n": Cipher("skinny_encrypt", (6208, 2156), 4205, call=0),
     "schwaemm": Cipher("sparkle", (1647, 525), 4097, call=0),
     "tinyjambu": Cipher("permute", (575, 319), 3863, call=0),
     "xoodyak": Cipher("xoodoo", (873, 777), 3814, call=0),
