@@ -30,7 +30,8 @@ class Gadget:
         """A name that ends in `+andn` is the form for a core with that instruction."""
         name, _, has_and_not = name.partition("+")
         options = ["-DMASKED_HAS_BITMANIP=1"] if has_and_not else []
-        self.shares, self._library = shares, host_library("host.c", shares, *options)
+        source = "residues.c" if name.startswith("modq") else "host.c"
+        self.shares, self._library = shares, host_library(source, shares, *options)
         self.random_words = ctypes.c_int.in_dll(self._library, f"{name}_random_words").value
         self._run = self._library[f"{name}_run"]
 
@@ -68,14 +69,20 @@ def pairs_that_leak(name, shares, *, bits=4, draws=20_000):
     return leaks
 
 
+def _numbered(wire):
+    """Its values, numbered as they first occur. Wires that tell the same then are the same."""
+    _, first, which = np.unique(wire, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first)).astype(np.uint8)[which]
+
+
 class Probing:
     """Every input sharing with every randomness, on words of a few bits.
 
-    Only for gadgets whose low bits do not depend on their high bits.
+    Only for gadgets whose low bits do not depend on their high bits, or those for a `modulus`.
     """
 
-    def __init__(self, name, shares, *, operands=2, bits=1):
-        gadget, size = Gadget(name, shares), 1 << bits
+    def __init__(self, name, shares, *, operands=2, bits=1, modulus=None):
+        gadget, size = Gadget(name, shares), modulus or 1 << bits
         self._shares, self._size = shares, size
         shape = [size] * (operands * shares) + [1] * ((2 - operands) * shares)
         cases = np.indices(shape + [size] * gadget.random_words, np.uint8)
@@ -86,7 +93,8 @@ class Probing:
         self._inputs = cases[::draws, : 2 * shares].reshape(-1, 2, shares)
         self._input_of_case = np.arange(len(cases), dtype=np.int32) // draws
         self._outputs = [(column % size).astype(np.uint8) for column in results.T]
-        wires = {(column % size).tobytes() for column in (*cases.T, *operations.T)}
+        columns = (*cases.T, *operations.T)
+        wires = {(_numbered(wire) if modulus else wire % size).tobytes() for wire in columns}
         self._wires = [np.frombuffer(wire, np.uint8) for wire in sorted(wires)]
 
     def is_pini(self):
@@ -123,7 +131,8 @@ class Probing:
                 for probed in combinations(self._wires, wires):
                     seen, bins = self._input_of_case, len(self._inputs)
                     for column in (*probed, *(self._outputs[index] for index in outputs)):
-                        seen, bins = seen * self._size + column, bins * self._size
+                        values = int(column.max()) + 1
+                        seen, bins = seen * values + column, bins * values
                     counts = np.bincount(seen, minlength=bins).reshape(len(self._inputs), -1)
                     yield wires, outputs, counts
 
