@@ -10,10 +10,13 @@ from leaklab._errors import InputError
 
 Doubles = NDArray[np.float64]
 
+ALL = slice(None)
+
 _Scalar = TypeVar("_Scalar", bound=np.generic)
 
 _NATIVE_TYPES = tuple(map(np.dtype, ("u1", "i1", "u2", "i2", "f4", "f8")))
 _COLUMNS_PER_COPY = 64
+_SAMPLES_PER_PART = 1 << 13
 _LARGEST_SQUARES = 1e60
 
 
@@ -41,6 +44,12 @@ def grown(array: NDArray[_Scalar], first: int, last: int = 0) -> NDArray[_Scalar
     larger = np.zeros(shape, array.dtype)
     larger[tuple(map(slice, array.shape))] = array
     return larger
+
+
+def in_parts(samples: int) -> Iterator[slice]:
+    """So few at a time that the steps of a formula stay in the cache."""
+    for start in range(0, max(samples, 1), _SAMPLES_PER_PART):
+        yield slice(start, start + _SAMPLES_PER_PART)
 
 
 def members(classes: NDArray[np.uint8]) -> Iterator[tuple[int, NDArray[np.int64]]]:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from leaklab import _native
 from leaklab._batch import TraceBatch
-from leaklab.analysis.arrays import Doubles, grown, members, trace_major
+from leaklab.analysis.arrays import ALL, Doubles, grown, members, trace_major
 
 
 class Moments:
@@ -68,11 +68,11 @@ class Moments:
             self._pairs[:, lag - 1, :, lag:] += np.stack(other._shifted_pairs(shift, lag), axis=1)
         self.counts += other.counts
 
-    def means_and_variances(self) -> tuple[Doubles, Doubles]:
+    def means_and_variances(self, part: slice = ALL, /) -> tuple[Doubles, Doubles]:
         """Each (classes, samples). Variances divide by n - 1, so each class needs two traces."""
-        offsets = self._offsets()
-        squares = np.maximum(self._powers[:, 1] - self._powers[:, 0] * offsets, 0)
-        return self._origins + offsets, squares / (self.counts[:, None] - 1)
+        offsets = self._offsets(part)
+        squares = np.maximum(self._powers[:, 1, part] - self._powers[:, 0, part] * offsets, 0)
+        return self._origins[:, part] + offsets, squares / (self.counts[:, None] - 1)
 
     def central(self) -> list[Doubles]:
         """Item p is the mean of (x - its mean)^p, as (classes, samples)."""
@@ -87,8 +87,8 @@ class Moments:
         products, _, _, squares = self._shifted_pairs(-self._offsets(), lag)
         return products / self.counts[:, None], squares / self.counts[:, None]
 
-    def _offsets(self) -> Doubles:
-        return self._powers[:, 0] / self.counts[:, None]
+    def _offsets(self, part: slice = ALL) -> Doubles:
+        return self._powers[:, 0, part] / self.counts[:, None]
 
     def _shifted_powers(self, shift: Doubles) -> Doubles:
         """The sums that x + shift would have given, by the binomial theorem."""

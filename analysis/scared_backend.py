@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from leaklab._batch import TraceBatch
 from leaklab._errors import ToolError
-from leaklab.analysis.arrays import Doubles, grown, members
+from leaklab.analysis.arrays import ALL, Doubles, grown, members
 from leaklab.analysis.correlators import with_hypotheses
 from leaklab.analysis.label_sums import Peaks
 from leaklab.analysis.targets.base import AttackTarget
@@ -56,13 +56,14 @@ class ScaredSums:
             mine.sum_squared += theirs.sum_squared
             mine.processed_traces += theirs.processed_traces
 
-    def means_and_variances(self) -> tuple[Doubles, Doubles]:
+    def means_and_variances(self, part: slice = ALL, /) -> tuple[Doubles, Doubles]:
         """scared divides by n, which is corrected here."""
         for accumulator in self._accumulators:
             accumulator.compute()
         means = np.array([accumulator.mean for accumulator in self._accumulators])
         variances = np.maximum([accumulator.var for accumulator in self._accumulators], 0)
-        return self._origin + means, variances * (self.counts / (self.counts - 1))[:, None]
+        correction = (self.counts / (self.counts - 1))[:, None]
+        return (self._origin + means)[:, part], variances[:, part] * correction
 
     def _grow(self, classes: int) -> None:
         self.counts = grown(self.counts, classes)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from leaklab import _native
 from leaklab._batch import TraceBatch
-from leaklab.analysis.arrays import grown
+from leaklab.analysis.arrays import ALL, Doubles, grown
 
 
 class Sums(Protocol):
@@ -19,7 +19,7 @@ class Sums(Protocol):
     def samples(self) -> int: ...
     def add(self, batch: TraceBatch) -> None: ...
     def merge(self, other: Self) -> None: ...
-    def means_and_variances(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...
+    def means_and_variances(self, part: slice = ..., /) -> tuple[Doubles, Doubles]: ...
 
 
 class StreamedSums(Protocol):
@@ -63,12 +63,14 @@ class ClassSums:
         self._sums[:, : other.samples] += other._sums
         self._squares[:, : other.samples] += other._squares
 
-    def means_and_variances(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    def means_and_variances(self, part: slice = ALL, /) -> tuple[Doubles, Doubles]:
         """Each (classes, samples). Variances divide by n - 1, so each class needs two traces."""
         counts = self.counts.astype(np.uint64)[:, None]
         # Moving the origin next to the mean, in integers, leaves nothing to cancel in floats.
-        origin, rest = np.divmod(self._sums, counts)
-        squares = self._squares - origin * (self._sums + rest)
+        sums = self._sums[:, part]
+        origin = np.array([row // count for row, count in zip(sums, counts.flat, strict=True)])
+        rest = sums - origin * counts
+        squares = self._squares[:, part] - origin * (sums + rest)
         offset = rest / counts
         return origin + offset, (squares - rest * offset) / (counts - 1)
 

@@ -47,7 +47,7 @@ class CircuitEngine:
         except OverflowError:
             raise InputError(TOO_HEAVY) from None
         self.samples = len(samples)
-        self.batch_size = _whole_blocks(_BATCH_BYTES // (self.samples + inputs))
+        self.batch_size = batch_size_for(self.samples, inputs)
         self.stream_size = stream_size_for(self.samples, inputs)
         ends_early = 4 * self._code.sample_code < 3 * self._code.length and taps is not None
         self.sample_inputs = self._code.sample_inputs().ravel() if ends_early else None
@@ -111,6 +111,10 @@ def counted_flips(flips: Words, probe: int, counted: Count) -> Words:
     if counted is not Count.FLIPS:  # a value has as many ones as flips from zero
         flips[:, 1 if counted is Count.ONES_BEFORE else 0] = 0
     return flips
+
+
+def batch_size_for(samples: int, inputs: int) -> int:
+    return _whole_blocks(_BATCH_BYTES // (samples + inputs))
 
 
 def stream_size_for(samples: int, inputs: int) -> int:

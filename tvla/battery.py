@@ -149,7 +149,7 @@ class Tally:
         if self.histograms:
             parts.append((chi_squared_test(self.histograms.counts), None))
         return Statistic(
-            t=np.concatenate([t for t, _ in parts]),
+            t=np.concatenate([t for t, _ in parts]) if len(parts) > 1 else first.t,
             degrees_of_freedom=first.degrees_of_freedom,
             largest_error=first.largest_error,
             names=battery.names,

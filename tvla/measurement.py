@@ -12,7 +12,7 @@ import numpy as np
 from leaklab import _progress
 from leaklab._batch import TraceSource, map_in_order, split
 from leaklab._cluster import Cluster
-from leaklab.analysis.arrays import Doubles
+from leaklab.analysis.arrays import Doubles, in_parts
 from leaklab.analysis.histograms import Bins
 from leaklab.analysis.sums import Sums
 from leaklab.tvla.battery import MAX_BYTES, Battery, Statistic
@@ -24,6 +24,7 @@ from leaklab.tvla.running_sums import Look, RunningSums
 from leaklab.tvla.work import Summed, Work
 
 _PILOT_TRACES = 256
+_LONG_TRACE, _LONG_LOOKS = 1_000_000, [512 * 4**step for step in range(12)]
 # Measured on one AVX2 core, and only used to say how long a run may take.
 _PAIRS_PER_SECOND = 1.3e9
 
@@ -109,6 +110,8 @@ def measure(
     work = Work(source, chosen, classes, example.dtype, bins, make_sums, witnesses)
 
     stops, middle = _look_points(traces, few=bool(chosen.window or bins)), traces // 2
+    if samples > _LONG_TRACE:  # a look inside a block would cost a pass of the whole block
+        stops = [*(stop for stop in _LONG_LOOKS if stop < traces), traces]
     if not keep_history:
         stops, middle = [traces], 0
     running = RunningSums(work, middle)
@@ -129,12 +132,14 @@ def measure(
             saver.unsettle()
             running.take(summed)
             problem = audit.judge(summed.witnesses) if audit else None
-            if problem or summed.part.stop in stops:
+            part = summed.part
+            del summed  # as large as the total
+            if problem or part.stop in stops:
                 statistic = running.look(len(stops) if stop_early else 1)
             if problem:
                 break
             saver.settle()
-            advance(len(summed.part))
+            advance(len(part))
             if stop_early and running.has_crossed:
                 break
 
@@ -146,7 +151,8 @@ def measure(
     samples, classic = running.total.sums.samples, running.classic_samples()
     mean = None
     if statistic and keep_history:
-        mean = np.average(running.total.sums.means_and_variances()[0], axis=0, weights=counts)
+        means = (running.total.sums.means_and_variances(some)[0] for some in in_parts(samples))
+        mean = np.concatenate([np.average(mean, axis=0, weights=counts) for mean in means])
     return Measurement(
         sum(counts), samples, statistic, running.looks, problem, counts, classic, mean, is_wrong
     )

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leaklab._results.statistics import CLASSIC_THRESHOLD
+from leaklab.analysis.arrays import in_parts
 from leaklab.tvla.battery import Battery, Statistic
 from leaklab.tvla.work import Summed, Work
 
@@ -47,9 +48,12 @@ class RunningSums:
         first, second = (half.statistic() for half in self._halves)
         if first is None or second is None or first.t.shape != second.t.shape:
             return None
-        weaker = np.minimum(np.abs(first.t), np.abs(second.t))
-        both = (weaker > CLASSIC_THRESHOLD) & (np.sign(first.t) == np.sign(second.t))
-        return int(both.any(axis=0).sum())
+        count = 0
+        for part in in_parts(first.t.shape[1]):
+            halves = np.array([first.t[:, part], second.t[:, part]])
+            weaker = np.maximum(halves.min(axis=0), -halves.max(axis=0))
+            count += int((weaker > CLASSIC_THRESHOLD).any(axis=0).sum())
+        return count
 
     def state(self) -> dict[str, NDArray[Any]]:
         arrays = {key: getattr(owner, name) for key, (owner, name) in self._arrays().items()}

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
+from leaklab.analysis.arrays import Doubles, in_parts
 from leaklab.analysis.sums import Sums
 
 FALSE_ALARM_RATE = 1e-5
@@ -45,7 +46,7 @@ class Welch:
 
     @property
     def max_t(self) -> float:
-        return float(np.abs(self.t).max(initial=0))
+        return float(max(self.t.max(initial=0), -self.t.min(initial=0)))
 
     def strongest(self) -> NDArray[np.float64]:
         """(samples,): the t furthest from zero over the fixed classes."""
@@ -61,8 +62,15 @@ def welch(sums: Sums) -> Welch | None:
     """None while any class has fewer than two traces."""
     if sums.counts.min() < 2:
         return None
-    means, variances = sums.means_and_variances()
-    counts = sums.counts[:, None]
+    t, freedom, error = np.empty((len(sums.counts) - 1, sums.samples)), math.inf, 0.0
+    for part in in_parts(sums.samples):
+        found = _welch_of(*sums.means_and_variances(part), sums.counts[:, None])
+        t[:, part], freedom = found.t, min(freedom, found.degrees_of_freedom)
+        error = max(error, found.largest_error)
+    return Welch(t, freedom, error)
+
+
+def _welch_of(means: Doubles, variances: Doubles, counts: NDArray[np.int64]) -> Welch:
     parts = variances / counts
     difference, squared_error = means[1:] - means[0], parts[1:] + parts[0]
     varies = squared_error > 0

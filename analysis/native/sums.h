@@ -1,6 +1,7 @@
 // Sums of the powers of integer samples that come as a row for each sample, by group of traces.
 #pragma once
 
+#include "analysis/native/narrow_row.h"
 #include "native/vector.h"
 
 namespace leaklab::LEAKLAB_PATH {
@@ -53,46 +54,6 @@ inline __m256i words_at(const uint8_t* at) {
 inline __m128i lane_totals(__m256i a, __m256i b, __m256i c, __m256i d) {
   const __m256i halves = _mm256_hadd_epi32(_mm256_hadd_epi32(a, b), _mm256_hadd_epi32(c, d));
   return _mm_add_epi32(_mm256_castsi256_si128(halves), _mm256_extracti128_si256(halves, 1));
-}
-
-// The usual simulated row: bytes in two groups that fill the block, all within 32 of their middle.
-// Measured from just below them they have six bits, and their squares add up in 16-bit lanes.
-// Returns false if the row is not of that kind.
-inline bool sum_narrow_row(const uint8_t* row, const Group& group, RowSums (&sums)[2]) {
-  const __m256i zero = _mm256_setzero_si256();
-  const __m128i firsts = _mm256_castsi256_si128(_mm256_sad_epu8(vector_at(row), zero));
-  const int middle = (_mm_cvtsi128_si32(firsts) + _mm_extract_epi32(firsts, 2)) / 16;
-  const uint8_t origin = (middle < 32 ? 32 : middle > 224 ? 224 : middle) - 32;
-  // Index 0 is the group, and 1 the whole row.
-  __m256i any_bits = zero, totals[2] = {zero, zero}, squares[2] = {zero, zero};
-#pragma GCC unroll 4
-  for (size_t quarter = 0; quarter < kBlockTraces; quarter += 128) {
-    __m256i bytes[2] = {zero, zero}, pairs[2] = {zero, zero};
-#pragma GCC unroll 4
-    for (size_t i = quarter; i < quarter + 128; i += 32) {
-      const __m256i all = _mm256_sub_epi8(vector_at(row + i), _mm256_set1_epi8(origin));
-      const __m256i values[2] = {all & vector_at(group.bytes + i), all};
-      any_bits |= all;
-      for (int g = 0; g < 2; g++) {
-        bytes[g] = _mm256_add_epi8(bytes[g], values[g]);
-        pairs[g] = _mm256_add_epi16(pairs[g], _mm256_maddubs_epi16(values[g], values[g]));
-      }
-      // Otherwise the compiler reorders and spills.
-      asm("" : "+x"(any_bits), "+x"(pairs[0]), "+x"(pairs[1]));
-    }
-    for (int g = 0; g < 2; g++) {
-      totals[g] = _mm256_add_epi32(totals[g], _mm256_sad_epu8(bytes[g], zero));
-      squares[g] = _mm256_add_epi32(squares[g], _mm256_madd_epi16(pairs[g], _mm256_set1_epi16(1)));
-    }
-  }
-  if (!_mm256_testz_si256(any_bits, _mm256_set1_epi8(-64))) return false;
-
-  uint32_t four[4];
-  _mm_storeu_si128(reinterpret_cast<__m128i*>(four),
-                   lane_totals(totals[0], totals[1], squares[0], squares[1]));
-  sums[0] = from_zero(origin, group.count, four[0], four[2]);
-  sums[1] = from_zero(origin, kBlockTraces - group.count, four[1] - four[0], four[3] - four[2]);
-  return true;
 }
 
 // Exact sums of the powers of a group's distances from `origin`, with 16-bit multiplications.
@@ -150,8 +111,6 @@ inline bool sum_small_powers(const Sample* row, const Group& group, uint16_t ori
   return true;
 }
 #else
-inline bool sum_narrow_row(const uint8_t*, const Group&, RowSums (&)[2]) { return false; }
-
 template <int kPowers, typename Sample>
 inline bool sum_small_powers(const Sample*, const Group&, uint16_t, int64_t (&)[kPowers]) {
   return false;
@@ -160,8 +119,7 @@ inline bool sum_small_powers(const Sample*, const Group&, uint16_t, int64_t (&)[
 
 template <typename Sample>
 inline void add_sums_of(const Rows& rows, const SumJob& job) {
-  const Group* groups = job.groups;
-  const bool two_groups = job.group_count == 2 && groups[0].count + groups[1].count == kBlockTraces;
+  const Group *const groups = job.groups, *const end = groups + job.group_count;
   for (size_t r = 0; r < rows.count; r++) {
     const Sample* row = static_cast<const Sample*>(rows.data) + r * rows.stride;
     const auto add = [&](const Group& group, const RowSums& sums) {
@@ -171,13 +129,14 @@ inline void add_sums_of(const Rows& rows, const SumJob& job) {
       job.sums[at] += sums.sum;
       job.squares[at] += sums.squares;
     };
-    if constexpr (sizeof(Sample) == 1) {
-      if (RowSums both[2]; two_groups && sum_narrow_row(row, groups[0], both)) {
-        add(groups[0], both[0]), add(groups[1], both[1]);
-        continue;
+    if (NarrowRow narrow; narrow.takes(row)) {
+      for (const Group* group = groups; group != end; group++) {
+        const uint64_t both = narrow.sum_and_squares(*group);
+        add(*group, from_zero(narrow.origin(), group->count, both & UINT32_MAX, both >> 32));
       }
+      continue;
     }
-    for (const Group* group = groups; group != groups + job.group_count; group++) {
+    for (const Group* group = groups; group != end; group++) {
       const Sample origin = row[group->first];
       if (int64_t sums[2]; sizeof(Sample) > 1 && sum_small_powers(row, *group, origin, sums)) {
         add(*group, from_zero(origin, group->count, sums[0], sums[1]));

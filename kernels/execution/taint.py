@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import IntFlag
-from itertools import compress, count
+from itertools import chain, compress, count
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +35,7 @@ _FIRST_ARGUMENT = REGISTER_NAMES.index("a0")
 _HELD = int(Taint.HELD)
 # A share in this very run. `SHARE` also marks what a store at a varying address may have hit.
 _SEEN_SHARE = 16
+_ROWS_AT_ONCE = 1 << 14
 _DIVISIONS = ("div", "divu", "rem", "remu")
 _MAY_ITERATE = ("mul", "div", "rem", "sll", "srl", "sra")
 
@@ -102,7 +103,9 @@ def steps_of(image: Image, timeline: Timeline) -> Iterator[tuple[int, Instructio
     columns = (events.pc, events.retires, events.word_address, events.byte_enables)
     scrubs = image.core.bus is Bus.SCRUBBED
     transfers: list[Transfer] = []
-    for pc, retires, word, byte_enables in np.column_stack(columns).tolist():
+    table = np.column_stack(columns)
+    parts = (table[at : at + _ROWS_AT_ONCE].tolist() for at in range(0, len(table), _ROWS_AT_ONCE))
+    for pc, retires, word, byte_enables in chain.from_iterable(parts):
         if byte_enables:
             transfers.append((word, byte_enables))
         if retires:

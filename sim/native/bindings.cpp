@@ -37,10 +37,10 @@ void construct_soc(SymbolicSoc* self, Specialiser& core, const nb::dict& ports, 
 }
 
 auto tables_of(const Segment& segment) {
-  return std::make_tuple(table_of(segment.nodes), table_of(segment.flips),
-                         table_of(segment.sample_ends), table_of(segment.outputs),
-                         table_of(segment.constants), table_of(segment.probes),
-                         table_of(segment.sources), table_of(segment.targets));
+  return std::make_tuple(
+      table_of(segment.nodes), table_of(segment.flips), table_of(segment.sample_ends),
+      table_of(segment.outputs), table_of(segment.constants), table_of(segment.bounds),
+      table_of(segment.probes), table_of(segment.sources), table_of(segment.targets));
 }
 
 using Planes = Array<const uint8_t, 3>;

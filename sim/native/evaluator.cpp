@@ -18,7 +18,7 @@ Evaluator::Evaluator(const LoweredCircuit& circuit)
 
 void Evaluator::start(const uint8_t* input_planes, const uint16_t* constants, size_t largest) {
   job_.constants = constants;
-  is_wide_ = circuit_.largest_sample + largest > UINT8_MAX;
+  is_wide_ = std::max<size_t>(circuit_.largest_sample, largest) > UINT8_MAX;
   job_.code = circuit_.code.data();
   job_.input_planes = input_planes;
 }

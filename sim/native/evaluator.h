@@ -16,7 +16,7 @@ class Evaluator {
  public:
   explicit Evaluator(const LoweredCircuit& circuit);
 
-  // `constants` are added to the samples, and none is larger than `largest`.
+  // `constants` are added to the samples, and `largest` is then a bound on those.
   void start(const uint8_t* input_planes, const uint16_t* constants = nullptr, size_t largest = 0);
   void write(void* samples, bool wide, size_t stride, size_t rows);
   // Its first sample is the sink's `first`.

@@ -9,20 +9,21 @@ namespace {
 using Constants = Array<const uint16_t, 1>;
 
 Evaluator started(Store& store, const LoweredCircuit& code, const Column& sources,
-                  const Column& targets, const uint16_t* constants, size_t constant_count) {
+                  const Column& targets, const uint16_t* constants, size_t constant_count,
+                  size_t largest) {
   require(sources.size() >= code.inputs && targets.size() == code.outputs &&
               constant_count == code.samples,
           "the segment does not fit its code");
-  const size_t largest = code.samples ? *std::max_element(constants, constants + code.samples) : 0;
   Evaluator evaluator(code);
   evaluator.start(store.gather(sources.data(), sources.size()), constants, largest);
   return evaluator;
 }
 
 void stream(Store& store, const LoweredCircuit& code, const Column& sources, const Column& targets,
-            const Constants& constants, RowSink& sink, const Table& picks) {
+            const Constants& constants, size_t largest, RowSink& sink, const Table& picks) {
   require(picks.shape(1) == 2, "a pick is a sample and a column");
-  Evaluator evaluator = started(store, code, sources, targets, constants.data(), constants.size());
+  Evaluator evaluator =
+      started(store, code, sources, targets, constants.data(), constants.size(), largest);
   const Pick* first = reinterpret_cast<const Pick*>(picks.data());
   const Pick* last = first + picks.shape(0);
   bool is_all = first != last && picks.shape(0) == code.samples;
@@ -38,7 +39,7 @@ void stream(Store& store, const LoweredCircuit& code, const Column& sources, con
 void count(Store& store, const LoweredCircuit& code, const Column& sources, const Column& targets,
            Array<uint64_t, 1> counters) {
   require(counters.size() == code.counters, "each bit needs a counter");
-  Evaluator evaluator = started(store, code, sources, targets, nullptr, 0);
+  Evaluator evaluator = started(store, code, sources, targets, nullptr, 0, 0);
   store.finish(evaluator, targets.data(), targets.size(), counters.data());
 }
 
@@ -50,7 +51,11 @@ void read_planes(Store& store, const Column& sources, Array<uint8_t, 2> planes) 
 // Keeps the samples of some lanes of a block, as (samples, traces).
 class LaneSink : public RowSink {
  public:
-  LaneSink(Array<uint16_t, 2> samples, size_t first_lane) : samples_(samples), first_(first_lane) {}
+  using Samples = nb::ndarray<nb::ndim<2>, nb::c_contig, nb::device::cpu>;
+
+  LaneSink(Samples samples, size_t first_lane) : samples_(samples), first_(first_lane) {
+    require(samples.itemsize() <= 2, "the samples must have 8 or 16 bits");
+  }
 
   void expect(size_t blocks, size_t samples) const override {
     require(first_ + samples_.shape(1) <= blocks * kBlockTraces, "a trace has no samples");
@@ -60,21 +65,26 @@ class LaneSink : public RowSink {
   void start_block(size_t block) override { start_ = block * kBlockTraces; }
 
   void add(const Rows& rows) override {
-    const size_t first = std::max(first_, start_);
-    const size_t end = std::min(first_ + samples_.shape(1), start_ + kBlockTraces);
-    for (size_t r = 0; first < end && r < rows.count; r++) {
-      const size_t from = r * rows.stride + first - start_;
-      uint16_t* to = &samples_(rows.first + r, first - first_);
-      if (rows.wide) {
-        std::copy_n(static_cast<const uint16_t*>(rows.data) + from, end - first, to);
-      } else {
-        std::copy_n(static_cast<const uint8_t*>(rows.data) + from, end - first, to);
-      }
+    if (samples_.itemsize() == 1) {
+      rows.wide ? copy<uint16_t, uint8_t>(rows) : copy<uint8_t, uint8_t>(rows);
+    } else {
+      rows.wide ? copy<uint16_t, uint16_t>(rows) : copy<uint8_t, uint16_t>(rows);
     }
   }
 
  private:
-  Array<uint16_t, 2> samples_;
+  template <typename From, typename To>
+  void copy(const Rows& rows) {
+    const size_t traces = samples_.shape(1), first = std::max(first_, start_);
+    const size_t end = std::min(first_ + traces, start_ + kBlockTraces);
+    for (size_t r = 0; first < end && r < rows.count; r++) {
+      std::copy_n(static_cast<const From*>(rows.data) + r * rows.stride + first - start_,
+                  end - first,
+                  static_cast<To*>(samples_.data()) + (rows.first + r) * traces + first - first_);
+    }
+  }
+
+  Samples samples_;
   size_t first_, start_ = 0;
 };
 
@@ -84,7 +94,7 @@ void bind_segments(nb::module_& module) {
   using namespace nb::literals;
 
   nb::class_<LaneSink, RowSink>(module, "LaneSink")
-      .def(nb::init<Array<uint16_t, 2>, size_t>(), "samples"_a.noconvert(), "first_lane"_a);
+      .def(nb::init<LaneSink::Samples, size_t>(), "samples"_a.noconvert(), "first_lane"_a);
 
   nb::class_<Store>(module, "Store")
       .def(

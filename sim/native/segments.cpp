@@ -110,6 +110,8 @@ void Segmenter::copy_flips(Segment& segment) {
     }
     segment.sample_ends.push_back(static_cast<uint32_t>(segment.flips.size()));
     segment.constants.push_back(sample.constant);
+    segment.bounds.push_back(sample.constant);
+    for (const Flip& flip : copied) segment.bounds.back() += core_.weight(flip.probe);
   }
 }
 

@@ -23,6 +23,7 @@ struct Segment {
   std::vector<Literal> outputs;
 
   std::vector<uint32_t> constants;  // of the samples
+  std::vector<uint32_t> bounds;     // as if all their flips could happen at once
   std::vector<uint32_t> probes;     // the model's number for each
   std::vector<uint32_t> sources;    // for each input, the kernel's input or a carried one
   std::vector<uint32_t> targets;    // for each output, its plane of the store

@@ -66,6 +66,7 @@ class Specialiser {
   std::vector<Literal*> held();
   void start_segment();
 
+  uint32_t weight(uint32_t probe) const { return weights_[probe]; }
   Graph& graph() { return graph_; }
   const std::vector<Flip>& flips() const { return flips_; }
   const std::vector<Sample>& samples() const { return samples_; }

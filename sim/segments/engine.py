@@ -16,7 +16,7 @@ from leaklab.core.timeline import Timeline
 from leaklab.sim.engine import ALL_PROBES, MAX_SAMPLE, TOO_HEAVY, Tap, Traces
 from leaklab.sim.segments.shelf import Shelf
 from leaklab.sim.segments.tables import Routine, Segment, SegmentedCircuit, Words
-from leaklab.sim.sliced import SlicedEngine, counted_flips, stream_size_for
+from leaklab.sim.sliced import SlicedEngine, batch_size_for, counted_flips, stream_size_for
 
 # A batch costs a pass of a whole block, however few traces it has.
 _BATCH_BYTES = 256 << 20
@@ -28,6 +28,8 @@ class _Call(NamedTuple):
     sources: Words
     targets: Words
     constants: NDArray[np.uint16]
+    largest: int
+    """A bound on the picked samples."""
     picks: Words
     """Rows of one of the code's samples, and its column in the trace."""
 
@@ -50,9 +52,11 @@ class SegmentedEngine:
         self.divergences: dict[int, Timeline] = {}  # a circuit has one timeline
         self.paths: dict[int, Timeline] = {}
         self.samples = len(tested if taps is None else taps)
-        self.batch_size = min(max(_BATCH_BYTES // (2 * self.samples + 1), 1), BLOCK)
-        self.stream_size = stream_size_for(int(tested[-1]), inputs)
         self._calls = self._planned(taps)
+        self._dtype = np.min_scalar_type(max(call.largest for call in self._calls))
+        fitting = max(_BATCH_BYTES // (self.samples * self._dtype.itemsize), 1)
+        self.batch_size = min(batch_size_for(self.samples, inputs), fitting)
+        self.stream_size = stream_size_for(self.samples, inputs)
 
         self._sampling = 1 + max(at for at, call in enumerate(self._calls) if len(call.picks))
         self.sample_inputs = None
@@ -66,7 +70,7 @@ class SegmentedEngine:
 
     def simulate(self, planes: NDArray[np.uint8], lanes: slice) -> Traces:
         traces = range(len(planes) * BLOCK)[lanes]
-        samples = np.empty((self.samples, len(traces)), np.uint16)
+        samples = np.empty((self.samples, len(traces)), self._dtype)
         outputs = self.stream(planes, _native.LaneSink(samples, traces.start), with_outputs=True)
         return Traces(samples.T, outputs[lanes])
 
@@ -82,7 +86,7 @@ class SegmentedEngine:
             for call in self._calls[: None if with_outputs else self._sampling]:
                 stop_if_abandoned()
                 code = self._shelf[call.code]
-                store.stream(code, call.sources, call.targets, call.constants, sink, call.picks)
+                store.stream(code, *call[1:-1], sink, call.picks)
             store.read(bits >> np.uint32(1), outputs[block])
         outputs[:, bits & 1 == 1] ^= 0xFF
         return from_planes(outputs)
@@ -137,6 +141,9 @@ class SegmentedEngine:
         circuit, routine = self._circuit, segment.routine
         probes, constants = circuit.kept(segment.probes), circuit.read(segment.constants)
         weights = self._weights[probes]
+        largest = int(circuit.read(segment.bounds)[picks[:, 0]].max(initial=0))
+        if largest > MAX_SAMPLE:
+            raise OverflowError
         if taps:
             flips, ends = circuit.flips(routine), np.append(0, circuit.read(routine.sample_ends))
             local = {probe: number for number, probe in enumerate(probes.tolist())}
@@ -156,10 +163,8 @@ class SegmentedEngine:
         else:
             nothing, constants = (np.zeros((0, 3), np.uint32), _NONE), constants[:0]
             code = self._shelf.number_of(routine, partial(self._lowered, routine, weights, nothing))
-        if self._shelf[code].largest_sample + int(constants.max(initial=0)) > MAX_SAMPLE:
-            raise OverflowError
         sources, targets = circuit.kept(segment.sources), circuit.kept(segment.targets)
-        return _Call(code, sources, targets, constants.astype(np.uint16), picks)
+        return _Call(code, sources, targets, constants.astype(np.uint16), largest, picks)
 
     def _lowered(
         self, routine: Routine, weights: Words, samples: tuple[Words, NDArray[Any]] | None = None

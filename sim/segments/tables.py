@@ -37,6 +37,7 @@ class Segment(NamedTuple):
 
     routine: Routine
     constants: int
+    bounds: int
     probes: int
     sources: int
     targets: int
@@ -61,7 +62,7 @@ class SegmentedCircuit:
             self._bounds, rows = index["bounds"], index["rows"]
         ends = np.cumsum(rows[:, -1]).tolist()
         self.segments = [
-            Segment(Routine(*row[:4]), row[4], row[5], row[6], row[7], range(start, end))
+            Segment(Routine(*row[:4]), row[4], row[5], row[6], row[7], row[8], range(start, end))
             for row, start, end in zip(rows.tolist(), [0, *ends], ends, strict=False)
         ]
         self._ends, self._kept = np.array(ends), dict[int, Words]()

@@ -41,7 +41,7 @@ class RowSink:
 class LaneSink(RowSink):
     """Keeps them, as (samples, traces)."""
 
-    def __init__(self, samples: NDArray[np.uint16], first_lane: int) -> None: ...
+    def __init__(self, samples: NDArray[Any], first_lane: int) -> None: ...
 
 class SumSink(RowSink):
     """Adds samples and their squares to (classes, samples)."""
@@ -174,6 +174,7 @@ class Store:
         sources: _Words,
         targets: _Words,
         constants: NDArray[np.uint16],
+        largest: int,
         sink: RowSink,
         picks: _Words,
         /,
