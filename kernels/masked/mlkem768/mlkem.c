@@ -3,6 +3,9 @@
 // It is a composition of the PINI gadgets of lattice.h and sha3.h, and unmasks nothing. In
 // particular, it does not learn whether the ciphertext is valid: both secrets are always computed,
 // and masked ANDs choose between them.
+//
+// A key is stored once and serves many calls, so s and z are refreshed before they meet the
+// ciphertext. Otherwise each stored share would fall to a first-order attack of its own.
 
 #include <stdint.h>
 
@@ -50,8 +53,11 @@ MASKED_ROUTINE void multiply(workspace* work) {
 // K-PKE.Decrypt
 MASKED_ROUTINE void decrypt(masked_seed* message, const uint16_t* s, const uint8_t* ciphertext,
                             workspace* work, fresh_masks* fresh) {
-  for (int i = 0; i < LEAKLAB_SHARES; i++) {
-    for (int j = 0; j < K * N; j++) work->vector[i][j] = *s++;
+  for (int j = 0; j < K * N; j++) {
+    masked_modq stored;
+    MASKED_FOR_EACH_SHARE(i) { stored.share[i] = s[i * K * N + j]; }
+    const masked_modq refreshed = masked_modq_refresh(stored, &fresh->residues);
+    MASKED_FOR_EACH_SHARE(i) { work->vector[i][j] = refreshed.share[i]; }
   }
   for (int k = 0; k < K; k++) {
     decompress(work->row + k * N, ciphertext + 32 * D_U * k, D_U);
@@ -166,7 +172,11 @@ void mlkem_decapsulate(const uint16_t* s, const uint8_t* ek, const uint8_t* ek_h
   squeeze_seed(&coins, &work.sponge, &fresh);
   masked_store(differs.share, 1, 0, masked_public(0));
   encrypt_and_compare(&differs, &message, &coins, ek, ciphertext, &work, &fresh);
-  hash(&work.sponge, SHAKE256_RATE, SHAKE_SUFFIX, z, ciphertext, CIPHERTEXT_BYTES, &fresh);
+  for (int w = 0; w < SEED_WORDS; w++) {
+    const masked_word refreshed = masked_refresh(masked_load(z, SEED_WORDS, w), &fresh.words);
+    masked_store((uint32_t*)&rejected, SEED_WORDS, w, refreshed);
+  }
+  hash(&work.sponge, SHAKE256_RATE, SHAKE_SUFFIX, &rejected, ciphertext, CIPHERTEXT_BYTES, &fresh);
   squeeze_seed(&rejected, &work.sponge, &fresh);
 
   const masked_word rejects = masked_any(masked_load(differs.share, 1, 0), &fresh.words);
