@@ -22,6 +22,23 @@
 #define SHARE_MULHU(a, b) SHARE_OR((uint32_t)((uint64_t)(a) * (b) >> 32), 0)
 #endif
 
+#if defined(LEAKLAB_EXT_FF) && RESIDUE_MODULUS == 3329
+
+// The finite-field extension reduces every result, so none of these needs a bound: each takes
+// numbers below 2 q, and gives one below q.
+#define RESIDUE_FACTOR(z) ((uint32_t)(z))
+MASKED_INLINE uint32_t residue_add(uint32_t a, uint32_t b) { return ffadd(a, b); }
+MASKED_INLINE uint32_t residue_product(uint32_t a, uint32_t b) { return ffmul(a, b); }
+MASKED_INLINE uint32_t residue_times(uint32_t a, uint32_t factor) { return ffmul(a, factor); }
+MASKED_INLINE uint32_t residue_fold(uint32_t a) { return a; }
+MASKED_INLINE uint32_t residue_reduce(uint32_t a) { return ffred(a); }
+MASKED_INLINE uint32_t residue_subtract(uint32_t a, uint32_t b, uint32_t bound) {
+  (void)bound;
+  return ffsub(a, b);
+}
+
+#else
+
 // A public constant below q, as residue_times takes it: 2^32 z / q, rounded up.
 #define RESIDUE_FACTOR(z) \
   ((uint32_t)((((uint64_t)(z) << 32) - 1 + RESIDUE_MODULUS) / RESIDUE_MODULUS))
@@ -45,7 +62,7 @@ MASKED_INLINE uint32_t residue_times(uint32_t a, uint32_t factor) {
   return SHARE_MULHU(fraction, RESIDUE_MODULUS);
 }
 
-// The same residue below 2 q, for any a. This is Barrett's reduction.
+// The same residue below 2 q, for a result of the above. This is Barrett's reduction.
 MASKED_INLINE uint32_t residue_fold(uint32_t a) {
   const uint32_t quotient = SHARE_MULHU(a, UINT32_MAX / RESIDUE_MODULUS);
   const uint32_t multiple = SHARE_MUL(quotient, RESIDUE_MODULUS);
@@ -59,6 +76,8 @@ MASKED_INLINE uint32_t residue_reduce(uint32_t a) {
   const uint32_t correction = SHARE_AND(borrow, RESIDUE_MODULUS);
   return SHARE_ADD(less, correction);
 }
+
+#endif
 
 // A mask below q from two uniform words, with no rejection: the integer part of q r / 2^64. Its
 // statistical distance from uniform is below q / 2^66, which is 2^-54.
