@@ -71,7 +71,7 @@ def with_hypotheses(
     target: AttackTarget, batch: TraceBatch
 ) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:
     """The batch in pieces: their samples, and their (traces, hypotheses)."""
-    step = max(64, _HYPOTHESES_AT_ONCE // int(np.prod(target.shape)))
+    step = max(256, _HYPOTHESES_AT_ONCE // int(np.prod(target.shape)))
     for start in range(0, len(batch), step):
         piece = selected(batch, slice(start, start + step))
         yield piece.samples, target.hypotheses(values_of(piece)).reshape(len(piece), -1)

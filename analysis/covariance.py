@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from leaklab.analysis.arrays import Doubles, ratio, require_single_precision
 from leaklab.analysis.curves import Strengths
 
-_STRIP = 512
+_STRIP, _ROWS = 512, 64
 
 
 class _Side:
@@ -77,7 +77,8 @@ class Covariance:
     def peaks(self) -> tuple[Doubles, NDArray[np.int64]]:
         """Each hypothesis's correlation furthest from zero, and its sample."""
         weights = ratio(np.ones(1), np.sqrt(self._samples.spread))
-        columns = np.array([np.abs(row * weights).argmax() for row in self._products], np.int64)
+        strips = np.split(self._products, range(_ROWS, len(self._products), _ROWS))
+        columns = np.concatenate([np.abs(strip * weights).argmax(axis=1) for strip in strips])
         peaks = self._products[np.arange(len(columns)), columns] * weights[columns]
         return ratio(peaks, np.sqrt(self._hypotheses.spread)), columns
 

@@ -131,13 +131,19 @@ class Attack:
             for kept in best
         ]
 
-    def new_curves(self, *, at_any_cost: bool) -> Curves | None:
-        """None for another library's sums, or if curves would slow the attack."""
+    def new_curves(self, step: AttackTarget | None = None, *, at_any_cost: bool) -> Curves | None:
+        """None for another library's sums, or if curves would slow the attack.
+
+        Each step of one attack gets the same points in time.
+        """
         parts, models, guesses = self.target.shape
         correlations = parts * models * guesses * len(self.samples) * (1 + (self.window or 0))
         wanted = at_any_cost or correlations <= _CHEAP_CORRELATIONS
         ours = self.make_correlator is correlator_for
-        return Curves(parts, guesses, self.samples) if wanted and ours else None
+        if not (wanted and ours):
+            return None
+        shape = (step or self.target).shape
+        return Curves(shape[0], shape[2], self.samples, parts * guesses)
 
     def noise_level(self, traces: int) -> float:
         """The |correlation| that noise seldom gives any guess of a part."""

@@ -14,8 +14,7 @@ from leaklab.analysis.cpa import Attack, Correlations
 from leaklab.analysis.intermediates import swapped_note
 from leaklab.analysis.key_recovery import KeyRecovery
 from leaklab.analysis.known_answers import TEXTS
-from leaklab.analysis.long_keys import Attacks
-from leaklab.analysis.standing import Standing
+from leaklab.analysis.standing import Attacks, Standing
 from leaklab.analysis.stored import TraceOrigin
 from leaklab.analysis.targets.aes import AesRound
 from leaklab.analysis.targets.base import AttackTarget, Values
@@ -39,15 +38,16 @@ def recover_by_cpa(
     source = origin["source"]
     runs = recovery.runs(_FEWEST_TRACES, source)
     samples_per_point, is_ranked = 1, bool(recovery.known_key)
+    attacked: list[AttackTarget] = []
 
-    def distinguish(target: AttackTarget) -> Attacks:
+    def correlate(target: AttackTarget) -> Attacks:
         nonlocal samples_per_point
-        is_outer, curves = target is attack.target, attack.new_curves(at_any_cost=will_be_drawn)
+        is_outer, own = not attacked, replace(attack, target=target)
+        attacked.append(target)
+        curves = attack.new_curves(target, at_any_cost=will_be_drawn)
         description = f"Attacking {source}" + ("" if is_outer else ", second round")
-        found = replace(attack, target=target).run(
-            crop, runs, description, keep_history=is_ranked, curves=curves
-        )
-        attacks = [[_standing(attack, step) for step in run] for run in found]
+        found = own.run(crop, runs, description, keep_history=is_ranked, curves=curves)
+        attacks = [[_standing(own, step) for step in run] for run in found]
         last = attacks[0][-1]
         if is_outer and not last.scores.any():
             raise InputError(
@@ -59,7 +59,9 @@ def recover_by_cpa(
             samples_per_point = curves.samples_per_point
         return attacks
 
-    recovered, last = recovery.run(distinguish, example, pairs=attack.window is not None)
+    recovered, last = recovery.run(
+        lambda target: target.correlate(correlate), example, pairs=attack.window is not None
+    )
     curves = None
     if last.curves is not None:
         best, others = last.curves.swapaxes(0, 1)

@@ -14,9 +14,9 @@ _MOST_VALUES = 1 << 23
 class Curves:
     """The best guess is known only after the last pass, so all are kept, at a bounded size."""
 
-    def __init__(self, parts: int, guesses: int, samples: range) -> None:
+    def __init__(self, parts: int, guesses: int, samples: range, most_curves: int) -> None:
         self._first = samples.start
-        self.samples_per_point = -(-len(samples) // max(1, _MOST_VALUES // (parts * guesses)))
+        self.samples_per_point = -(-len(samples) // max(1, _MOST_VALUES // most_curves))
         points = -(-len(samples) // self.samples_per_point)
         self._values = np.zeros((parts, guesses, points), np.float32)
 

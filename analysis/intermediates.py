@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from leaklab._batch import TraceBatch
 from leaklab._errors import InputError, unknown_name
@@ -11,9 +13,14 @@ from leaklab.analysis import aes
 from leaklab.analysis.aes import Bytes
 from leaklab.analysis.known_answers import TEXTS, are_swapped, require_credible
 from leaklab.analysis.targets.aes import FORMS, AesRound
+from leaklab.analysis.targets.mlkem import BaseMultiplication
 
 OF_AES = {name: (name, "hw") for name in FORMS} | {
     f"{name}-distance": (name, "hd") for name, form in FORMS.items() if form.replaced_by is not None
+}
+OF_MLKEM = {
+    "mlkem-basemul": BaseMultiplication.true_intermediates,
+    "mlkem-basemul-output": BaseMultiplication.results,
 }
 _FLAGS = {"plaintext": "--plaintexts FILE", "ciphertext": "--ciphertexts FILE", "key": "--key HEX"}
 
@@ -61,6 +68,8 @@ class Intermediate:
     key: bytes | None = None
     """Stands in for the traces' own keys."""
     round: AesRound | None = field(default=None, repr=False)
+    classes: int = 256
+    """How many values each of its words takes. Above 256, a word has two bytes."""
 
     @staticmethod
     def find(
@@ -70,7 +79,7 @@ class Intermediate:
         key: bytes | None = None,
         rows: Callable[[], Mapping[str, Bytes]] = dict,
     ) -> "Intermediate":
-        """Any input or output by its name, or a value within AES. `rows` gives some known texts."""
+        """Any input or output by its name, or a value within a cipher. `rows` gives known texts."""
         if name in OF_AES:
             target = AesRound(*OF_AES[name])
             if not target.form.decrypts:
@@ -82,16 +91,31 @@ class Intermediate:
             require_credible(key, known, where)
             require_value(target.data, [aes.BLOCK], sizes, name, where)
             return Intermediate(name, aes.BLOCK, key, target)
+        if name in OF_MLKEM:
+            product = BaseMultiplication(None)
+            require_value(product.data, [product.data_bytes], sizes, name, where)
+            keyed = sizes if key is None else {"key": len(key)}
+            require_value("key", product.key_sizes, keyed, name, where)
+            own = rows().get("key")
+            if key and own is not None and not any(row.tobytes() == key for row in own):
+                raise InputError(f"--key is not the key that {where} has. Leave it out.")
+            return Intermediate(name, product.data_bytes, key, classes=product.classes)
         if name in sizes:
             return Intermediate(name, sizes[name])
         if name in _FLAGS:
             require_value(name, (), sizes, "this analysis", where)
-        raise unknown_name("value", name, [*sizes, *OF_AES])
+        raise unknown_name("value", name, [*sizes, *OF_AES, *OF_MLKEM])
 
     def __call__(self, batch: TraceBatch) -> Bytes:
         """(traces, size)"""
+        return np.ascontiguousarray(self.words(batch)).view(np.uint8)
+
+    def words(self, batch: TraceBatch) -> NDArray[Any]:
+        """(traces, words)"""
         values = values_of(batch)
-        if self.round is None:
+        if self.round is None and self.name not in OF_MLKEM:
             return values[self.name]
         keys = values["key"] if self.key is None else np.frombuffer(self.key, np.uint8)
+        if self.round is None:
+            return OF_MLKEM[self.name](BaseMultiplication(None), values, keys)
         return self.round.true_intermediates(values, keys)

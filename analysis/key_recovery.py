@@ -12,8 +12,8 @@ from leaklab._results.attacks import KeyPart, KeysLeft, Ranking
 from leaklab.analysis.aes import BLOCK
 from leaklab.analysis.arrays import Doubles
 from leaklab.analysis.key_rank import Bits, rank_of
-from leaklab.analysis.long_keys import Attacks, attack_rounds
-from leaklab.analysis.standing import Standing
+from leaklab.analysis.long_keys import attack_rounds
+from leaklab.analysis.standing import Attacks, Standing
 from leaklab.analysis.targets.aes import AesRound
 from leaklab.analysis.targets.base import AttackTarget, Values
 

@@ -6,12 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from leaklab.analysis.aes import BLOCK
-from leaklab.analysis.standing import Standing
+from leaklab.analysis.standing import Attacks, Standing
 from leaklab.analysis.targets.aes import AesRound
 from leaklab.analysis.targets.base import AttackTarget, Values
-
-Attacks = list[list[Standing]]
-"""For the attack on all traces, and then each repeat: how it stood on the way, and at its end."""
 
 # Noise lifts one part in a hundred, and a key schedule predicts one in 256.
 _PARTS_BY_CHANCE = 1

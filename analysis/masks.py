@@ -15,6 +15,7 @@ from leaklab._errors import InputError, unknown_name
 from leaklab.analysis.arrays import Doubles
 from leaklab.analysis.targets.base import AttackTarget, Values, word_type
 from leaklab.analysis.targets.custom import load_function
+from leaklab.analysis.targets.mlkem import BaseMultiplication
 
 MaskFunction = Callable[[Values], ArrayLike]
 
@@ -80,6 +81,20 @@ def stored_masks(sizes: Mapping[str, int]) -> list[str]:
         names = [share_name(name, number) for name in ("key", "plaintext")]
         masks.append("^".join(f"{name}:0:16" for name in names if name in sizes))
     return list(filter(None, masks))
+
+
+def product_masks(sizes: Mapping[str, int]) -> list[MaskFunction]:
+    """Those of ML-KEM's products, in a set that has the shares of the key."""
+
+    def mask(name: str) -> MaskFunction:
+        def product(values: Values) -> ArrayLike:
+            return BaseMultiplication(None).true_intermediates(values, values[name])
+
+        product.__name__ = f"{name} * u"
+        return product
+
+    names = (share_name("key", number) for number in range(1, MAX_MASKS + 1))
+    return [mask(name) for name in names if name in sizes]
 
 
 def shares_of(

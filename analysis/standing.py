@@ -78,3 +78,7 @@ class Standing:
     @staticmethod
     def _of(guesses: NDArray[Any], array: NDArray[Any]) -> NDArray[Any]:
         return np.asarray(array[np.arange(len(array)), guesses][:, None])
+
+
+Attacks = list[list[Standing]]
+"""For the attack on all traces, and then each repeat: how it stood on the way, and at its end."""

@@ -7,9 +7,9 @@ from leaklab._batch import split
 from leaklab._errors import InputError
 from leaklab._files import TraceSet
 from leaklab._options import whole_number
-from leaklab.analysis import aes, stored
+from leaklab.analysis import stored
 from leaklab.analysis.intermediates import orient, require_value
-from leaklab.analysis.known_answers import spread_rows
+from leaklab.analysis.known_answers import TEXTS, spread_rows
 from leaklab.analysis.targets.aes import AesRound
 from leaklab.analysis.targets.base import AttackTarget, Values
 
@@ -35,15 +35,21 @@ def fit_to_set(
     key, notes = _known_key(opened, target, count, given)
     if key is not None:
         target.key_sizes = (len(key),)
-    if target.data == "nonce" and "nonce" not in opened.inputs and "plaintext" in opened.inputs:
-        target.data = "plaintext"  # other tools' formats have no other input
-        notes.append("The set has no nonces, so its plaintexts were taken for them.")
+    notes += find_data(target, opened)
     if isinstance(target, AesRound):
         rows = spread_rows(opened, count)
         if key is None:
             rows.pop("key", None)
         notes += orient(target, given, rows, opened.path)
     return key, notes + _check_data(opened, target, count)
+
+
+def find_data(target: AttackTarget, opened: TraceSet) -> list[str]:
+    """Other tools' formats have no other input than the plaintext."""
+    if target.data in (None, *TEXTS, *opened.inputs) or "plaintext" not in opened.inputs:
+        return []
+    name, target.data = target.data, "plaintext"
+    return [f"The set has no {name}s, so its plaintexts were taken for them."]
 
 
 def _either(numbers: list[int] | tuple[int, ...]) -> str:
@@ -63,7 +69,9 @@ def _varying_bytes(opened: TraceSet, name: str, count: int) -> NDArray[np.bool_]
 def _check_data(opened: TraceSet, target: AttackTarget, count: int) -> list[str]:
     if target.data is None:
         return []
-    require_value(target.data, [aes.BLOCK], stored.sizes_of(opened), target.name, str(opened.path))
+    require_value(
+        target.data, [target.data_bytes], stored.sizes_of(opened), target.name, str(opened.path)
+    )
     varies = _varying_bytes(opened, target.data, count)
     if count == 1:
         return []

@@ -14,9 +14,8 @@ from leaklab.analysis.arrays import Doubles
 from leaklab.analysis.columns import Cropper, Pass, PassReader, selected
 from leaklab.analysis.intermediates import values_of
 from leaklab.analysis.key_recovery import CHANCE_OF_NOISE, checkpoints
-from leaklab.analysis.long_keys import Attacks
 from leaklab.analysis.profiling import Profile
-from leaklab.analysis.standing import Standing
+from leaklab.analysis.standing import Attacks, Standing
 from leaklab.analysis.targets.base import AttackTarget
 
 _VALUES_AT_ONCE = 1 << 20

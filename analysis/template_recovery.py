@@ -17,15 +17,16 @@ from leaklab.analysis.intermediates import OF_AES, orient, require_value
 from leaklab.analysis.key_recovery import KeyRecovery
 from leaklab.analysis.known_answers import spread_rows
 from leaklab.analysis.levels import Levels, MeanTrace
-from leaklab.analysis.long_keys import Attacks
-from leaklab.analysis.masks import MAX_MASKS, Mask, MaskFunction, stored_masks
+from leaklab.analysis.masks import MAX_MASKS, Mask, MaskFunction, product_masks, stored_masks
 from leaklab.analysis.profiling import Profile, Profiling
 from leaklab.analysis.sources import Mapped, cropped
-from leaklab.analysis.stored_keys import example_of, fit_to_set
+from leaklab.analysis.standing import Attacks
+from leaklab.analysis.stored_keys import example_of, find_data, fit_to_set
 from leaklab.analysis.targets import choose_target
 from leaklab.analysis.targets.aes import AesRound
 from leaklab.analysis.targets.base import AttackTarget, Values
 from leaklab.analysis.targets.custom import TargetFunction
+from leaklab.analysis.targets.mlkem import BaseMultiplication
 from leaklab.analysis.template_attack import TemplateAttack, noise_level
 
 _SHARED_AS_THE_INPUTS = "aes-sbox-input"
@@ -160,6 +161,8 @@ def _target_and_masks(
     learnt: TraceSet, options: TemplateOptions, example: Values
 ) -> tuple[AttackTarget, list[Mask]]:
     sizes, name, masks = stored.sizes_of(learnt), options.target, options.masks
+    if masks is None and name == BaseMultiplication.name:
+        masks = product_masks(sizes)
     if masks is None and name in (None, _SHARED_AS_THE_INPUTS) and stored_masks(sizes):
         name, masks = _SHARED_AS_THE_INPUTS, stored_masks(sizes)
     name, masks = name or "aes-sbox", masks or ()
@@ -178,7 +181,10 @@ def _fit_to_profile(target: AttackTarget, learnt: TraceSet, count: int) -> list[
         raise InputError(f"{where} has no keys, which profiling needs. Pass --profile-keys FILE.")
     require_value("key", target.key_sizes, sizes, target.name, where)
     if not isinstance(target, AesRound):
-        return []
+        notes = find_data(target, learnt)
+        if target.data:
+            require_value(target.data, [target.data_bytes], sizes, target.name, where)
+        return notes
     notes = orient(target, None, spread_rows(learnt, count), where)
     if target.data not in sizes:
         raise InputError(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from leaklab._results.attacks import AttackResult, CpaResult, KeyPart, TemplateResult
 from leaklab.reports.wording import counted, listed, traces_of
 
-_ROUND_KEY_BYTES = 16
+_ROUND_KEY_BYTES, _BYTE_VALUES = 16, 256
 
 
 def method(result: AttackResult) -> str:
@@ -27,8 +27,11 @@ def described(result: AttackResult) -> str:
 def key_text(result: AttackResult) -> str:
     """With ?? for an undetermined byte. Through a key schedule, one leaves the whole key open."""
     guesses = result.parts[: len(result.key)]
-    if [part.guess for part in guesses] == list(result.key):
-        return "".join(map(_guess, guesses))
+    size = _guess_bytes(result)
+    spelt = [part.guess.to_bytes(size, "little") for part in guesses]
+    if b"".join(spelt) == result.key:
+        pairs = zip(guesses, spelt, strict=True)
+        return "".join("??" * size if part.undetermined else guess.hex() for part, guess in pairs)
     return result.key.hex() + ("?" if any(part.undetermined for part in guesses) else "")
 
 
@@ -119,8 +122,15 @@ def above_noise(result: AttackResult) -> str:
     return f"{clear} of {len(result.parts)} parts {verb} above"
 
 
-def _guess(part: KeyPart) -> str:
-    return "??" if part.undetermined else f"{part.guess:02x}"
+def _guess_bytes(result: AttackResult) -> int:
+    return 1 if result.scores.shape[1] <= _BYTE_VALUES else 2
+
+
+def _guess(result: AttackResult, part: KeyPart) -> str:
+    """A byte in hex, and a wider guess, such as a coefficient, in decimal."""
+    if part.undetermined:
+        return "??"
+    return f"{part.guess:02x}" if _guess_bytes(result) == 1 else str(part.guess)
 
 
 def key_rows(result: AttackResult) -> Sequence[Sequence[str]]:
@@ -132,7 +142,7 @@ def key_rows(result: AttackResult) -> Sequence[Sequence[str]]:
         rows.append(
             (
                 str(number),
-                _guess(part),
+                _guess(result, part),
                 f"{part.score:.{digits}f}",
                 f"{part.runner_up:.{digits}f}",
                 f"{paired}{part.sample}",

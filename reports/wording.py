@@ -232,7 +232,7 @@ def snr_rows(result: SnrResult) -> Sequence[Sequence[str]]:
         )
         for byte, peak in enumerate(result.peaks)
     ]
-    return [("Byte", "Peak SNR", "Sample", "Noise floor", "Threshold", "Signal"), *rows]
+    return [("Part", "Peak SNR", "Sample", "Noise floor", "Threshold", "Signal"), *rows]
 
 
 def crosscheck_groups(result: CrosscheckResult) -> dict[str, tuple[Finding, ...]]:

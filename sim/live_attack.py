@@ -21,7 +21,13 @@ from leaklab.sim.target import Target, prepare
 from leaklab.tvla.design import FixedVersusRandom
 
 # By how a kernel's name begins. The first match counts.
-_TARGETS = {"aes": "aes-sbox", "ascon128": "ascon-v12-init", "ascon": "ascon-init"}
+_TARGETS = {
+    "aes": "aes-sbox",
+    "ascon128": "ascon-v12-init",
+    "ascon": "ascon-init",
+    "mlkem-basemul": "mlkem-basemul",
+}
+_MODELS = {"mlkem-basemul": "products"}
 
 
 @dataclass(frozen=True)
@@ -46,10 +52,10 @@ class LiveAttack:
                 "store traces with `leaklab simulate` and give `leaklab cpa` your own."
             )
         # Single bits also show in the weight of a byte, and sliced code shows nothing else.
-        attacked, design = choose_target(name, "bits", {}), assessment.design
+        attacked, design = choose_target(name, _MODELS.get(name, "bits"), {}), assessment.design
         sizes = {argument.name: argument.size for argument in (*kernel.inputs, *kernel.outputs)}
         require_value("key", attacked.key_sizes, sizes, name, kernel.name)
-        require_value(attacked.data or "", [16], sizes, name, kernel.name)
+        require_value(attacked.data or "", [attacked.data_bytes], sizes, name, kernel.name)
         attacked.key_sizes = (sizes["key"],)
         # The attacker knows the data, so it varies even where the leakage test holds it.
         freed = (
@@ -57,7 +63,10 @@ class LiveAttack:
             for argument in kernel.arguments
         )
         kernel = replace(kernel, arguments=tuple(freed))
-        key = design.held.get("key") or derive_key(design.seed, "attacked key")[: sizes["key"]]
+        key = derive_key(design.seed, "attacked key")[: sizes["key"]]
+        if within := next(argument.within for argument in kernel.inputs if argument.name == "key"):
+            key = within.draw(key, range(1), sizes["key"])[0].tobytes()
+        key = design.held.get("key") or key
         stimulus = design_for(kernel.holding({"key": key}), design.seed, 0, fewest=0)
         return LiveAttack(
             kernel, replace(assessment, specific=None), replace(stimulus, run="attack"), attacked

@@ -1,7 +1,7 @@
 """What a target provides, and the models that turn a value into the leakage expected of it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from leaklab._errors import InputError, unknown_name
 from leaklab.analysis.aes import Bytes
 from leaklab.analysis.arrays import Doubles
+from leaklab.analysis.standing import Attacks
 
 Values = Mapping[str, Bytes]
 
@@ -39,7 +40,8 @@ class AttackTarget(ABC):
     name: str
     model: str
     data: str | None
-    """The 16-byte input or output that the hypotheses depend on."""
+    """The input or output that the hypotheses depend on."""
+    data_bytes: int = 16
     shape: tuple[int, int, int]
     """Parts, models and guesses."""
     key_sizes: tuple[int, ...] = (16,)
@@ -54,6 +56,10 @@ class AttackTarget(ABC):
     @abstractmethod
     def hypotheses(self, values: Values) -> NDArray[Any]:
         """(traces, parts, models, guesses)"""
+
+    def correlate(self, attack: Callable[["AttackTarget"], Attacks]) -> Attacks:
+        """For a target that CPA takes in several steps, each with hypotheses of its own."""
+        return attack(self)
 
     def labels(self, values: Values) -> Bytes:
         return values[self.data or ""]

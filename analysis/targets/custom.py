@@ -2,6 +2,7 @@
 
 import runpy
 from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
 from typing import Any
 
@@ -71,8 +72,7 @@ class Custom(AttackTarget):
         return np.stack([table[found] for table in self._tables], axis=2)
 
     def intermediates(self, values: Values) -> NDArray[Any]:
-        guesses = range(self._guesses)
-        return np.stack([self._call(values, guess, self.shape[0]) for guess in guesses], axis=2)
+        return np.stack([self.under(values, guess) for guess in range(self._guesses)], axis=2)
 
     def true_intermediates(self, values: Values, keys: Bytes) -> NDArray[Any]:
         guesses = np.ascontiguousarray(keys).view(word_type(self._guesses))
@@ -81,8 +81,11 @@ class Custom(AttackTarget):
             is_right = guesses == guess
             rows = is_right.any(axis=1)
             chosen = {name: column[rows] for name, column in values.items()}
-            found[is_right] = self._call(chosen, guess, self.shape[0])[is_right[rows]]
+            found[is_right] = self.under(chosen, guess)[is_right[rows]]
         return found
+
+    def under(self, values: Values, guess: int) -> NDArray[Any]:
+        return self._call(values, guess, self.shape[0])
 
     def _call(self, values: Values, guess: int, parts: int | None) -> NDArray[Any]:
         if not values:
@@ -93,7 +96,8 @@ class Custom(AttackTarget):
         except (Exception, SystemExit) as error:
             raise InputError(
                 f"The target {self.name} raised {error!r}. It gets a dict of (traces, bytes) "
-                f"arrays, here {', '.join(values)}, and a guess from 0 to {self._guesses - 1}."
+                f"arrays, here {', '.join(values)}, and in an attack a guess from 0 to "
+                f"{self._guesses - 1}."
             ) from None
         shape, result = result.shape, result[:, None] if result.ndim == 1 else result
         allowed = range(1, _MAX_PARTS + 1) if parts is None else (parts,)
@@ -113,3 +117,13 @@ class Custom(AttackTarget):
                 "are."
             )
         return result.astype(word_type(self.classes))
+
+
+def labels_from(function: Callable[[Values], ArrayLike], example: Values) -> Custom:
+    """A function of the data alone, as a target whose guess 0 gives its values."""
+
+    @wraps(function)
+    def unguessed(values: Values, _guess: int) -> ArrayLike:
+        return function(values)
+
+    return Custom(unguessed, None, example)

@@ -74,3 +74,8 @@ def inverse_ntt(f: bytes) -> bytes:
 
 def base_multiply(f: bytes, g: bytes) -> bytes:
     return _residues(mlkem.inner_product(_numbers(f)[None], _numbers(g)[None]))
+
+
+def start_of_product(key: bytes, u: bytes) -> bytes:
+    f, g = (_numbers(data.ljust(512, b"\0"), 2)[None] for data in (key, u))
+    return _residues(mlkem.inner_product(f, g)[: len(key) // 2])

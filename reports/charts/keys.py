@@ -15,7 +15,8 @@ from leaklab.reports.charts.model import Axis, Chart, Level, Note, Panel, Series
 
 _Attacks = Sequence[tuple[str, AttackResult]]
 
-_BYTES_APART = 4
+_PARTS_APART = 4
+_COMBINED = ("bits", "products", "reduced")
 _AGAINST_TIME = "Correlation against time"
 _ROOM_FOR_NUMBERS = 1.1
 
@@ -28,7 +29,7 @@ def attack_charts(attacks: _Attacks) -> Iterator[Chart]:
 
 
 def _is_combined(attack: AttackResult) -> bool:
-    return isinstance(attack, CpaResult) and attack.model == "bits"
+    return isinstance(attack, CpaResult) and attack.model in _COMBINED
 
 
 def _charts(attacks: _Attacks, score: str) -> Iterator[Chart]:
@@ -197,20 +198,20 @@ def _lines(curves: Sequence[tuple[str, Sequence[tuple[int, float]]]]) -> Panel:
 
 def snr_chart(result: SnrResult) -> Chart:
     """More lines than a few cannot be told apart, so those are numbered at their peaks."""
-    few, series, notes = len(result.snr) <= _BYTES_APART, [], list[Note]()
+    few, series, notes = len(result.snr) <= _PARTS_APART, [], list[Note]()
     threshold = max(peak.threshold for peak in result.peaks)
     y = Axis.around("SNR", [result.snr * _ROOM_FOR_NUMBERS, threshold], zero=True)
-    for byte, (row, peak) in enumerate(zip(result.snr, result.peaks, strict=True)):
-        line = trace(f"byte {byte}", result.first_sample, row, palette.line(byte + 1)[0])
+    for part, (row, peak) in enumerate(zip(result.snr, result.peaks, strict=True)):
+        line = trace(f"part {part}", result.first_sample, row, palette.line(part + 1)[0])
         series.append(replace(line, in_legend=few))
         if peak.snr > peak.threshold:
-            notes.append(Note(peak.sample, peak.snr, str(byte), above=True))
+            notes.append(Note(peak.sample, peak.snr, str(part), above=True))
     floor = max(peak.noise_floor for peak in result.peaks)
     levels = [Level("threshold", threshold, "dashed"), Level("noise floor", floor, "dotted")]
     return Chart(
         "snr",
         f"SNR of the {result.target}",
-        "There is a line for each byte, numbered at its peak if that is above the threshold"
+        "There is a line for each part, numbered at its peak if that is above the threshold"
         " and there is room.",
         wording.stamp([result]),
         _sample_axis([result]),

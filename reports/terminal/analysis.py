@@ -83,7 +83,7 @@ def _snr(result: SnrResult) -> str:
     lines = [
         table(wording.snr_rows(result), 0),
         "",
-        f"{result.source}: {above} of {len(result.peaks)} bytes of {result.target} show above "
+        f"{result.source}: {above} of {len(result.peaks)} parts of {result.target} show above "
         "noise",
         f"  {wording.traces_of(result.traces, result.origin)}, {result.samples:,} samples",
     ]

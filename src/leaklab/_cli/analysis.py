@@ -90,7 +90,8 @@ def snr(
             "--target",
             "NAME",
             "An input or output, class, aes-sbox-input, aes-sbox, aes-last-round[-distance], "
-            "aes-decrypt-sbox or aes-decrypt-last-round[-distance].",
+            "aes-decrypt-sbox, aes-decrypt-last-round[-distance], mlkem-basemul[-output] or "
+            "FILE.py:FUNCTION.",
             default="plaintext",
         ),
     ] = None,

@@ -38,7 +38,7 @@ def cpa(
             "--target",
             "NAME",
             "aes-sbox, aes-last-round, aes-decrypt-sbox, aes-decrypt-last-round, ascon-init, "
-            "ascon-v12-init or FILE.py:FUNCTION.",
+            "ascon-v12-init, mlkem-basemul or FILE.py:FUNCTION.",
         ),
     ] = "aes-sbox",
     model: Annotated[
@@ -46,7 +46,8 @@ def cpa(
         option(
             "--model",
             "NAME",
-            "hw, hd, bit0 to bit7, bits (for bit-sliced code) or, for a function, value.",
+            "hw, hd, bit0 to bit7, bits (for bit-sliced code) or, for a function, value. "
+            "For mlkem-basemul, products or reduced.",
             default="the target's",
         ),
     ] = None,
@@ -108,7 +109,7 @@ def template(
         option(
             "--target",
             "NAME",
-            "A value within AES, as for snr, or FILE.py:FUNCTION.",
+            "A value within AES, as for snr, mlkem-basemul, or FILE.py:FUNCTION.",
             default="aes-sbox, or aes-sbox-input with stored shares",
         ),
     ] = None,

@@ -47,7 +47,7 @@ class TvlaResult(OfSet, OfTraces):
 
 @dataclass(frozen=True, kw_only=True)
 class SnrPeak(Result):
-    """The largest SNR of one byte."""
+    """The largest SNR of one part: a byte, or a wider word."""
 
     snr: float
     sample: int
@@ -64,10 +64,10 @@ class SnrResult(OfSet):
     target: str
     max_snr: float
     noise_floor: float
-    """That of the byte with the largest SNR."""
+    """That of the part with the largest SNR."""
     peaks: tuple[SnrPeak, ...]
     snr: NDArray[np.float64] = field(repr=False, compare=False)
-    """(bytes, samples)"""
+    """(parts, samples)"""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -50,11 +50,12 @@ def cpa(
     Args:
         path: A set with one key, and plaintexts, ciphertexts or nonces that vary.
         target: `aes-sbox`, `aes-last-round`, `aes-decrypt-sbox`, `aes-decrypt-last-round`,
-            `ascon-init`, `ascon-v12-init`, or a function, also as `FILE.py:FUNCTION`. It gets the
-            inputs and outputs by name, each (traces, bytes), and a guess from 0 to 255. It returns
-            the attacked bytes, as (traces, parts). Its attributes `guesses` and `modulus`, if it
-            has them, widen the guesses and the values.
-        model: `hw`, `hd`, `bit0` to `bit7`, `bits` for all eight, or for a function `value`.
+            `ascon-init`, `ascon-v12-init`, `mlkem-basemul`, or a function, also as
+            `FILE.py:FUNCTION`. It gets the inputs and outputs by name, each (traces, bytes), and a
+            guess from 0 to 255. It returns the attacked bytes, as (traces, parts). Its attributes
+            `guesses` and `modulus`, if it has them, widen the guesses and the values.
+        model: `hw`, `hd`, `bit0` to `bit7`, `bits` for all eight, or for a function `value`. For
+            `mlkem-basemul`, `products` or `reduced`.
         order: 1, or 2 to attack the centred products of pairs of samples.
         window: At order 2, how far apart a pair may lie. The default is 32.
         key: The right key, to rank it. The default is the set's own, if it has one.

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,13 +16,16 @@ from leaklab._read_options import FilePath, ReadOptions, Traces
 from leaklab._results.analysis import SnrPeak, SnrResult
 from leaklab._workflows.reporting import Reporting, recorded
 from leaklab.analysis import stored
-from leaklab.analysis.intermediates import Intermediate
+from leaklab.analysis.intermediates import Intermediate, values_of
 from leaklab.analysis.known_answers import spread_rows
 from leaklab.analysis.snr import Snr, measure_snr
 from leaklab.analysis.sources import cropped
+from leaklab.analysis.stored_keys import example_of
+from leaklab.analysis.targets.base import word_type
+from leaklab.analysis.targets.custom import labels_from, load_function
 from leaklab.tvla.welch import FALSE_ALARM_RATE
 
-_MAX_BYTES = 256
+_MAX_BYTES, _BYTE_VALUES = 256, 256
 
 
 @recorded
@@ -39,14 +43,17 @@ def snr(
     scheduler: str | None = None,
     read: ReadOptions | None = None,
 ) -> SnrResult:
-    """Measures how much of each sample's variance each byte of a value explains.
+    """Measures how much of each sample's variance each part of a value explains.
 
     Args:
         path: A set.
         target: An input or output, `class`, or a value within AES: `aes-sbox-input`, `aes-sbox`,
             `aes-last-round`, `aes-decrypt-sbox`, `aes-decrypt-last-round`, or a last round with
-            `-distance`. The default is the plaintext, or else the first input, or else the class.
-        key: For the values within AES, if the set has no keys.
+            `-distance`. Within ML-KEM, `mlkem-basemul` or `mlkem-basemul-output`. Or
+            `FILE.py:FUNCTION`, which gets the inputs and outputs and returns (traces, parts), below
+            its attribute `modulus` or 256. The default is the plaintext, or else the first input,
+            or else the class.
+        key: For the values within a cipher, if the set has no keys.
 
     The other arguments and the errors are those of `ttest`.
     """
@@ -57,11 +64,11 @@ def snr(
         count = stored.traces_to_use(traces, len(opened), opened.path)
         span = stored.sample_range("--samples", samples, opened)
         name = target or _default_target(opened)
-        label, variables = _labeller(opened, count, name, stored.key_bytes(key))
+        label, variables, classes = _labeller(opened, count, name, stored.key_bytes(key))
         alignment = stored.Alignment.of(opened, align)
         reporting.describe(opened)
         crop = partial(cropped, stored.aligned(opened, alignment))
-        measured = measure_snr(crop, span, count, label, variables, threads, cluster=cluster)
+        measured = measure_snr(crop, span, count, label, variables, threads, classes, cluster)
 
     _require_meaning(measured, name, opened)
     floors, thresholds = measured.noise_floor, measured.threshold(FALSE_ALARM_RATE)
@@ -103,15 +110,19 @@ def _default_target(opened: TraceSet) -> str:
 
 def _labeller(
     opened: TraceSet, count: int, name: str, key: bytes | None
-) -> tuple[Callable[[TraceBatch], NDArray[np.uint8]], int]:
+) -> tuple[Callable[[TraceBatch], NDArray[Any]], int, int]:
+    """With how many labels it gives a trace, and how many values each may take."""
     if name == "class":
         opened.classes(range(1))  # raises if there are none
-        return lambda batch: np.asarray(batch.classes)[:, None], 1
+        return lambda batch: np.asarray(batch.classes)[:, None], 1, _BYTE_VALUES
+    if ".py:" in name:
+        own = labels_from(load_function(name), example_of(opened, count))
+        return lambda batch: own.under(values_of(batch), 0), own.shape[0], own.classes
     rows = partial(spread_rows, opened, count)
     value = Intermediate.find(name, stored.sizes_of(opened), str(opened.path), key, rows)
     if not 0 < value.size <= _MAX_BYTES:
         raise InputError(f"'{name}' has {value.size:,} bytes. The SNR takes 1 to {_MAX_BYTES}.")
-    return value, value.size
+    return value.words, value.size // word_type(value.classes).itemsize, value.classes
 
 
 def _require_meaning(measured: Snr, name: str, opened: TraceSet) -> None:
@@ -122,6 +133,6 @@ def _require_meaning(measured: Snr, name: str, opened: TraceSet) -> None:
         )
     if measured.labels.max() >= measured.traces:
         raise InputError(
-            f"In the {measured.traces} traces of {opened.path}, a byte of the {name} never repeats "
+            f"In the {measured.traces} traces of {opened.path}, a part of the {name} never repeats "
             "a value, so noise cannot be told from signal. Use more traces."
         )

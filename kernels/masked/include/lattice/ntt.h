@@ -88,11 +88,10 @@ MASKED_ROUTINE void share_inverse_ntt(uint32_t f[NTT_COEFFICIENTS]) {
   for (int j = 0; j < 16; j++) ntt_inverse_layers(f + j, 16, 4, 1, 128, 1);
 }
 
-// h = the sum of `count` products f[i] g[i] in the NTT's domain, below 2 q. There may be up to 4.
-// One factor must be below q, and the other below 9 q.
-MASKED_INLINE void share_multiply_ntts(uint32_t* h, const uint32_t* f, const uint32_t* g,
-                                       int count) {
-  for (int quad = 0; quad < NTT_COEFFICIENTS / 4; quad++) {
+// The first coefficients of share_multiply_ntts, in a multiple of 4.
+MASKED_INLINE void share_multiply_first(uint32_t* h, const uint32_t* f, const uint32_t* g,
+                                        int count, int coefficients) {
+  for (int quad = 0; quad < coefficients / 4; quad++) {
     const uint32_t zeta = ntt_zeta(64 + quad);
     MASKED_UNROLL for (int pair = 0; pair < 2; pair++, f += 2, g += 2, h += 2) {
       uint32_t constant = 0, linear = 0, square = 0;
@@ -111,6 +110,13 @@ MASKED_INLINE void share_multiply_ntts(uint32_t* h, const uint32_t* f, const uin
       h[1] = residue_fold(linear);
     }
   }
+}
+
+// h = the sum of `count` products f[i] g[i] in the NTT's domain, below 2 q. There may be up to 4.
+// One factor must be below q, and the other below 2 q or as share_ntt leaves it.
+MASKED_INLINE void share_multiply_ntts(uint32_t* h, const uint32_t* f, const uint32_t* g,
+                                       int count) {
+  share_multiply_first(h, f, g, count, NTT_COEFFICIENTS);
 }
 
 #endif  // LEAKLAB_LATTICE_NTT_H_
