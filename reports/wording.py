@@ -220,6 +220,10 @@ def traces_of(count: int, origin: str) -> str:
     return counted(count, "trace" if origin == "unknown" else f"{origin} trace")
 
 
+def snr_part(result: SnrResult) -> str:
+    return "byte" if result.word_bytes == 1 else "word"
+
+
 def snr_rows(result: SnrResult) -> Sequence[Sequence[str]]:
     rows = [
         (
@@ -232,7 +236,10 @@ def snr_rows(result: SnrResult) -> Sequence[Sequence[str]]:
         )
         for byte, peak in enumerate(result.peaks)
     ]
-    return [("Part", "Peak SNR", "Sample", "Noise floor", "Threshold", "Signal"), *rows]
+    return [
+        (snr_part(result).title(), "Peak SNR", "Sample", "Noise floor", "Threshold", "Signal"),
+        *rows,
+    ]
 
 
 def crosscheck_groups(result: CrosscheckResult) -> dict[str, tuple[Finding, ...]]:

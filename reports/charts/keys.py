@@ -199,10 +199,10 @@ def _lines(curves: Sequence[tuple[str, Sequence[tuple[int, float]]]]) -> Panel:
 def snr_chart(result: SnrResult) -> Chart:
     """More lines than a few cannot be told apart, so those are numbered at their peaks."""
     few, series, notes = len(result.snr) <= _PARTS_APART, [], list[Note]()
-    threshold = max(peak.threshold for peak in result.peaks)
+    threshold, noun = max(peak.threshold for peak in result.peaks), wording.snr_part(result)
     y = Axis.around("SNR", [result.snr * _ROOM_FOR_NUMBERS, threshold], zero=True)
     for part, (row, peak) in enumerate(zip(result.snr, result.peaks, strict=True)):
-        line = trace(f"part {part}", result.first_sample, row, palette.line(part + 1)[0])
+        line = trace(f"{noun} {part}", result.first_sample, row, palette.line(part + 1)[0])
         series.append(replace(line, in_legend=few))
         if peak.snr > peak.threshold:
             notes.append(Note(peak.sample, peak.snr, str(part), above=True))
@@ -211,7 +211,7 @@ def snr_chart(result: SnrResult) -> Chart:
     return Chart(
         "snr",
         f"SNR of the {result.target}",
-        "There is a line for each part, numbered at its peak if that is above the threshold"
+        f"There is a line for each {noun}, numbered at its peak if that is above the threshold"
         " and there is room.",
         wording.stamp([result]),
         _sample_axis([result]),

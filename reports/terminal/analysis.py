@@ -83,8 +83,8 @@ def _snr(result: SnrResult) -> str:
     lines = [
         table(wording.snr_rows(result), 0),
         "",
-        f"{result.source}: {above} of {len(result.peaks)} parts of {result.target} show above "
-        "noise",
+        f"{result.source}: {above} of {len(result.peaks)} {wording.snr_part(result)}s of "
+        f"{result.target} show above noise",
         f"  {wording.traces_of(result.traces, result.origin)}, {result.samples:,} samples",
     ]
     return "\n".join(lines + note_lines(result.notes) + report_lines(result.report))

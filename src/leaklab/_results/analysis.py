@@ -68,6 +68,8 @@ class SnrResult(OfSet):
     peaks: tuple[SnrPeak, ...]
     snr: NDArray[np.float64] = field(repr=False, compare=False)
     """(parts, samples)"""
+    word_bytes: int = 1
+    """Of each part."""
 
 
 @dataclass(frozen=True, kw_only=True)

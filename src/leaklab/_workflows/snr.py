@@ -97,6 +97,7 @@ def snr(
         noise_floor=strongest.noise_floor,
         peaks=peaks,
         snr=measured.values,
+        word_bytes=word_type(classes).itemsize,
     )
     return reporting.finish(result)
 
