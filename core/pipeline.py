@@ -35,6 +35,8 @@ class Pipeline:
     """Those of the register file."""
     stale_reads: int
     """For so many instructions after one that writes a register, a read shows its old value."""
+    multiplying: tuple[str, ...] = ()
+    """The instructions of a compute extension that leave data in the multiplier's registers."""
 
     @cached_property
     def _by_name(self) -> dict[str, Role]:

@@ -5,7 +5,6 @@ import shutil
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -19,10 +18,9 @@ from leaklab.kernels.builds import PLAIN, Build
 from leaklab.kernels.compile.compiler import compile_kernel
 from leaklab.kernels.compile.image import Image
 from leaklab.kernels.execution.taint import track_taint
-from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.kernels.rewrite.rewriter import rewrite, runs_as_written
 from leaklab.sim import circuit, verilator
-from leaklab.sim.cores.compute_test import require_unit_as_described
+from leaklab.sim.cores.finding import build_for
 from leaklab.sim.engine import Execution
 from leaklab.sim.sliced import SlicedEngine
 from leaklab.sim.source import example_inputs, recombine
@@ -50,13 +48,6 @@ def execute(image: Image, engine: str, inputs: bytes) -> Execution:
 def outputs_of(image: Image, execution: Execution) -> dict[str, bytes]:
     shared = np.frombuffer(execution.outputs, np.uint8)[None]
     return {name: value.tobytes() for name, value in recombine(image.layout, shared).items()}
-
-
-def build_for(kernel: Kernel, build: Build) -> Build:
-    """On a core that has the kernel's compute extension."""
-    core = build.core.computing(kernel.isa.compute)
-    require_unit_as_described(core)
-    return replace(build, core=core)
 
 
 def build_image(plain: Image, build: Build, engine: str) -> Image:

@@ -1,7 +1,7 @@
 """The description of a compute extension, from which all that the lab does with it follows."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Container
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -46,6 +46,8 @@ class Operation:
     secure_word: int | None = None
     immediate_at: int = 25
     state_words: int = 0
+    uses_multiplier: bool = False
+    """A described core was seen to leave its operands in the multiplier's registers."""
 
     def matches(self, word: int, *, secure: bool) -> bool:
         operands = _RD | _RS1 | (_RS2 if self.registers == 2 else 0)
@@ -106,6 +108,13 @@ class Compute:
     @property
     def operations(self) -> tuple[Operation, ...]:
         return (*self.standard_operations, *(self.custom.operations if self.custom else ()))
+
+    def multiplying(self, mnemonics: Container[str]) -> "Compute":
+        rows = (
+            replace(row, uses_multiplier=row.mnemonic in mnemonics)
+            for row in self.standard_operations
+        )
+        return replace(self, standard_operations=tuple(rows))
 
     @property
     def label(self) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from leaklab.core.compute.table import Compute
 from leaklab.core.configs import Core
 from leaklab.core.described.description import SHIPPED, Description
 from leaklab.core.described.flat import INDEX, VERILOG, flattened
@@ -31,9 +32,9 @@ class DescribedCore(Core):
     described: Description = field(kw_only=True)
 
     @staticmethod
-    def of(description: Description) -> "DescribedCore":
+    def of(description: Description, compute: Compute | None = None) -> "DescribedCore":
         table = description.table
-        about, isa = table.description or table.name, Isa.named(table.isa)
+        about, isa = table.description or table.name, Isa.named(table.isa)._replace(compute=compute)
         return DescribedCore(table.name, about, isa=isa, described=description)
 
     @cached_property

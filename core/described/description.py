@@ -8,7 +8,7 @@ from functools import cached_property
 from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -57,6 +57,7 @@ class _Description(Table):
     sources: list[_Text]
     include_dirs: list[_Text] = Field(default_factory=list)
     defines: dict[str, str | int] = Field(default_factory=dict)
+    ext: dict[Literal["zbb", "zbkb"], dict[str, str | int]] = Field(default_factory=dict)
     wrapper: _Text
     retire: Retire
     writes: Annotated[list[WritePort], Field(min_length=1, max_length=4)]
@@ -101,8 +102,8 @@ def shipped_cores() -> dict[str, str]:
     }
 
 
-def read_description(name: str | Path) -> Description:
-    """Of a shipped core, or from a file or the folder that it is in."""
+def read_description(name: str | Path, ext: str | None = None) -> Description:
+    """Of a shipped core, or from a file or the folder that it is in. With the macros for `ext`."""
     path = SHIPPED.get(name) if isinstance(name, str) else None
     path = path or (Path(name, FILE) if Path(name).is_dir() else Path(name))
     if not path.exists():
@@ -111,6 +112,11 @@ def read_description(name: str | Path) -> Description:
             f"{', '.join(SHIPPED)}; or give the path of a description."
         )
     table = read_table(path, _Description)
+    if ext is not None:
+        macros = {str(key): value for key, value in table.ext.items()}
+        if ext not in macros:
+            raise InputError(_without(table, ext))
+        table = table.model_copy(update={"defines": table.defines | macros[ext]})
     with about(path):
         _require_well_formed(table)
         wrapper = _existing(path.parent / table.wrapper, "wrapper")
@@ -119,6 +125,15 @@ def read_description(name: str | Path) -> Description:
         if not (module := re.search(rf"\bmodule\s+({_IDENTIFIER})", code)):
             raise ValueError(f"the wrapper {wrapper} has no module.")
     return Description(path, table, sources, module[1])
+
+
+def _without(table: _Description, ext: str) -> str:
+    remedy = "".join(f"choose --ext {name}, or " for name in table.ext)
+    if ext == "custom":
+        cause = "A custom unit plugs into the lab's own Ibex, and not into"
+    else:
+        cause = f"There is no {ext} in the table [ext] that describes"
+    return f"{cause} {table.name}. To go on, {remedy}leave out --ext or --core."
 
 
 def signals_named(table: _Description) -> Iterator[tuple[str, str]]:
@@ -136,7 +151,7 @@ def _require_well_formed(table: _Description) -> None:
     if not _ISA.fullmatch(table.isa):
         raise ValueError(
             f"'isa' is {table.isa!r}. Give rv32i, rv32ic, rv32im or rv32imc, with _zicsr after it "
-            "if the core has mscratch and mepc. Leave other extensions out."
+            "if the core has mscratch and mepc. Zbb and Zbkb go in the table [ext]."
         )
     for key, signal in signals_named(table):
         if not _SIGNAL.fullmatch(signal):

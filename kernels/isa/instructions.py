@@ -54,6 +54,10 @@ class Instruction:
         return self.mnemonic.startswith("sec.")
 
     @property
+    def uses_multiplier(self) -> bool:
+        return self.operation.uses_multiplier if self.operation else self.mnemonic.startswith("mul")
+
+    @property
     def is_stateful(self) -> bool:
         return self.operation is not None and self.operation.stateful
 

@@ -16,7 +16,7 @@ IS_OF_KIND: dict[Writer, Callable[[Instruction], bool]] = {
     Writer.LOAD: lambda instruction: instruction.kind is Kind.LOAD,
     Writer.STORE: lambda instruction: instruction.kind is Kind.STORE,
     Writer.ACCESS: lambda instruction: instruction.kind in (Kind.LOAD, Kind.STORE),
-    Writer.PRODUCT: lambda instruction: instruction.mnemonic.startswith("mul"),
+    Writer.PRODUCT: lambda instruction: instruction.uses_multiplier,
     Writer.QUOTIENT: lambda instruction: instruction.mnemonic.startswith(("div", "rem")),
     Writer.INSTRUCTION: lambda _: True,
 }

@@ -2,18 +2,22 @@
 
 import json
 from dataclasses import asdict, replace
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 
 from leaklab import _progress
 from leaklab._cache import cached, code_digest
 from leaklab._errors import InputError
+from leaklab.core.compute.table import Compute
 from leaklab.core.configs import BASE, CORES, Core
 from leaklab.core.described.core import DescribedCore
 from leaklab.core.described.description import SHIPPED, read_description
 from leaklab.core.pipeline import Pipeline, Role
 from leaklab.core.signals import Writer
 from leaklab.kernels.builds import BUILDS, Build, compared_builds, find_build
+from leaklab.kernels.manifest.kernel import Kernel
+from leaklab.sim.cores.compute_test import mismatches, require_unit_as_described
 from leaklab.sim.hardware import netlist_key
 
 CoreName = str | PathLike[str]
@@ -47,34 +51,50 @@ def build_to_repair(name: str, core: CoreName) -> Build:
     return own[0] if own and name == "flush" else build_on(name, core)
 
 
+def build_for(kernel: Kernel, build: Build) -> Build:
+    """On a core that has the kernel's compute extension, and has been tested with it."""
+    core, compute = build.core, kernel.isa.compute
+    if core.option and compute != core.isa.compute:
+        return replace(build, core=find_core(core.option, compute))
+    require_unit_as_described(core := core.computing(compute))
+    return replace(build, core=core)
+
+
 def core_named_in(folder: Path, name: str) -> CoreName:
     """For a name from a file in this folder."""
     return name if name in CORES or name in SHIPPED else folder / name
 
 
-def find_core(name: CoreName) -> Core:
+def find_core(name: CoreName, compute: Compute | None = None) -> Core:
     if isinstance(name, str) and name in CORES:
         builds = " or ".join(build.name for build in BUILDS.values() if build.core.name == name)
         raise InputError(f"The {name} core comes with its build. Use --build {builds} instead.")
-    description = read_description(name if isinstance(name, str) else Path(name))
+    description = read_description(
+        name if isinstance(name, str) else Path(name), compute and compute.name
+    )
     if description.table.name in CORES:
         raise description.error(f"the name '{description.table.name}' is taken. Choose another.")
-    core = DescribedCore.of(description)
+    core = DescribedCore.of(description, compute)
 
     def build(entry: Path) -> None:
         from leaklab.sim.cores.learning import learn
         from leaklab.sim.cores.self_test import SelfTest
 
-        with _progress.task(f"Testing the description of {core.name} (once)"):
-            if problem := next(SelfTest(core).problems(), None):
+        with _progress.task(f"Testing the description of {core.label} (once)"):
+            problems = chain(
+                SelfTest(core).problems(), mismatches(core, compute.operations) if compute else ()
+            )
+            if problem := next(problems, None):
                 raise description.error(f"in the self-test, {problem}")
             facts = json.dumps(asdict(learn(core)), default=lambda writer: writer.name)
         (entry / "pipeline.json").write_text(facts)
 
-    key = [description.key, netlist_key(core), code_digest("sim", "cores/*.py")]
+    key = [description.key, core.ext or "", netlist_key(core), code_digest("sim", "cores/*.py")]
     facts = json.loads((cached("pipeline", key, build) / "pipeline.json").read_text())
     roles = tuple(
         Role(name, Writer[writer], lag, register, tuple(Writer[kind] for kind in feeders))
         for name, writer, lag, register, feeders in facts.pop("roles")
     )
-    return replace(core, pipeline=Pipeline(roles, **facts))
+    multiplying = tuple(facts.pop("multiplying"))
+    isa = core.isa._replace(compute=compute and compute.multiplying(multiplying))
+    return replace(core, isa=isa, pipeline=Pipeline(roles, **facts, multiplying=multiplying))

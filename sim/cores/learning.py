@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from leaklab.core.compute.table import Operation
 from leaklab.core.configs import Core
 from leaklab.core.pipeline import Pipeline, Role
 from leaklab.core.signals import Group, Probe, Writer
@@ -66,6 +67,8 @@ class _Program:
         self._clear()
         kinds = (*self._clearing, Writer.ACCESS)
         self.trials = [self._trial(text) for text, kind in _TRIALS.items() if kind in kinds]
+        rows = core.isa.compute.operations if core.isa.compute and core.isa.multiplies else ()
+        self.computing = {row.mnemonic: self._trial(_example(row)) for row in rows}
         self.stale = [self._stale_read(distance) for distance in range(1, _QUIET)]
 
     def _checkpoint(self) -> int:
@@ -90,6 +93,11 @@ class _Program:
         self.lines += [f"lw x{register}, 0(sp)", *["nop"] * (distance - 1)]
         self.lines.append(f"or zero, x{register}, zero")
         return register, before, self._checkpoint()
+
+
+def _example(row: Operation) -> str:
+    word = row.word | _RESULT << 7 | 10 << 15 | (row.registers - 1) * 11 << 20
+    return f".4byte {word | row.immediates // 3 << row.immediate_at}"
 
 
 def _data(core: Core) -> Iterator[Words]:
@@ -125,6 +133,12 @@ def learn(core: Core) -> Pipeline:
         runs.cycles_of(trial.tested) / _IBEX_CYCLES.get(trial.text.split()[0], 1)
         for trial in program.trials
     )
+    products = [number for number, role in roles.items() if role.writer is Writer.PRODUCT]
+    multiplying = (
+        mnemonic
+        for mnemonic, trial in program.computing.items()
+        if runs.differ(trial.after[Writer.INSTRUCTION])[products].any()
+    )
     return Pipeline(
         tuple(roles.values()),
         runs.is_overlapped,
@@ -132,6 +146,7 @@ def learn(core: Core) -> Pipeline:
         result_lag=lags.get(Writer.INSTRUCTION, 0),
         load_lag=lags.get(Writer.LOAD, 0),
         stale_reads=max(stale, default=0),
+        multiplying=tuple(multiplying),
     )
 
 

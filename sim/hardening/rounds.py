@@ -20,10 +20,9 @@ from leaklab.kernels.rewrite.library.linking import Linked
 from leaklab.kernels.rewrite.library.second_call import spoilt_inputs
 from leaklab.kernels.rewrite.repairs.caution import LeakSite
 from leaklab.kernels.rewrite.repairs.repairer import Repairer
-from leaklab.sim.building import build_for
 from leaklab.sim.checking.assessment import Assessment
 from leaklab.sim.checking.examination import Examination
-from leaklab.sim.cores.finding import CoreName, build_to_repair
+from leaklab.sim.cores.finding import CoreName, build_for, build_to_repair
 from leaklab.sim.declassifying.outcomes import Outcomes
 from leaklab.sim.declassifying.substituting import substituted
 from leaklab.sim.hardening.findings import as_written, findings_of, undecided_values

@@ -24,6 +24,9 @@ module ibex_3stage_wrapper #(
 
   ibex_core #(
     .RV32M          (ibex_pkg::RV32MSingleCycle),
+`ifdef BITMANIP
+    .RV32B          (ibex_pkg::`BITMANIP),
+`endif
     .BranchTargetALU(1'b1),
     .WritebackStage (1'b1)
   ) u_core (

@@ -142,15 +142,15 @@ class Machine:
 
     def _compute(self, decoded: Decoded, a: Value, b: Value) -> Value:
         name = decoded.name
+        if decoded.instruction.uses_multiplier or name in DIVISIONS:
+            self.product = 0 if isinstance(a, int) and isinstance(b, int) else Unknown()
+            if name in DIVISIONS and b != 0:
+                self.quotient = self.product
         if row := decoded.instruction.operation:
             state = (self.unit_state or (0,) * row.state_words) if row.stateful else ()
             result, *kept = apply_row(row, decoded.immediate, (a, b, *state))
             self.unit_state = tuple(kept) or self.unit_state
             return result
-        if name.startswith("mul") or name in DIVISIONS:
-            self.product = 0 if isinstance(a, int) and isinstance(b, int) else Unknown()
-            if name in DIVISIONS and b != 0:
-                self.quotient = self.product
         return apply(OPERATIONS[name], a, b)
 
     def _system(self, decoded: Decoded, a: Value) -> Value:

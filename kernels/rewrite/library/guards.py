@@ -248,7 +248,7 @@ class _Guard:
         always = on_entry and self._observed.shows_units
         names = {instruction.mnemonic for instruction in self._code}
         divides = always or bool(names & set(DIVISIONS))
-        multiplies = always or any(name.startswith("mul") for name in names)
+        multiplies = always or any(instruction.uses_multiplier for instruction in self._code)
         if divides:
             self._add("clear the divider", CLEAR_DIVIDER)
         if multiplies and (self._observed.has_separate_units or not divides):

@@ -40,7 +40,7 @@ class Flush:
             return self.access(pc, instruction)
         if instruction.kind not in (Kind.REGISTER, Kind.IMMEDIATE) or pc not in self.sensitive:
             return [instruction]
-        if instruction.mnemonic.startswith("mul"):  # the multiplier keeps its partial product
+        if instruction.uses_multiplier:  # the multiplier keeps its partial product
             return [Instruction("mul", Kind.REGISTER), *self.compute(instruction)]
         return self.compute(instruction)
 

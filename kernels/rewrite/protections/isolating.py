@@ -69,7 +69,7 @@ class Isolating(Twins):
         after = NOP
         if instruction.mnemonic in DIVISIONS:
             after = CLEAR_DIVIDER
-        elif instruction.mnemonic.startswith("mul"):
+        elif instruction.uses_multiplier:
             after = CLEAR_MULTIPLIER
         return [*before, NOP, instruction, after]
 

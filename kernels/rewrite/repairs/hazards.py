@@ -102,7 +102,7 @@ def cycles_of(executed: Executed, core: Core) -> list[Wires]:
     has_two = kind in (Kind.REGISTER, Kind.BRANCH)
     first = 0 if kind in (Kind.UPPER, Kind.JUMP) else a
     bus = _store_bus(b, first, b if has_two else decoded.immediate, decoded.name in _SUBTRACTS)
-    if decoded.name.startswith("mul") or decoded.name in DIVISIONS:
+    if instruction.uses_multiplier or decoded.name in DIVISIONS:
         partial = 0 if isinstance(result, int) else Unknown()
         return [Wires(a, b, partial, partial, partial)]
     if kind is Kind.LOAD:

@@ -16,7 +16,7 @@ from leaklab.sim.checking.assessment import Assessment
 from leaklab.sim.checking.comparison import compare_simulated
 from leaklab.sim.checking.examination import Examination
 from leaklab.sim.checking.matrix import Matrix, exts_named, models_named
-from leaklab.sim.cores.finding import CoreName, builds_on
+from leaklab.sim.cores.finding import CoreName, build_for, builds_on
 from leaklab.sim.live_attack import LiveAttack
 from leaklab.sim.simulation import Simulation
 from leaklab.tvla.options import TTestOptions
@@ -115,7 +115,7 @@ def compare(
     builds = builds_on(core)
     variants = [held_kernel(kernel, shares, inputs, name) for name in exts_named(exts, loaded)]
     for variant in variants:  # one that the core cannot have shows before any test runs
-        builds[0].core.computing(variant.isa.compute)
+        build_for(variant, builds[0])
     matrix = Matrix(simulation, options, prove, models_named(models), variants)
     attack = LiveAttack.of(loaded, assessment, cpa_target) if cpa or cpa_target else None
 
