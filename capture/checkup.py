@@ -41,20 +41,26 @@ RigFor = Callable[[Core | None], Rig]
 
 
 def check_board(
-    board: str, kernel: KernelName | None, build: str | None, options: BoardOptions | None
+    board: str,
+    kernel: KernelName | None,
+    build: str | None,
+    ext: str | None,
+    options: BoardOptions | None,
 ) -> Iterator[BoardStep]:
     """Raises an InputError only before it has touched the board."""
     model = replace(overwrite.MODEL, noise=VIRTUAL_NOISE if board == VIRTUAL else 0.0)
     setup = checked_setup(board, options, model)
-    if board == SIMPLESERIAL and build:
-        raise InputError("A device runs its own firmware. Leave out --build.")
+    if board == SIMPLESERIAL and (build or ext):
+        raise InputError("A device runs its own firmware. Leave out --build and --ext.")
 
     def rig_for(core: Core | None) -> Rig:
         if board == SIMPLESERIAL:
             return device_rig(kernel or _DEVICE, None, setup, None)
         fitting = next((known for known in BUILDS.values() if known.core == core), PLAIN)
         chosen = find_build(build) if build else fitting
-        return kernel_rig(held_kernel(kernel or _KERNEL, None, None), chosen, board, setup, model)
+        return kernel_rig(
+            held_kernel(kernel or _KERNEL, None, None, ext), chosen, board, setup, model
+        )
 
     try:
         version, rig = library.chipwhisperer().__version__, rig_for(None)

@@ -6,8 +6,8 @@
 //   0x0000_0000  boot ROM, for fetches only      0x8000_1000  UART: the byte received
 //   0x0010_0000  RAM, 128 KiB                    0x8000_1004  UART: the byte to send
 //   0x8000_0000  GPIO: bit 0 is the trigger      0x8000_1008  UART: {sending, nothing received}
-//   0x8000_2000  leaklab_random_register         0x8000_100c  {10, fence, isolated, registers ^ bus,
-//                                                              registers}
+//   0x8000_2000  leaklab_random_register         0x8000_100c  {1, compute, fence, isolated,
+//                                                              registers ^ bus, registers}
 module leaklab_board_soc
   import ise_pkg::*;
   import leaklab_boot_pkg::*;
@@ -27,6 +27,12 @@ module leaklab_board_soc
   localparam logic [31:0] GpioAddr = 32'h8000_0000;
   localparam logic [31:0] UartAddr = 32'h8000_1000;
   localparam logic [31:0] RngAddr  = 32'h8000_2000;
+
+`ifdef LEAKLAB_COMPUTE
+  localparam bit HasCompute = 1'b1;
+`else
+  localparam bit HasCompute = 1'b0;
+`endif
 
   typedef enum logic [1:0] {UartRx, UartTx, UartStatus, CoreVariant} register_e;
 
@@ -159,7 +165,7 @@ module leaklab_board_soc
         unique case (uart_register)
           UartRx:     uart_rdata_q <= rx_byte;
           UartStatus: uart_rdata_q <= {6'b0, sending, !received};
-          default:    uart_rdata_q <= {2'b10, Variant.fence, Variant.isolated,
+          default:    uart_rdata_q <= {1'b1, HasCompute, Variant.fence, Variant.isolated,
                                        Variant.registers ^ Variant.bus, Variant.registers};
         endcase
       end

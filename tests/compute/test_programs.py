@@ -100,3 +100,41 @@ def test_an_immediate_out_of_range_does_not_assemble(tmp_path):
         leaklab.InputError, match=r"demo\.spread: the immediate must be from 0 to 4"
     ):
         leaklab.run(kernel, inputs={"x": "00" * 4}, ext="custom")
+
+
+def test_a_share_is_followed_through_the_units_state(tmp_path):
+    """Without that, no build would protect the results of demo.take, which reads no register."""
+    body = """
+        lw t0, 0(a0); demo.put zero, t0; demo.take t3, zero; sw t3, 0(a2)
+        lw t0, 4(a0); demo.put zero, t0; demo.take t3, zero; sw t3, 4(a2)
+    """
+    kernel = demo_kernel(tmp_path, body, reference="def reference(x): return x")
+    assert "demo.take t3, zero" in {
+        leak.instruction for leak in leaklab.prove(kernel, ext="custom").leaks
+    }
+    assert leaklab.prove(kernel, "flush", ext="custom").verdict == "proved"
+    assert leaklab.harden(kernel, output=tmp_path / "out", **SHORT)
+
+
+def test_shares_that_meet_in_a_units_own_register_are_a_leak(tmp_path):
+    body = "lw t0, 0(a0); demo.put zero, t0; lw t1, 4(a0); demo.put zero, t1"
+    (leak, *_) = leaklab.prove(demo_kernel(tmp_path, body), "flush", ext="custom").leaks
+    assert "kept_q" in leak.signal
+
+
+def test_a_declassified_value_is_followed_back_through_linear_instructions(tmp_path):
+    body = """
+        lw t0, 0(a0); lw t1, 0(a1); lw t2, 8(a0)
+        xnor t3, t0, t2; rori t4, t3, 8; rev8 t5, t4; sw t5, 0(a2)
+    """
+    arguments = (("x", "secret", 8), ("r", "random", 4), ("y", "output", 4, "shares = 1"))
+    extra = 'declassify = [{ output = "y" }]'
+    kernel = demo_kernel(tmp_path, body, args=arguments, extra=extra)
+    proof = leaklab.prove(kernel, ext="custom")
+    assert (proof.verdict, proof.declassified[0].bits) == ("proved", 32)
+
+
+def test_aes_meets_its_target_with_zbkb():
+    inputs = {"key": "2b" * 16, "plaintext": "6b" * 16}
+    result = leaklab.run("aes128", inputs=inputs, ext="zbkb")
+    assert (result.matches_reference, result.cycles <= 11_000) == (True, True)

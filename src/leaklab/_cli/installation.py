@@ -29,10 +29,15 @@ def doctor(
     build: Annotated[
         str | None, option("--build", "NAME", "Of that kernel.", BOARD, "one for the FPGA's core")
     ] = None,
+    ext: Annotated[
+        str | None, option("--ext", "NAME", "The FPGA's compute extension.", BOARD)
+    ] = None,
 ) -> Outcome:
     """List each tool with its version, or find a board's first fault.
 
     Exits with 3 if a tool is missing or the board has a fault.
     """
-    result = leaklab.doctor(board, kernel=kernel, build=build, setup=BOARD_SETUP.given(context))
+    result = leaklab.doctor(
+        board, kernel=kernel, build=build, ext=ext, setup=BOARD_SETUP.given(context)
+    )
     return Outcome(result, SUCCESS if result.ok else NO_ANSWER)

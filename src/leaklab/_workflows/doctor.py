@@ -20,6 +20,7 @@ def doctor(
     *,
     kernel: str | PathLike[str] | None = None,
     build: str | None = None,
+    ext: str | None = None,
     setup: BoardOptions | None = None,
 ) -> Diagnosis:
     """Each tool with its version, or what to do about it; and the first fault of a board.
@@ -29,6 +30,7 @@ def doctor(
         kernel: What the board runs meanwhile. The default is `gadget-and`, or for a device
             `simpleserial-aes`. With the stock bitstream, name the one that was loaded.
         build: The default is one for whichever core the FPGA holds.
+        ext: The compute extension that the FPGA holds, as for `check`.
         setup: How to set up the board and the scope.
 
     Raises:
@@ -38,8 +40,8 @@ def doctor(
     if board is not None:
         from leaklab.capture.checkup import check_board
 
-        steps = tuple(check_board(board, kernel, build, setup))
-    elif kernel or build or setup not in (None, BoardOptions()):
+        steps = tuple(check_board(board, kernel, build, ext, setup))
+    elif kernel or build or ext or setup not in (None, BoardOptions()):
         raise InputError("These options are about a board. Name it with --board.")
     tools: tuple[ToolStatus, ...] = (
         *(_status(tool.name, tool.needed_for, tool.version, tool.find) for tool in TOOLS),
