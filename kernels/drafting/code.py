@@ -29,6 +29,7 @@ class Code:
         """Its files live in `folder`."""
         self.defined_in: dict[str, str] = {}
         """The source of each global symbol."""
+        self._compute = kernel.isa.compute
         self._undefined: dict[int, str] = {}
         """By the address of the jump to it."""
         elf = kernel.folder / kernel.elf if kernel.elf else self._link(kernel, folder)
@@ -76,7 +77,7 @@ class Code:
         return None
 
     def instruction(self, pc: int) -> Instruction:
-        return decode(self.read(pc) or 0, pc)
+        return decode(self.read(pc) or 0, pc, compute=self._compute)
 
     def callee(self, pc: int, target: int) -> str | None:
         return self._undefined.get(pc) or self._names.get(target)

@@ -9,6 +9,7 @@ from leaklab.capture import boot
 from leaklab.core import fpga
 from leaklab.core.compute.bitmanip import ZBKB
 from leaklab.core.configs import AREA
+from leaklab.kernels.manifest.catalogue import find_kernel
 from support.cli import leaklab as cli
 from support.compute import DEMO, demo_kernel
 from support.kernels import ALL_BUILDS, CLEAN_COPY, EXAMPLE
@@ -124,3 +125,11 @@ def test_a_wrong_table_is_refused(old, new, words, tmp_path):
     kernel.write_text(kernel.read_text().replace(str(DEMO), DEMO.name))
     with pytest.raises(leaklab.InputError, match=words):
         leaklab.run(kernel, ext="custom")
+
+
+def test_a_draft_follows_a_pointer_through_the_extensions_instructions(tmp_path):
+    source = tmp_path / "f.S"
+    source.write_text(".globl f\nf: li t0, 3; andn t1, a0, t0; lw t2, 12(t1); sw t2, 0(a1); ret\n")
+    assert cli("new", tmp_path / "draft", "--from", source, "--ext", "zbb").code == 0
+    kernel = find_kernel(tmp_path / "draft")
+    assert (kernel.ext, kernel.arguments[0].stored_bytes) == ("zbb", 16)

@@ -43,6 +43,9 @@ def new(
     compiler: Annotated[
         str | None, option("--compiler", "NAME", "gcc or clang.", default="gcc")
     ] = None,
+    ext: Annotated[
+        str | None, option("--ext", "NAME", "zbb or zbkb, if the code uses those instructions.")
+    ] = None,
     core: Annotated[
         bool, option("--core", None, "Write a small processor and its description instead.")
     ] = False,
@@ -60,6 +63,7 @@ def new(
         defines={macro: value if equals else 1 for macro, equals, value in macros},
         cflags=cflags or (),
         compiler=compiler,
+        ext=ext,
         core=core,
     )
     return Outcome(result)

@@ -30,6 +30,7 @@ def new(
     defines: Mapping[str, str | int] | None = None,
     cflags: Sequence[str] = (),
     compiler: str | None = None,
+    ext: str | None = None,
     core: bool = False,
 ) -> NewResult:
     """Writes a small masked kernel with its manifest, reference, pytest file and CI workflow.
@@ -45,6 +46,7 @@ def new(
         defines: As in a manifest.
         cflags: As in a manifest.
         compiler: `gcc` or `clang`.
+        ext: `zbb` or `zbkb`, if the code uses those instructions.
         core: Writes a small processor, its wrapper and its description instead.
     """
     folder = Path(name)
@@ -53,6 +55,7 @@ def new(
     options = {
         "shares": shares,
         "compiler": compiler,
+        "ext": ext,
         "include_dirs": list(map(str, include_dirs)),
         "defines": dict(defines or {}),
         "cflags": list(cflags),
