@@ -33,6 +33,7 @@ from leaklab.sim.prover.limits import GIGABYTE
 from leaklab.sim.prover.proof import DEFAULT_GIGABYTES, Attempt, Proof
 from leaklab.sim.segments.tables import SegmentedCircuit
 from leaklab.sim.sliced import SlicedEngine
+from leaklab.sim.target import DEFAULT_TRACES as CHECKED_TRACES
 from leaklab.sim.target import Target, require_engine, target_of
 from leaklab.sim.timed.engine import TimedEngine
 from leaklab.tvla.options import TTestOptions
@@ -40,6 +41,7 @@ from leaklab.tvla.options import TTestOptions
 DEFAULT_TRACES = {"sliced": 1_000_000, "verilator": 10_000}
 """Ten times what `check` takes on the sliced engine."""
 
+_CYCLES_TO_TEST_AS_CHECK_DOES = 1_000_000
 # Enough for the outputs and the controls, where a proof has settled every probe.
 _BRIEF_TRACES = {"sliced": 10_000, "verilator": 2_000}
 _ALL_SITES, _MOST_COUNTED_NODES = 1_000_000, 100_000
@@ -233,7 +235,10 @@ class Rounds:
     ) -> Failure | None:
         """Each test has a seed of its own, so none has inputs that a repair was made for."""
         target, settings = self._target(linked.image), self._settings
-        full = trace_count(settings.test.traces) or DEFAULT_TRACES[target.engine.name]
+        usual = DEFAULT_TRACES[target.engine.name]
+        if len(target.tested) > _CYCLES_TO_TEST_AS_CHECK_DOES:
+            usual = CHECKED_TRACES[target.engine.name]
+        full = trace_count(settings.test.traces) or usual
         # After a proof, a t-test is for the outputs and controls. One long one cross-checks it.
         is_brief = attempt and (attempt.result.leaks or trial is not self._trials[0])
         traces = min(full, _BRIEF_TRACES[target.engine.name]) if is_brief else full
