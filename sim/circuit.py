@@ -25,7 +25,8 @@ from leaklab.sim.engine import Execution
 from leaklab.sim.hardware import probed_key
 from leaklab.sim.models import overwrite
 from leaklab.sim.paths.guide import Decision, Route
-from leaklab.sim.paths.path_condition import Redraw, path_conditions_in
+from leaklab.sim.paths.path_condition import Redraw
+from leaklab.sim.paths.taken import PathTaken
 from leaklab.sim.probes import LeakageModel
 from leaklab.sim.segments import tables
 from leaklab.sim.segments.tables import SegmentedCircuit, SegmentWriter
@@ -34,19 +35,24 @@ from leaklab.sim.stepping import ANY_ROUTE, Run, constant_bytes
 
 SEGMENTS_FROM = 3_000_000
 """Nodes and flips. Two-share AES has half as many."""
+WHOLE_UP_TO = 40_000_000
+"""Likewise, for code that branches on randomness or declassifies, of which a cut hides more."""
+STEPS_AROUND_UNMASKING = 4000
+"""With no cut, so that the shares of a declassified value can be told for what they are."""
 
 _CYCLES_PER_STEP = 500
 _MOST_WHOLE = 200_000_000
 _TOO_LONG = (
     "{} is too long for one circuit, which passed {:,} gates and flips. It needs one under "
-    "`gates` and `glitch`, and if it declassifies or branches on randomness. Test a part of it, or "
-    "use --engine verilator."
+    "`gates` and `glitch`, and where it declassifies all the time. Test a part of it, or use "
+    "--engine verilator."
 )
 _GOES_ON = (_native.State.RUNNING, _native.State.SEGMENT_ENDS)
 _BLOCKS_FOR_STRAY_READS = 64
 _NATIVE = "specialiser symbolic_soc cuts graph ram segments soc steps substitutions"
 _SOURCES = (
     *("circuit.py", "forcing.py", "stepping.py", "paths/*.py", "segments/tables.py"),
+    "declassifying/public_flips.py",
     *(f"native/{name}.*" for name in _NATIVE.split()),
 )
 
@@ -58,7 +64,7 @@ class TooLongError(InputError):
 
 
 @dataclass(frozen=True)
-class Circuit:
+class Circuit(PathTaken):
     """The specialiser's tables. Input i is bit i % 8 of input byte i // 8."""
 
     nodes: Words
@@ -73,27 +79,8 @@ class Circuit:
     """If the model needs it: how the flip-flops and input ports change in each cycle from reset."""
 
     @property
-    def path(self) -> tuple[Decision, ...]:
-        """The way that it takes at each branch on randomness."""
-        return tuple(Decision(*row) for row in self.decisions.tolist())
-
-    @property
-    def redraw(self) -> Redraw | None:
-        return (
-            Redraw(path_conditions_in(self.path_conditions)) if len(self.path_conditions) else None
-        )
-
-    @property
     def size(self) -> int:
         return len(self.nodes) + len(self.flips) + len(self.history) // 8
-
-    @property
-    def stopped_at(self) -> int | None:
-        """The instruction at which timing, or an address beyond a table, depends on the inputs.
-
-        The circuit then ends there, and only Verilator can run the kernel.
-        """
-        return None if Timeline(self.timeline).halted else int(self.timeline[-1, 0])
 
 
 def specialise(
@@ -122,19 +109,20 @@ def specialise_any_length(
     watch: Callable[[int], None] = lambda _size: None,
     *,
     keep: bool = True,
+    route: Route = ANY_ROUTE,
     openings: tuple[int, ...] = (),
 ) -> Circuit | SegmentedCircuit:
     """In segments if it is long. In its `openings`, a sample also has what each probe held."""
-    if model.needs_history or NETS in model.probes(image.core) or image.substitution:
-        return specialise(image, model, known, watch, keep=keep)
-    job = _Job(image, model, known, ANY_ROUTE, SEGMENTS_FROM, openings)
+    if model.needs_history or NETS in model.probes(image.core):
+        return specialise(image, model, known, watch, keep=keep, route=route)
+    job = _Job(image, model, known, route, may_cut=True, openings=openings)
     circuit = job.done(watch, keep=keep)
     if isinstance(circuit, Circuit) or circuit.stopped_at is None:
         return circuit
     # A cut hides how a condition or an address came about, and one circuit may yet show it.
     if circuit.size < _MOST_WHOLE:
         with suppress(TooLongError):
-            return specialise(image, model, known, watch, keep=keep)
+            return specialise(image, model, known, watch, keep=keep, route=route)
     return circuit
 
 
@@ -166,8 +154,7 @@ class _Job:
     model: LeakageModel
     known: Mapping[int, int]
     route: Route
-    segments_from: float = math.inf
-    """The size at which it first cuts."""
+    may_cut: bool = False
     openings: tuple[int, ...] = ()
     most_cycles: float = math.inf
 
@@ -203,8 +190,8 @@ class _Job:
             example_inputs(image),
             repr((image.layout, image.writable, image.max_cycles)),
             image.generator_words.tobytes(),
-            repr((stepping.STEPS_FROM, tables.USUAL_CYCLES)),
-            repr((self.known, self.route, self.segments_from, self.openings)),
+            repr((SEGMENTS_FROM, WHOLE_UP_TO, stepping.STEPS_FROM, tables.USUAL_CYCLES)),
+            repr((self.known, self.route, self.may_cut, self.openings)),
             image.substitution_table.tobytes(),
         ]
 
@@ -217,23 +204,23 @@ class _Job:
         state = _native.State.RUNNING
         with (
             _progress.task(f"{verb} {image.kernel.name} on the {image.core.name} core"),
-            closing(SegmentWriter(folder, soc, image.core)) as segments,
+            closing(SegmentWriter(folder, soc, image)) as segments,
         ):
             while state in _GOES_ON and (remaining := image.max_cycles - soc.cycles()) > 0:
                 state = run.advance(min(remaining, _CYCLES_PER_STEP))
-                is_full = not segments and specialiser.size() > self.segments_from
-                is_full &= state is _native.State.RUNNING and not run.guide.decisions
-                if is_full or state is _native.State.SEGMENT_ENDS:
-                    run.is_whole = False
+                if self._is_cut_due(run, state):
                     segments.cut()
+                    run.start_segment()
                 watch(segments.size or specialiser.size())
                 if specialiser.size() > _MOST_WHOLE or soc.cycles() > self.most_cycles:
                     raise TooLongError(_TOO_LONG.format(image.kernel.name, _MOST_WHOLE))
             timeline = _timeline_of(image, run, state)
-            if segments:
-                segments.finish(timeline, image.output_offsets)
+            conditions = (part.as_words() for part in run.guide.path_conditions())
+            path_conditions = np.concatenate([np.zeros(0, np.uint32), *conditions])
+            decisions = np.array(run.guide.decisions, np.uint32).reshape(-1, len(Decision._fields))
+            if not run.is_whole:
+                segments.finish(timeline, path_conditions, decisions)
                 return None
-        path_conditions = (part.as_words() for part in run.guide.path_conditions())
         outputs = soc.read_bytes(image.output_offsets).ravel()
         return Circuit(
             specialiser.nodes(),
@@ -241,10 +228,22 @@ class _Job:
             specialiser.samples(),
             outputs,
             timeline,
-            np.concatenate([np.zeros(0, np.uint32), *path_conditions]),
-            np.array(run.guide.decisions, np.uint32).reshape(-1, len(Decision._fields)),
+            path_conditions,
+            decisions,
             specialiser.history(),
         )
+
+    def _is_cut_due(self, run: Run, state: _native.State) -> bool:
+        substitution = self.image.substitution
+        if run.is_whole:
+            size = WHOLE_UP_TO if substitution or run.guide.decisions else SEGMENTS_FROM
+            is_due = state is _native.State.RUNNING and run.specialiser.size() > size
+        else:
+            is_due = state is _native.State.SEGMENT_ENDS
+        if not (is_due and self.may_cut):
+            return False
+        steps = [site.step for site in substitution.sites] if substitution else []
+        return all(abs(step - run.soc.retired()) > STEPS_AROUND_UNMASKING for step in steps)
 
 
 def _timeline_of(image: Image, run: Run, state: _native.State) -> Words:

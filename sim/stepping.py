@@ -66,11 +66,13 @@ class Run:
             if state is _native.State.NEEDS_RANDOMNESS:
                 self._example.append(next(self._fresh))
                 self.soc.supply(self._example[-1], self.is_symbolic)
-            elif state is not _native.State.DATA_DEPENDENT or not self.guide.decide(
-                may_branch=self.is_whole
-            ):
+            elif not (state is _native.State.DATA_DEPENDENT and self.guide.decide()):
                 return state
             state = self.soc.advance(end - self.soc.cycles() + 1)
+
+    def start_segment(self) -> None:
+        self.is_whole = False
+        self.guide.start_segment()
 
     def constant_bytes(self, offsets: NDArray[np.uint32]) -> bytes:
         return constant_bytes(self.soc.read_bytes(offsets).ravel())

@@ -91,7 +91,8 @@ class Target:
     def circuit(self) -> Circuit | None:
         """In one piece, as the prover needs it. That takes memory in proportion to its size."""
         if isinstance(self.specialised, SegmentedCircuit):
-            return specialise(self.image, self.model, self.known, keep=self.is_kept)
+            route = Route(self.path)
+            return specialise(self.image, self.model, self.known, keep=self.is_kept, route=route)
         return self.specialised
 
     @property
@@ -329,7 +330,7 @@ def _widest_circuit(
     route = Route.usual_on(circuit.path)
     if any(route.usual[decision.site] != decision.way for decision in circuit.path):
         with suppress(InputError):
-            shortest = specialise(image, model, constant, watch, keep=keep, route=route)
+            shortest = specialise_any_length(image, model, constant, watch, keep=keep, route=route)
             circuit = circuit if shortest.stopped_at else shortest
     return circuit, tuple(symbolic), constant
 
@@ -368,7 +369,7 @@ def target_along(target: Target, route: Route) -> Target:
         symbolic = tuple(free for free in free_publics(image) if free.name not in steering)
         held = known_bytes(image.layout, [public.name for public in symbolic])
         known |= {n: byte for n, byte in held.items() if n >= image.layout.bytes_to_seeds_end}
-        return specialise(image, model, known, route=route), symbolic, known
+        return specialise_any_length(image, model, known, route=route), symbolic, known
 
     image, (circuit, symbolic, known) = _settled(target.image, along)
     if circuit.stopped_at is None:

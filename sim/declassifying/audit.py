@@ -10,7 +10,9 @@ from leaklab._batch import TraceBatch, split
 from leaklab.kernels.declassifying.substitution import RECORD, VALUE
 from leaklab.sim.declassifying.substituting import RefusedError, fits
 from leaklab.sim.designs import design_for
-from leaklab.sim.source import example_value
+from leaklab.sim.engine import Tap
+from leaklab.sim.segments.engine import SegmentedEngine
+from leaklab.sim.source import SimulatedSource, example_value
 from leaklab.sim.target import Target, target_of
 from leaklab.tvla.design import FixedVersusRandom
 
@@ -29,7 +31,7 @@ def require_fit_to_declassify(target: Target) -> None:
     design = replace(design_for(kernel, 0, 0, fewest=0), varied=secrets, held=held, run="audit")
     publics = {public.name: public.size for public in target.symbolic}
     held = {name: value for name, value in held.items() if name not in publics}
-    source = target.source(replace(design, varied=secrets | publics, held=held))
+    source = _for_outputs(target, replace(design, varied=secrets | publics, held=held))
     remasked = replace(source, mask_key=design.repeated().mask_key)
     for part in split(range(traces), source.batch_size):
         differs = source.batch(part).outputs[RECORD] != remasked.batch(part).outputs[RECORD]
@@ -63,7 +65,7 @@ def require_one_meaning(target: Target) -> None:
 
 def _require_secrets_left(target: Target, design: FixedVersusRandom, bits: int) -> None:
     """No secret may be an affine function of the declassified bits."""
-    source, count = target.source(design), 2 * bits + _MARGIN
+    source, count = _for_outputs(target, design), 2 * bits + _MARGIN
     batches = [source.batch(part) for part in split(range(count), source.batch_size)]
     basis: dict[int, int] = {}
     for column in ((1 << count) - 1, *_columns(batch.outputs[RECORD] for batch in batches)):
@@ -75,6 +77,13 @@ def _require_secrets_left(target: Target, design: FixedVersusRandom, bits: int) 
                 f"What {target.image.kernel.name} declassifies gives away all of the secret "
                 f"'{name}', so no leak of it could show. Declassify less, or make it public."
             )
+
+
+def _for_outputs(target: Target, design: FixedVersusRandom) -> SimulatedSource:
+    """Whole traces of a long kernel would come a few at a time."""
+    source, engine = target.source(design), target.engine
+    is_long = isinstance(engine, SegmentedEngine)
+    return replace(source, engine=engine.tapped([Tap(0)])) if is_long else source
 
 
 def _columns(parts: Iterable[NDArray[np.uint8]]) -> list[int]:
@@ -94,7 +103,7 @@ def real_batches(target: Target, design: FixedVersusRandom) -> list[TraceBatch]:
     """Traces with the outputs of the code itself, which a substituted value changes."""
 
     def batches(chosen: Target) -> list[TraceBatch]:
-        source, traces = chosen.source(design), _TRACES[chosen.engine.name]
+        source, traces = _for_outputs(chosen, design), _TRACES[chosen.engine.name]
         return [source.batch(part) for part in split(range(traces), source.batch_size)]
 
     found, substitution = batches(target), target.image.substitution

@@ -196,6 +196,7 @@ void bind_sim(nb::module_& module) {
            })
       .def("condition", &SymbolicSoc::condition)
       .def("cycles", &SymbolicSoc::cycles)
+      .def("retired", &SymbolicSoc::retired)
       .def("pc", &SymbolicSoc::pc)
       .def("read_bytes",
            [](SymbolicSoc& self, const Column& offsets) {

@@ -93,6 +93,8 @@ class LaneSink : public RowSink {
 void bind_segments(nb::module_& module) {
   using namespace nb::literals;
 
+  module.attr("FIRST_CARRIED") = kFirstCarried;
+
   nb::class_<LaneSink, RowSink>(module, "LaneSink")
       .def(nb::init<LaneSink::Samples, size_t>(), "samples"_a.noconvert(), "first_lane"_a);
 

@@ -199,6 +199,7 @@ SymbolicSoc::State SymbolicSoc::step() {
   may_substitute_ = true;
   substitute();
   core_.observe();
+  retired_ += kRetires.of(cycle.status);
   const size_t size = core_.size() - graph_.lasting();
   return rhythm_ && rhythm_->is_due(cycle.pc, cycles(), size) ? kSegmentEnds : kRunning;
 }

@@ -52,6 +52,7 @@ class SymbolicSoc {
   const Segmenter& segmenter() const { return segmenter_; }
 
   size_t cycles() const { return timeline_.size(); }
+  size_t retired() const { return retired_; }
   uint32_t pc() const { return timeline_.back().pc; }
   const std::vector<Cycle>& timeline() const { return timeline_; }
   const std::vector<Cycle>& possible_accesses() const { return possible_accesses_; }
@@ -82,6 +83,7 @@ class SymbolicSoc {
   Substitutions substitutions_;
   Segmenter segmenter_;
   std::optional<Rhythm> rhythm_;
+  size_t retired_ = 0;
 
   bool is_stopped_ = false, may_substitute_ = false, is_forcing_ = false;
   std::vector<Cycle> timeline_, possible_accesses_;

@@ -86,13 +86,22 @@ class Guide:
         self._turns: dict[Site, int] = {}
         self._visits, self._chance = Counter[Site](), random.Random(route.seed)
         self._condition_on: dict[int, PathCondition] = {}
+        self._earlier_conditions: list[PathCondition] = []
+        self._settled_bits: set[int] = set()
         self._cycle, self._part = -1, 0
         self.decisions: list[Decision] = []
 
     def path_conditions(self) -> list[PathCondition]:
-        return list({part.literal: part for part in self._condition_on.values()}.values())
+        present = {part.literal: part for part in self._condition_on.values()}
+        return [*self._earlier_conditions, *present.values()]
 
-    def decide(self, *, may_branch: bool) -> bool:
+    def start_segment(self) -> None:
+        """The literals of the conditions so far are gone, so no more can be added to those."""
+        self._earlier_conditions = self.path_conditions()
+        self._settled_bits |= self._condition_on.keys()
+        self._condition_on = {}
+
+    def decide(self) -> bool:
         """Whether the specialiser can go on from the cycle at which it has stopped."""
         if not (literal := self._soc.condition()):
             return False
@@ -115,7 +124,9 @@ class Guide:
             self._specialiser.assume(literal ^ 1 ^ next(iter(possible)))
             return True
         drawable = {way: part for way, part in possible.items() if part.condition.can_be_drawn}
-        if not (may_branch and drawable and self._is_random.take(inputs // 8, mode="clip").all()):
+        if inputs.max() >= _native.FIRST_CARRIED or not self._settled_bits.isdisjoint(bits):
+            return False
+        if not (drawable and self._is_random.take(inputs // 8, mode="clip").all()):
             return False
         way = self._choose(drawable, is_new=not known.keys() >= set(bits))
         self._specialiser.assume(literal ^ 1 ^ way)

@@ -16,6 +16,7 @@ from leaklab._random import BLOCK
 from leaklab._results.diagnostics import Leak
 from leaklab.sim.causes.of_events import ProbeEventCauses
 from leaklab.sim.circuit import specialise_any_length
+from leaklab.sim.paths.guide import Route
 from leaklab.sim.probe_tests.sliced import leaks_by_strength
 from leaklab.sim.prover.observations import Activity, Observations, ProbeEvents, bit_by_bit
 from leaklab.sim.segments.shelf import Shelf
@@ -187,7 +188,12 @@ def _with_resting_values(target: Target) -> SegmentedCircuit:
     circuit = target.specialised
     if openings := tuple(start for start, _ in target.stretches() if start):
         circuit = specialise_any_length(
-            target.image, target.model, target.known, keep=target.is_kept, openings=openings
+            target.image,
+            target.model,
+            target.known,
+            keep=target.is_kept,
+            route=Route(target.path),
+            openings=openings,
         )
     assert isinstance(circuit, SegmentedCircuit)
     return circuit

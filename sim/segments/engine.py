@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,21 +52,24 @@ class SegmentedEngine:
         self.divergences: dict[int, Timeline] = {}  # a circuit has one timeline
         self.paths: dict[int, Timeline] = {}
         self.samples = len(tested if taps is None else taps)
-        self._calls = self._planned(taps)
-        self._dtype = np.min_scalar_type(max(call.largest for call in self._calls))
-        fitting = max(_BATCH_BYTES // (self.samples * self._dtype.itemsize), 1)
-        self.batch_size = min(batch_size_for(self.samples, inputs), fitting)
-        self.stream_size = stream_size_for(self.samples, inputs)
-
-        self._sampling = 1 + max(at for at, call in enumerate(self._calls) if len(call.picks))
-        self.sample_inputs = None
-        if 4 * self._sampling < 3 * len(self._calls):
-            sources = np.concatenate([call.sources for call in self._calls[: self._sampling]])
-            self.sample_inputs = sources[sources < 8 * inputs]
+        self.stream_size, self._taps = stream_size_for(self.samples, inputs), taps
 
     def __getstate__(self) -> dict[str, Any]:
         """A worker gets the lowered code alone, and so needs no toolchain and no cache."""
-        return {name: v for name, v in vars(self).items() if name not in ("_circuit", "_tested")}
+        state = vars(self) | {"_calls": self._calls}
+        return {name: state[name] for name in state.keys() - {"_circuit", "_tested", "_taps"}}
+
+    @cached_property
+    def batch_size(self) -> int:
+        fitting = max(_BATCH_BYTES // (self.samples * self._dtype.itemsize), 1)
+        return min(batch_size_for(self.samples, self._inputs), fitting)
+
+    @cached_property
+    def sample_inputs(self) -> Words | None:
+        if 4 * len(self._sampling_calls) >= 3 * len(self._calls):
+            return None
+        sources = np.concatenate([call.sources for call in self._sampling_calls])
+        return sources[sources < _native.FIRST_CARRIED]
 
     def simulate(self, planes: NDArray[np.uint8], lanes: slice) -> Traces:
         traces = range(len(planes) * BLOCK)[lanes]
@@ -83,7 +86,7 @@ class SegmentedEngine:
         for block, inputs in enumerate(planes):
             sink.start_block(block)
             store = _native.Store(self._planes, inputs)
-            for call in self._calls[: None if with_outputs else self._sampling]:
+            for call in self._calls if with_outputs else self._sampling_calls:
                 stop_if_abandoned()
                 code = self._shelf[call.code]
                 store.stream(code, *call[1:-1], sink, call.picks)
@@ -110,9 +113,19 @@ class SegmentedEngine:
         probes = circuit.kept(segment.probes)[circuit.flips(segment.routine)[start:end, 2]]
         return [int(probe) for probe in np.unique(probes)]
 
-    def _planned(self, taps: list[Tap] | None) -> list[_Call]:
+    @cached_property
+    def _dtype(self) -> np.dtype[Any]:
+        return np.min_scalar_type(max(call.largest for call in self._calls))
+
+    @cached_property
+    def _sampling_calls(self) -> list[_Call]:
+        return self._calls[: 1 + max(at for at, call in enumerate(self._calls) if len(call.picks))]
+
+    @cached_property
+    def _calls(self) -> list[_Call]:
+        """They take long to make, and a proof needs none."""
         segments, cycles, of_probes = self._circuit.segments, self._tested, set[int]()
-        columns = np.arange(self.samples)
+        taps, columns = self._taps, np.arange(self.samples)
         if taps is not None:
             cycles = cycles[np.fromiter((tap.sample for tap in taps), np.intp, len(taps))]
             is_part = [tap.probe != ALL_PROBES or bool(tap.counted) for tap in taps]

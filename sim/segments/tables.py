@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leaklab import _native
-from leaklab.core.configs import Core
 from leaklab.core.signals import Writer
-from leaklab.core.timeline import Timeline
+from leaklab.kernels.compile.image import Image
+from leaklab.sim.declassifying.public_flips import INPUT, pairs_giving, record_of, without
 from leaklab.sim.hardware import nets_of
+from leaklab.sim.paths.taken import PathTaken
 
 USUAL_CYCLES = 2048
 """Shorter segments are more often equal, but pass more planes through the store."""
@@ -45,16 +46,14 @@ class Segment(NamedTuple):
     """Of those with the trigger high."""
 
 
-class SegmentedCircuit:
-    path = ()
-    redraw = None
-
+class SegmentedCircuit(PathTaken):
     def __init__(self, folder: Path) -> None:
         """The folder may be removed afterwards."""
         self._file = os.open(folder / _TABLES, os.O_RDONLY)
         weakref.finalize(self, os.close, self._file)
         with np.load(folder / _INDEX) as index:
-            self.timeline: Words = index["timeline"]
+            self.timeline, self.decisions = index["timeline"], index["decisions"]
+            self.path_conditions = index["path_conditions"]
             self.outputs: Words = index["outputs"]
             """For each bit: twice its source after the last segment, plus its inversion."""
             self.planes, self.size = index["sizes"].tolist()
@@ -66,10 +65,6 @@ class SegmentedCircuit:
             for row, start, end in zip(rows.tolist(), [0, *ends], ends, strict=False)
         ]
         self._ends, self._kept = np.array(ends), dict[int, Words]()
-
-    @property
-    def stopped_at(self) -> int | None:
-        return None if Timeline(self.timeline).halted else int(self.timeline[-1, 0])
 
     def numbers_at(self, cycles: NDArray[np.intp]) -> NDArray[np.intp]:
         """Of the segments that these cycles lie in."""
@@ -95,27 +90,29 @@ class SegmentedCircuit:
 
 
 class SegmentWriter:
-    def __init__(self, folder: Path, soc: _native.SymbolicSoc, core: Core) -> None:
-        self._folder, self._soc = folder, soc
-        self._seeds = nets_of(core, lambda probe: probe.writer is Writer.SEED)
+    def __init__(self, folder: Path, soc: _native.SymbolicSoc, image: Image) -> None:
+        self._folder, self._soc, self._image = folder, soc, image
+        self._seeds = nets_of(image.core, lambda probe: probe.writer is Writer.SEED)
         self._file = (folder / _TABLES).open("wb")
         self._numbers: dict[tuple[int, bytes], int] = {}
         self._bounds, self._rows = [0], list[list[int]]()
         self.size = 0
 
-    def __len__(self) -> int:
-        return len(self._rows)
-
     def cut(self) -> None:
-        self._rows.append(self._add(self._soc.cut(self._seeds, USUAL_CYCLES)))
+        tables = self._soc.cut(self._seeds, USUAL_CYCLES)
+        if self._image.substitution:
+            tables = self._without_public_flips(*tables)
+        self._rows.append(self._add(tables))
 
-    def finish(self, timeline: Words, output_offsets: Words) -> None:
+    def finish(self, timeline: Words, path_conditions: Words, decisions: Words) -> None:
         self.cut()
-        outputs = self._soc.sources_of(output_offsets).ravel()
+        outputs = self._soc.sources_of(self._image.output_offsets).ravel()
         self._rows.insert(0, self._add(self._soc.prologue()))
         np.savez(
             self._folder / _INDEX,
             timeline=timeline,
+            path_conditions=path_conditions,
+            decisions=decisions,
             outputs=outputs,
             sizes=[self._soc.planes(), self.size],
             bounds=self._bounds,
@@ -124,6 +121,19 @@ class SegmentWriter:
 
     def close(self) -> None:
         self._file.close()
+
+    def _without_public_flips(
+        self, nodes: Words, flips: Words, sample_ends: Words, outputs: Words, *rest: Words
+    ) -> tuple[Words, ...]:
+        *_, sources, targets = rest
+        records = record_of(self._soc.sources_of(self._image.output_offsets).ravel(), self._image)
+        is_recorded = np.isin(targets.ravel() + _native.FIRST_CARRIED, records // 2)
+        if recorded := set((outputs.ravel()[is_recorded] // 2).tolist()):
+            with_sources = nodes.copy()
+            with_sources[nodes[:, 0] == INPUT, 1] = sources.ravel()
+            public = pairs_giving(recorded, with_sources, self._image)
+            flips, sample_ends = without(public, flips, sample_ends)
+        return nodes, flips, sample_ends, outputs, *rest
 
     def _add(self, tables: tuple[Words, ...]) -> list[int]:
         nodes, flips, sample_ends, *_, sources, _ = tables

@@ -164,6 +164,9 @@ def count_values(feeds: LoweredCircuit, inputs: _Bytes, counts: _Words) -> None:
 def lower_counts(nodes: _Words, bits: _Words, outputs: _Words, /) -> LoweredCircuit:
     """Code that counts the ones of each pair's XOR. Pairs come in the order of their newer node."""
 
+FIRST_CARRIED: int
+"""Inputs from this number on are planes of the store."""
+
 class Store:
     """The planes that one block of traces carries from segment to segment."""
 
@@ -259,6 +262,7 @@ class SymbolicSoc:
         """The segment that computes the masks, and runs before all others."""
 
     def planes(self) -> int: ...
+    def retired(self) -> int: ...
     def condition(self) -> int:
         """The literal that the next cycle's timing depends on, or 0."""
 

@@ -59,6 +59,12 @@ def test_results_equal_those_of_one_process(scheduler, workers, tmp_path, monkey
         there = leaklab.check(MASKED_AND, traces=20_000, scheduler=scheduler, **options)
         assert_equal(there, leaklab.check(MASKED_AND, traces=20_000, **options))
 
+    with monkeypatch.context() as in_segments:
+        in_segments.setattr("leaklab.sim.circuit.SEGMENTS_FROM", 0)
+        in_segments.setattr("leaklab.sim.circuit._CYCLES_PER_STEP", 20)
+        there = leaklab.check(MASKED_AND, traces=20_000, scheduler=scheduler)
+    np.testing.assert_array_equal(there.t, leaklab.check(MASKED_AND, traces=20_000).t)
+
     (tmp_path / "sets").mkdir()
     monkeypatch.chdir(tmp_path / "sets")
     leaklab.simulate(MASKED_AND, output="set.zarr", traces=5000, noise=1.0)

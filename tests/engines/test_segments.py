@@ -6,8 +6,12 @@ import numpy as np
 import pytest
 
 import leaklab
+from leaklab.kernels.builds import PLAIN
+from leaklab.kernels.manifest.catalogue import find_kernel
 from leaklab.sim.engine import Count, Tap
 from leaklab.sim.segments.engine import SegmentedEngine
+from leaklab.sim.simulation import Simulation
+from support.declassifying import CLEAR, LEAKY_COPY, SAFE_COPY, UNMASK_BIT, in_assembly
 from support.engines import assert_engines_agree, assert_same
 from support.kernels import CLEAN_COPY, source_of, target_of, write_kernel
 from support.programs import PROGRAM_ARGS, random_program
@@ -19,6 +23,8 @@ TRACES = range(500, 530)
 @pytest.fixture(autouse=True)
 def short_segments(monkeypatch):
     monkeypatch.setattr("leaklab.sim.circuit.SEGMENTS_FROM", 0)
+    monkeypatch.setattr("leaklab.sim.circuit.WHOLE_UP_TO", 0)
+    monkeypatch.setattr("leaklab.sim.circuit.STEPS_AROUND_UNMASKING", 20)
     monkeypatch.setattr("leaklab.sim.circuit._CYCLES_PER_STEP", 20)
     monkeypatch.setattr("leaklab.sim.segments.tables.USUAL_CYCLES", 4)
     monkeypatch.setattr("leaklab.sim.stepping.STEPS_FROM", 0)
@@ -122,11 +128,37 @@ def test_look_ups_stay_on_the_sliced_engine_wherever_the_cuts_fall(tmp_path, gap
 
 
 DELAY = "li t4, 30\n1: addi t4, t4, -1\nbnez t4, 1b\n"
+_PARITY = "srli t5, t3, 1; xor t3, t3, t5; andi t3, t3, 1"
+_MEET = "lw t5, 0(a0); lw t5, 4(a0)"
 
 
-def test_a_branch_on_randomness_gets_one_circuit(tmp_path):
-    body = f"lw t3, 4(a1)\nandi t3, t3, 1\n{DELAY}beqz t3, 2f\nnop\n2:{CLEAN_COPY}"
-    assert target_of(write_kernel(tmp_path, body)).path
+@pytest.mark.parametrize(("condition", "is_cut"), [("andi t3, t3, 1", True), (_PARITY, False)])
+def test_a_branch_on_randomness_gets_one_circuit_if_a_cut_hides_it(tmp_path, condition, is_cut):
+    body = f"lw t3, 4(a1)\n{condition}\n{DELAY}beqz t3, 2f\nnop\n2:{CLEAN_COPY}"
+    target = target_of(write_kernel(tmp_path, body))
+    assert target.path
+    assert isinstance(target.engine, SegmentedEngine) == is_cut
+
+
+@pytest.mark.parametrize("prove", [False, True])
+@pytest.mark.parametrize(("rarely", "verdict"), [("nop", "no-leak-detected"), (_MEET, "leak")])
+def test_both_ways_of_a_branch_on_randomness_are_tested(tmp_path, rarely, verdict, prove):
+    branch = "lbu t3, {}(a1)\nbnez t3, 2f\n{}\n2:"
+    body = DELAY + branch.format(8, "nop") + DELAY + branch.format(9, rarely) + DELAY
+    body += "lw t3, 12(a1)" + CLEAN_COPY
+    result = leaklab.check(write_kernel(tmp_path, body), traces=3000, prove=prove)
+    assert (result.verdict, result.paths > 1) == (verdict, True)
+
+
+@pytest.mark.parametrize(
+    ("copy", "verdict"), [(SAFE_COPY, "no-leak-detected"), (LEAKY_COPY, "leak")]
+)
+def test_the_shares_of_a_declassified_bit_may_meet(tmp_path, copy, verdict):
+    unmask = f"{UNMASK_BIT}\nLEAKLAB_DECLASSIFY(t0)\nsw t0, 0(a3)\n"
+    kernel = in_assembly(tmp_path, f"{DELAY}{unmask}{DELAY}{CLEAR}\n{copy}")
+    target = Simulation.of(find_kernel(kernel), None).target(PLAIN)
+    assert isinstance(target.engine, SegmentedEngine)
+    assert leaklab.check(kernel, traces=3000, prove=False).verdict == verdict
 
 
 def test_a_late_branch_on_a_share_goes_to_verilator(tmp_path):
@@ -184,3 +216,21 @@ def test_the_prover_gets_one_circuit_if_that_fits(tmp_path, body, proof):
     kernel = write_kernel(tmp_path, body)
     assert leaklab.check(kernel, traces=3000).proof == proof
     assert leaklab.prove(kernel, memory_limit=1e-6).verdict == "unknown"
+
+
+def test_a_checkpoint_of_the_whole_circuit_serves_its_segments(tmp_path, monkeypatch):
+    kernel, options = write_kernel(tmp_path, CLEAN), {"traces": 3000, "prove": False}
+    with monkeypatch.context() as whole:
+        whole.setattr("leaklab.sim.circuit.SEGMENTS_FROM", 10**9)
+        first = leaklab.check(kernel, checkpoint=tmp_path / "sums", **options)
+    files = sorted((tmp_path / "sums").iterdir())
+    again = leaklab.check(kernel, checkpoint=tmp_path / "sums", **options)
+    assert sorted((tmp_path / "sums").iterdir()) == files
+    np.testing.assert_array_equal(again.t, first.t)
+
+
+def test_harden_does_without_a_proof(tmp_path):
+    kernel = write_kernel(tmp_path, f"{DELAY}{_MEET}\n{CLEAN}", model="datapath")
+    result = leaklab.harden(kernel, output=tmp_path / "out", traces=3000, memory_limit=1e-6)
+    assert (result.verdict, result.check.proof) == ("no-leak-detected", "unknown")
+    assert leaklab.prove(tmp_path / "out").verdict == "proved"
