@@ -86,7 +86,8 @@ class SegmentedProbes:
         bounds, by_view = np.searchsorted(numbers, self._firsts), defaultdict(list)
         for at in np.flatnonzero(np.diff(bounds)).tolist():
             by_view[self._views[at]].append(at)
-        cycles, probes, strengths = [], [], []
+        cycles: list[NDArray[Any]] = []
+        probes, strengths = [], []
         for view, segments in by_view.items():
             events, counted = self._events(view)
             for at in segments[: 1 if sum(map(len, cycles)) > _MOST_LEAKING_EVENTS else None]:
@@ -130,14 +131,14 @@ class SegmentedProbes:
             self._circuit.flips(view.routine),
             self._circuit.read(view.routine.sample_ends),
         )
-        counts = np.diff(ends.astype(np.int64), prepend=0)
-        cycles = np.repeat(np.arange(len(ends), dtype=np.int32), counts)
+        lengths: NDArray[Any] = np.diff(ends.astype(np.int64), prepend=0)
+        cycles = np.repeat(np.arange(len(ends), dtype=np.int32), lengths)
         is_weighty, is_wire, is_tested, has_tested_wires = (
             np.frombuffer(marks, np.bool_) for marks in view[1:]
         )
-        counts = np.where(is_wire[flips[:, 2]], has_tested_wires[cycles], is_tested[cycles])
+        is_seen = np.where(is_wire[flips[:, 2]], has_tested_wires[cycles], is_tested[cycles])
         activity = Activity(flips, cycles, np.ones(len(ends), np.bool_))
-        events = bit_by_bit(activity.only(counts & is_weighty[flips[:, 2]]))
+        events = bit_by_bit(activity.only(is_seen & is_weighty[flips[:, 2]]))
         return events, 1 + np.argsort(events.observations.bits[1:].max(axis=1), kind="stable")
 
     def _lowered(self, view: _View) -> _native.LoweredCircuit:
