@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 
 // Stands between Ibex and the rest of the core, and runs the compute extension's instructions.
-// Each unit gets zeros while it is idle, so code that does not use it leaves nothing in it.
+// Whatever combines bits gets zeros while it is idle, so other code leaves nothing in it.
 //
 // On the isolated core, the operands are those of Ibex's adder, which are behind gates that do not
 // glitch, and so is the way from the result to the registers.
@@ -34,7 +34,7 @@ module compute_stage
 );
 
   bitmanip_op_t decoded, bitmanip;
-  logic         is_custom, has_operands, uses_bitmanip, uses_custom;
+  logic         is_custom, has_operands, uses_custom;
 
   /* verilator lint_off PINCONNECTEMPTY */
   compute_decoder #(
@@ -61,24 +61,20 @@ module compute_stage
   assign inverts_b_o  = decoded.inverts;
 
   always_comb begin
-    bitmanip         = decoded;
-    bitmanip.inverts = decoded.inverts && !Isolated;
+    bitmanip = has_operands ? decoded : '0;
+    if (Isolated) bitmanip.inverts = 1'b0;
   end
 
-  assign uses_bitmanip = has_operands && bitmanip != '0;
-  assign uses_custom   = has_operands && is_custom;
-  assign computes_o    = uses_bitmanip || uses_custom;
+  assign uses_custom = has_operands && is_custom;
+  assign computes_o  = bitmanip != '0 || uses_custom;
 
-  logic [31:0] bitmanip_a, bitmanip_b, bitmanip_result, custom_result;
-
-  ise_gate u_bitmanip_a (.enable_i(uses_bitmanip), .data_i(a_i), .data_o(bitmanip_a));
-  ise_gate u_bitmanip_b (.enable_i(uses_bitmanip), .data_i(b_i), .data_o(bitmanip_b));
+  logic [31:0] bitmanip_result, custom_result;
 
   compute_bitmanip u_bitmanip (
     .op_i    (bitmanip),
     .instr_i,
-    .a_i     (bitmanip_a),
-    .b_i     (bitmanip_b),
+    .a_i,
+    .b_i,
     .result_o(bitmanip_result)
   );
 
@@ -100,8 +96,7 @@ module compute_stage
     else         step_q <= busy_o ? step_q + 3'd1 : '0;
   end
 
-  ise_gate u_custom_a (.enable_i(uses_custom), .data_i(a_i), .data_o(custom_a));
-  ise_gate u_custom_b (.enable_i(uses_custom), .data_i(b_i), .data_o(custom_b));
+  assign {custom_a, custom_b} = {a_i, b_i} & {64{uses_custom}};
 
   `LEAKLAB_CUSTOM_UNIT u_custom (
     .clk_i,
