@@ -32,14 +32,18 @@ module photon_unit
     end
   endfunction
 
-  logic [2:0] column;
-  logic [3:0] substituted;
+  logic [3:0]           substituted;
+  logic [7:0][7:0][3:0] products;
 
-  assign column      = imm_i[2:0];
-  assign substituted = Sbox[b_i[4*column+:4]];
+  assign substituted = Sbox[b_i[4*imm_i[2:0]+:4]];
 
-  for (genvar row = 0; row < 8; row++) begin : g_rows
-    assign result_o[4*row+:4] = a_i[4*row+:4] ^ times(substituted, Matrix[column][row]);
+  // Products by constants are at most an XOR of four bits, so all 64 cost less than 8 multipliers.
+  for (genvar column = 0; column < 8; column++) begin : g_columns
+    for (genvar row = 0; row < 8; row++) begin : g_rows
+      assign products[column][row] = times(substituted, Matrix[column][row]);
+    end
   end
+
+  assign result_o = a_i ^ products[imm_i[2:0]];
 
 endmodule

@@ -54,8 +54,7 @@ module romulus_unit
     end
   endfunction
 
-  row_t a, b, substituted, risen, updated;
-  logic [31:0] stepped;
+  row_t a, b, substituted, keyed, stepped, risen, updated;
 
   assign a     = a_i;
   assign b     = b_i;
@@ -67,13 +66,11 @@ module romulus_unit
                         imm_i[0] ? {risen[c][6:0], risen[c][7] ^ risen[c][5]} : risen[c];
   end
 
-  always_comb begin
-    unique case (imm_i[1:0])
-      2'd0: stepped = substituted ^ b_i;
-      2'd1: stepped = moved(substituted ^ b_i, 24, 8'hff);
-      2'd2: stepped = moved(substituted ^ 32'h2, 16, 8'hff);
-      2'd3: stepped = moved(substituted, 8, 8'hff);
-    endcase
+  // The two bottom rows take a constant in place of a key.
+  assign keyed = substituted ^ (imm_i[1] ? 32'({!imm_i[0], 1'b0}) : b_i);
+
+  for (genvar c = 0; c < 4; c++) begin : g_shifted
+    assign stepped[c] = keyed[2'(c)-imm_i[1:0]];
   end
 
   logic [31:0] new_x, new_y, mixed, placed, tweakey, fed_back;
@@ -107,8 +104,14 @@ module romulus_unit
       default: placed = moved(a_i, 10, 8'hc3);
     endcase
 
-    tweakey = permuted(a_i, 14);
-    for (int i = 0; i < 6; i++) if (imm_i[2:0] == 3'(i)) tweakey = permuted(a_i, 2 * i + 2);
+    // Two small stages cost less than a choice among seven powers.
+    unique case (imm_i[1:0])
+      2'd0: tweakey = permuted(a_i, 2);
+      2'd1: tweakey = permuted(a_i, 4);
+      2'd2: tweakey = permuted(a_i, 6);
+      2'd3: tweakey = permuted(a_i, 8);
+    endcase
+    if (imm_i[2]) tweakey = permuted(tweakey, 8);
   end
 
   assign fed_back = a_i ^ (op_i == RomulusLfsr2 ? b_i & {4{8'haa}} : moved(b_i, 1, 8'h55));
