@@ -1,5 +1,6 @@
 #include "sim/prover/native/counting.h"
 
+#include <map>
 #include <numeric>
 #include <unordered_map>
 
@@ -9,7 +10,7 @@ namespace leaklab::prover {
 namespace {
 
 constexpr size_t kMaxUniformBits = 12;
-constexpr size_t kMaxEnumeratedBits = 18;
+constexpr size_t kMaxEnumeratedBits = 18, kMaxComparedBits = 14;
 constexpr int kSecretExpansions = 16;
 constexpr size_t kWordBits = 64;
 
@@ -186,6 +187,36 @@ void eliminate(std::vector<Polynomial>& rows, Variable fresh) {
   for (Polynomial& row : rows) {
     if (has_it(row)) add_to(row, noise);
   }
+}
+
+std::vector<Variable> influences_on(const Algebra& algebra, const std::vector<Polynomial>& rows) {
+  std::vector<Variable> found;
+  for (const Rows& group : independent_groups(algebra, rows)) {
+    const Table table(algebra, group);
+    if (!table.fits || table.secrets.size() + table.uniform.size() > kMaxComparedBits) {
+      for (const Polynomial* row : group) {
+        for_each_variable(*row, [&](Variable variable, const Monomial&) {
+          if (algebra.facts(variable).rank == 0) found.push_back(variable);
+        });
+      }
+      continue;
+    }
+    std::map<std::vector<uint64_t>, size_t> numbers;
+    std::vector<size_t> kinds;
+    for (uint64_t values = 0; values >> table.secrets.size() == 0; values++) {
+      kinds.push_back(
+          numbers.try_emplace(table.distribution(values), numbers.size()).first->second);
+    }
+    for (size_t place = 0; place < table.secrets.size(); place++) {
+      bool matters = false;
+      for (size_t values = 0; values < kinds.size(); values++) {
+        matters |= kinds[values] != kinds[values ^ size_t{1} << place];
+      }
+      if (matters) found.push_back(table.secrets[place]);
+    }
+  }
+  keep_distinct(found);
+  return found;
 }
 
 // Functions of the secrets that must be taken as unrelated may cancel once expanded.

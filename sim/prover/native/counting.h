@@ -26,4 +26,7 @@ void eliminate(std::vector<Polynomial>& rows, Variable fresh);
 // Each variable of a rank above 0 must be uniform, and independent of the others and the secrets.
 Decision count(const Algebra& algebra, std::vector<Polynomial>& rows);
 
+// Likewise. The rows' distribution is a function of these variables of rank 0 alone.
+std::vector<Variable> influences_on(const Algebra& algebra, const std::vector<Polynomial>& rows);
+
 }  // namespace leaklab::prover

@@ -69,12 +69,12 @@ bool Residues::are_safe_atoms(Variables atoms) {
     std::optional<Variables> left;
     Remainder rest = remainder();
     rest.decide = [&](const std::vector<Polynomial>& stuck, uint32_t ceiling) {
-      left = atoms_of(below_ceiling(algebra_, stuck, ceiling));
+      left = atoms_of(causes_of(stuck, ceiling));
       return Decision{};
     };
     const Decision found = reduce(algebra_, std::move(rows), circuit_.seed_ranks(), nullptr, &rest);
     if (found.verdict == kProved) return true;
-    if (!left || !drop_masked_words(*left)) return false;
+    if (!left || !(drop_masked_words(*left) || *left != atoms)) return false;
     atoms = std::move(*left);
   }
   return false;
@@ -102,6 +102,12 @@ bool Residues::drop_masked_words(Variables& atoms) {
     std::copy_if(cone->leaves.begin(), cone->leaves.end(), std::back_inserter(atoms), is_lower);
     keep_distinct(atoms);
   }
+}
+
+// The rows are safe if these are.
+Variables Residues::causes_of(const std::vector<Polynomial>& rows, uint32_t ceiling) const {
+  const bool is_counted = algebra_.top_of(rows.data(), rows.size(), ceiling).rank == 0;
+  return is_counted ? influences_on(algebra_, rows) : below_ceiling(algebra_, rows, ceiling);
 }
 
 // Counts over all masks and uniform bits, for the secrets of some trials.
@@ -144,7 +150,7 @@ Decision Residues::find_leak(const std::vector<Polynomial>& rows, uint32_t ceili
 }
 
 Decision Residues::decide(const std::vector<Polynomial>& rows, uint32_t ceiling) {
-  if (are_safe(below_ceiling(algebra_, rows, ceiling))) return {kProved};
+  if (are_safe(causes_of(rows, ceiling))) return {kProved};
   return find_leak(rows, ceiling);
 }
 

@@ -27,6 +27,7 @@ class Residues {
   std::optional<Variables> atoms_of(const Variables& variables);
   bool are_safe_atoms(Variables atoms);
   bool drop_masked_words(Variables& atoms);
+  Variables causes_of(const std::vector<Polynomial>& rows, uint32_t ceiling) const;
   Decision find_leak(const std::vector<Polynomial>& rows, uint32_t ceiling);
 
   Translation& circuit_;
