@@ -220,10 +220,15 @@ std::vector<Variable> influences_on(const Algebra& algebra, const std::vector<Po
 }
 
 // Functions of the secrets that must be taken as unrelated may cancel once expanded.
-Decision count(const Algebra& algebra, std::vector<Polynomial>& rows) {
+Decision count(const Algebra& algebra, std::vector<Polynomial>& rows, bool by_shares) {
   for (int step = 0;; step++) {
     const Decision decision = count_once(algebra, rows);
     if (decision.verdict != kUndecided || step == kSecretExpansions) return decision;
+    if (by_shares) {
+      uint32_t shares = 0;
+      for (const Variable one : influences_on(algebra, rows)) shares |= algebra.facts(one).shares;
+      if (shares != kAllShares) return {kProved};
+    }
     Variable newest = 0;
     for (const Polynomial& row : rows) {
       for_each_variable(row, [&](Variable variable, const Monomial&) {

@@ -24,7 +24,8 @@ Decision leak_between(const std::vector<uint64_t>& first, const std::vector<uint
 void eliminate(std::vector<Polynomial>& rows, Variable fresh);
 
 // Each variable of a rank above 0 must be uniform, and independent of the others and the secrets.
-Decision count(const Algebra& algebra, std::vector<Polynomial>& rows);
+// With `by_shares`, it is also a proof if all that influences the rows lacks one share.
+Decision count(const Algebra& algebra, std::vector<Polynomial>& rows, bool by_shares = false);
 
 // Likewise. The rows' distribution is a function of these variables of rank 0 alone.
 std::vector<Variable> influences_on(const Algebra& algebra, const std::vector<Polynomial>& rows);

@@ -40,7 +40,7 @@ Decision descend(Algebra& algebra, Rows& rows, uint32_t seed_ranks, Ranks* taken
       if (taken) *taken = std::move(ranks);
       if (!remainder || top.level == 0) return count(algebra, rows);
       Rows expanded = rows;
-      if (const Decision found = count(algebra, expanded); found.verdict) return found;
+      if (const Decision found = count(algebra, expanded, true); found.verdict) return found;
       break;
     }
     if (top.unmasked != 0) {
