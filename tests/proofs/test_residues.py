@@ -3,6 +3,7 @@
 import random
 from collections import Counter
 from fractions import Fraction
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -57,24 +58,26 @@ def test_each_decision_is_true(seeds):
         assert total[leaks, False] > max(500, 4 * total[leaks, True])
 
 
-@pytest.mark.parametrize("seed", [case(seed, long=seed >= 6) for seed in range(150)])
-def test_no_pair_that_leaks_is_proved(seed):
-    circuit = random_residue_circuit(seed, most_cases=1500)
-    cases, rng = Cases(circuit), random.Random(seed)
-    groups = [whole(word) for word in rng.choices(circuit.words, k=20)]
-    groups = [bits for bits in groups if not cases.leaks(cases.counts(bits))]
-    _, outcome = decided(circuit, groups, order=2)
-    unproved = {
-        tuple(pair)
-        for pairs, decisions in outcome.pairs
-        for pair in pairs[decisions.verdicts != PROVED].tolist()
-    }
-    proved = outcome.singles.having(PROVED).tolist()
-    assert proved or outcome.count(UNDECIDED)
-    for later, second in enumerate(proved):
-        for first in proved[:later]:
+@pytest.mark.parametrize("seeds", [case(range(10), long=False), case(range(10, 300), long=True)])
+def test_no_pair_that_leaks_is_proved(seeds):
+    total = Counter()
+    for seed in seeds:
+        circuit = random_residue_circuit(seed, most_cases=1500)
+        cases, rng = Cases(circuit), random.Random(seed)
+        words = rng.choices(circuit.words, k=20)
+        groups = [whole(word if rng.random() < 0.6 else [rng.choice(word)]) for word in words]
+        groups = [bits for bits in groups if not cases.leaks(cases.counts(bits))]
+        _, outcome = decided(circuit, groups, order=2)
+        unproved = {
+            tuple(pair)
+            for pairs, decisions in outcome.pairs
+            for pair in pairs[decisions.verdicts != PROVED].tolist()
+        }
+        for first, second in combinations(outcome.singles.having(PROVED).tolist(), 2):
             leaks = cases.leaks(cases.counts(groups[first] + groups[second]))
-            assert (first, second) in unproved or not leaks
+            total[leaks, (first, second) in unproved] += 1
+            assert not total[True, False], (seed, first, second)
+    assert min(total[True, True], total[False, False]) > 50
 
 
 def converted_bit(circuit, mask):

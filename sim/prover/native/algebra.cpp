@@ -8,7 +8,7 @@ Literal Algebra::make_and(Literal a, Literal b) {
   if (a == kTrue || a == b) return b;
   const Facts &x = facts(a / 2), &y = facts(b / 2);
   const Facts both = {std::max(x.rank, y.rank), x.shares | y.shares, false,
-                      std::max(x.level, y.level)};
+                      std::max(x.level, y.level), std::min(x.lowest_level, y.lowest_level)};
   return add({both, kAnd, a, b, trials_of(a) & trials_of(b)});
 }
 
@@ -18,7 +18,7 @@ Literal Algebra::make_xor(Literal a, Literal b) {
   const Facts &x = facts(a / 2), &y = facts(b / 2);
   const Facts& higher = x.rank > y.rank ? x : y;
   const Facts both = {higher.rank, x.shares | y.shares, x.rank != y.rank && higher.masked,
-                      std::max(x.level, y.level)};
+                      std::max(x.level, y.level), std::min(x.lowest_level, y.lowest_level)};
   return add({both, kXor, a, b, trials_of(a) ^ trials_of(b)});
 }
 
@@ -35,7 +35,8 @@ Literal Algebra::name(const Polynomial& sum) {
   }
   const Top top = top_of(&sum, 1);
   sums_.push_back(sum);
-  const Facts known = {top.rank, top.shares, top.is_one_mask() && !top.in_product, top.level};
+  const Facts known = {top.rank, top.shares, top.is_one_mask() && !top.in_product, top.level,
+                       top.lowest_level};
   return add({known, kSum, static_cast<Literal>(sums_.size() - 1), 0, values});
 }
 
@@ -60,8 +61,10 @@ Top Algebra::top_of(const Polynomial* rows, size_t count, uint32_t ceiling) cons
       if (known.rank >= ceiling) return;
       top.shares |= known.shares;
       top.level = std::max(top.level, known.level);
+      top.lowest_level = std::min(top.lowest_level, known.lowest_level);
       if (known.rank < top.rank) return;
-      if (known.rank > top.rank) top = {known.rank, 0, 0, 0, false, top.shares, top.level};
+      if (known.rank > top.rank)
+        top = {known.rank, 0, 0, 0, false, top.shares, top.level, top.lowest_level};
       if (variable != top.newest) top.other = std::max(top.other, std::min(top.newest, variable));
       top.newest = std::max(top.newest, variable);
       if (!known.masked) top.unmasked = std::max(top.unmasked, variable);

@@ -26,6 +26,7 @@ struct Facts {
   uint32_t shares;
   bool masked;
   uint32_t level = 0;
+  uint32_t lowest_level = kNoCeiling;  // likewise
 };
 
 // The variables of the highest rank in some polynomials, among those below a ceiling.
@@ -35,7 +36,8 @@ struct Top {
   Variable other = 0;     // the next newest
   Variable unmasked = 0;  // the newest that is not masked
   bool in_product = false;
-  uint32_t shares = 0, level = 0;  // of all the variables below the ceiling
+  uint32_t shares = 0, level = 0,
+           lowest_level = kNoCeiling;  // of all the variables below the ceiling
 
   bool is_one_mask() const { return rank != 0 && other == 0 && unmasked == 0; }
 };
@@ -58,8 +60,8 @@ class Algebra {
     return add({{rank, shares, true}, kInput, 0, 0, 0});
   }
   Literal residue(uint32_t level, uint32_t shares) {
-    has_given_shares_ |= shares != 0;
-    return add({{0, shares, false, level}, kInput, 0, 0, 0});
+    has_shared_residues_ |= shares != 0;
+    return add({{0, shares, false, level, level}, kInput, 0, 0, 0});
   }
   Literal make_and(Literal a, Literal b);
   Literal make_xor(Literal a, Literal b);
@@ -68,15 +70,18 @@ class Algebra {
   // What depends only on one set of shares, and only on another, depends only on those in both.
   void limit_shares(Literal literal, uint32_t shares) {
     Facts& known = entries_[literal / 2].facts;
-    has_given_shares_ |= known.rank == 0 && is_input(literal / 2) && (known.shares & ~shares) != 0;
+    has_given_shares_ |= known.rank == 0 && known.level == 0 && is_input(literal / 2) &&
+                         (known.shares & ~shares) != 0;
     known.shares &= shares;
   }
   // At rank 0, what lacks a share is a function of public inputs alone. But where shares are given
-  // like secrets, as those modulo q are, two such functions may hold all shares between them.
-  bool has_given_shares() const { return has_given_shares_; }
+  // like secrets, as those modulo q or of an unknown encoding are, two such functions may hold all
+  // shares between them.
   bool is_public(uint32_t shares) const {
-    return has_given_shares_ ? shares == 0 : shares != kAllShares;
+    return has_given_shares_ || has_shared_residues_ ? shares == 0 : shares != kAllShares;
   }
+  // Other than residues.
+  bool has_given_shares() const { return has_given_shares_; }
   // Drops the variables named since size() was `size`.
   void forget_from(size_t size);
 
@@ -121,7 +126,7 @@ class Algebra {
   std::vector<Entry> entries_;
   std::vector<Polynomial> sums_;
   size_t work_ = 0;
-  bool has_given_shares_ = false;
+  bool has_given_shares_ = false, has_shared_residues_ = false;
 };
 
 }  // namespace leaklab::prover

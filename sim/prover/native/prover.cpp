@@ -104,11 +104,9 @@ Decision Prover::decide(Observation seen, Ranks* taken) {
 std::vector<uint32_t> Prover::pair_up(Observation seen) {
   const uint32_t number = static_cast<uint32_t>(paired_.size());
   Ranks taken;
-  // One that is safe only by a residue, or since it lacks a given share, has no rank to show for
-  // it.
+  // One that is safe only since it lacks a given share has no random bits to show for that share.
   const bool is_proved = decide(seen, &taken).verdict == kProved;
-  const bool has_other_masks = circuit_.algebra().has_given_shares() || !circuit_.masks().empty();
-  if (!is_proved && has_other_masks) taken.reset();
+  if (!is_proved && circuit_.algebra().has_given_shares()) taken.reset();
 
   std::vector<uint32_t> partners = unranked_;
   if (taken) {

@@ -3,7 +3,7 @@
 namespace leaklab::prover {
 namespace {
 
-constexpr size_t kStepsPerRow = 100;
+constexpr size_t kStepsPerRow = 100, kMostResidues = 128;
 
 using Rows = std::vector<Polynomial>;
 
@@ -28,6 +28,23 @@ Polynomial in_terms_of_other(Algebra& algebra, const Top& top) {
   }
 }
 
+// Each residue that the rows may depend on counts as a rank, from the other end of the numbers.
+Ranks with_residues(const Algebra& algebra, const Rows& rows, std::vector<uint32_t> ranks) {
+  bool are_many = false;
+  for (const Polynomial& row : rows) {
+    for_each_variable(row, [&](Variable variable, const Monomial&) {
+      const Facts& facts = algebra.facts(variable);
+      if (facts.rank != 0 || facts.level == 0) return;
+      are_many |= facts.level - facts.lowest_level >= kMostResidues;
+      for (uint32_t level = facts.lowest_level; level <= facts.level && !are_many; level++) {
+        ranks.push_back(kNoCeiling - level);
+      }
+    });
+  }
+  keep_distinct(ranks);
+  return are_many ? Ranks{} : std::move(ranks);
+}
+
 Decision descend(Algebra& algebra, Rows& rows, uint32_t seed_ranks, Ranks* taken,
                  const Remainder* remainder) {
   std::vector<uint32_t> ranks;
@@ -37,7 +54,7 @@ Decision descend(Algebra& algebra, Rows& rows, uint32_t seed_ranks, Ranks* taken
     const Top top = algebra.top_of(rows.data(), rows.size(), ceiling);
     if (!taken && top.shares != kAllShares) return {kProved};
     if (top.rank == 0) {
-      if (taken) *taken = std::move(ranks);
+      if (taken) *taken = with_residues(algebra, rows, std::move(ranks));
       if (!remainder || top.level == 0) return count(algebra, rows);
       Rows expanded = rows;
       if (const Decision found = count(algebra, expanded, true); found.verdict) return found;

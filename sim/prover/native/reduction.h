@@ -12,8 +12,9 @@
 
 namespace leaklab::prover {
 
-// The ranks whose bits were taken as fresh. Given the secrets, two observations that took no rank
-// in common are independent of each other. Absent if the work did not reach rank 0.
+// The ranks whose bits were taken as fresh, and the residues that were left. Given the secrets, two
+// observations that took no rank in common are independent of each other. Absent if the work did
+// not reach rank 0.
 using Ranks = std::optional<std::vector<uint32_t>>;
 
 // Another method, for the rows that are left. In those, the variables from the ceiling's rank up
