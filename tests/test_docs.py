@@ -27,7 +27,7 @@ MOST_TRACES, STORED_TRACES = 10_000, 1000
 # These need hardware, Vivado or a cluster, or else take long and are run by tests of their own.
 ONLY_PARSED = re.compile(
     r"--board (?!virtual)|--scheduler|(check|compare|prove) (aes|ascon)128|compare micro"
-    r"|and\.zarr|aes\.zarr|profile\.zarr|ascad|stm32|run x25519"
+    r"|and\.zarr|aes\.zarr|profile\.zarr|ascad|stm32|run x25519|(run|check) mlkem\d"
 )
 # Of commands as their pages have them, on the files of `named_files`.
 EXIT_CODES = {
