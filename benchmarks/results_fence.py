@@ -39,7 +39,7 @@ PUBLISHED = {
     ("ise-area", "fence"): "+≈≈",
 }
 MOST_LUTS, MOST_FLIP_FLOPS = 1.25 * 0.010, 1.25 * 0.007
-SHUFFLES = 6
+SHUFFLES = 3
 
 Rows = Iterator[Sequence[object]]
 

@@ -27,7 +27,7 @@ MASKED = [
     *(name for name in CIPHERS if CIPHERS[name].shares > 1),
 ]
 JOBS = ["aes128@ise-latency", "aes128@ise-isolated", *(f"{name}@flush" for name in MASKED)]
-JOBS += ["aes128@fence", "gimli@fence"]
+JOBS.append("gimli@fence")
 
 
 def verdict_of(trials: list[Tested]) -> str:

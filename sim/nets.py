@@ -55,11 +55,11 @@ def _inside_the_ram(netlist: Netlist) -> set[int]:
 
     The engines sample before they play the array, so a probe may depend on flip-flops alone.
     """
-    found = netlist.ports["ram_rdata_i"] // 2
+    found: list[int] = (netlist.ports["ram_rdata_i"] // 2).tolist()
     inside: set[int] = set()
-    while len(found):
-        inside.update(found.tolist())
-        found = np.flatnonzero(np.isin(netlist.gates[:, 1:] // 2, found).any(axis=1))
+    while found:
+        inside.update(found)
+        found = np.flatnonzero(np.isin(netlist.gates[:, 1:] // 2, found).any(axis=1)).tolist()
     return inside
 
 

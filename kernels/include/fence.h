@@ -23,11 +23,11 @@
 #define FENCE_ASSERT_ _Static_assert
 #endif
 
-#define fence_leak(resources)                                                               \
-  do {                                                                                      \
-    FENCE_ASSERT_(((resources) | FENCE_EVERYTHING) == FENCE_EVERYTHING,                     \
-                  "the resources must be FENCE_* constants");                               \
-    __asm__ volatile(".insn i 0x2b, 7, zero, zero, %0" : : "i"((resources)*32) : "memory"); \
+#define fence_leak(resources)                                                                 \
+  do {                                                                                        \
+    FENCE_ASSERT_(((resources) | FENCE_EVERYTHING) == FENCE_EVERYTHING,                       \
+                  "the resources must be FENCE_* constants");                                 \
+    __asm__ volatile(".insn i 0x2b, 7, zero, zero, %0" : : "i"((resources) * 32) : "memory"); \
   } while (0)
 
 #endif
