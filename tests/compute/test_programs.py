@@ -1,5 +1,6 @@
 """Code that uses a compute extension, through the commands."""
 
+import numpy as np
 import pytest
 
 import leaklab
@@ -138,3 +139,22 @@ def test_aes_meets_its_target_with_zbkb():
     inputs = {"key": "2b" * 16, "plaintext": "6b" * 16}
     result = leaklab.run("aes128", inputs=inputs, ext="zbkb")
     assert (result.matches_reference, result.cycles <= 11_000) == (True, True)
+
+
+@pytest.mark.long
+def test_both_engines_give_the_same_samples(tmp_path):
+    body = SHARE_BY_SHARE + "demo.add2 t5, t0, t1; demo.put t5, t5; xperm4 t6, t5, t1"
+    kernel, samples = demo_kernel(tmp_path, body), []
+    for engine in ("sliced", "verilator"):
+        path = tmp_path / f"{engine}.npy"
+        leaklab.simulate(kernel, output=path, model="datapath", engine=engine, **SHORT)
+        samples.append(np.load(path))
+    assert np.array_equal(*samples)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("build", ["flush", "fence", "ise-isolated"])
+def test_a_gadget_with_rotations_and_and_not_is_hardened(build, tmp_path):
+    hardened = leaklab.harden("gadget-add-two", build, output=tmp_path, **SHORT | {"ext": "zbkb"})
+    assert hardened, hardened.reason
+    assert "andn" in hardened.assembly.read_text()
