@@ -136,7 +136,7 @@ class Core(ABC):
     @property
     def ext(self) -> str | None:
         """What `--ext` takes for it."""
-        return self.isa.compute and self.isa.compute.name
+        return self.isa.compute.name if self.isa.compute else None
 
     @property
     def label(self) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from leaklab.core.compute.table import Compute, Operation, Words, rotate_left, rotate_right
 
@@ -17,7 +18,7 @@ def _binary(
     mnemonic: str,
     funct7: int,
     funct3: int,
-    model: Callable[[Words, Words], Words],
+    model: Callable[[Words, Words], ArrayLike],
     *,
     registers: int = 2,
     linear: bool = False,
@@ -57,7 +58,7 @@ def _unary(
 
 
 def _bits(words: Words) -> Words:
-    return words[:, None] >> _PLACES & 1
+    return np.asarray(words[:, None] >> _PLACES & 1, np.uint32)
 
 
 def _wiring(mnemonic: str, top: int, funct3: int, sources: Sequence[int]) -> Operation:
@@ -74,7 +75,7 @@ def _leading_zeros(bits: Words) -> Words:
 
 
 def _spread_in_bytes(a: Words, _: int) -> Words:
-    return ((a.view(np.uint8) != 0) * np.uint8(0xFF)).view(np.uint32)
+    return np.asarray((a.view(np.uint8) != 0) * 0xFF, np.uint8).view(np.uint32)
 
 
 def _looked_up(table: Words, indices: Words, width: int) -> Words:

@@ -41,7 +41,8 @@ def mismatches(core: Core, rows: tuple[Operation, ...]) -> Iterator[str]:
     calls = [*_calls(core, rows)]
     calls += [call for call in calls if call[0].stateful] * 3  # so that each follows each
     operands = _operands(random, max(_FEWEST_PAIRS, _RESULTS // len(calls)))
-    body = [line for n in random.permutation(len(calls)) for line in _stored(*calls[n], int(n))]
+    order: list[int] = random.permutation(len(calls)).tolist()
+    body = [line for n in order for line in _stored(*calls[n], n)]
     start = core.boot_address + DATA
     lines = [assembler_macros(rows), f"li s0, {start}", f"li s1, {start + operands.nbytes}"]
     lines += ["2: lw a0, 0(s0)", "lw a1, 4(s0)", *body, "addi s0, s0, 8", "beq s0, s1, 3f", "j 2b"]

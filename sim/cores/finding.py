@@ -70,7 +70,7 @@ def find_core(name: CoreName, compute: Compute | None = None) -> Core:
         builds = " or ".join(build.name for build in BUILDS.values() if build.core.name == name)
         raise InputError(f"The {name} core comes with its build. Use --build {builds} instead.")
     description = read_description(
-        name if isinstance(name, str) else Path(name), compute and compute.name
+        name if isinstance(name, str) else Path(name), compute.name if compute else None
     )
     if description.table.name in CORES:
         raise description.error(f"the name '{description.table.name}' is taken. Choose another.")
