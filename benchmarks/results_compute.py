@@ -176,15 +176,16 @@ def plot(cells: Cells, kernels: list[str], path: Path) -> None:
             if luts := cells.luts(*variant[:2], kernel):
                 size.plot(luts, height, **style)
     speed.plot([], [], "x", color=palette.VERMILION, label="No pass")
-    speed.set(xlabel="Times as fast as with neither", xlim=(0, None))
+    speed.set(xlabel="Times as fast as with neither", xlim=(0, 1.08 * speed.dataLim.x1))
     speed.set(yticks=range(len(kernels)), yticklabels=kernels, ylim=(len(kernels) - 0.5, -0.5))
-    size.set(xlabel="LUTs of the core", xlim=(0, None))
+    size.set(xlabel="LUTs of the core", xlim=(0, 1.08 * size.dataLim.x1))
     for axes in (speed, size):
         axes.grid(axis="x", color=palette.PALE)
         axes.spines[["top", "right"]].set_visible(False)
         for row in range(0, len(kernels), 2):
             axes.axhspan(row - 0.5, row + 0.5, color="#f3f5f7", zorder=0, linewidth=0)
-    figure.suptitle(f"Two shares, simulated under {MODEL}", x=0.01, ha="left")
+    title = f"Two shares, simulated under {MODEL}. A missing mark has not been run."
+    figure.suptitle(title, x=0.01, ha="left")
     figure.legend(loc="outside lower center", ncols=len(VARIANTS) + 1, frameon=False)
     figure.savefig(path, dpi=110)
 

@@ -11,7 +11,7 @@ class Size(NamedTuple):
 METHOD = "the bare core on an Artix-7, as Yosys 0.71 synthesised it"
 SIZES = {
     "base": Size(4041, 1894),
-    "area": Size(4032, 1939),
-    "latency": Size(5193, 2222),
+    "area": Size(4102, 1939),
+    "latency": Size(5176, 2222),
     "isolated": Size(4431, 2076),
 }
