@@ -2,6 +2,7 @@
 
 import math
 import tempfile
+from collections import deque
 from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass, fields, replace
@@ -29,6 +30,7 @@ from leaklab.sim.paths.path_condition import Redraw
 from leaklab.sim.paths.taken import PathTaken
 from leaklab.sim.probes import LeakageModel
 from leaklab.sim.segments import tables
+from leaklab.sim.segments.steering import is_steered_by_data
 from leaklab.sim.segments.tables import SegmentedCircuit, SegmentWriter
 from leaklab.sim.source import example_inputs, example_planes
 from leaklab.sim.stepping import ANY_ROUTE, Run, constant_bytes
@@ -110,20 +112,41 @@ def specialise_any_length(
     *,
     keep: bool = True,
     route: Route = ANY_ROUTE,
-    openings: tuple[int, ...] = (),
 ) -> Circuit | SegmentedCircuit:
-    """In segments if it is long. In its `openings`, a sample also has what each probe held."""
+    """In segments if it is long."""
     if model.needs_history or NETS in model.probes(image.core):
         return specialise(image, model, known, watch, keep=keep, route=route)
-    job = _Job(image, model, known, route, may_cut=True, openings=openings)
-    circuit = job.done(watch, keep=keep)
+    circuit = _Job(image, model, known, route, cuts=None).done(watch, keep=keep)
     if isinstance(circuit, Circuit) or circuit.stopped_at is None:
         return circuit
     # A cut hides how a condition or an address came about, and one circuit may yet show it.
-    if circuit.size < _MOST_WHOLE:
+    # That takes memory in proportion, so a large one is not made for a branch that is real.
+    if circuit.size < WHOLE_UP_TO or (
+        circuit.size < _MOST_WHOLE and not is_steered_by_data(image, known, len(circuit.timeline))
+    ):
         with suppress(TooLongError):
             return specialise(image, model, known, watch, keep=keep, route=route)
     return circuit
+
+
+def with_openings(
+    circuit: SegmentedCircuit,
+    image: Image,
+    model: LeakageModel,
+    known: Mapping[int, int],
+    openings: tuple[int, ...],
+    *,
+    keep: bool,
+) -> SegmentedCircuit:
+    """The same, but these samples also have what each probe held.
+
+    It is cut where the other is, since a cut elsewhere might hide an address and end it early.
+    """
+    job = _Job(image, model, known, Route(circuit.path), circuit.cuts, openings)
+    opened = job.done(lambda _size: None, keep=keep)
+    assert isinstance(opened, SegmentedCircuit)
+    assert opened.runs_like(circuit)
+    return opened
 
 
 def execute(image: Image, inputs: bytes, most_cycles: float = math.inf) -> Execution:
@@ -154,7 +177,8 @@ class _Job:
     model: LeakageModel
     known: Mapping[int, int]
     route: Route
-    may_cut: bool = False
+    cuts: tuple[int, ...] | None = ()
+    """The cycles after which segments end. None lets them end where they are due."""
     openings: tuple[int, ...] = ()
     most_cycles: float = math.inf
 
@@ -191,7 +215,7 @@ class _Job:
             repr((image.layout, image.writable, image.max_cycles)),
             image.generator_words.tobytes(),
             repr((SEGMENTS_FROM, WHOLE_UP_TO, stepping.STEPS_FROM, tables.USUAL_CYCLES)),
-            repr((self.known, self.route, self.may_cut, self.openings)),
+            repr((self.known, self.route, self.cuts, self.openings)),
             image.substitution_table.tobytes(),
         ]
 
@@ -201,14 +225,16 @@ class _Job:
         specialiser, soc = run.specialiser, run.soc
         specialiser.show_held_in(np.array(self.openings, np.uint32))
         verb = "Specialising" if run.is_symbolic else "Running"
-        state = _native.State.RUNNING
+        state, stops = _native.State.RUNNING, deque((*(self.cuts or ()), image.max_cycles))
         with (
             _progress.task(f"{verb} {image.kernel.name} on the {image.core.name} core"),
             closing(SegmentWriter(folder, soc, image)) as segments,
         ):
-            while state in _GOES_ON and (remaining := image.max_cycles - soc.cycles()) > 0:
+            while state in _GOES_ON and (remaining := stops[0] - soc.cycles()) > 0:
                 state = run.advance(min(remaining, _CYCLES_PER_STEP))
-                if self._is_cut_due(run, state):
+                if is_given := soc.cycles() == stops[0] < image.max_cycles:
+                    stops.popleft()
+                if is_given or self._is_cut_due(run, state):
                     segments.cut()
                     run.start_segment()
                 watch(segments.size or specialiser.size())
@@ -240,7 +266,7 @@ class _Job:
             is_due = state is _native.State.RUNNING and run.specialiser.size() > size
         else:
             is_due = state is _native.State.SEGMENT_ENDS
-        if not (is_due and self.may_cut):
+        if not (is_due and self.cuts is None):
             return False
         steps = [site.step for site in substitution.sites] if substitution else []
         return all(abs(step - run.soc.retired()) > STEPS_AROUND_UNMASKING for step in steps)

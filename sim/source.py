@@ -31,6 +31,7 @@ Values = Mapping[str, NDArray[np.uint8]]
 _FIRST_WHOLE_BLOCKS = 8
 _BATCHES_PER_WHOLE_ONE = 127
 _PLANES_AT_ONCE = 256
+_NOISY_SAMPLES_AT_ONCE = 4096  # each is drawn for a whole block, however few traces are wanted
 
 
 class Buffers(Protocol):
@@ -60,9 +61,11 @@ class Noise:
         for part in split(traces, BLOCK):
             seed = [int.from_bytes(self.key, "little"), part.start // BLOCK]
             generator = np.random.Generator(np.random.PCG64(seed))
-            block = generator.standard_normal((len(noisy), BLOCK), np.float32)[:, lanes_of(part)]
-            place = noisy[:, part.start - traces.start : part.stop - traces.start]
-            np.multiply(block, np.float32(self.sigma), out=place)
+            own = noisy[:, part.start - traces.start : part.stop - traces.start]
+            for first in range(0, len(own), _NOISY_SAMPLES_AT_ONCE):
+                rows = own[first : first + _NOISY_SAMPLES_AT_ONCE]
+                block = generator.standard_normal((len(rows), BLOCK), np.float32)
+                np.multiply(block[:, lanes_of(part)], np.float32(self.sigma), out=rows)
         noisy += samples.T
         return noisy.T
 

@@ -89,11 +89,19 @@ class Target:
 
     @cached_property
     def circuit(self) -> Circuit | None:
-        """In one piece, as the prover needs it. That takes memory in proportion to its size."""
-        if isinstance(self.specialised, SegmentedCircuit):
+        """In one piece, as the prover needs it. That takes memory in proportion to its size.
+
+        Segments may have none: a condition that is plainly constant after a cut need not be so
+        with all that came before.
+        """
+        if not isinstance(self.specialised, SegmentedCircuit):
+            return self.specialised
+        with suppress(InputError):
             route = Route(self.path)
-            return specialise(self.image, self.model, self.known, keep=self.is_kept, route=route)
-        return self.specialised
+            whole = specialise(self.image, self.model, self.known, keep=self.is_kept, route=route)
+            if whole.runs_like(self.specialised):
+                return whole
+        return None
 
     @property
     def fallback(self) -> str | None:

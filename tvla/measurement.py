@@ -96,10 +96,12 @@ def measure(
     The parts, and the order in which they merge, do not depend on who sums them or when.
     """
     chosen = battery or Battery()
-    example = source.batch(range(min(traces, _PILOT_TRACES if chosen.chi_squared else 1))).samples
+    example = source.batch(range(min(traces, 1))).samples
     samples = example.shape[1]
     chosen = Battery(chosen.order, min(chosen.window, max(samples - 1, 1)), chosen.chi_squared)
     chosen.require_room(classes, samples)
+    if chosen.chi_squared:
+        example = source.batch(range(min(traces, _PILOT_TRACES))).samples
     jobs = max(1, min(jobs, 2 * MAX_BYTES // max(1, chosen.bytes_needed(classes, samples)) - 3))
     if not chosen.window:  # with less than a batch each, threads would only wait for one another
         jobs = max(1, min(jobs, traces // source.batch_size))

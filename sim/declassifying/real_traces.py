@@ -47,11 +47,12 @@ def exposure_of(
     tested, sources = targets[0].tested, [target.source(design) for target in targets]
     varies, first = np.zeros(len(tested), np.bool_), None
     for part in split(range(_TRACES), min(source.batch_size for source in sources)):
-        difference = np.zeros((len(part), len(tested)))
-        for sign, source in zip((1, -1), sources, strict=True):
+        difference = np.zeros((len(part), len(tested)), np.int32)
+        for combine, source in zip((np.add, np.subtract), sources, strict=True):
             samples = source.batch(part).samples[:, : len(tested)]
-            difference[:, : samples.shape[1]] += sign * samples.astype(np.float64)
-        first = difference[0] if first is None else first
+            own = difference[:, : samples.shape[1]]
+            combine(own, samples, out=own)
+        first = difference[0].copy() if first is None else first
         varies |= (difference != first).any(axis=0)
     varies[targets[0].declassifying_samples] = True
     cycles = tested[varies]

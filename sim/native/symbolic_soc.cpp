@@ -50,7 +50,10 @@ bool SymbolicSoc::bound_access(Cycle& cycle) {
   for (const auto& [index, enables] : enables_at) {
     address_.places.push_back({index, enables});
     const uint32_t flags = cycle.status >> kByteEnables.end() << kByteEnables.end();
-    possible_accesses_.push_back({cycle.pc, flags | enables << kByteEnables.lowest | index});
+    const Cycle access = {cycle.pc, flags | enables << kByteEnables.lowest | index};
+    if (seen_accesses_.insert(uint64_t{access.pc} << 32 | access.status).second) {
+      possible_accesses_.push_back(access);
+    }
   }
   return true;
 }

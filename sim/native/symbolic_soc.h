@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <unordered_set>
 #include <vector>
 
 #include "sim/native/ram.h"
@@ -55,6 +56,7 @@ class SymbolicSoc {
   size_t retired() const { return retired_; }
   uint32_t pc() const { return timeline_.back().pc; }
   const std::vector<Cycle>& timeline() const { return timeline_; }
+  // Each once, however often a loop repeats its look-up.
   const std::vector<Cycle>& possible_accesses() const { return possible_accesses_; }
   // For each read whose address depends on data: its pc, and the 32 literals of the status word.
   const std::vector<uint32_t>& varying_reads() const { return varying_reads_; }
@@ -87,6 +89,7 @@ class SymbolicSoc {
 
   bool is_stopped_ = false, may_substitute_ = false, is_forcing_ = false;
   std::vector<Cycle> timeline_, possible_accesses_;
+  std::unordered_set<uint64_t> seen_accesses_;
   std::vector<uint32_t> varying_reads_;
 };
 

@@ -24,6 +24,10 @@ class PathTaken:
             Redraw(path_conditions_in(self.path_conditions)) if len(self.path_conditions) else None
         )
 
+    def runs_like(self, other: "PathTaken") -> bool:
+        """With the same instruction in each cycle."""
+        return np.array_equal(self.timeline[:, 0], other.timeline[:, 0])
+
     @property
     def stopped_at(self) -> int | None:
         """The instruction at which timing, or an address beyond a table, depends on the inputs.

@@ -15,9 +15,9 @@ from leaklab._batch import map_in_order, split, stop_if_abandoned
 from leaklab._random import BLOCK
 from leaklab._results.diagnostics import Leak
 from leaklab.sim.causes.of_events import ProbeEventCauses
-from leaklab.sim.circuit import specialise_any_length
-from leaklab.sim.paths.guide import Route
+from leaklab.sim.circuit import with_openings
 from leaklab.sim.probe_tests.sliced import leaks_by_strength
+from leaklab.sim.probes import Measure
 from leaklab.sim.prover.observations import Activity, Observations, ProbeEvents, bit_by_bit
 from leaklab.sim.segments.shelf import Shelf
 from leaklab.sim.segments.tables import Routine, SegmentedCircuit
@@ -186,18 +186,12 @@ class SegmentedProbes:
 
 def _with_resting_values(target: Target) -> SegmentedCircuit:
     """A value may come to rest in a signal before a tested stretch, and never flip in it."""
-    circuit = target.specialised
-    if openings := tuple(start for start, _ in target.stretches() if start):
-        circuit = specialise_any_length(
-            target.image,
-            target.model,
-            target.known,
-            keep=target.is_kept,
-            route=Route(target.path),
-            openings=openings,
-        )
+    circuit, openings = target.specialised, tuple(start for start, _ in target.stretches() if start)
     assert isinstance(circuit, SegmentedCircuit)
-    return circuit
+    if not openings or target.model.measure is Measure.VALUES:  # which shows them in every cycle
+        return circuit
+    image, model, known = target.image, target.model, target.known
+    return with_openings(circuit, image, model, known, openings, keep=target.is_kept)
 
 
 def _compare(

@@ -34,6 +34,7 @@ TRACES_IF_ASSUMED = 100_000
 """An assumption deserves a real test."""
 
 _MOST_SITES = 200
+_ONLY_SEGMENTS = "The kernel can be followed only in segments"
 _TOO_LONG = (
     "The kernel is too long for a circuit of all its nets, so those were only tested. A proof "
     "under --model glitch would cover them."
@@ -138,7 +139,8 @@ class Proof:
             book_circuit(limits, target.specialised.size)
         except LimitError as error:
             return Attempt(SearchResult(reason=reason_for(error)), reached_limit=True)
-        assert target.circuit is not None
+        if target.circuit is None:
+            return Attempt(SearchResult(reason=no_circuit(_ONLY_SEGMENTS)), reached_limit=True)
         search = self._under_glitches if target.model.glitches else self._without_glitches
         nodes, size = len(target.circuit.nodes), target.circuit.size
         gap = _TOO_LONG if target.model.is_long else None

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import threading
 import weakref
 from collections.abc import Callable, Hashable
 from functools import cached_property
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from leaklab._errors import ToolError
 from leaklab._native import LoweredCircuit
 
 MEMORY_BYTES = 384 << 20
@@ -25,13 +27,14 @@ class Shelf:
     def __init__(self) -> None:
         self._codes: list[LoweredCircuit | _Filed] = []
         self._numbers: dict[Hashable, int] = {}
-        self._held = self._filed = 0
+        self._held, self._lock = 0, threading.Lock()
 
     def number_of(self, key: Hashable, lower: Callable[[], LoweredCircuit]) -> int:
-        if key not in self._numbers:
-            self._numbers[key] = len(self._codes)
-            self._put(lower())
-        return self._numbers[key]
+        with self._lock:
+            if key not in self._numbers:
+                self._put(lower())
+                self._numbers[key] = len(self._codes) - 1
+            return self._numbers[key]
 
     def __getitem__(self, number: int) -> LoweredCircuit:
         found = self._codes[number]
@@ -57,10 +60,16 @@ class Shelf:
             self._codes.append(code)
             return
         state: tuple[Any, ...] = code.__getstate__()
-        with open(self._file, "ab", closefd=False) as file:
-            file.write(state[0].data)
-        self._codes.append(_Filed(self._filed, size, state[1:]))
-        self._filed += size
+        try:
+            with open(self._file, "ab", closefd=False) as file:
+                offset = file.tell()
+                file.write(state[0].data)
+        except OSError as error:
+            raise ToolError(
+                f"Cannot keep a long kernel's code in {tempfile.gettempdir()}: {error.strerror}. "
+                "Set TMPDIR to a folder with more room."
+            ) from None
+        self._codes.append(_Filed(offset, size, state[1:]))
 
     @cached_property
     def _file(self) -> int:

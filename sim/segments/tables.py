@@ -58,6 +58,8 @@ class SegmentedCircuit(PathTaken):
             """For each bit: twice its source after the last segment, plus its inversion."""
             self.planes, self.size = index["sizes"].tolist()
             """Of the store; and the nodes and flips that one whole circuit would need at least."""
+            self.cuts: tuple[int, ...] = tuple(index["cuts"].tolist())
+            """The cycles, from reset, after which one segment gives way to the next."""
             self._bounds, rows = index["bounds"], index["rows"]
         ends = np.cumsum(rows[:, -1]).tolist()
         self.segments = [
@@ -95,7 +97,7 @@ class SegmentWriter:
         self._seeds = nets_of(image.core, lambda probe: probe.writer is Writer.SEED)
         self._file = (folder / _TABLES).open("wb")
         self._numbers: dict[tuple[int, bytes], int] = {}
-        self._bounds, self._rows = [0], list[list[int]]()
+        self._bounds, self._rows, self._ends = [0], list[list[int]](), list[int]()
         self.size = 0
 
     def cut(self) -> None:
@@ -103,6 +105,7 @@ class SegmentWriter:
         if self._image.substitution:
             tables = self._without_public_flips(*tables)
         self._rows.append(self._add(tables))
+        self._ends.append(self._soc.cycles())
 
     def finish(self, timeline: Words, path_conditions: Words, decisions: Words) -> None:
         self.cut()
@@ -115,6 +118,7 @@ class SegmentWriter:
             decisions=decisions,
             outputs=outputs,
             sizes=[self._soc.planes(), self.size],
+            cuts=self._ends[:-1],
             bounds=self._bounds,
             rows=self._rows,
         )

@@ -1,19 +1,25 @@
 """Long kernels. Here every kernel counts as one, and its segments have a few cycles."""
 
 import pickle
+import tracemalloc
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
 import leaklab
+from leaklab import _native
 from leaklab.kernels.builds import PLAIN
 from leaklab.kernels.manifest.catalogue import find_kernel
 from leaklab.sim.engine import Count, Tap
 from leaklab.sim.segments.engine import SegmentedEngine
+from leaklab.sim.segments.shelf import Shelf
 from leaklab.sim.simulation import Simulation
+from leaklab.sim.source import Noise
+from leaklab.sim.stepping import Run
 from support.declassifying import CLEAR, LEAKY_COPY, SAFE_COPY, UNMASK_BIT, in_assembly
 from support.engines import assert_engines_agree, assert_same
-from support.kernels import CLEAN_COPY, source_of, target_of, write_kernel
+from support.kernels import CLEAN_COPY, DEFAULT_ARGS, source_of, target_of, write_kernel
 from support.programs import PROGRAM_ARGS, random_program
 from support.tiers import in_turns
 
@@ -161,9 +167,56 @@ def test_the_shares_of_a_declassified_bit_may_meet(tmp_path, copy, verdict):
     assert leaklab.check(kernel, traces=3000, prove=False).verdict == verdict
 
 
-def test_a_late_branch_on_a_share_goes_to_verilator(tmp_path):
+def test_a_late_branch_on_a_share_goes_to_verilator_without_one_circuit(tmp_path, monkeypatch):
+    monkeypatch.delattr("leaklab.sim.circuit.specialise")
     body = f"lw t3, 0(a0)\n{DELAY}bltz t3, 2f\nnop\n2:{CLEAN_COPY}"
     assert target_of(write_kernel(tmp_path, body)).engine.name == "verilator"
+
+
+def test_a_public_input_that_steers_late_needs_no_whole_circuit(tmp_path, monkeypatch):
+    monkeypatch.delattr("leaklab.sim.circuit.specialise")
+    args = (*DEFAULT_ARGS, ("mode", "public", 4))
+    body = f"lw t3, 0(a3)\naddi t3, t3, 5\n{DELAY}bltz t3, 2f\nnop\n2:{CLEAN_COPY}"
+    target = target_of(write_kernel(tmp_path, body, args=args))
+    assert isinstance(target.engine, SegmentedEngine)
+    assert [public.name for public in target.steering] == ["mode"]
+
+
+def test_a_loop_of_look_ups_lists_each_word_once(tmp_path):
+    target = target_of(write_kernel(tmp_path, LOOKS_UP.format(0)))
+    run = Run(target.image, target.model, {})
+    run.advance(len(target.timeline))
+    assert len(run.soc.possible_accesses()) == 4
+
+
+def test_a_shelf_outlives_an_interrupt_and_names_a_full_disk(monkeypatch):
+    def interrupted():
+        raise KeyboardInterrupt
+
+    def code(outputs):
+        nodes, none = np.zeros((1, 3), np.uint32), np.zeros((0, 2), np.uint32)
+        return lambda: _native.lower_counts(nodes, none, np.zeros(outputs, np.uint32))
+
+    shelf = Shelf()
+    with pytest.raises(KeyboardInterrupt):
+        shelf.number_of("first", interrupted)
+    shelf.number_of("second", code(2))
+    assert shelf[shelf.number_of("first", code(1))].outputs == 1
+    monkeypatch.setattr("leaklab.sim.segments.shelf.MEMORY_BYTES", 0)
+    monkeypatch.setattr("tempfile.mkstemp", Mock(side_effect=OSError(28, "No space left")))
+    with pytest.raises(leaklab.ToolError, match=r"No space left\. Set TMPDIR"):
+        shelf.number_of("third", code(3))
+
+
+def test_noise_takes_little_memory_and_does_not_depend_on_the_batch():
+    noise, samples = Noise(1.0, bytes(16)), np.zeros((2, 50_000), np.uint8)
+    tracemalloc.start()
+    noisy = noise.add(samples, range(3, 5))
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 50 << 20
+    whole = np.random.default_rng([0, 0]).standard_normal((9000, 512), np.float32)
+    np.testing.assert_array_equal(noisy[:, :9000], whole.T[3:5])
 
 
 def test_code_on_disk_and_on_a_worker_gives_the_same(tmp_path, monkeypatch):
@@ -209,6 +262,47 @@ def test_a_value_that_rests_through_the_tested_cycles_is_seen(tmp_path):
     cycles = len(target_of(kernel).triggered)
     result = leaklab.check(kernel, traces=3000, prove=False, cycles=f"{cycles - 60}:{cycles}")
     assert [leak.signal for leak in result.leaks] == ["t6"]
+
+
+# The address is constant only while no cut parts the XORs. Resting values must not bring one about.
+_MARKS_OFTEN = f"""
+    lw t3, 0(a1); lw t5, 4(a1); li t4, 40
+1:  LEAKLAB_START
+    addi t4, t4, -1
+    LEAKLAB_STOP
+    bnez t4, 1b
+    xor t1, t3, t5
+    {DELAY}
+    xor t1, t1, t3; xor t1, t1, t5; add t1, t1, a1; lw t1, 8(t1)
+    mul t1, t1, t3
+    LEAKLAB_START
+    {{}}
+    LEAKLAB_STOP
+"""
+
+
+@pytest.mark.parametrize(("body", "verdict"), [(CLEAN, "no-leak-detected"), (BARE, "leak")])
+def test_resting_values_move_no_cut(tmp_path, monkeypatch, body, verdict):
+    monkeypatch.setattr("leaklab.sim.circuit.SEGMENTS_FROM", 2000)
+    kernel = in_assembly(tmp_path, _MARKS_OFTEN.format(body), DEFAULT_ARGS)
+    assert isinstance(target_of(kernel).engine, SegmentedEngine)
+    assert leaklab.check(kernel, traces=3000, prove=False).verdict == verdict
+
+
+# The branch is always taken, which shows only once a cut has hidden the products.
+_SEEMS_TO_BRANCH = f"""
+    lw t0, 0(a1); lw t1, 4(a1); lw t2, 0(a0); mul t0, t0, t1; mul t0, t0, t2
+    srli t1, t0, 20; srli t0, t0, 28; andi t1, t1, 15
+    {DELAY}
+    add t2, t0, t1; sub t2, t2, t1; beq t2, t0, 2f; nop
+2:  lw t0, 8(a1)
+"""
+
+
+@pytest.mark.parametrize(("body", "verdict"), [(CLEAN, "no-leak-detected"), (BARE, "leak")])
+def test_segments_that_make_no_one_circuit_are_tested_unproved(tmp_path, body, verdict):
+    result = leaklab.check(write_kernel(tmp_path, _SEEMS_TO_BRANCH + body), traces=3000)
+    assert (result.verdict, result.proof) == (verdict, "unknown")
 
 
 @pytest.mark.parametrize(("body", "proof"), [(CLEAN, "proved"), (BARE, "leak")])
