@@ -4,6 +4,7 @@ Arguments choose among cycles, area and leakage.
 """
 
 import sys
+import tempfile
 from collections.abc import Iterator
 
 from measuring import print_table
@@ -54,25 +55,23 @@ def area_rows() -> Iterator[list[str]]:
 
 def leakage_rows() -> Iterator[list[str]]:
     """The gadget works on the shares of one value by turns, so the unit sees them back to back."""
-    name = "gadget-modq-linear"
+
+    def row(build: str, result: leaklab.CheckResult) -> list[str]:
+        signals = ", ".join(sorted({leak.signal for leak in result.leaks}))
+        return [build, f"`{result.model}`", result.verdict, result.proof, signals]
+
+    name, given = "gadget-modq-linear", {"ext": "custom", "traces": 10_000, "jobs": 1}
     for build, model in (
         ("plain", "overwrite"),
-        ("ise-area", "overwrite"),
         ("ise-latency", "overwrite"),
-        ("ise-area", "datapath"),
+        ("ise-latency", "datapath"),
         ("ise-isolated", "glitch"),
     ):
-        for kernel in (name, "gadget-modq-multiply", KERNEL):
-            result = leaklab.check(kernel, build, model=model, ext="custom", traces=10_000, jobs=1)
-            signals = sorted({leak.signal for leak in result.leaks})
-            yield [
-                f"`{kernel}`",
-                f"`{build}`",
-                f"`{model}`",
-                result.verdict,
-                result.proof,
-                ", ".join(signals),
-            ]
+        yield row(f"`{build}`", leaklab.check(name, build, model=model, **given))
+    for build in ("flush", "ise-latency"):
+        with tempfile.TemporaryDirectory() as folder:
+            hardened = leaklab.harden(name, build, output=folder, **given)
+        yield row(f"hardened for `{build}`", hardened.check)
 
 
 def main() -> None:
@@ -83,7 +82,7 @@ def main() -> None:
     if "area" in wanted:
         print_table(("`--ext`", "LUTs", "More", "Flip-flops", "DSPs", "Depth"), area_rows())
     if "leakage" in wanted:
-        print_table(("Kernel", "Build", "Model", "Verdict", "Proof", "Leaks in"), leakage_rows(), 6)
+        print_table(("Build", "Model", "Verdict", "Proof", "Leaks in"), leakage_rows(), 5)
 
 
 if __name__ == "__main__":
