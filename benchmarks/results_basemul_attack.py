@@ -1,4 +1,4 @@
-"""CPA and templates on ML-KEM's base multiplication, on simulated traces. Prints Markdown."""
+"""CPA on ML-KEM's base multiplication, on simulated traces. Prints Markdown."""
 
 import sys
 import tempfile
@@ -13,36 +13,28 @@ from leaklab.reports import attack_wording
 
 KERNEL = "mlkem-basemul"
 KEY = np.random.default_rng(0).integers(3329, size=16).astype("<u2").tobytes()
-# The attack, shares, build, --ext and traces.
+# The shares, build, --ext and traces.
 CASES = (
-    ("cpa", 1, "plain", "none", 200),
-    ("cpa", 1, "plain", "custom", 200),
-    ("cpa", 2, "ise-latency", "custom", 5_000),
-    ("template", 1, "plain", "custom", 200),
+    (1, "plain", "none", 200),
+    (1, "plain", "custom", 200),
+    (2, "ise-latency", "custom", 5_000),
 )
-PROFILING_TRACES = 50_000
 
 
-def rows(folder: Path) -> Iterator[list[str]]:
-    for number, (attack, shares, build, ext, traces) in enumerate(CASES):
+def rows(folder: Path) -> Iterator[list[object]]:
+    for number, (shares, build, ext, traces) in enumerate(CASES):
         if sys.argv[1:] and str(number) not in sys.argv[1:]:
             continue
-        stored, profile = folder / f"{number}.zarr", folder / f"profile{number}.zarr"
-        given = {"build": build, "shares": shares, "ext": ext, "fixed_inputs": 0, "jobs": 1}
+        stored = folder / f"{number}.zarr"
+        given = {"build": build, "shares": shares, "ext": ext, "fixed_inputs": 0}
         leaklab.simulate(KERNEL, output=stored, traces=traces, inputs={"key": KEY}, **given)
-        if attack == "cpa":
-            result = leaklab.cpa(stored, KERNEL)
-        else:
-            leaklab.simulate(
-                KERNEL, output=profile, traces=PROFILING_TRACES, profiling=True, **given
-            )
-            result = leaklab.template(profile, stored, KERNEL, jobs=1)
+        result = leaklab.cpa(stored, KERNEL)
         found = attack_wording.parts_recovered(result), f"{result.ranks[-1].guessing_entropy:,.0f}"
         whole = result.traces_to_disclosure or "-"
-        yield [f"`{attack}`", shares, f"`{build}`", f"`{ext}`", f"{traces:,}", *found, whole]
+        yield [shares, f"`{build}`", f"`{ext}`", f"{traces:,}", *found, whole]
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         headings = "Traces", "Found of 16", "Mean rank of 3,329", "All from"
-        print_table(("Attack", "Shares", "Build", "`--ext`", *headings), rows(Path(scratch)), 4)
+        print_table(("Shares", "Build", "`--ext`", *headings), rows(Path(scratch)), 3)
