@@ -40,7 +40,7 @@ def _results(f0: _Numbers, f1: _Numbers, values: Values, data: str) -> _Numbers:
     """(traces, pairs, 2, candidates): h0 and h1. The shapes of f end in (pairs, candidates)."""
     u0, u1 = np.moveaxis(coefficients(values[data]).reshape(-1, _PAIRS, 2, 1), 2, 0)
     twisted = u1 * _GAMMAS[:, None].astype(np.uint32) % MODULUS
-    return np.stack([f0 * u0 + f1 * twisted, f0 * u1 + f1 * u0], axis=2) % MODULUS
+    return np.asarray(np.stack([f0 * u0 + f1 * twisted, f0 * u1 + f1 * u0], axis=2) % MODULUS)
 
 
 class BaseMultiplication(AttackTarget):
@@ -66,7 +66,9 @@ class BaseMultiplication(AttackTarget):
         return (coefficients(values[self.data])[:, :, None] * _GUESSES % MODULUS).astype(np.uint16)
 
     def true_intermediates(self, values: Values, keys: Bytes) -> _Numbers:
-        return (coefficients(values[self.data]) * coefficients(keys) % MODULUS).astype(np.uint16)
+        return np.asarray(
+            (coefficients(values[self.data]) * coefficients(keys) % MODULUS).astype(np.uint16)
+        )
 
     def results(self, values: Values, keys: Bytes) -> _Numbers:
         """(traces, coefficients): h."""
@@ -103,7 +105,7 @@ def _weights(u: _Numbers, model: str) -> _Numbers:
     """From (rows, 2), for each model and guess."""
     products = u[:, :, None] * _GUESSES
     if model == "reduced":
-        return _WEIGHTS.take(products % MODULUS).reshape(len(u), -1)
+        return np.asarray(_WEIGHTS.take(products % MODULUS).reshape(len(u), -1))
     # One takes the other's place in the multiplier.
     words = np.concatenate([products, products[:, :1] ^ products[:, 1:]], axis=1)
     return np.asarray(_WEIGHTS.take(words >> 12) + _WEIGHTS.take(words & 0xFFF)).reshape(len(u), -1)
@@ -135,7 +137,7 @@ class _Pairs(AttackTarget):
         self._pairs = f0 * ~is_public, f1 * ~is_public
 
     def hypotheses(self, values: Values) -> _Numbers:
-        return _WEIGHTS.take(_results(*self._pairs, values, self.data or ""))
+        return np.asarray(_WEIGHTS.take(_results(*self._pairs, values, self.data or "")))
 
 
 def _short_lists(standing: Standing) -> _Numbers:
@@ -160,7 +162,7 @@ def _joined(products: Standing, pairs: Standing, listed: _Numbers) -> Standing:
         places * _SHORT_LIST + scores.argmax(axis=2),
         scores.argmax(axis=1) * _SHORT_LIST + places,
     )
-    is_confirmed = (pairs.above_noise & counts).any(axis=1)
+    is_confirmed = np.asarray((pairs.above_noise & counts).any(axis=1))
 
     def merged(first: _Numbers, second: _Numbers) -> _Numbers:
         rows = np.repeat(first[:, None], 2, axis=1)
