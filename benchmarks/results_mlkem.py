@@ -94,10 +94,11 @@ def gadget_costs(names: list[str]) -> Rows:
         yield [f"`{name}`", *(f"{cycles(name, 'plain', shares):,}" for shares in SHARES)]
 
 
-def hardened(names: list[str], chosen: list[str], traces: int, jobs: int) -> Rows:
+def hardened(names: list[str], chosen: list[str], judge: str, traces: int, jobs: int) -> Rows:
     def cell(name: str, build: str) -> str:
         with tempfile.TemporaryDirectory() as folder:
-            check = leaklab.harden(name, build, output=folder, traces=traces, jobs=jobs).check
+            harden = partial(leaklab.harden, judge=judge, traces=traces, jobs=jobs)
+            check = harden(name, build, output=folder).check
         return f"{check.cycles:,}, {verdict(check)}"
 
     for name in names:
@@ -110,6 +111,7 @@ def main() -> None:
     parser.add_argument("kernels", nargs="*", help="by default all, and verdicts on mlkem768")
     parser.add_argument("--run", action="append", choices=sections, help="only these tables")
     parser.add_argument("--harden-for", action="append", choices=PROTECTED_BUILDS)
+    parser.add_argument("--judge", default="prover", help="as for harden")
     parser.add_argument("--traces", type=int, default=100_000)
     parser.add_argument("--stride", type=int, default=1, help="take every so many known answers")
     parser.add_argument("--jobs", type=int, default=available_cpus())
@@ -125,6 +127,7 @@ def main() -> None:
     main_kem = kems if options.kernels else ["mlkem768"]
     test, chosen = (options.traces, options.jobs), options.harden_for or PROTECTED_BUILDS
     tested = ("`plain`", *(f"`{build}`" for build in ISE_BUILDS))
+    repaired = [f"Hardened for `{build}`" for build in chosen]
     tables = (
         (("Shares", "Cycles", "Over one share", "Random bytes", "Masks modulo q"), costs(kems)),
         (("`plain`", *(f"`{build}`" for build in PROTECTED_BUILDS)), builds(main_kem)),
@@ -132,7 +135,7 @@ def main() -> None:
         (tested, verdicts(main_kem, *test)),
         (("Cycles, 1 share", "2", "3"), gadget_costs(gadgets)),
         (tested, verdicts(gadgets, *test)),
-        ([f"Hardened for `{build}`" for build in chosen], hardened(gadgets, chosen, *test)),
+        (repaired, hardened(gadgets, chosen, options.judge, *test)),
     )
     for section, (headings, rows) in zip(sections, tables, strict=True):
         if section == "answers" and not WYCHEPROOF.is_dir():

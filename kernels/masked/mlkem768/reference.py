@@ -63,7 +63,8 @@ def compress(x: Polynomials, d: int) -> Polynomials:
 
 
 def decompress(y: Polynomials, d: int) -> Polynomials:
-    return (y * Q + (1 << d - 1)) >> d
+    rounded: Polynomials = (y * Q + (1 << d - 1)) >> d
+    return rounded
 
 
 def binomial(data: bytes, eta: int) -> Polynomials:
