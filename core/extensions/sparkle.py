@@ -12,7 +12,7 @@ _CONSTANTS = (
 
 def ell(a: Words, b: Words, immediate: int) -> Words:
     x = a ^ b
-    return rotate_right(x ^ x << 16, 16)
+    return rotate_right(x ^ x << np.uint32(16), 16)
 
 
 def rcon(a: Words, b: Words, immediate: int) -> Words:

@@ -2,11 +2,13 @@
 
 from functools import partial
 
+import numpy as np
+
 from leaklab.core.compute.table import Operation, Words
 
 
 def funnel_shift(bits: int, a: Words, b: Words, immediate: int) -> Words:
-    return a >> bits | b << 32 - bits
+    return (a >> bits | b << 32 - bits).astype(np.uint32)
 
 
 INSTRUCTIONS = tuple(
