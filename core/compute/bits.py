@@ -3,8 +3,14 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from leaklab.core.compute.table import Words
+
+
+def as_words(value: ArrayLike) -> Words:
+    """numpy's annotations take a word and a Python integer to give a signed one."""
+    return np.asarray(value, np.uint32)
 
 
 def gather(words: Words, sources: Sequence[int], width: int = 1) -> Words:
@@ -31,7 +37,7 @@ def rotate_fields(words: Words, width: int, bits: int) -> Words:
 def swap_between(high: Words, low: Words, mask: Words | int, distance: int) -> tuple[Words, Words]:
     """Exchanges the bits of `low` under `mask` with those of `high` under `mask << distance`."""
     difference = (high >> distance ^ low) & mask
-    return high ^ difference << distance, low ^ difference
+    return as_words(high ^ difference << distance), as_words(low ^ difference)
 
 
 def swap_within(words: Words, mask: Words | int, distance: int) -> Words:

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from leaklab.core.compute.bits import gather, rotate_fields, swap_within
+from leaklab.core.compute.bits import as_words, gather, rotate_fields, swap_within
 from leaklab.core.compute.table import Operation, Words, rotate_right
 
 _PHASES = 5
@@ -21,7 +21,7 @@ def permbits_step(a: Words, b: Words, immediate: int) -> Words:
 
 def key_updstd(a: Words, b: Words, immediate: int) -> Words:
     """The key schedule's update of one word."""
-    return rotate_fields(a, 16, 2) & 0xFFFF_0000 | rotate_fields(a, 16, 12) & 0xFFFF
+    return as_words(rotate_fields(a, 16, 2) & 0xFFFF_0000 | rotate_fields(a, 16, 12) & 0xFFFF)
 
 
 def key_reorg(a: Words, b: Words, immediate: int) -> Words:

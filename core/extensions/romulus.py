@@ -6,7 +6,7 @@ row in each byte's top two bits.
 
 import numpy as np
 
-from leaklab.core.compute.bits import gather, rotate_fields, swap_between, swap_within
+from leaklab.core.compute.bits import as_words, gather, rotate_fields, swap_between, swap_within
 from leaklab.core.compute.table import Operation, Words, rotate_right
 
 _EACH_BYTE = 0x0101_0101
@@ -44,25 +44,25 @@ def _within_bytes(words: Words, sources: tuple[int, ...]) -> Words:
 
 def _sub_cells(row: Words) -> Words:
     for order in (*[(5, 3, 0, 4, 6, 7, 1, 2)] * 3, (0, 2, 1, 3, 4, 5, 6, 7)):
-        row = _within_bytes(row ^ ~(row >> 2 | row >> 3) & 0x11 * _EACH_BYTE, order)
+        row = _within_bytes(as_words(row ^ ~(row >> 2 | row >> 3) & 0x11 * _EACH_BYTE), order)
     return row
 
 
 def rstep(a: Words, b: Words, row: int) -> Words:
     """SubCells, the round's key `b` or the row's constant, and ShiftRows."""
-    return rotate_right(_sub_cells(a) ^ (b, b, 2, 0)[row], -8 * row % 32)
+    return rotate_right(as_words(_sub_cells(a) ^ (b, b, 2, 0)[row]), -8 * row % 32)
 
 
 def rc_upd(a: Words, b: Words, immediate: int) -> Words:
-    return a << 1 & 0x3F | ~(a >> 5 ^ a >> 4) & 1
+    return as_words(a << 1 & 0x3F | ~(a >> 5 ^ a >> 4) & 1)
 
 
 def rc_use_0(a: Words, b: Words, immediate: int) -> Words:
-    return b ^ a & 0xF
+    return as_words(b ^ a & 0xF)
 
 
 def rc_use_1(a: Words, b: Words, immediate: int) -> Words:
-    return b ^ a >> 4 & 7
+    return as_words(b ^ a >> 4 & 7)
 
 
 def _risen(top_row: int, third: Words, fourth: Words, lane: int) -> Words:
@@ -73,7 +73,7 @@ def _risen(top_row: int, third: Words, fourth: Words, lane: int) -> Words:
         row |= ((third, fourth)[source_row] >> 8 * source & 0xFF) << 8 * column
     by_lfsr2 = rotate_fields(row, 8, 7) ^ row >> 5 & _EACH_BYTE
     by_lfsr3 = rotate_fields(row, 8, 1) ^ row << 1 & 0x80 * _EACH_BYTE
-    return (row, by_lfsr2, by_lfsr3)[lane]
+    return as_words((row, by_lfsr2, by_lfsr3)[lane])
 
 
 def tk_upd_0(a: Words, b: Words, lane: int) -> Words:
@@ -124,12 +124,12 @@ def tkupd_1(a: Words, b: Words, immediate: int) -> Words:
 
 def lfsr2(a: Words, b: Words, immediate: int) -> Words:
     """The one slice that TK2's LFSR changes, from the slices of bits 3 and 7 and of 1 and 5."""
-    return rotate_fields(a ^ b & 0xAAAA_AAAA, 2, 1)
+    return rotate_fields(as_words(a ^ b & 0xAAAA_AAAA), 2, 1)
 
 
 def lfsr3(a: Words, b: Words, immediate: int) -> Words:
     """Likewise for TK3, from the slices of bits 0 and 4 and of 2 and 6."""
-    return rotate_fields(a ^ b >> 1 & 0x5555_5555, 2, 1)
+    return rotate_fields(as_words(a ^ b >> 1 & 0x5555_5555), 2, 1)
 
 
 INSTRUCTIONS = (
