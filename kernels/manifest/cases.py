@@ -39,10 +39,14 @@ class Case:
                 extra = _TELLING_LENGTHS[(turn + number) % len(_TELLING_LENGTHS)]
                 length = min(allowed[0] + extra * argument.length_step, allowed[-1])
                 inputs[argument.name] = f"length:{length}"
-            try:
-                yield replace(self, inputs=inputs).kernel
-            except InputError:  # the manifest's expressions do not allow these lengths
-                continue
+            # An example may fail at lengths that the kernel takes.
+            for table in (self.table, self.table.model_copy(update={"example": None})):
+                try:
+                    kernel = replace(self, table=table, inputs=inputs).kernel
+                except InputError:  # the manifest's expressions do not allow these lengths
+                    continue
+                yield kernel
+                break
 
 
 def cases_of(kernel: Kernel, inputs: Mapping[str, bytes | str] = {}) -> list[Case]:

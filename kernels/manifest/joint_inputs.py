@@ -1,7 +1,7 @@
 """Inputs that belong together: those of one `example`, and those that a bundle is unpacked into."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -31,12 +31,14 @@ class _Function:
         file = self.manifest.parent / self.name.rpartition(":")[0]
         return _loaded(self.manifest.absolute(), self.name, self.subject, _text_of(file))
 
-    def values(self, result: object) -> dict[str, bytes]:
+    def values(self, result: object, resized: Collection[str] = ()) -> dict[str, bytes]:
+        """An input that was `resized` gets no value, unless that has the new length."""
         inputs = {argument.name: argument for argument in self.inputs}
         if not (
             isinstance(result, dict)
             and result
-            and all(name in inputs and isinstance(value, bytes) for name, value in result.items())
+            and result.keys() <= inputs.keys()
+            and all(isinstance(value, bytes | bytearray) for value in result.values())
         ):
             raise InputError(
                 f"{self.subject} must return a dict of bytes, for some of: {', '.join(inputs)}."
@@ -44,6 +46,7 @@ class _Function:
         return {
             name: parse_value(value, inputs[name], f"{self.subject}: its '{name}'")
             for name, value in result.items()
+            if name not in resized or len(value) == inputs[name].size
         }
 
 
@@ -76,13 +79,13 @@ def _loaded(manifest: Path, name: str, subject: str, _text: bytes) -> Callable[.
 
 
 @lru_cache(maxsize=16)
-def _called(code: Callable[..., Any], sizes: tuple[tuple[str, int], ...]) -> object:
+def _called_twice(code: Callable[..., Any], numbers: tuple[tuple[str, int], ...]) -> list[object]:
     named = inspect.signature(code).parameters
-    return code(**{name: size for name, size in sizes if name in named})
+    return [code(**{name: number for name, number in numbers if name in named}) for _ in range(2)]
 
 
 def with_example(
-    table: ManifestTable, path: Path, arguments: tuple[Argument, ...]
+    table: ManifestTable, path: Path, arguments: tuple[Argument, ...], resized: Collection[str]
 ) -> tuple[Argument, ...]:
     """The example's public inputs are held, since its secrets go with those values alone."""
     if table.example is None:
@@ -90,11 +93,18 @@ def with_example(
     inputs = tuple(argument for argument in arguments if argument.is_input)
     function = _Function(path, table.example, "example", inputs)
     code = function.code
+    numbers = [(argument.name, argument.size) for argument in inputs]
+    numbers += [(own.name, own.integer) for own in arguments if own.integer is not None]
     try:
-        result = _called(code, tuple((argument.name, argument.size) for argument in inputs))
+        results = _called_twice(code, tuple(numbers))
     except (Exception, SystemExit) as error:
         raise InputError(f"{function.subject} raised {error!r}.") from None
-    values = function.values(result)
+    values, again = (function.values(result, resized) for result in results)
+    if values != again:  # each process that reads the manifest would test other inputs
+        raise InputError(
+            f"{function.subject} returns other values each time, so no test could be repeated or "
+            "resumed. Derive them from a fixed seed."
+        )
     return tuple(_given(argument, values) for argument in arguments)
 
 

@@ -122,7 +122,7 @@ def kernel_from(
     may_be_empty = any(argument.max_bytes is not None for argument in table.args)
     arguments = tuple(_argument(argument, numbers, may_be_empty, path) for argument in table.args)
     require_consistent(arguments)
-    arguments = with_example(table, path, arguments)
+    arguments = with_example(table, path, arguments, lengths)
     max_cycles = numbers.of(table.max_cycles)
     if not 100 <= max_cycles <= MAX_CYCLES:
         raise ValueError(f"'max_cycles' is {max_cycles:,}. Give it from 100 to {MAX_CYCLES:,}.")

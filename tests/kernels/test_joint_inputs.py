@@ -3,6 +3,7 @@
 import pytest
 
 import leaklab
+from leaklab.kernels.manifest.cases import cases_of
 from leaklab.kernels.manifest.catalogue import find_kernel
 from leaklab.sim.designs import design_for
 from support.kernels import write_kernel
@@ -17,6 +18,8 @@ DIFFERENCE = """
 """
 ARGS = (("x", "secret", 4), ("password", "public", 4), ("y", "output", 4))
 PYTHON = """
+import os
+
 def reference(x, password):
     return bytes(a ^ b for a, b in zip(x, password))
 
@@ -30,6 +33,22 @@ def unpack(both):
 
 def half(both):
     return {"x": both[:4]}
+
+def constant():
+    return {"x": b"open", "password": bytearray(b"open")}
+
+def half_of_it():
+    return {"x": b"open"}
+
+def choosy(password):
+    assert password == 4
+    return constant()
+
+def counted(rounds):
+    return {"x": bytes([rounds] * 4)}
+
+def drawn():
+    return {"x": os.urandom(4), "password": os.urandom(4)}
 
 def short():
     return {"x": b""}
@@ -67,6 +86,35 @@ def test_a_value_overrules_the_example_and_vary_frees_a_public_input(tmp_path):
     assert (password.held, password.is_free, password.example) == (None, True, b"open")
 
 
+def test_the_example_gets_the_integers_that_it_names(tmp_path):
+    manifest = written(tmp_path, 'example = "reference.py:counted"')
+    with manifest.open("a") as file:
+        file.write('\n[[args]]\nname = "rounds"\nrole = "integer"\nvalue = 7\n')
+    assert find_kernel(manifest).examples == {"x": b"\7" * 4}
+
+
+def of_variable_length(folder, example):
+    args = (ARGS[0], (*ARGS[1], "max_bytes = 64"), ARGS[2])
+    return written(folder, f'example = "reference.py:{example}"', args=args)
+
+
+def test_an_input_may_have_another_length_than_its_example(tmp_path):
+    manifest = of_variable_length(tmp_path, "constant")
+    assert find_kernel(manifest, inputs={"password": b"sesame"}).examples == {"x": b"open"}
+    assert find_kernel(manifest, inputs={"password": "length:4"}).examples["password"] == b"open"
+
+
+@pytest.mark.parametrize("example", ["constant", "choosy"])
+def test_an_example_keeps_no_length_from_being_repaired(tmp_path, example):
+    def lengths(manifest):
+        (case,) = cases_of(find_kernel(manifest))
+        return [kernel.inputs[1].size for kernel in case.at_other_lengths()]
+
+    expected = lengths(of_variable_length(tmp_path / "any", "half_of_it"))
+    assert lengths(of_variable_length(tmp_path / "one", example)) == expected
+    assert len(set(expected)) > 2
+
+
 def test_a_bundle_or_its_parts_may_be_given(tmp_path):
     manifest = written(tmp_path, EXAMPLE + bundle())
     for inputs in ({"both": "0100000003000000"}, {"x": "01000000", "password": "03000000"}):
@@ -99,6 +147,7 @@ def test_both_survive_hardening(tmp_path):
         ('example = "reference.py:short"', {}, "its 'x' needs 4 bytes"),
         ('example = "reference.py:stranger"', {}, "must return a dict of bytes"),
         ('example = "reference.py:broken"', {}, "raised ZeroDivisionError"),
+        ('example = "reference.py:drawn"', {}, "returns other values each time"),
         ('example = "nowhere.py:example"', {}, "must be FILE.py:NAME"),
     ],
 )
