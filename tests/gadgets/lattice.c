@@ -31,6 +31,21 @@ GADGET(from_planes) {
   END(MASKED_PLANES_TO_MODQ_RANDOM_WORDS, MASKED_PLANES_TO_MODQ_RESIDUES);
 }
 
+// The first 16 numbers times the last 16.
+GADGET(multiply) {
+  BEGIN;
+  (void)size;
+  for (int j = 0; j < 16; j++) {
+    masked_modq a, b;
+    MASKED_FOR_EACH_SHARE(i) { a.share[i] = x[32 * i + j], b.share[i] = x[32 * i + j + 16]; }
+    masks.next = residues;
+    a = masked_modq_multiply(a, b, &masks);
+    MASKED_FOR_EACH_SHARE(i) { z[32 * i + j] = a.share[i]; }
+  }
+  END(0, MASKED_MODQ_MULTIPLY_RESIDUES);
+}
+
+#if RESIDUE_MODULUS == 3329
 GADGET(compress) {
   BEGIN;
   masked_planes planes;
@@ -68,6 +83,8 @@ void inverse_ntt(uint32_t* f) { share_inverse_ntt(f); }
 void multiply_ntts(uint32_t* h, const uint32_t* f, const uint32_t* g) {
   share_multiply_ntts(h, f, g, 4);
 }
+#endif
+
 int draw(uint32_t low, uint32_t high) { return residue_draw(low, high); }
 
 // Absorbs and squeezes in pieces of `step` bytes and lanes. Returns how many permutations it was

@@ -3,7 +3,7 @@
 
 #define RESIDUE_MODULUS 3u
 #include "host.c"
-#include "lattice/arithmetic.h"
+#include "lattice.h"
 
 static masked_word modq(int gadget, masked_word x, masked_word y, masked_randomness* r) {
   uint16_t drawn[MASKED_MODQ_MULTIPLY_RESIDUES];

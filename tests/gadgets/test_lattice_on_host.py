@@ -9,6 +9,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from leaklab import LeaklabError
 from support.gadgets import Probing, host_library
 from support.tiers import case
 
@@ -20,17 +21,19 @@ RANDOM = np.random.default_rng(0)
 RANDOM_WORDS = RANDOM.integers(1 << 32, size=200_000, dtype=np.uint32)
 
 
-def library(shares):
-    return host_library("lattice.c", shares, "-Og")
+def library(shares, modulus=Q):
+    options = [] if modulus == Q else [f"-DRESIDUE_MODULUS={modulus}"]
+    return host_library("lattice.c", shares, "-Og", *options)
 
 
-def run(name, x, size=0, residues=None):
+def run(name, x, size=0, residues=None, modulus=Q):
     """`x` and the result are 32 words of each share."""
     x, z = np.ascontiguousarray(x, np.uint32), np.zeros(x.shape, np.uint32)
-    residues = RANDOM.integers(Q, size=x.size) if residues is None else residues
+    residues = RANDOM.integers(modulus, size=x.size) if residues is None else residues
     residues = np.ascontiguousarray(residues, np.uint16)
     randomness = RANDOM_WORDS[RANDOM.integers(100_000) :]
-    assert not library(len(x))[name](z.ctypes, x.ctypes, size, randomness.ctypes, residues.ctypes)
+    gadget = library(len(x), modulus)[name]
+    assert not gadget(z.ctypes, x.ctypes, size, randomness.ctypes, residues.ctypes)
     return z
 
 
@@ -65,6 +68,30 @@ def test_conversions_of_every_residue(shares):
         back = run("from_planes", boolean(transposed(values), shares), residues=masks)
         assert (back.sum(axis=0) % Q == values).all()
         assert back.max() < Q
+
+
+@pytest.mark.parametrize(
+    ("modulus", "shares"), [case(3, 2, long=True), case(12289, 2, long=True), (32767, 3)]
+)
+def test_arithmetic_and_conversions_under_another_modulus(modulus, shares):
+    for fill, mask in product((0, modulus - 1, None), repeat=2):
+        values = RANDOM.integers(modulus, size=32) if fill is None else np.full(32, fill)
+        masks = RANDOM.integers(modulus, size=(shares, 32))
+        masks = masks if mask is None else np.full_like(masks, mask)
+        x = np.vstack([(values - masks[1:].sum(axis=0)) % modulus, masks[1:]])
+        planes = run("to_planes", x, modulus=modulus)
+        assert (numbers_in(planes, modulus.bit_length()) == values).all()
+        back = run("from_planes", planes, residues=masks, modulus=modulus)
+        assert (back.sum(axis=0) % modulus == values).all()
+        products = run("multiply", x, residues=masks, modulus=modulus)[:, :16]
+        assert (products.sum(axis=0) % modulus == values[:16] * values[16:] % modulus).all()
+        assert max(back.max(), products.max()) < modulus
+
+
+@pytest.mark.parametrize("modulus", [1, 4096, 65537, 8380417])
+def test_a_modulus_that_would_give_wrong_results_does_not_compile(modulus):
+    with pytest.raises(LeaklabError, match="RESIDUE_MODULUS must be odd, from 3 to 32767"):
+        library(2, modulus)
 
 
 @pytest.mark.parametrize("shares", SHARES)

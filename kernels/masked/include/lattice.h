@@ -20,9 +20,13 @@
 #define LEAKLAB_LATTICE_H_
 
 #include "lattice/arithmetic.h"
+#include "lattice/conversion.h"
+
+// These would be wrong under another RESIDUE_MODULUS.
+#if RESIDUE_MODULUS == 3329
 #include "lattice/binomial.h"
 #include "lattice/compression.h"
-#include "lattice/conversion.h"
 #include "lattice/ntt.h"
+#endif
 
 #endif  // LEAKLAB_LATTICE_H_

@@ -13,6 +13,8 @@
 #ifndef RESIDUE_MODULUS
 #define RESIDUE_MODULUS 3329u
 #endif
+_Static_assert(RESIDUE_MODULUS % 2 == 1 && RESIDUE_MODULUS > 2 && RESIDUE_MODULUS < 1 << 15,
+               "RESIDUE_MODULUS must be odd, from 3 to 32767");
 #define RESIDUE_BITS (32 - __builtin_clz(RESIDUE_MODULUS))
 
 #define SHARE_MUL(a, b) MASKED_OPERATION_ON("r", "mul", *, a, b)
