@@ -105,6 +105,8 @@ class Signals:
     """A regular expression for the wrapper's own flip-flops, which are probed only if named."""
     more_writes: tuple[WritePort, ...] = ()
     """Beside that of `retire`."""
+    state: tuple[Probe, ...] = ()
+    """The flip-flops that instructions write besides the registers: a stateful custom unit's."""
 
     @property
     def results(self) -> tuple[Probe, ...]:

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from leaklab._results.caveats import Caveat, CaveatKind
 from leaklab.kernels.builds import PLAIN, Build
 from leaklab.kernels.compile.image import Image
-from leaklab.kernels.execution.taint import TaintRecord
+from leaklab.kernels.execution.taint import CUSTOM_UNIT, TaintRecord
 from leaklab.kernels.execution.unreached import unreached
 from leaklab.kernels.manifest.kernel import Kernel
+from leaklab.sim.cores.compute_test import lingering_rows
 from leaklab.sim.paths.guide import Decision
 from leaklab.sim.target import Target
 
@@ -90,9 +91,12 @@ def branch_lines(image: Image, decisions: Iterable[Decision]) -> str:
     return ", ".join(list(dict.fromkeys(names))[:5])
 
 
-def left_behind(taints: Sequence[TaintRecord]) -> tuple[str, ...]:
+def left_behind(image: Image, taints: Sequence[TaintRecord]) -> tuple[str, ...]:
     """By the path that leaves the most."""
-    return max((taint.left_behind for taint in taints), key=len, default=())
+    places = max((taint.left_behind for taint in taints), key=len, default=())
+    rows = lingering_rows(image.core)
+    lingers = any(taint.last_on_shares.get(row) for taint in taints for row in rows)
+    return (*places, CUSTOM_UNIT) if lingers and CUSTOM_UNIT not in places else places
 
 
 def lines_of(image: Image, pcs: Iterable[int]) -> tuple[str, ...]:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from leaklab import _progress
 from leaklab._cache import cached, code_digest, digest, package_path
-from leaklab._errors import InputError
+from leaklab._errors import InputError, ToolError
 from leaklab.core.configs import Core
 from leaklab.core.flip_flops import with_every_flip_flop
 from leaklab.core.netlist import Netlist, synthesise
@@ -39,8 +39,18 @@ def probed_key(core: Core, probes: Sequence[Probe]) -> str:
 def signals_of(core: Core) -> Signals:
     """Those of its description, and every other flip-flop of its netlist."""
     unnamed = json.loads((_synthesised(core) / "unnamed.json").read_text())
-    added = (Probe(name, Group.PIPELINE, expression) for name, expression in unnamed)
-    return replace(core.signals, flip_flops=(*core.signals.flip_flops, *added))
+    added = [Probe(name, Group.PIPELINE, expression) for name, expression in unnamed]
+    custom = core.isa.compute and core.isa.compute.custom
+    state = filter(is_in_custom_unit, added) if custom and custom.is_stateful else ()
+    return replace(
+        core.signals,
+        flip_flops=(*core.signals.flip_flops, *added),
+        state=tuple(replace(probe, group=Group.REGISTERS) for probe in state),
+    )
+
+
+def is_in_custom_unit(probe: Probe) -> bool:
+    return ".u_compute.u_custom." in probe.expression
 
 
 def load_netlist(core: Core, probes: Sequence[Probe], *, forced: bool = False) -> Netlist:
@@ -72,7 +82,7 @@ def verilated(
     """
     netlist = load_netlist(core, probes, forced=forced) if NETS in probes else None
 
-    def build(entry: Path) -> None:
+    def build_from(netlist: Netlist | None, entry: Path) -> None:
         step = f"Building the Verilator model of the {core.label} core (once)"
         with _progress.task(step), tempfile.TemporaryDirectory(dir=entry) as scratch:
             folder, testbench = Path(scratch), package_path("sim", "native", "testbench.cpp")
@@ -84,6 +94,15 @@ def verilated(
                 if forced:  # which costs time in every cycle
                     force_sources(sources, core.signals.datapath, folder)
                 verilate(sources, TOP, testbench, folder, entry / "model.so")
+
+    def build(entry: Path) -> None:
+        try:
+            build_from(netlist, entry)
+        except ToolError:
+            if netlist or not (core.isa.compute and core.isa.compute.custom):
+                raise
+            # A unit may have what only Yosys takes, or an unpacked array, which no probe can shift.
+            build_from(load_netlist(core, signals_of(core).probes, forced=forced), entry)
 
     key = [
         probed_key(core, probes) if netlist else netlist_key(core),

@@ -11,7 +11,7 @@ import numpy as np
 from leaklab._cache import digest, package_path
 from leaklab._errors import InputError, unknown_name
 from leaklab.core.compute.bitmanip import ZBB, ZBKB
-from leaklab.core.compute.table import Compute, Custom, Operation
+from leaklab.core.compute.table import Compute, Custom, Operation, trial_words
 
 CUSTOM, NONE = "custom", "none"
 EXT_NAMES = (NONE, ZBB.name, ZBKB.name, CUSTOM)
@@ -20,11 +20,14 @@ OPCODE, ROWS = 0x7B, 16
 _LIMITS = {"registers": range(1, 3), "immediates": range(33), "cycles": range(1, 9)}
 _STATE_WORDS = range(9)
 _PROTECTED = 1 << 14
+_QUADRUPLES = 64
 _MNEMONIC = re.compile(r"[a-z][a-z0-9_]*(\.[a-z0-9_]+)*")
 # The lab and the assembler know RISC-V's own instructions by these.
 _RESERVED = re.compile(
     r"(sec[._]|c\.|mul|div|rem|s[lr][la]|csr|fence|ebreak).*|\w{,4}|sltiu|auipc|ecall"
 )
+_COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
+_READS_A_FILE = re.compile(r"`include\b|\$readmem[bh]\b")
 
 
 def built_in_extensions() -> dict[str, Path]:
@@ -61,10 +64,11 @@ def _loaded(table: Path, key: str) -> Custom:
     name = table.stem
     if not re.fullmatch(r"[a-z][a-z0-9_]*", name) or name in EXT_NAMES:
         raise ValueError("rename it, with small letters, digits and _, and not as --ext names one.")
-    if not re.search(
-        rb"\bmodule\s+%b_unit\b" % name.encode(), table.with_suffix(".sv").read_bytes()
-    ):
+    rtl = _COMMENT.sub(" ", table.with_suffix(".sv").read_text("latin-1"))
+    if not re.search(rf"\bmodule\s+{name}_unit\b", rtl):
         raise ValueError(f"{name}.sv must define the module {name}_unit.")
+    if found := _READS_A_FILE.search(rtl):  # no cache would notice a change there
+        raise ValueError(f"{name}.sv has {found[0]}. Put all of the unit into that one file.")
     try:
         content = runpy.run_path(str(table))
     except (Exception, SystemExit) as error:
@@ -106,17 +110,18 @@ def _require_sound(row: Operation) -> None:
         if not (isinstance(value := getattr(row, key), int) and value in allowed):
             raise ValueError(f"give {row.mnemonic} '{key}' from {allowed[0]} to {allowed[-1]}.")
     # Three operands and their sum: an affine function's four results cancel.
-    operands = np.random.default_rng(0).integers(0, 1 << 32, (2 + row.state_words, 4, 16))
+    operands = trial_words(np.random.default_rng(0), 2 + row.state_words, 4, _QUADRUPLES)
     operands[1] *= row.registers - 1
     operands[:, 3] = np.bitwise_xor.reduce(operands[:, :3], axis=1)
     for immediate in range(row.immediates or 1):
         try:
-            made = row.apply(immediate, *operands.astype(np.uint32).reshape(-1, 64))
+            made = row.apply(immediate, *operands.reshape(len(operands), -1))
         except Exception as error:
             raise ValueError(f"the model of {row.mnemonic} raised {error!r}.") from None
         if len(made) != 1 + row.state_words:
             raise ValueError(f"the model of {row.mnemonic} must return its result, then the state.")
-        if row.linear and np.bitwise_xor.reduce(np.reshape(made, (-1, 4, 16)), axis=1).any():
+        sums = np.bitwise_xor.reduce(np.reshape(made, (-1, 4, _QUADRUPLES)), axis=1)
+        if row.linear and sums.any():
             raise ValueError(
                 f"{row.mnemonic} is not affine over GF(2). If it handles shares all the same, "
                 "write protected=True in place of linear=True."

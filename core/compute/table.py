@@ -11,7 +11,16 @@ from numpy.typing import NDArray
 
 Words = NDArray[np.uint32]
 
+EDGES = (0, 0xFFFF_FFFF, 0x8000_0000, 1)
+
 _RD, _RS1, _RS2 = (31 << lowest for lowest in (7, 15, 20))
+
+
+def trial_words(random: np.random.Generator, *shape: int) -> Words:
+    """Dense, sparse, short and extreme ones. On the first alone, `a == 0` looks constant."""
+    dense, first, second = random.integers(0, 1 << 32, (3, *shape))
+    kinds = [dense, dense & first & second, dense >> first % 32, np.take(EDGES, first % len(EDGES))]
+    return np.asarray(np.choose(random.integers(0, len(kinds), shape), kinds), np.uint32)
 
 
 def rotate_right(words: Words, amount: int | Words) -> Words:
@@ -72,11 +81,9 @@ class Operation:
 
     @cached_property
     def clears_state(self) -> bool:
-        operands = np.random.default_rng(0).integers(0, 1 << 32, (2 + self.state_words, 256))
-        states = (
-            self.apply(immediate, *operands.astype(np.uint32))[1:]
-            for immediate in range(self.immediates or 1)
-        )
+        operands = trial_words(np.random.default_rng(0), 2 + self.state_words, 1024)
+        operands[1] *= self.registers - 1
+        states = (self.apply(immediate, *operands)[1:] for immediate in range(self.immediates or 1))
         return self.stateful and not any(np.any(state) for state in states)
 
 
@@ -89,6 +96,10 @@ class Custom:
     """A digest of its two files."""
     table: Path = field(compare=False, repr=False)
     operations: tuple[Operation, ...] = field(compare=False, repr=False)
+
+    @property
+    def is_stateful(self) -> bool:
+        return any(row.stateful for row in self.operations)
 
     @property
     def unit(self) -> Path:

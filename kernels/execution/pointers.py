@@ -56,7 +56,7 @@ def _loaded(memory: dict[int, _Origin], transfers: list[Transfer]) -> _Origin:
 
 
 def _computed(instruction: Instruction, first: _Origin, second: _Origin) -> _Origin:
-    if first is None or second is None:
+    if first is None or second is None or instruction.is_stateful:
         return None
     name = instruction.mnemonic.removeprefix("sec.")
     if name in ("add", "addi"):

@@ -29,6 +29,8 @@ class Taint(IntFlag):
 
 
 # The hot loop uses plain integers, which are many times faster than flags.
+CUSTOM_UNIT = "the custom unit"
+
 _SHARE = int(Taint.SHARE)
 _SENSITIVE = int(Taint.SHARE | Taint.MASK)
 _FIRST_ARGUMENT = REGISTER_NAMES.index("a0")
@@ -90,6 +92,8 @@ class TaintRecord:
     """The bytes that the generator renews at each read."""
     left_behind: tuple[str, ...] = ()
     """Where shares or masks remain after the return."""
+    last_on_shares: dict[str, bool] = field(default_factory=dict)
+    """For each row of a compute extension, whether its last use had a share or mask."""
 
     @property
     def same_accesses(self) -> bool:
@@ -182,7 +186,7 @@ class Tracker:
 
     def left_behind(self) -> tuple[str, ...]:
         holders = dict(zip(REGISTER_NAMES, self._at_return, strict=True)) | self._buffers
-        holders["the custom unit"] = self._unit_state
+        holders[CUSTOM_UNIT] = self._unit_state
         places = [name for name, taint in holders.items() if taint & _SENSITIVE]
         on_stack = sum(
             address in self._stack and bool(taint & _SENSITIVE)
@@ -198,6 +202,8 @@ class Tracker:
         if (row := instruction.operation) and row.stateful:
             written |= self._unit_state
             self._unit_state = 0 if row.clears_state else written
+        if row:
+            self.result.last_on_shares[row.mnemonic] = bool(written & _SENSITIVE)
         if written & _SENSITIVE:
             self.result.reading.add(pc)
         if self._registers[instruction.rd] & _SENSITIVE:

@@ -14,6 +14,7 @@ from leaklab.kernels.execution.call_stacks import Callers
 from leaklab.kernels.isa.fence import FLUSHED_BY
 from leaklab.kernels.isa.instructions import REGISTER_NAMES, Kind
 from leaklab.sim.causes.in_flight import InFlight
+from leaklab.sim.hardware import signals_of
 from leaklab.sim.probes import Measure
 from leaklab.sim.target import Target
 
@@ -86,6 +87,9 @@ class Origins:
         cycle, probe = int(self._cycles(np.array(suspect.sample))), self._probes[suspect.probe]
         if self.in_flight and probe is not MEMORY_WORD:
             return self._cause_in_flight(self.in_flight, probe, cycle)
+        if probe in signals_of(self._target.image.core).state:  # it shows for as long as it is held
+            writes = self._stateful_cycles[self._stateful_cycles < cycle]
+            return [int(writes[-1]) if len(writes) else cycle], probe.name
         wire = probe.writer is Writer.EVERY_CYCLE
         cycles = [min(cycle + wire, len(self._triggered) - 1)]
         earlier = cycle if wire else self._last_writer(probe, cycle)
@@ -111,6 +115,12 @@ class Origins:
     @cached_property
     def _probes(self) -> list[Probe]:
         return self._target.model.probes(self._target.image.core)
+
+    @cached_property
+    def _stateful_cycles(self) -> NDArray[np.intp]:
+        image, triggered = self._target.image, self._triggered
+        stateful = [pc for pc in triggered.executed if image.instruction(pc).is_stateful]
+        return np.flatnonzero(triggered.retires & np.isin(triggered.pc, stateful))
 
     @cached_property
     def _destinations_and_products(self) -> NDArray[np.int64]:

@@ -195,7 +195,7 @@ def of(
         rewritten=image.plain is not None,
         unreached=coverage.unreached_lines(image, taints),
         declassified=probes.declassified or listing_of(image),
-        left_behind=coverage.left_behind(taints),
+        left_behind=coverage.left_behind(image, taints),
         leaks=leaks,
         lint=findings_in(target) if in_depth else (),
         constant_time=not (target.engine.divergences or target.path or evidence.secret_timing),

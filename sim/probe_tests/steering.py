@@ -34,6 +34,7 @@ class Steering:
         self._decided: dict[int, int] = {}
         """For each word's bit, a hash of all the ways that it has decided."""
         self._deciding = self._random = 0
+        self._unit_state = _NOTHING
         self._branch: tuple[int, int] | None = None
         self.ways: set[tuple[int, int]] = set()
         """Each branch on randomness, and where it led."""
@@ -56,7 +57,10 @@ class Steering:
         if transfers:
             origin = self._moved(instruction, transfers, first.words | second.words, second.choice)
         else:
-            origin = _Origin(first.words | second.words, _both(first.choice, second.choice))
+            origin = _joined(first, second)
+        if (row := instruction.operation) and row.stateful:
+            origin = _joined(origin, self._unit_state)
+            self._unit_state = _NOTHING if row.clears_state else origin
         words, choice = origin.words if handles else 0, origin.choice
         if not (handles or transfers or pc in self._anchors):
             choice = hash((choice, crc32(instruction.mnemonic.encode()), instruction.immediate))
@@ -85,6 +89,10 @@ class Steering:
             self._random |= self._unread.pop(address, True) << self._count
             self._memory[address], self._count = _Origin(1 << self._count), self._count + 1
         return self._memory.get(address, _NOTHING)
+
+
+def _joined(first: _Origin, second: _Origin) -> _Origin:
+    return _Origin(first.words | second.words, _both(first.choice, second.choice))
 
 
 def _both(first: int, second: int) -> int:

@@ -128,7 +128,7 @@ def proof_result(
         paths=extent.paths,
         random_bits=extent.random_bits,
         unreached=coverage.unreached_lines(image, taints) if taints else (),
-        left_behind=coverage.left_behind(taints),
+        left_behind=coverage.left_behind(image, taints),
         rewritten=image.plain is not None,
         kernel=image.kernel.name,
         shares=image.kernel.shares,

@@ -105,6 +105,7 @@ def test_a_wrong_choice_is_refused(arguments, words, tmp_path, monkeypatch):
     ("old", "new", "words"),
     [
         ("chi, registers=1", "chi, registers=1, linear=True", "demo.chi is not affine"),
+        ("a ^ rotate_right(b, immediate)", "a ^ (b == 0)", "demo.xorror is not affine"),
         ("chi, registers=1", "chi, registers=3", "'registers' from 1 to 2"),
         ("immediates=5", "immediates=33", "'immediates' from 0 to 32"),
         ('"demo.chi"', '"mulchi"', "too like another"),
@@ -116,6 +117,7 @@ def test_a_wrong_choice_is_refused(arguments, words, tmp_path, monkeypatch):
         ("INSTRUCTIONS =", "OTHERS =", "INSTRUCTIONS must be"),
         ("import numpy", "import nothing_like_it", "does not load"),
         ("module demo_unit", "module mine", "must define the module demo_unit"),
+        ("endmodule", '`include "more.svh"\nendmodule', "into that one file"),
     ],
 )
 def test_a_wrong_table_is_refused(old, new, words, tmp_path):

@@ -5,9 +5,15 @@ import pytest
 
 import leaklab
 from leaklab._files import open_set
+from leaklab.kernels.compile.compiler import compile_kernel
+from leaklab.kernels.manifest.catalogue import find_kernel
+from leaklab.sim.building import execute
+from leaklab.sim.probe_tests.histories import histories
+from leaklab.sim.probe_tests.steering import Steering
+from leaklab.sim.source import example_inputs
 from support.cli import leaklab as cli
-from support.compute import demo_kernel
-from support.kernels import ALL_BUILDS
+from support.compute import CARELESS, demo_kernel
+from support.kernels import ALL_BUILDS, CLEAN_COPY
 from support.tiers import case
 
 # Each share is rotated in one register, where the second replaces the first.
@@ -121,6 +127,53 @@ def test_shares_that_meet_in_a_units_own_register_are_a_leak(tmp_path):
     body = "lw t0, 0(a0); demo.put zero, t0; lw t1, 4(a0); demo.put zero, t1"
     (leak, *_) = leaklab.prove(demo_kernel(tmp_path, body), "flush", ext="custom").leaks
     assert "kept_q" in leak.signal
+
+
+def test_the_units_state_is_a_value_like_a_registers(tmp_path):
+    first, second = "lw t0, 0(a0); demo.put zero, t0", "lw t1, 4(a0); demo.put zero, t1"
+    copy = "sw t0, 0(a2); sw t1, 4(a2); demo.take zero, zero"
+    joined = demo_kernel(tmp_path / "joined", f"{first}; {second}; {copy}", model="values")
+    assert {leak.instruction for leak in leaklab.check(joined, **SHORT).leaks} == {
+        "demo.put zero, t1"
+    }
+    body = f"{first}; demo.take zero, zero; {second}; {copy}"
+    apart = leaklab.check(demo_kernel(tmp_path / "apart", body, model="values"), **SHORT)
+    assert (apart.proof, "the custom unit" in apart.left_behind) == ("proved", False)
+
+
+def test_a_branch_on_a_mask_is_seen_through_the_units_state(tmp_path):
+    body = "lw t0, 0(a1); demo.put zero, t0; demo.take t1, zero; bltz t1, 1f; nop; 1:"
+    image = compile_kernel(find_kernel(demo_kernel(tmp_path, body), ext="custom"))
+    steering = Steering(image, ())
+    histories(image, execute(image, "sliced", example_inputs(image)).timeline, steering)
+    assert [image.instruction(pc).mnemonic for pc, _ in steering.ways] == ["blt"]
+
+
+def test_a_pointer_may_pass_through_the_units_state(tmp_path):
+    body = "sub t3, a2, a0; demo.put zero, t3; demo.take t4, zero; add t4, t4, a0; lw t5, 0(t4)"
+    kernel = demo_kernel(tmp_path, f"{CLEAN_COPY}{body}")
+    assert leaklab.prove(kernel, "flush", ext="custom").verdict == "proved"
+
+
+@pytest.mark.long
+def test_a_share_in_a_register_that_the_table_does_not_name_is_left_behind(tmp_path):
+    def left(name, body):
+        kernel = demo_kernel(tmp_path / name, f"{CLEAN_COPY}{body}", table=CARELESS)
+        return "the custom unit" in leaklab.prove(kernel, ext="custom").left_behind
+
+    assert left("kept", "careless.xor zero, t0, zero")
+    assert not left("replaced", "careless.xor zero, t0, zero; careless.xor zero, zero, zero")
+    assert not left("wiped", "careless.put zero, t0, 1; careless.wipe zero, zero")
+
+
+@pytest.mark.long
+def test_verilator_probes_an_array_in_a_unit(tmp_path):
+    body = "careless.put zero, t0, 1; careless.put zero, t2, 1; careless.wipe zero, zero"
+    kernel, samples = demo_kernel(tmp_path, f"{CLEAN_COPY}{body}", table=CARELESS), []
+    for engine in ("sliced", "verilator"):
+        leaklab.simulate(kernel, output=tmp_path / f"{engine}.npy", engine=engine, **SHORT)
+        samples.append(np.load(tmp_path / f"{engine}.npy"))
+    assert np.array_equal(*samples)
 
 
 def test_a_declassified_value_is_followed_back_through_linear_instructions(tmp_path):

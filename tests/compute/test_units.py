@@ -6,9 +6,11 @@ import pytest
 
 from leaklab import InputError
 from leaklab.core.compute.custom import built_in_extensions, find_compute
+from leaklab.core.compute.table import Operation
 from leaklab.core.configs import BASE, CORES
 from leaklab.core.export import exported_files
-from leaklab.sim.cores.compute_test import mismatches, require_unit_as_described
+from leaklab.kernels.rewrite.emulation.arithmetic import apply_row
+from leaklab.sim.cores.compute_test import lingering_rows, mismatches, require_unit_as_described
 from support.compute import DEMO
 from support.rtl import lint
 from support.tiers import case
@@ -63,3 +65,38 @@ def test_a_unit_that_differs_from_its_table_is_refused(tmp_path):
     (tmp_path / DEMO.name).write_text(DEMO.read_text().replace("a + b + b", "a + b + b | 1"))
     with pytest.raises(InputError, match=r"demo.sv: `demo.add2 a2, .* gives 0x.* and its model 0x"):
         require_unit_as_described(BASE.computing(find_compute("custom", tmp_path / DEMO.name)))
+
+
+def test_a_unit_that_returns_its_registers_to_zero_keeps_nothing():
+    assert lingering_rows(BASE.computing(compute_of("demo"))) == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        pytest.param(
+            "sum_q <= enable_i && op_i == DemoAdd2 && step_i == 1 ? a_i + b_i : '0;",
+            "sum_q <= enable_i && op_i == DemoAdd2 ? sum_q + (step_i == 1 ? a_i + b_i : '0) : '0;",
+            "right after `demo.add2 a2, a0, a1`, `demo.add2 a3",
+            id="needs-an-idle-cycle",
+        ),
+        pytest.param(
+            "sum_q + b_i;", "sum_q + b_i", r"not synthesise:(?s:.*)demo\.sv:\d+", id="typo"
+        ),
+    ],
+)
+@pytest.mark.long
+def test_a_wrong_unit_is_refused(old, new, words, tmp_path):
+    shutil.copy(DEMO, tmp_path)
+    (tmp_path / "demo.sv").write_text(DEMO.with_suffix(".sv").read_text().replace(old, new))
+    with pytest.raises(InputError, match=words):
+        require_unit_as_described(BASE.computing(find_compute("custom", tmp_path / DEMO.name)))
+
+
+@pytest.mark.parametrize("kept", [0, 0x1234])
+def test_a_state_that_is_seldom_set_is_not_taken_for_cleared(kept):
+    row = Operation(
+        "mine.flag", lambda a, _b, _immediate, flag: (flag, a == kept), stateful=True, state_words=1
+    )
+    assert apply_row(row, 0, (kept, 0, 0)) == [0, 1]
+    assert kept or not row.clears_state

@@ -92,4 +92,5 @@ def apply_row(row: table.Operation, immediate: int, operands: Sequence[Value]) -
     values: list[Value] = [
         int(words[0]) if len(words) == 1 else Sampled(words, is_share=is_share) for words in made
     ]
-    return [values[0], *(0 if row.clears_state else word for word in values[1:])]
+    is_cleared = row.clears_state and not np.any(made[1:])
+    return [values[0], *(0 if is_cleared else word for word in values[1:])]
