@@ -59,7 +59,8 @@ def encode(numbers: Polynomials, d: int) -> bytes:
 
 
 def compress(x: Polynomials, d: int) -> Polynomials:
-    return ((x % Q << d + 1) + Q) // (2 * Q) % (1 << d)
+    rounded: Polynomials = ((x % Q << d + 1) + Q) // (2 * Q)
+    return rounded % (1 << d)
 
 
 def decompress(y: Polynomials, d: int) -> Polynomials:
