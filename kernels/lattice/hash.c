@@ -11,5 +11,5 @@ void gadget_hash(const uint8_t* message, size_t length, const uint32_t* randomne
   masked_sponge_start(&sponge, RATE);
   masked_sponge_absorb(&sponge, message, length, length, &fresh);
   masked_sponge_finish(&sponge, SUFFIX);
-  masked_sponge_squeeze(&sponge, digest, DIGEST_BYTES / 4, DIGEST_BYTES, &fresh);
+  masked_sponge_squeeze_lanes(&sponge, digest, DIGEST_BYTES / 4, DIGEST_BYTES / 8, &fresh);
 }

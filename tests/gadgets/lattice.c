@@ -101,8 +101,8 @@ int hash(uint32_t* digest, int squeezed, const uint8_t* message, int absorbed, i
   masked_sponge_finish(&sponge, suffix);
   for (int at = 0; at < squeezed; at += 8 * step) {
     const int left = squeezed - at;
-    masked_sponge_squeeze(&sponge, digest + at / 4, squeezed / 4, left < 8 * step ? left : 8 * step,
-                          &fresh);
+    masked_sponge_squeeze_lanes(&sponge, digest + at / 4, squeezed / 4,
+                                left < 8 * step ? left / 8 : step, &fresh);
   }
   return fresh.next - randomness !=
          SPONGE_PERMUTATIONS(rate, absorbed, squeezed) * MASKED_KECCAK_RANDOM_WORDS;

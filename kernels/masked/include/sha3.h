@@ -84,9 +84,8 @@ MASKED_ROUTINE void masked_sponge_finish(masked_sponge* sponge, uint8_t suffix) 
   sponge->position = sponge->rate;
 }
 
-// Squeezes `length` bytes, a multiple of 8, into shares that lie `stride` words apart.
-MASKED_ROUTINE void masked_sponge_squeeze(masked_sponge* sponge, uint32_t* words, size_t stride,
-                                          size_t length, masked_randomness* randomness) {
+MASKED_ROUTINE void sponge_read(masked_sponge* sponge, uint32_t* words, size_t stride,
+                                size_t length, masked_randomness* randomness) {
   while (length) {
     if (sponge->position == sponge->rate) {
       masked_keccak(&sponge->state, randomness);
@@ -101,6 +100,13 @@ MASKED_ROUTINE void masked_sponge_squeeze(masked_sponge* sponge, uint32_t* words
     length -= count;
     sponge->position += count;
   }
+}
+
+// Squeezes whole lanes of 8 bytes into shares that lie `stride` words apart.
+MASKED_INLINE void masked_sponge_squeeze_lanes(masked_sponge* sponge, uint32_t* words,
+                                               size_t stride, size_t lanes,
+                                               masked_randomness* randomness) {
+  sponge_read(sponge, words, stride, 8 * lanes, randomness);
 }
 
 #endif  // LEAKLAB_SHA3_H_

@@ -86,7 +86,7 @@ MASKED_ROUTINE void hash(masked_sponge* sponge, size_t rate, uint8_t suffix, con
 }
 
 MASKED_INLINE void squeeze_seed(masked_seed* seed, masked_sponge* sponge, fresh_masks* fresh) {
-  masked_sponge_squeeze(sponge, (uint32_t*)seed, SEED_WORDS, SEED_BYTES, &fresh->words);
+  masked_sponge_squeeze_lanes(sponge, (uint32_t*)seed, SEED_WORDS, SEED_BYTES / 8, &fresh->words);
 }
 
 MASKED_INLINE void start_noise(masked_sponge* sponge, const masked_seed* coins, int number,
@@ -99,7 +99,7 @@ MASKED_INLINE void start_noise(masked_sponge* sponge, const masked_seed* coins, 
 MASKED_ROUTINE void sample_noise(uint32_t* z, int stride, int eta, masked_sponge* sponge,
                                  fresh_masks* fresh) {
   uint32_t bits[LEAKLAB_SHARES * 2 * ETA_1];
-  masked_sponge_squeeze(sponge, bits, 2 * ETA_1, 8 * (size_t)eta, &fresh->words);
+  masked_sponge_squeeze_lanes(sponge, bits, 2 * ETA_1, (size_t)eta, &fresh->words);
   if (ETA_1 != ETA_2 && eta == ETA_1) {
     masked_binomial(z, stride, bits, 2 * ETA_1, ETA_1, &fresh->words, &fresh->residues);
   } else {
