@@ -102,7 +102,7 @@ def _lingering(core: Core, rows: tuple[Operation, ...]) -> list[str]:
     memory, count = _looping(core, rows, body, pairs), len(calls) * len(pairs)
     seen = Bench(core, probes).observe(memory, _MOST_CYCLES_FOR_A_RESULT * (count + 1))
     held = seen.probes[seen.timeline.writes][: 2 * count].reshape(len(pairs), len(calls), 2, -1)
-    is_left = (held[:, :, 1] & ~held[:, :, 0]).any(axis=(0, 2))
+    is_left = np.ravel((held[:, :, 1] & ~held[:, :, 0]).any(axis=(0, 2)))
     return sorted({row.mnemonic for row, _, _ in compress(calls, is_left)})
 
 
