@@ -148,7 +148,7 @@ def anchors_of(page):
 
 
 def test_every_link_leads_somewhere():
-    for page in PAGES:
+    for page in [*PAGES, ROOT / "CHANGELOG.md"]:
         for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
             target = page.parent / file if file else page
             assert target.exists(), f"{page.name}: {file}"
@@ -156,11 +156,9 @@ def test_every_link_leads_somewhere():
 
 
 def test_the_references_are_whole():
-    readme, api, commands = (
-        (ROOT / name).read_text("utf-8")
-        for name in ("README.md", "docs/api.md", "docs/commands.md")
-    )
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+    index, api, commands = (TEXTS[page] for page in ("index", "api", "commands"))
+    assert "(docs/index.md)" in TEXTS["README"]
+    assert [page.name for page in PAGES[1:] if f"({page.name})" not in index] == ["index.md"]
     assert [name for name in leaklab.__all__ if name.islower() and f"{name}(" not in api] == []
     assert [name for name in COMMANDS if not re.search(f"`{name}[` ]", commands)] == []
 
