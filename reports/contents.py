@@ -1,14 +1,13 @@
 """Results of any kind, sorted into what a report shows."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from leaklab._results.analysis import SnrResult, TvlaResult
+from leaklab._results.analysis import OfSet, SnrResult, TvlaResult
 from leaklab._results.attacks import AttackResult
 from leaklab._results.base import Verdict
 from leaklab._results.boards import CrosscheckResult
@@ -17,30 +16,11 @@ from leaklab._results.diagnostics import TIMING, Leak
 from leaklab._results.proofs import ProofResult
 from leaklab._results.repair import CampaignResult
 from leaklab._results.reportable import Reportable
-from leaklab._results.simulation import CheckResult, CompareResult
+from leaklab._results.simulation import CheckResult, CompareResult, ModelVerdict
 from leaklab._results.statistics import EXPECTED_OF_CONTROL
-from leaklab.reports import wording
+from leaklab.reports import naming, wording
 
 MOST_DETAILED = 12
-
-_Traits = Sequence[Callable[[CheckResult], str]]
-
-_OF_THE_KERNEL: _Traits = (
-    lambda check: check.kernel,
-    lambda check: wording.counted(check.shares, "share"),
-)
-_OF_THE_TEST: _Traits = (
-    lambda check: check.ext or "no compute extension",
-    lambda check: f"{check.board} board" if check.board else check.model,
-    lambda check: f"order {check.order}",
-)
-_TIE_BREAKERS: _Traits = (
-    lambda check: f"noise {check.noise:g}",
-    lambda check: f"{check.delays or 'no'} delays",
-    lambda check: check.design,
-    lambda check: wording.counted(check.traces, "trace"),
-    lambda check: f"seed {check.seed}",
-)
 
 
 @dataclass(eq=False)
@@ -56,6 +36,10 @@ class Test:
     crosscheck: CrosscheckResult | None = None
     under_default: CheckResult | None = None
     """In a comparison: the same build under the model that `check` would use."""
+    under_models: Mapping[str, ModelVerdict] = field(default_factory=dict)
+    """In a comparison: its verdict under each of `--models`."""
+    row: str = ""
+    """Its label without the model and the order."""
 
     @property
     def check(self) -> CheckResult | None:
@@ -119,6 +103,8 @@ class Contents:
     """Those of a comparison, at full length."""
     attacks: list[tuple[str, AttackResult]] = field(default_factory=list)
     snrs: list[SnrResult] = field(default_factory=list)
+    titles: Sequence[str] = ()
+    """For each result, the name that the user gave it."""
 
     @cached_property
     def detailed(self) -> list[Test]:
@@ -143,6 +129,8 @@ class Contents:
 
     @property
     def title(self) -> str:
+        if self.titles:
+            return "; ".join(self.titles)
         built = {(test.check.build, "") for test in self.tests if test.check is not None}
         subjects = [
             subject
@@ -162,71 +150,89 @@ def _subject(result: wording.Analysed) -> tuple[str, str]:
     return result.source, ""
 
 
-def gather(results: Sequence[Reportable]) -> Contents:
-    contents = Contents(results)
-    for number, result in enumerate(results, start=1):
-        suffix = f" ({number})" if sum(type(shown) is type(result) for shown in results) > 1 else ""
-        match result:
-            case CompareResult():
-                _add_comparison(contents, result, suffix)
-            case CampaignResult():
-                contents.tests += [
-                    Test(c.check, "", c.expected, c.check.code) for c in result.cases
-                ]
-            case CheckResult():
-                contents.tests.append(Test(result, code=result.code))
-            case TvlaResult():
-                contents.tests.append(Test(result, result.source))
-            case AttackResult():
-                sources = [shown.source for shown in results if isinstance(shown, AttackResult)]
-                is_ambiguous = sources.count(result.source) > 1
-                contents.attacks.append((result.source + (suffix if is_ambiguous else ""), result))
-            case SnrResult():
-                contents.snrs.append(result)
-    _name(contents.tests)
+def gather(results: Sequence[Reportable], titles: Sequence[str] = ()) -> Contents:
+    """`titles` has a name for each result, or is empty."""
+    contents = Contents(results, titles=titles)
+    short = naming.short_sources(result.source for result in results if isinstance(result, OfSet))
+    tests_of = []
+    for result, title in zip(results, titles or [""] * len(results), strict=True):
+        if isinstance(result, OfSet):
+            result = replace(result, source=title or short[result.source])
+        tests_of.append((result, _tests_of(result)))
+        contents.tests += tests_of[-1][1]
+    if not titles:
+        _name(contents.tests)
+    for (result, tests), title in zip(tests_of, titles, strict=False):
+        _name(tests)
+        for test in tests:
+            if test.result is result:
+                test.label = test.row = title
+            elif len(results) > 1:
+                test.label, test.row = f"{title}, {test.label}", f"{title}, {test.row}"
+    labels = naming.numbered([test.label for test in contents.tests])
+    for test, label in zip(contents.tests, labels, strict=True):
+        test.label = label
+    for result, tests in tests_of:
+        _add_analyses(contents, result, tests)
+    attacks = [attack for _, attack in contents.attacks]
+    labels = naming.of_attacks([label for label, _ in contents.attacks], attacks)
+    contents.attacks = list(zip(labels, attacks, strict=True))
     _name_origins(contents)
     _find_baselines(contents.tests)
     return contents
 
 
-def _add_comparison(contents: Contents, result: CompareResult, suffix: str) -> None:
-    plain = next(iter(result.builds.values()))
-    for name, build in result.builds.items():
-        crosscheck, beside = result.crosschecks.get(name), result.under_default.get(name)
-        contents.tests.append(Test(build, "", None, build.code, plain, crosscheck, beside))
-    for name, control in result.controls.items():
-        expected = EXPECTED_OF_CONTROL.get(name)
-        contents.controls.append(Test(control, name + suffix, expected, plain.code))
-    for name, attack in result.attacks.items():
-        contents.attacks.append((name + suffix, replace(attack, leakage_model=plain.model)))
+def _tests_of(result: Reportable) -> list[Test]:
+    match result:
+        case CompareResult():
+            return [
+                Test(
+                    build,
+                    code=build.code,
+                    baseline=next(iter(result.builds.values())),
+                    crosscheck=result.crosschecks.get(name),
+                    under_default=result.under_default.get(name),
+                    under_models=result.matrix.get(name, {}),
+                )
+                for name, build in result.builds.items()
+            ]
+        case CampaignResult():
+            return [Test(case.check, "", case.expected, case.check.code) for case in result.cases]
+        case CheckResult():
+            return [Test(result, code=result.code)]
+        case TvlaResult():
+            return [Test(result)]
+    return []
 
 
-def _name(tests: list[Test]) -> None:
-    """By the build, and by whatever else tells the tests apart."""
+def _add_analyses(contents: Contents, result: Reportable, tests: Sequence[Test]) -> None:
+    """A comparison's controls and attacks are named after its tests."""
+    match result:
+        case AttackResult():
+            contents.attacks.append((result.source, result))
+        case SnrResult():
+            contents.snrs.append(result)
+        case CompareResult():
+            plain = next(iter(result.builds.values()))
+            labels = dict(zip(result.builds, (test.label for test in tests), strict=True))
+            is_alone = sum(isinstance(other, CompareResult) for other in contents.results) == 1
+            for name, control in result.controls.items():
+                label = name if is_alone else f"{name} of {tests[0].label}"
+                contents.controls.append(
+                    Test(control, label, EXPECTED_OF_CONTROL.get(name), plain.code)
+                )
+            for name, attack in result.attacks.items():
+                modelled = replace(attack, leakage_model=plain.model)
+                contents.attacks.append((labels.get(name, name), modelled))
 
-    def telling(traits: _Traits, among: Iterable[CheckResult]) -> _Traits:
-        checks = list(among)
-        return [trait for trait in traits if len(set(map(trait, checks))) > 1]
 
-    checks = {test: test.check for test in tests if test.check is not None}
-    before, after = (telling(traits, checks.values()) for traits in (_OF_THE_KERNEL, _OF_THE_TEST))
-    namesakes: dict[tuple[str, ...], dict[Test, CheckResult]] = {}
-    for test, check in checks.items():
-        words = (
-            *(describe(check) for describe in before),
-            check.build,
-            *(describe(check) for describe in after),
-        )
-        namesakes.setdefault(words, {})[test] = check
-    for words, group in namesakes.items():
-        further = telling(_TIE_BREAKERS, group.values())
-        for test, check in group.items():
-            test.label = ", ".join([*words, *(describe(check) for describe in further)])
-    totals, seen = Counter(test.label for test in tests), Counter[str]()
-    for test in tests:
-        if totals[test.label] > 1:
-            seen[test.label] += 1
-            test.label += f" ({seen[test.label]})"
+def _name(tests: Sequence[Test]) -> None:
+    checks = {test: test.result for test in tests if isinstance(test.result, CheckResult)}
+    for test, name in zip(checks, naming.of_checks(list(checks.values())), strict=True):
+        test.label, test.row = name
+    sets = {test: test.result for test in tests if isinstance(test.result, TvlaResult)}
+    for test, label in zip(sets, naming.of_sets(list(sets.values())), strict=True):
+        test.label = label
 
 
 def _name_origins(contents: Contents) -> None:

@@ -20,8 +20,8 @@ _OUR_NAMES = {
     ".": BUILD_PICTURES,
     FIGURES: r"(t|statistics|traces|cost|mean|pairs|controls|guesses|peaks|correlation|rank|keys"
     r"|snr)(-\d+)?\.(png|svg|pdf|csv)",
-    TABLES: r"(verdicts|models|exts|controls|statistics|leaks|proofs|attacks|key|snr|crosscheck"
-    r"|findings)(-\d+)?\.(md|tex|csv)",
+    TABLES: r"(verdicts|models|exts|controls|statistics|leaks|stretches|proofs|attacks|key|snr"
+    r"|crosscheck|findings)(-\d+)?\.(md|tex|csv)",
 }
 
 

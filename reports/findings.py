@@ -16,6 +16,8 @@ LEAK, QUIET, LIMITED, INVALID, NEUTRAL = "leak", "quiet", "limited", "invalid", 
 
 NAMED = 4
 UNDER_DEFAULT = "Under its default"
+DECLASSIFIED, UNREACHED = "given what is declassified", "some code never ran"
+FLATTERY = "The overwrite model counts exactly what the extension removes."
 _WORDS = {LEAK: "leak", QUIET: "no leak detected", LIMITED: "no leak detected", INVALID: "invalid"}
 
 _EXTENDED = ("area", "latency", "isolated", "fence")
@@ -89,9 +91,9 @@ def caveats(test: Test) -> list[str]:
     check = test.check
     found = {
         "of a rewritten copy": check is not None and check.rewritten,
-        "given what is declassified": check is not None and any(d.bits for d in check.declassified),
+        DECLASSIFIED: check is not None and any(d.bits for d in check.declassified),
         "the proof is undecided": is_undecided(test),
-        "some code never ran": check is not None and check.unreached,
+        UNREACHED: check is not None and check.unreached,
         "model favours the extension": is_flattered(test),
     }
     return remarks(test) + [text for text, applies in found.items() if applies]

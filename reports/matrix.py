@@ -24,10 +24,13 @@ def status(found: ModelVerdict) -> str:
     return LEAK if found.verdict is Verdict.LEAK else INVALID
 
 
+def word(found: ModelVerdict) -> str:
+    return {QUIET: "proved", LIMITED: "tested", LEAK: "leak", INVALID: "invalid"}[status(found)]
+
+
 def cell(found: ModelVerdict) -> str:
-    word = {QUIET: "proved", LIMITED: "tested", LEAK: "leak", INVALID: "invalid"}[status(found)]
-    word += "*" if found.assumes_ideal_masks else ""
-    return f"{word} ({found.follows_from})" if found.follows_from else word
+    text = word(found) + ("*" if found.assumes_ideal_masks else "")
+    return f"{text} ({found.follows_from})" if found.follows_from else text
 
 
 def rows(result: CompareResult) -> list[list[str]]:
@@ -43,9 +46,12 @@ def legend(result: CompareResult) -> list[str]:
 
 
 def _notes(cells: list[ModelVerdict]) -> list[str]:
+    return [*([_TESTED] if LIMITED in map(status, cells) else ()), *signs(cells)]
+
+
+def signs(cells: list[ModelVerdict]) -> list[str]:
     sentences = {
         _BRACKETS: any(found.follows_from for found in cells),
-        _TESTED: LIMITED in map(status, cells),
         _IDEAL: any(found.assumes_ideal_masks for found in cells),
     }
     return [text for text, applies in sentences.items() if applies]

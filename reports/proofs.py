@@ -14,8 +14,11 @@ def scope(result: ProofResult) -> str:
 
 
 def tally(result: ProofResult) -> str:
+    if not result.probes:
+        is_proved = result.verdict is ProofVerdict.PROVED
+        return "no probe depends on data" if is_proved else "no probe was examined"
     # Rounded down, so that 100% means all.
-    share = 10_000 * result.probes_proved // max(result.probes, 1) / 100
+    share = 10_000 * result.probes_proved // result.probes / 100
     parts = [f"{result.probes_proved:,} of {result.probes:,} distinct probes proved ({share:g}%)"]
     parts += [f"{result.probes_leaking:,} leak"] if result.probes_leaking else []
     parts += [f"{result.probes_undecided:,} undecided"] if result.probes_undecided else []

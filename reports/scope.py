@@ -9,6 +9,7 @@ from leaklab.reports import wording
 from leaklab.reports.contents import Contents, Test
 from leaklab.reports.findings import NAMED, coverage, names
 
+_WEAKEST_FIRST = ("values", "overwrite", "datapath", "gates", "glitch")
 _OUTSIDE_THE_MODEL = {
     "overwrite": "Buses and logic. The overwrite model counts exactly what the extension and "
     "flushing remove, so it flatters them: --model datapath and --model gates show what remains.",
@@ -16,6 +17,11 @@ _OUTSIDE_THE_MODEL = {
     "datapath": "Logic between the buses, which --model gates adds.",
     "gates": "Glitches, which --model glitch adds.",
 }
+
+
+def strength(model: str) -> int:
+    """A board, or a model of the user's own, comes last."""
+    return (*_WEAKEST_FIRST, model).index(model)
 
 
 def origins(contents: Contents) -> list[str]:
@@ -60,23 +66,23 @@ def conditions(contents: Contents) -> str:
 
 
 def not_tested(contents: Contents) -> list[str]:
-    results, items = contents.analysed, list[str]()
-    models = dict.fromkeys(filter(None, map(wording.model_of, results)))
-    further = {
-        model for shown in contents.matrices for row in shown.matrix.values() for model in row
-    }
+    items = []
+    analyses: list[AttackResult | SnrResult]
+    analyses = [*(attack for _, attack in contents.attacks), *contents.snrs]
+    strongest = [*map(_strongest_model, contents.tests), *map(wording.model_of, analyses)]
+    models = dict.fromkeys(filter(None, strongest))
     if "simulated" in origins(contents):
-        glitches = "" if "glitch" in {*models, *further} else "glitches, "
+        glitches = "" if "glitch" in models else "glitches, "
         items.append(f"A real chip. A simulation has no {glitches}coupling or analogue effects.")
     if origins(contents) != ["simulated"]:
         items.append("Any other device, clock, probe or set-up than the one that gave the traces.")
     if "overwrite" in models and any(t.check is not None and t.check.gates for t in contents.tests):
         items.append("Logic and glitches, which --model gates and --model glitch add.")
-    elif "glitch" not in further:
+    else:
         items += [_OUTSIDE_THE_MODEL[model] for model in models if model in _OUTSIDE_THE_MODEL]
     if contents.tests:
         items += _untested_statistics(contents.tests)
-    for analysis in (*(attack for _, attack in contents.attacks), *contents.snrs):
+    for analysis in analyses:
         if (whole := analysis.set_samples or 0) > analysis.samples:
             items.append(
                 f"{whole - analysis.samples:,} of the {whole:,} samples of {analysis.source}."
@@ -86,6 +92,16 @@ def not_tested(contents: Contents) -> list[str]:
     if contents.snrs:
         items.append("Other values, and leakage that leaves a sample's mean alone.")
     return items
+
+
+def _strongest_model(test: Test) -> str | None:
+    """A comparison also judges each build under further models."""
+    further = [
+        *test.under_models,
+        *([] if test.under_default is None else [test.under_default.model]),
+    ]
+    own = wording.model_of(test.result)
+    return own and max([own, *further], key=strength)
 
 
 def _untested_statistics(tests: Sequence[Test]) -> Iterator[str]:

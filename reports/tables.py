@@ -3,13 +3,16 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from leaklab._results.analysis import SnrResult
+import numpy as np
+
+from leaklab._results.analysis import SnrResult, TvlaResult
 from leaklab._results.attacks import AttackResult
 from leaklab._results.diagnostics import Leak
-from leaklab._results.simulation import CheckResult, CompareResult, Control
+from leaklab._results.simulation import CheckResult, CompareResult
 from leaklab._results.statistics import EXPECTED_OF_CONTROL
 from leaklab.reports import attack_wording, diagnostics, findings, matrix, proofs, scope, wording
 from leaklab.reports.contents import Contents, Test
+from leaklab.reports.opening import opening
 
 Row = Sequence[str]
 
@@ -31,6 +34,8 @@ class Table:
     """For each row, how the page marks it."""
     cell_statuses: Sequence[Row] = ()
     """Or else, for each cell."""
+    row_stamps: Sequence[str] = ()
+    """Where rows differ in their traces, each one's own stamp."""
     number: int = 1
 
     @property
@@ -46,7 +51,7 @@ def tables_of(contents: Contents) -> list[Table]:
     tests, detailed = contents.tests, contents.detailed
     found = (
         _verdicts(tests),
-        *map(_matrix, contents.matrices),
+        _matrix(contents),
         *(
             _exts(shown)
             for shown in contents.results
@@ -54,7 +59,7 @@ def tables_of(contents: Contents) -> list[Table]:
         ),
         _controls(contents),
         _statistics(detailed),
-        *map(_leaks, detailed),
+        *(_leaks(test) if test.check is not None else _stretches(test) for test in detailed),
         _proofs(tests),
         attacks_table(contents.attacks),
         *(_key(name, attack) for name, attack in contents.attacks),
@@ -100,21 +105,22 @@ def _verdicts(tests: Sequence[Test]) -> Table:
     columns = [name for name in (rows or [{}])[0] if any(row[name] != "-" for row in rows)]
     numeric = range(columns.index("Traces") if rows else 0, len(columns))
     flattered = any(map(findings.is_flattered, tests))
-    note = "The overwrite model counts exactly what the extension removes. " if flattered else ""
+    note = f"{findings.FLATTERY} " if flattered else ""
     note += scope.area_source(tests)
     shown = [[row[name] for name in columns] for row in rows]
     table = Table(
         "verdicts", "Verdicts and costs", columns, shown, numeric, scope.stamp(tests), note
     )
     marks = [findings.status(test) + (" surprise" if test.is_surprise else "") for test in tests]
-    return replace(table, statuses=marks)
+    return replace(table, statuses=marks, row_stamps=[scope.stamp([test]) for test in tests])
 
 
-def _matrix(result: CompareResult) -> Table:
-    columns, *rows = matrix.rows(result)
-    marks = [["", *map(matrix.status, row.values())] for row in result.matrix.values()]
-    stamp, note = f"Simulated: {result.kernel}", " ".join(matrix.legend(result))
-    return Table("models", matrix.TITLE, columns, rows, range(0), stamp, note, cell_statuses=marks)
+def _matrix(contents: Contents) -> Table:
+    columns, rows, marks, costs, note = opening(contents)
+    stamp = wording.stamp([test.result for test in contents.tests if test.check is not None])
+    # The stamp names the tests' models, and the columns may have more.
+    stamp = f"{stamp.partition(' (n =')[0]}: {contents.title}"
+    return Table("models", matrix.TITLE, columns, rows, costs, stamp, note, cell_statuses=marks)
 
 
 def _exts(result: CompareResult) -> Table:
@@ -129,7 +135,7 @@ def _exts(result: CompareResult) -> Table:
 def _controls(contents: Contents) -> Table:
     """Failures come first, and then a comparison's own, which are the longest."""
 
-    def row(name: str, build: str, control: CheckResult | Control) -> Row:
+    def row(name: str, build: str, control: CheckResult) -> Row:
         expected = EXPECTED_OF_CONTROL.get(name.partition(" ")[0])
         return (
             name,
@@ -141,18 +147,16 @@ def _controls(contents: Contents) -> Table:
             wording.t_value(control.threshold),
         )
 
-    rows = [
-        row(control.label, control.check.build, control.check)
-        for control in contents.controls
-        if control.check is not None
-    ]
-    rows += [
-        row(name, test.label, control)
+    runs = [(t.label, t.check.build, t.check) for t in contents.controls if t.check is not None]
+    runs += [
+        (name, test.label, replace(test.check, **vars(control)))
         for test in contents.tests
-        for name, control in (test.check.controls if test.check is not None else {}).items()
+        if test.check is not None
+        for name, control in test.check.controls.items()
     ]
+    runs.sort(key=lambda run: row(*run)[2] == "passed")
+    rows = [row(*run) for run in runs]
     note = "With the masks off the test must find a leak, and between random inputs it must not."
-    rows.sort(key=lambda row: row[2] == "passed")
     marks = ["" if row[2] == "passed" else "surprise" for row in rows]
     note += f" {marks.count('')} of {len(rows)} passed."
     if without := [
@@ -160,13 +164,13 @@ def _controls(contents: Contents) -> Table:
     ]:
         note += f" None were run on {findings.names(without)}."
     columns = ("Control", "Run on", "Outcome", "Verdict", "Traces", "Max |t|", "Threshold")
-    stamp = wording.stamp(
-        [t.result for t in (*contents.controls, *contents.tests) if t.check is not None]
-    )
-    return Table("controls", "Controls", columns, rows, range(4, 7), stamp, note, statuses=marks)
+    controls = [control for _, _, control in runs]
+    table = Table("controls", "Controls", columns, rows, range(4, 7), wording.stamp(controls), note)
+    return replace(table, statuses=marks, row_stamps=[wording.stamp([run]) for run in controls])
 
 
 def _statistics(tests: Sequence[Test]) -> Table:
+    several = [test for test in tests if len(test.result.statistics) > 1]
     rows = [
         (
             test.label,
@@ -176,16 +180,16 @@ def _statistics(tests: Sequence[Test]) -> Table:
             _count(statistic.paired_sample),
             _count(statistic.crossing_samples),
         )
-        for test in tests
+        for test in several
         for name, statistic in test.result.statistics.items()
-        if len(test.result.statistics) > 1
     ]
     columns = ("Test", "Statistic", "Max |t|", "At", "Paired with", "Crossings")
     doubted = [test for test in tests if findings.status(test) == findings.INVALID]
     note = f"The test of {findings.names(doubted)} is invalid." if doubted else ""
-    return Table(
-        "statistics", "Each statistic", columns, rows, range(2, 6), scope.stamp(tests), note
-    )
+    stamp = scope.stamp(several)
+    table = Table("statistics", "Each statistic", columns, rows, range(2, 6), stamp, note)
+    own = [scope.stamp([test]) for test in several for _ in test.result.statistics]
+    return replace(table, row_stamps=own)
 
 
 def _leaks(test: Test) -> Table:
@@ -209,6 +213,23 @@ def _leaks(test: Test) -> Table:
     return Table(
         "leaks", title, columns, rows, range(4, 7), scope.stamp([test]), note, test, cycles
     )
+
+
+def _stretches(test: Test) -> Table:
+    """Stored traces name no instruction, so their leaks are runs of samples, strongest first."""
+    result, found = test.result, []
+    assert isinstance(result, TvlaResult)
+    for start, stop in result.leaking_ranges if findings.status(test) == findings.LEAK else ():
+        sizes = np.abs(result.t[start - test.first : stop - test.first])
+        found.append((float(sizes.max()), start + int(sizes.argmax()), start, stop))
+    found.sort(reverse=True)
+    rows = [
+        (wording.stretch(start, stop), _count(peak), wording.t_value(t))
+        for t, peak, start, stop in found
+    ]
+    title, peaks = f"Where {test.label} leaks", [peak for _, peak, _, _ in found]
+    columns, stamp = ("Samples", "Peak at", "|t|"), scope.stamp([test])
+    return Table("stretches", title, columns, rows, range(1, 3), stamp, "", test, peaks)
 
 
 def _proofs(tests: Sequence[Test]) -> Table:
@@ -254,7 +275,8 @@ def attacks_table(attacks: Sequence[tuple[str, AttackResult]]) -> Table:
     )
     if any(attack.key_correct is False for _, attack in attacks):
         note += " That one attack fails does not show that all would."
-    return Table("attacks", "What an attacker gets", columns, rows, range(3, 7), stamp, note)
+    table = Table("attacks", "What an attacker gets", columns, rows, range(3, 7), stamp, note)
+    return replace(table, row_stamps=[wording.stamp([attack]) for _, attack in attacks])
 
 
 def _key(name: str, attack: AttackResult) -> Table:

@@ -9,7 +9,7 @@ from leaklab._results.base import Verdict
 from leaklab._results.boards import CrosscheckResult, Finding
 from leaklab._results.diagnostics import TIMING
 from leaklab._results.judged import OfCode
-from leaklab._results.proofs import ProofResult, ProofVerdict
+from leaklab._results.proofs import ProofResult, ProofVerdict, ProvedLeak
 from leaklab._results.repair import HardenResult
 from leaklab._results.simulation import CheckResult
 
@@ -19,7 +19,7 @@ FINDING_COLUMNS = ("Source", "Instruction", "Signal", "Cycle", "Sample", "Board 
 
 Analysed = CheckResult | TvlaResult | AttackResult | SnrResult
 
-PROVER = "the prover"
+PROVER, _PROBES = "the prover", "the test of single probes"
 
 _RANGES_SHOWN = 6
 _ITEMS_SHOWN = 8
@@ -55,7 +55,7 @@ def found_only_by(result: CheckResult) -> str | None:
     if result.proof is ProofVerdict.LEAK:
         return PROVER
     by_probes = result.probe_test is not None and result.probe_test.verdict is Verdict.LEAK
-    return "the test of single probes" if by_probes else None
+    return _PROBES if by_probes else None
 
 
 def row(result: CheckResult, baseline: CheckResult | None = None) -> tuple[str, ...]:
@@ -194,7 +194,7 @@ def conclusion(result: CheckResult | TvlaResult) -> str:
             if any(leak.kind == TIMING for leak in result.leaks)
             else ""
         )
-        return f"{result.leaking_samples:,} of {result.samples:,} cycles leak.{timing}"
+        return _leaking_cycles(result) + timing
     if result.proof is ProofVerdict.PROVED and result.order == 1 and result.probe_test is None:
         what = "nothing that can reach a net" if result.delays else "no value or flip of a probe"
         return f"It is proved: {what} depends on a secret."
@@ -204,6 +204,25 @@ def conclusion(result: CheckResult | TvlaResult) -> str:
     return f"A mean difference of {effect} {unit} would probably have shown."
 
 
+def _leaking_cycles(result: CheckResult) -> str:
+    """The t-test sums over probes, so a proof or a test of single probes may find more."""
+    text = f"The t-test shows a leak in {result.leaking_samples:,} of {result.samples:,} cycles"
+    unseen = [
+        leak
+        for leak in result.leaks
+        if leak.kind != TIMING and not any(abs(result.t[leak.cycle :][:1]) > result.threshold)
+    ]
+    if not unseen:
+        return f"{text}."
+    finders = dict.fromkeys(PROVER if isinstance(leak, ProvedLeak) else _PROBES for leak in unseen)
+    more = len({leak.cycle for leak in unseen})
+    return f"{text}, and {' or '.join(finders)} in at least {more:,} more."
+
+
+def stretch(start: int, stop: int) -> str:
+    return str(start) if stop == start + 1 else f"{start}:{stop}"
+
+
 def _tvla_conclusion(result: TvlaResult) -> str:
     if result.verdict is Verdict.NO_LEAK_DETECTED:
         which = "one tested" if result.samples < (result.set_samples or 0) else "one"
@@ -211,7 +230,7 @@ def _tvla_conclusion(result: TvlaResult) -> str:
             f"A mean difference of {result.detectable_effect or 0:.2g} in any {which} sample would "
             "probably have shown."
         )
-    places = [str(a) if b == a + 1 else f"{a}:{b}" for a, b in result.leaking_ranges]
+    places = [stretch(start, stop) for start, stop in result.leaking_ranges]
     shown = ", ".join(places[:_RANGES_SHOWN]) + (" and more" if len(places) > _RANGES_SHOWN else "")
     return f"{result.leaking_samples:,} of {result.samples:,} samples leak, at {shown}."
 

@@ -14,6 +14,7 @@ from leaklab.reports import wording
 from leaklab.reports.charts import charts_of
 from leaklab.reports.charts.leakage import time_axis
 from leaklab.reports.charts.model import Chart
+from leaklab.reports.charts.styling import Style
 from leaklab.reports.contents import Contents, gather
 from leaklab.reports.destination import BUILD_PICTURES, FIGURES, TABLES, Destination
 from leaklab.reports.headline import headline
@@ -37,13 +38,17 @@ def write_new(result: Reportable, destination: Destination) -> None:
 
 
 def write(
-    results: Sequence[Reportable], destination: Destination, read_from: Sequence[Path] = ()
+    results: Sequence[Reportable],
+    destination: Destination,
+    read_from: Sequence[Path] = (),
+    titles: Sequence[str] = (),
+    style: Style | None = None,
 ) -> ReportResult:
     """`read_from` names the files to blame if the results do not hold together."""
     with _progress.task("Drawing the report"), _writing("report", destination.folder):
         try:
-            contents = gather(results)
-            charts, tables = charts_of(contents), tables_of(contents)
+            contents = gather(results, titles)
+            charts, tables = charts_of(contents, style), tables_of(contents)
             html = page.render(contents, charts, tables, exported=destination.has_exports)
             destination.folder.mkdir(parents=True, exist_ok=True)
             destination.clear()
@@ -113,7 +118,9 @@ def _build_pictures(charts: Sequence[Chart], folder: Path) -> Iterator[Path]:
             test = panel.test
             assert test is not None
             if re.fullmatch(BUILD_PICTURES, name := f"t-{test.label}.png"):
-                alone = replace(chart, panels=[panel], x=time_axis(test.unit, [test]))
+                own = time_axis(test.unit, [test])
+                axis = replace(chart.x, low=own.low, high=own.high)
+                alone = replace(chart, panels=[panel], x=axis)
                 layout.save([alone], [path := folder / name], dpi=_SCREEN_DPI)
                 yield path
         if chart.name == "t":

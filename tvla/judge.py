@@ -147,7 +147,7 @@ def judge_proof(
     """
     if found is ProofVerdict.LEAK or test == _PASS:
         return found, obstacle
-    leak = "A test of simulated traces finds a leak, which `check` names"
+    leak = "A test of simulated traces finds a leak"
     if test.verdict is Verdict.INVALID:
         reason = test.reason if found is ProofVerdict.PROVED else obstacle
     elif found is ProofVerdict.UNKNOWN:

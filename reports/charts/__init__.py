@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from leaklab.reports.charts import keys, leakage, overview
 from leaklab.reports.charts.model import Chart
+from leaklab.reports.charts.styling import Style
 from leaklab.reports.contents import MOST_DETAILED, Contents
 
 
-def charts_of(contents: Contents) -> list[Chart]:
+def charts_of(contents: Contents, style: Style | None = None) -> list[Chart]:
     """From the second of a kind, names are numbered."""
     tests, seen, charts = contents.detailed, Counter[str](), []
     for chart in (
@@ -26,4 +27,4 @@ def charts_of(contents: Contents) -> list[Chart]:
     ):
         seen[chart.kind] += 1
         charts.append(replace(chart, number=seen[chart.kind]))
-    return charts
+    return charts if style is None else list(map(style.applied_to, charts))

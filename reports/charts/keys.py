@@ -131,7 +131,7 @@ def _curves(name: str, attack: AttackResult, curves: CorrelationCurves) -> Panel
         for label, chosen, number in _best_guesses(attack)
     ]
     notes = [
-        Note(int(x[row.argmax()]), float(row.max()), str(number), above=True)
+        Note(int(x[row.argmax()]), float(row.max()), str(number))
         for number, (row, part) in enumerate(zip(curves.best, attack.parts, strict=True))
         if part.above_noise
     ]
@@ -205,7 +205,7 @@ def snr_chart(result: SnrResult) -> Chart:
         line = trace(f"{noun} {part}", result.first_sample, row, palette.line(part + 1)[0])
         series.append(replace(line, in_legend=few))
         if peak.snr > peak.threshold:
-            notes.append(Note(peak.sample, peak.snr, str(part), above=True))
+            notes.append(Note(peak.sample, peak.snr, str(part)))
     floor = max(peak.noise_floor for peak in result.peaks)
     levels = [Level("threshold", threshold, "dashed"), Level("noise floor", floor, "dotted")]
     return Chart(

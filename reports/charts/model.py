@@ -16,6 +16,8 @@ LINEAR_DECADES = 1.6
 """How much room that linear part takes."""
 
 MOST_RINGS = 30
+NOTE_LINES = 17
+"""Of small text, in a panel of the usual height."""
 
 Marker = Literal["circle", "square", "triangle", "diamond", "cross", "dash", "ring"]
 Dash = Literal["solid", "dashed", "dotted"]
@@ -29,6 +31,8 @@ class Axis:
     scale: Literal["linear", "log", "symlog"] = "linear"
     whole: bool = False
     """Ticks stand at whole numbers."""
+    factor: float | None = None
+    """Ticks show multiples of the values, as time does of samples."""
 
     @staticmethod
     def around(label: str, values: Iterable[ArrayLike], *, zero: bool = False) -> "Axis":
@@ -119,7 +123,8 @@ class Note(NamedTuple):
     x: float
     y: float
     text: str
-    above: bool
+    points_at: tuple[float, float] | None = None
+    """The text then starts at x and y, and a line leads here. Otherwise it stands above them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,6 +172,8 @@ class Chart:
     functions: dict[str, str] = field(default_factory=dict)
     """The colour of each."""
     number: int = 1
+    note_lines: float = NOTE_LINES
+    """A panel grows until it has room for so many."""
 
     @property
     def name(self) -> str:

@@ -1,5 +1,6 @@
 """The charts that set whole tests against each other."""
 
+import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -8,7 +9,7 @@ import numpy as np
 from leaklab.reports import findings, scope, wording
 from leaklab.reports.charts import palette
 from leaklab.reports.charts.leakage import CLASSIC, CORRECTED, grouped
-from leaklab.reports.charts.model import Axis, Chart, Marker, Note, Panel, Series
+from leaklab.reports.charts.model import NOTE_LINES, Axis, Chart, Marker, Note, Panel, Series
 from leaklab.reports.contents import Test
 
 _MARKERS: dict[str, Marker] = {
@@ -17,6 +18,10 @@ _MARKERS: dict[str, Marker] = {
     findings.LIMITED: "square",
     findings.INVALID: "cross",
 }
+
+# The labels of the cost figure stand in a column, from this share of its width. It fits a phone.
+_LABELS_FROM, _LABEL_LETTERS, _LABEL_LINES = 0.54, 21, 6
+_BETWEEN_LABELS = 0.7
 
 
 def history_charts(tests: Sequence[Test]) -> Iterator[Chart]:
@@ -68,24 +73,35 @@ def cost_charts(tests: Sequence[Test]) -> Iterator[Chart]:
             continue
         cycles, luts = np.array(points, float).T
         pad = max(np.ptp(luts), 0.1 * luts.max())
-        x = Axis("cycles", 0, 1.3 * cycles.max(), whole=True)
+        x = Axis("cycles", 0, 1.15 * cycles.max() / _LABELS_FROM, whole=True)
         label = "area of the core, in synthesised LUTs"
         y = Axis(label, luts.min() - pad / 2, luts.max() + pad / 2, whole=True)
-        series, notes = [], list[Note]()
-        for number in np.argsort(-luts, kind="stable").tolist():
+        series, labels = [], []
+        for number in np.lexsort((cycles, -luts)).tolist():
             test, here = group[number], (cycles[number], luts[number])
             status, name = findings.status(test), findings.brief_verdict(test)
             place, colour = np.array(here)[:, None], palette.OF_STATUS[status]
-            text = f"{test.label}\nmax |t| {wording.t_value(test.result.max_t)}"
+            peak = f"max |t| {wording.t_value(test.result.max_t)}"
             point = Series(name, place[0], place[1], colour, None, _MARKERS[status], size=2)
-            series.append(replace(point, detail=f"{text}, {name}".replace("\n", ": ")))
-            crowded = any(
-                note.above
-                and abs(note.x - here[0]) < x.high / 4
-                and abs(note.y - here[1]) < pad / 2
-                for note in notes
-            )
-            notes.append(Note(*here, text, above=not crowded))
+            series.append(replace(point, detail=f"{test.label}: {peak}, {name}"))
+            lines = textwrap.wrap(test.label, _LABEL_LETTERS, max_lines=_LABEL_LINES)
+            labels.append(Note(_LABELS_FROM * x.high, here[1], "\n".join([*lines, peak]), here))
+        notes, room = _spread(labels, y)
         caption = f"Lower left is cheaper. {scope.area_source(group)}"
-        stamp, panel = scope.stamp(group), Panel("", series, notes=notes)
-        yield Chart("cost", "Cycles, area and leakage", caption, stamp, x, y, [panel])
+        stamp, panels = scope.stamp(group), [Panel("", series, notes=notes)]
+        title = "Cycles, area and leakage"
+        yield Chart("cost", title, caption, stamp, x, y, panels, note_lines=room)
+
+
+def _spread(notes: Sequence[Note], axis: Axis) -> tuple[list[Note], float]:
+    """Moves notes, given from the top, until none shares a height with another. And the lines of
+    text that the axis must then hold."""
+    heights = np.array([note.text.count("\n") + 1 + _BETWEEN_LABELS for note in notes])
+    room = max(NOTE_LINES, float(heights.sum()))
+    line = (axis.high - axis.low) / room
+    packed = np.cumsum(heights) - heights / 2
+    # How far each would like to lie below its packed place. That must not shrink down the column.
+    slack = np.array([(axis.high - note.y) / line for note in notes]) - packed
+    slack = (np.maximum.accumulate(slack) + np.minimum.accumulate(slack[::-1])[::-1]) / 2
+    places = axis.high - line * (packed + slack.clip(0, room - heights.sum()))
+    return [note._replace(y=y) for note, y in zip(notes, places.tolist(), strict=True)], room

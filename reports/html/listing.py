@@ -1,14 +1,16 @@
 """The kernel's source, with each line's worst |t| in each test."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from leaklab._results.base import Verdict
+from leaklab._results.details import CodeMap
 from leaklab._results.diagnostics import TIMING
-from leaklab.reports import wording
+from leaklab.reports import naming, wording
 from leaklab.reports.charts import palette
 from leaklab.reports.contents import Test
 
@@ -17,6 +19,8 @@ class Cell(NamedTuple):
     text: str
     shade: int
     sample: int
+    leak: int | None = None
+    """Which of the test's leaks it stands for."""
 
 
 class Line(NamedTuple):
@@ -36,6 +40,8 @@ class File:
     name: str
     tests: Sequence[Test]
     lines: list[Line]
+    version: int | None = None
+    """From 1, if the tests saw more than one."""
 
     @property
     def leaking_lines(self) -> int:
@@ -53,42 +59,81 @@ def files_of(tests: Sequence[Test]) -> list[File]:
 
 
 def _files(tests: Sequence[Test]) -> Iterator[File]:
-    worst = list(map(worst_of_lines, tests))
-    texts = dict.fromkeys((source for site in worst for source in site), "")
+    """A file that changed between two tests is listed once for each version."""
+    worst = {test: worst_of_lines(test) for test in tests}
+    files: dict[str, dict[Test, dict[str, str]]] = {}
     for test in tests:
-        texts |= test.code.lines if test.code else {}
-    files: dict[str, list[tuple[int, str]]] = {}
-    for source in texts:
-        name, _, digits = source.rpartition(":")
-        files.setdefault(name, []).append((int(digits), source))
-    for name, numbered in files.items():
-        lines: list[Line] = []
-        for number, source in sorted(numbered):
-            gap = bool(lines) and number > lines[-1].number + 1
-            lines.append(Line(number, texts[source], [site.get(source) for site in worst], gap))
-        file = File(name, tests, lines)
-        if file.leaking_lines or any(line.number for line in lines):
-            yield file
+        assert test.code is not None
+        texts = dict.fromkeys(worst[test], "") | {
+            leak.source: leak.source_text for leak in test.leaks
+        }
+        for source, text in (texts | dict(test.code.lines)).items():
+            files.setdefault(source.rpartition(":")[0], {}).setdefault(test, {})[source] = text
+    for name, seen in files.items():
+        numbers = naming.versions(
+            [{source: text.strip() for source, text in texts.items()} for texts in seen.values()]
+        )
+        for version in sorted(set(numbers)):
+            own = [test for test, number in zip(seen, numbers, strict=True) if number == version]
+            texts = {source: text for test in own for source, text in seen[test].items()}
+            lines = _lines(texts, [worst[test] for test in own])
+            file = File(name, own, lines, version + 1 if any(numbers) else None)
+            if file.leaking_lines or any(line.number for line in lines):
+                yield file
+
+
+def _lines(texts: Mapping[str, str], worst: Sequence[Mapping[str, Cell]]) -> list[Line]:
+    lines: list[Line] = []
+    for number, source in sorted((int(source.rpartition(":")[2]), source) for source in texts):
+        gap = bool(lines) and number > lines[-1].number + 1
+        lines.append(Line(number, texts[source], [cells.get(source) for cells in worst], gap))
+    return lines
 
 
 def worst_of_lines(test: Test) -> dict[str, Cell]:
     """Where timing varies, samples past the example's end count to its last instruction."""
     assert test.code is not None
     code, strength, threshold = test.code, np.abs(test.t), test.result.threshold
+    strength[_of_a_neighbour(test, code) & (strength > threshold)] = -1
     ranked = np.argsort(-strength, kind="stable")
     steps, firsts = np.unique(code.steps.take(ranked, mode="clip"), return_index=True)
     found = [
-        (float(strength[sample]), code.sources[step], sample)
+        (float(strength[sample]), code.sources[step], sample, -1)
         for step, sample in zip(steps.tolist(), ranked[firsts].tolist(), strict=True)
     ]
-    # A leak on a bus is blamed on the instruction after the one that its sample belongs to.
-    found += [(abs(leak.t), leak.source, leak.cycle) for leak in test.leaks if leak.t is not None]
-    worst = {source: (t, sample) for t, source, sample in sorted(found)}
+    leaks = list(enumerate(test.leaks))
+    found += [(abs(leak.t), leak.source, leak.cycle, n) for n, leak in leaks if leak.t is not None]
+    worst = {source: (t, sample, number) for t, source, sample, number in sorted(found)}
     cells = {
-        source: Cell(wording.t_value(t), int(palette.shades(t, threshold)), sample)
-        for source, (t, sample) in worst.items()
+        source: Cell(
+            wording.t_value(t if t >= 0 else None),
+            int(palette.shades(max(t, 0), threshold)),
+            sample,
+            number if number >= 0 else None,
+        )
+        for source, (t, sample, number) in worst.items()
     }
     darkest = len(palette.SHADES) - 1
-    for leak in (leak for leak in test.leaks if leak.t is None):
-        cells[leak.source] = Cell(TIMING if leak.kind == TIMING else "proof", darkest, leak.cycle)
+    for number, leak in leaks:
+        if leak.t is None:
+            word = TIMING if leak.kind == TIMING else "proof"
+            cells[leak.source] = Cell(word, darkest, leak.cycle, number)
     return cells
+
+
+def _of_a_neighbour(test: Test, code: CodeMap) -> NDArray[np.bool_]:
+    """The samples whose leaks were all traced to other instructions than their own.
+
+    An instruction's operands reach the buses in the last cycle of the one before it. A loop is
+    traced once, so all samples between the same two instructions are taken alike.
+    """
+    samples = np.arange(len(test.t))
+    steps = code.steps.take(samples, mode="clip").astype(np.int64)
+    handovers = steps << 32 | code.steps.take(samples + 1, mode="clip")
+    own: set[int] = set()
+    others: set[int] = set()
+    for leak in test.leaks:
+        if leak.cycle < len(samples) and leak.kind != TIMING:
+            is_own = leak.pc == code.pcs[steps[leak.cycle]]
+            (own if is_own else others).add(int(handovers[leak.cycle]))
+    return np.isin(handovers, list(others - own))

@@ -15,6 +15,7 @@ from leaklab._results.reportable import Reportable
 from leaklab.reports import terminal
 from leaklab.reports.charts import charts_of, palette
 from leaklab.reports.charts.model import Chart, Panel
+from leaklab.reports.charts.styling import Style
 from leaklab.reports.contents import gather
 from leaklab.reports.html import page
 from leaklab.reports.paper.figures import layout
@@ -39,9 +40,14 @@ def summary(result: Reportable) -> str:
 
 
 def plot(
-    result: Reportable, kind: str | None, ax: Axes | Iterable[Axes] | None
+    result: Reportable,
+    kind: str | None,
+    ax: Axes | Iterable[Axes] | None,
+    title: str | None,
+    style: Style,
 ) -> Axes | list[Axes]:
-    charts = {chart.name: chart for chart in charts_of(gather([result]))}
+    contents = gather([result], [title] if title else ())
+    charts = {chart.name: chart for chart in charts_of(contents, style)}
     if kind is not None and kind not in charts:
         raise unknown_name("plot", kind, charts)
     chart = charts[kind or next(iter(charts))]

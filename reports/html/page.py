@@ -13,12 +13,13 @@ import jinja2
 from leaklab._errors import ToolError
 from leaklab.reports import findings, matrix, scope, tables, wording
 from leaklab.reports.charts import palette
-from leaklab.reports.charts.model import Chart, Level
+from leaklab.reports.charts.model import NOTE_LINES, Chart, Level
 from leaklab.reports.contents import Contents
 from leaklab.reports.headline import headline
 from leaklab.reports.html import listing, page_data
 
 _SCRIPTS = ("plots.js", "inspector.js", "page.js")
+_IN_A_NOTEBOOK = ("verdicts", "attacks")
 _BOKEH = ("bokeh.min.js", "bokeh-api.min.js")
 
 
@@ -40,6 +41,7 @@ def _environment() -> jinja2.Environment:
         "findings": findings,
         "headline": headline,
         "matrix": matrix,
+        "note_lines": NOTE_LINES,
         "palette": palette,
         "scope": scope,
     }

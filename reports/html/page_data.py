@@ -15,7 +15,7 @@ from leaklab._results.details import CodeMap
 from leaklab._results.diagnostics import HIGHER_ORDER, Leak
 from leaklab.reports import diagnostics, wording
 from leaklab.reports.charts import model, palette
-from leaklab.reports.charts.model import Axis, Chart, Panel, Series
+from leaklab.reports.charts.model import Axis, Chart, Heat, Panel, Series
 from leaklab.reports.charts.thinning import extremes, runs
 from leaklab.reports.contents import Test
 
@@ -64,6 +64,14 @@ def _numbers(values: NDArray[Any], axis: Axis, alarm: float | None) -> list[floa
     return list(np.clip(rounded, -_INFINITY, _INFINITY).tolist())
 
 
+def _cells(row: NDArray[np.float32], heat: Heat) -> list[float]:
+    """Likewise. The shades that are drawn come from the exact values."""
+    exact = row.astype(float)
+    rounded = exact.round(2)
+    kept = np.where((rounded > heat.threshold) == (exact > heat.threshold), rounded, exact)
+    return list(kept.clip(0, _INFINITY).tolist())
+
+
 def _chart(chart: Chart, tests: Sequence[Test], most: int) -> dict[str, Any]:
     def series(curve: Series) -> dict[str, Any]:
         kept = extremes(curve.y, most // 2) if curve.is_trace else slice(None)
@@ -80,9 +88,11 @@ def _chart(chart: Chart, tests: Sequence[Test], most: int) -> dict[str, Any]:
     def panel(shown: Panel) -> dict[str, Any]:
         heat = shown.heat and {
             "rows": palette.shades(shown.heat.values, shown.heat.threshold).tolist(),
+            "values": [_cells(row, shown.heat) for row in shown.heat.values],
             **{key: getattr(shown.heat, key) for key in ("left", "width", "height")},
         }
         return {
+            "title": shown.title,
             "series": list(map(series, shown.series)),
             "levels": [level._asdict() for level in shown.levels],
             "notes": [note._asdict() for note in shown.notes],

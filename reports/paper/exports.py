@@ -38,7 +38,11 @@ def table_csv(table: Table) -> str:
             return text.replace(",", "")
         return "" if text == "-" else csv_text(text)
 
-    rows = ([*map(cell, range(len(row)), row), csv_text(table.stamp)] for row in table.rows)
+    stamps = table.row_stamps or [table.stamp] * len(table.rows)
+    rows = (
+        [*map(cell, range(len(row)), row), csv_text(stamp)]
+        for row, stamp in zip(table.rows, stamps, strict=True)
+    )
     csv.writer(file := io.StringIO(), lineterminator="\n").writerows(
         [[*table.columns, "Origin"], *rows]
     )
@@ -54,20 +58,20 @@ def write_chart_csv(chart: Chart, file: TextIO) -> None:
     for panel in chart.panels:
         own = panel.test.origin if panel.test else origin
         label = csv_text(panel.title)
-        for name, columns in _columns(panel):
+        for name, columns in _columns(panel, chart.x.factor or 1):
             start = own, label, csv_text(name)
             writer.writerows((*start, *row) for row in zip(*columns, strict=True))
 
 
-def _columns(panel: Panel) -> Iterator[tuple[str, Sequence[Iterable[Any]]]]:
+def _columns(panel: Panel, factor: float) -> Iterator[tuple[str, Sequence[Iterable[Any]]]]:
     def texts(values: Any) -> list[str]:
         return [f"{value:.10g}" for value in np.ravel(values).tolist()]
 
     for series in () if panel.heat else panel.series:
-        yield series.detail or series.name, (texts(series.x), texts(series.y))
+        yield series.detail or series.name, (texts(series.x * factor), texts(series.y))
     for level in panel.levels:
         yield level.name, ([""], texts(level.value))
     if heat := panel.heat:
         rows, columns = np.indices(heat.values.shape)
-        corners = heat.left + 0.5 + columns * heat.width, 1 + rows * heat.height
+        corners = (heat.left + 0.5 + columns * heat.width) * factor, 1 + rows * heat.height
         yield "bivariate", (*map(texts, corners), texts(heat.values))

@@ -24,4 +24,6 @@ def _prove(result: ProofResult) -> str:
     lines += coverage_lines(result)
     if result.verdict is ProofVerdict.PROVED:
         lines += assumption_lines(result)
+    if result.verdict is ProofVerdict.UNKNOWN:
+        lines.append("To learn whether and where it leaks, run `check`.")
     return "\n".join(lines + note_lines(result.notes))

@@ -278,4 +278,5 @@ def _platform(target: Target) -> Platform:
         flip_flops=size.flip_flops if size else None,
         base_luts=sizes.SIZES[BASE.name].luts,
         area_method=sizes.METHOD,
+        manifest=str(target.image.kernel.manifest),
     )

@@ -121,5 +121,6 @@ def result_of(
             flip_flops=None,
             base_luts=0,
             area_method="",
+            manifest=str(target.kernel.manifest),
         ),
     )

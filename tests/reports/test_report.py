@@ -45,10 +45,11 @@ def test_a_comparison_opens_with_verdicts_costs_controls_and_limits(tmp_path):
     in_order = [
         "Simulated traces, not measured",
         "overwrite model",
+        "Core LUTs",
+        f"LUTs are quoted from an earlier run of leaklab area: {METHOD}.",
         "plain leaks.",
         "No leak was detected in flush, ise-area, ise-latency and ise-isolated under the overwrite",
         f"Fastest: ise-latency, at {ratio:.2f} times the cycles",
-        f"LUTs are quoted from an earlier run of leaklab area: {METHOD}.",
         "masks-off",
         "Not tested",
         "flatters",

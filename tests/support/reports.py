@@ -42,6 +42,12 @@ def stored():
         )
 
 
+@cache
+def on_the_buses():
+    """Most of its leaks show while the instruction before theirs still runs."""
+    return leaklab.check(MASKED_AND, "ise-area", model="datapath", traces=4000, jobs=1)
+
+
 def awkward_check():
     """The plain build, with every text that a user chooses replaced."""
     plain = comparison().builds["plain"]

@@ -20,14 +20,15 @@ async function start() {
   const mark = (test, sample) => charts.forEach((chart) => chart.mark(test, sample));
   const inspector = new Inspector(document.getElementById("inspector"), data, mark);
   addEventListener("click", ({ target }) => {
-    if (target.dataset?.sample) inspector.show(Number(target.dataset.test), Number(target.dataset.sample));
+    const { test, sample, leak } = target.dataset ?? {};
+    if (sample) inspector.show(Number(test), Number(sample), { chosen: data.tests[test].leaks[leak] });
   });
   // A long listing opens at its first leak.
   for (const listing of document.querySelectorAll(".file[open] .listing")) {
     listing.scrollTop = (listing.querySelector("tr:is(.s3, .s4, .s5, .s6)")?.offsetTop ?? 0) - 120;
   }
   for (const chart of charts) {
-    await chart.show((...click) => inspector.pick(...click));
+    await chart.show(inspector);
     await new Promise((resume) => setTimeout(resume));
   }
   document.body.dataset.ready = "";

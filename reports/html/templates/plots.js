@@ -47,6 +47,13 @@ function extremes(series, from, to, stretches) {
   return kept;
 }
 
+// Round multiples of 1, 2 or 5 between two values, about so many.
+function roundTicks(from, to, count) {
+  const rough = (to - from) / count, power = 10 ** Math.floor(Math.log10(rough));
+  const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough), first = Math.ceil(from / step);
+  return Array.from({ length: Math.floor(to / step) - first + 1 }, (_, at) => (first + at) * step);
+}
+
 function styleAxis(drawn, axis, scale, label) {
   drawn.setv({
     axis_label: label, axis_label_text_font_style: "normal", axis_label_text_font_size: "12px",
@@ -87,6 +94,7 @@ class Panel {
     const short = chart.spec.panels.length > 1 ? y.label.split(",")[0] : y.label;
     styleAxis(this.figure.below[0], x, chart.x, isLast ? x.label : null);
     styleAxis(this.figure.left[0], y, chart.y, short);
+    if (x.factor) this.addTime(this.figure.below[0], x.factor);
     if (spec.bands.length) this.figure.left[0].bounds = [this.bottom, this.top];
     this.figure.xgrid.visible = this.figure.ygrid.visible = false;
 
@@ -98,7 +106,7 @@ class Panel {
         this.figure.add_layout(new Bokeh.Span({ location: chart.y(level), ...line }));
       }
     }
-    spec.notes.forEach((note) => this.addNote(note));
+    spec.notes.forEach((note) => (note.points_at ? this.addLabel(note) : this.addNote(note)));
     if (spec.bands.length) this.addFunctions(spec.bands);
     this.cursor = new Bokeh.Span({ dimension: "height", line_color: INK, line_width: 1.5, visible: false });
     this.figure.add_layout(this.cursor);
@@ -116,10 +124,22 @@ class Panel {
     });
   }
 
-  paint() {
+  get view() {
     const { start, end } = this.figure.x_range;
-    const pixels = Math.max(100, this.element.clientWidth - 68);
-    this.painters.forEach((painter) => painter(start, end, pixels));
+    return [start, end, Math.max(100, this.element.clientWidth - 68)];
+  }
+
+  paint() {
+    const { view } = this;
+    this.painters.forEach((painter) => painter(...view));
+  }
+
+  addTime(axis, factor) {
+    this.painters.push((from, to, pixels) => {
+      const times = roundTicks(from * factor, to * factor, Math.max(3, pixels / 110));
+      const labels = times.map((time) => [time / factor, (time + 0).toLocaleString("en-US", { maximumSignificantDigits: 12 })]);
+      axis.setv({ ticker: new Bokeh.FixedTicker({ ticks: labels.map(([tick]) => tick) }), major_label_overrides: new Map(labels) });
+    });
   }
 
   addSeries(series) {
@@ -166,17 +186,18 @@ class Panel {
       }));
   }
 
-  addNote({ x, y, text, above }) {
-    const gap = this.chart.spec.overTime ? 2 : 10;
-    const style = {
-      text_font_size: "12px", text_color: INK, text_align: "center",
-      text_baseline: above ? "bottom" : "top", y_offset: above ? -gap : gap,
-    };
+  addLabel({ x, y, text, points_at: [fromX, fromY] }) {
+    this.add("line", ["x", "y"], { line_color: SOFT, line_alpha: 0.5, level: "underlay" }, () => [[fromX, fromY], [x, y]]);
+    const style = { text_font_size: "11px", text_line_height: 1.1, text_color: INK, text_baseline: "middle", x_offset: 3 };
+    this.add("text", ["x", "y", "text"], style, () => [[x, y, text]]);
+  }
+
+  addNote({ x, y, text }) {
+    const style = { text_font_size: "12px", text_color: INK, text_align: "center", text_baseline: "bottom", y_offset: -2 };
     // Along a trace, a number gives way to a higher peak beside it, until zooming parts them.
     const isCovered = (from, to, pixels) =>
       this.spec.notes.some((other) => Math.abs(other.x - x) < (NOTE_ROOM * (to - from)) / pixels && (other.y - y || text - other.text) > 0);
-    this.add("text", ["x", "y", "text"], style, (...view) =>
-      this.chart.spec.overTime && isCovered(...view) ? [] : [[this.chart.x(x), this.chart.y(y), text]]);
+    this.add("text", ["x", "y", "text"], style, (...view) => (isCovered(...view) ? [] : [[this.chart.x(x), this.chart.y(y), text]]));
   }
 
   addFunctions(bands) {
@@ -192,13 +213,19 @@ class Panel {
       }));
   }
 
+  // The columns of the map that are in view, and how many make one drawn cell.
+  heatColumns(from, to, pixels) {
+    const { rows, left, width } = this.spec.heat, step = Math.ceil((4 * (to - from)) / width / pixels);
+    const stop = Math.max(1, Math.min(rows[0].length, Math.ceil((to - left) / width)));
+    const first = Math.max(0, Math.floor(Math.min((from - left) / width, stop - 1) / step) * step);
+    return { first, stop, step };
+  }
+
   // Cells narrower than a few pixels are merged into their strongest, so that none is skipped.
   addHeat({ rows, left, width, height }) {
     const columns = ["left", "right", "bottom", "top", "fill_color"];
-    this.add("quad", columns, { line_color: null }, (from, to, pixels) => {
-      const first = Math.max(0, Math.floor((from - left) / width));
-      const stop = Math.min(rows[0].length, Math.ceil((to - left) / width));
-      const step = Math.ceil((4 * (to - from)) / width / pixels), cells = [];
+    this.add("quad", columns, { line_color: null }, (...view) => {
+      const { first, stop, step } = this.heatColumns(...view), cells = [];
       rows.forEach((row, number) => {
         for (let at = first; at < stop; at += step) {
           const shade = Math.max(...row.slice(at, at + step)), bottom = 0.5 + number * height;
@@ -210,19 +237,45 @@ class Panel {
     });
   }
 
-  async show(onPick) {
-    const view = await Bokeh.Plotting.show(this.figure, this.element);
-    if (this.spec.test === null) return;
-    this.element.classList.add("inspectable");
+  // The strongest pair of the drawn cell at a point, or without one, of all in view.
+  strongestPair(x, y) {
+    const { values, left, width, height } = this.spec.heat, within = (at, count) => Math.max(0, Math.min(Math.floor(at), count - 1));
+    let { first, stop, step } = this.heatColumns(...this.view), rows = [...values.keys()], best = null;
+    if (x !== undefined) {
+      first = Math.floor(within((x - left) / width, values[0].length) / step) * step;
+      stop = Math.min(first + step, values[0].length);
+      rows = [within((y - 0.5) / height, values.length)];
+    }
+    for (const row of rows) {
+      for (let column = first; column < stop; column++) {
+        const t = values[row][column];
+        if (best === null || t > best.t) best = { t, sample: left + 0.5 + column * width, distance: 1 + row * height, width, height };
+      }
+    }
+    return best;
+  }
+
+  async show(inspector) {
+    const view = await Bokeh.Plotting.show(this.figure, this.element), { element, spec } = this;
+    if (spec.test === null) return;
+    element.classList.add("inspectable");
+    element.tabIndex = 0;
+    element.setAttribute("role", "button");
+    element.addEventListener("keydown", (event) => {
+      if (event.key !== "Enter" && event.key !== " ") return;
+      event.preventDefault();
+      if (spec.heat) inspector.showPair(spec.test, this.strongestPair());
+      else inspector.pick(this, ...this.view);
+    });
     let pressedAt = 0;
-    this.element.addEventListener("pointerdown", (event) => (pressedAt = event.clientX), true);
-    this.element.addEventListener("click", (event) => {
+    element.addEventListener("pointerdown", (event) => (pressedAt = event.clientX), true);
+    element.addEventListener("click", (event) => {
       const box = view.el.getBoundingClientRect(), { x_scale, y_scale, bbox } = view.frame;
       const across = event.clientX - box.left, down = event.clientY - box.top;
       if (Math.abs(event.clientX - pressedAt) > 4 || across < bbox.left - REACH) return;
       const reach = this.chart.spec.kind === "mean" ? 0 : REACH;
-      const distance = this.spec.heat ? Math.max(1, Math.round(y_scale.invert(down))) : null;
-      onPick(this, x_scale.invert(across - reach), x_scale.invert(across + reach), distance);
+      if (spec.heat) inspector.showPair(spec.test, this.strongestPair(x_scale.invert(across), y_scale.invert(down)));
+      else inspector.pick(this, x_scale.invert(across - reach), x_scale.invert(across + reach));
     }, true);
   }
 }
@@ -239,10 +292,10 @@ class Chart {
     return this.panels[0].figure.x_range;
   }
 
-  async show(onPick) {
+  async show(inspector) {
     const places = [...this.element.querySelectorAll(".panel")];
     this.panels = this.spec.panels.map((spec, at) => new Panel(this, spec, places[at], at === places.length - 1));
-    await Promise.all(this.panels.map((panel) => panel.show(onPick)));
+    await Promise.all(this.panels.map((panel) => panel.show(inspector)));
     let pending = 0;
     const follow = (leader) => {
       cancelAnimationFrame(pending);

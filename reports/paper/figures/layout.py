@@ -15,7 +15,7 @@ from matplotlib.patches import Patch
 from matplotlib.transforms import ScaledTranslation
 
 from leaklab.reports.charts import palette
-from leaklab.reports.charts.model import Chart, Level
+from leaklab.reports.charts.model import NOTE_LINES, Chart, Level
 from leaklab.reports.paper.figures.marks import STRIP_TOP, draw, pen
 from leaklab.reports.paper.figures.text import FONT, LITERAL, drawable, with_outcome
 
@@ -166,7 +166,7 @@ def height_of(chart: Chart, inches: float = COLUMN_INCHES) -> float:
     lines = -(-len(labels) // max(1, _legend_columns(labels, inches)))
     titles = (left for left, _ in _titles(chart, int(_LETTERS_PER_INCH * inches)))
     lines += sum(text.count("\n") for text in (*titles, _stamp(chart, inches)))
-    each = 1.9 if len(chart.panels) == 1 else 1.05
+    each = 1.9 * chart.note_lines / NOTE_LINES if len(chart.panels) == 1 else 1.05
     return 0.5 + _LINE_INCHES * lines + each * len(chart.panels)
 
 

@@ -1,14 +1,15 @@
 """What is inside one panel's axes."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis as DrawnAxis
-from matplotlib.collections import PolyCollection
+from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import ListedColormap
-from matplotlib.ticker import MaxNLocator, NullLocator, StrMethodFormatter
+from matplotlib.ticker import FuncFormatter, Locator, MaxNLocator, NullLocator, StrMethodFormatter
 
 from leaklab.reports.charts import palette
 from leaklab.reports.charts.model import (
@@ -52,20 +53,22 @@ def draw(axes: Axes, chart: Chart, panel: Panel) -> None:
         for sign in (1, -1)[: 1 + level.mirrored]:
             axes.axhline(sign * level.value, color=palette.INK, ls=level.dash, lw=0.6)
     for note in _uncovered(panel.notes, chart.x) if chart.over_time else panel.notes:
-        axes.annotate(
-            drawable(note.text, 60),
-            (note.x, note.y),
-            (0, (1 if chart.over_time else 6) * (1 if note.above else -1)),
-            textcoords="offset points",
-            ha="center",
-            va="bottom" if note.above else "top",
-            size="small",
-            **LITERAL,
-        )
+        _note(axes, note)
     if panel.functions is not None:
         _strip(axes, runs(panel.functions, _BANDS), list(chart.functions.values()))
     axes.set(xlim=(chart.x.low, chart.x.high), ylim=(chart.y.low, chart.y.high))
     axes.spines[["top", "right"]].set_visible(panel.heat is not None)
+
+
+def _note(axes: Axes, note: Note) -> None:
+    place, text = (note.x, note.y), drawable(note.text, 200)
+    style = {"textcoords": "offset points", "size": "small", **LITERAL}
+    if note.points_at is None:
+        axes.annotate(text, place, (0, 1), ha="center", va="bottom", **style)
+        return
+    axes.annotate(text, place, (2, 0), va="center", **style)
+    leader = LineCollection([[note.points_at, place]], colors=palette.GREY, lw=0.4, zorder=1)
+    axes.add_collection(leader, autolim=False)
 
 
 def _uncovered(notes: Sequence[Note], axis: Axis) -> list[Note]:
@@ -79,6 +82,22 @@ def _uncovered(notes: Sequence[Note], axis: Axis) -> list[Note]:
     ]
 
 
+class _ScaledLocator(Locator):
+    """Ticks whose multiples by a factor are round."""
+
+    def __init__(self, count: int, steps: Sequence[int], factor: float) -> None:
+        self._round, self._factor = MaxNLocator(count, steps=steps), factor
+
+    def __call__(self) -> list[float]:
+        assert self.axis is not None
+        low, high = (end * self._factor for end in self.axis.get_view_interval())
+        return [tick / self._factor for tick in self._round.tick_values(low, high)]
+
+
+def _scaled(factor: float, value: float, _position: int) -> str:
+    return f"{value * factor:,.10g}"
+
+
 def _scale(axes: Axes, chart: Chart) -> None:
     def ticks(drawn: DrawnAxis, axis: Axis, count: int) -> None:
         if axis.scale != "linear":
@@ -86,6 +105,10 @@ def _scale(axes: Axes, chart: Chart) -> None:
             drawn.set_minor_locator(NullLocator())
             return
         steps = [1, 2, 5, 10]
+        if axis.factor:
+            drawn.set_major_locator(_ScaledLocator(count, steps, axis.factor))
+            drawn.set_major_formatter(FuncFormatter(partial(_scaled, axis.factor)))
+            return
         drawn.set_major_locator(MaxNLocator(count, steps=steps, integer=axis.whole, min_n_ticks=1))
         if axis.whole:
             drawn.set_major_formatter(StrMethodFormatter("{x:,.0f}"))

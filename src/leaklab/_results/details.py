@@ -54,6 +54,8 @@ class Platform:
     base_luts: int
     """Those of unmodified Ibex."""
     area_method: str
+    manifest: str | None = None
+    """Where the kernel's lay, which tells it from another of the same name."""
 
 
 @dataclass(frozen=True, kw_only=True)

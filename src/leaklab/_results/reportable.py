@@ -21,7 +21,13 @@ class Reportable(Result):
     record: Record | None = field(default=None, repr=False, compare=False)
 
     def plot(
-        self, kind: str | None = None, *, ax: "Axes | Iterable[Axes] | None" = None
+        self,
+        kind: str | None = None,
+        *,
+        ax: "Axes | Iterable[Axes] | None" = None,
+        title: str | None = None,
+        sample_rate: float | None = None,
+        threshold: float | None = None,
     ) -> "Axes | list[Axes]":
         """Draws one of the report's figures with matplotlib, and returns its axes.
 
@@ -29,10 +35,15 @@ class Reportable(Result):
             kind: The name of the figure's files, such as `t`, `traces`, `mean`, `pairs`, `cost`,
                 `rank` or `snr`. The default is the report's first figure.
             ax: Axes for each of its panels, or one for them all. The default is a new figure.
+            title: As for `report`.
+            sample_rate: As for `report`.
+            threshold: As for `report`.
         """
+        from leaklab.reports.charts.styling import Style
         from leaklab.reports.html import notebook
 
-        return notebook.plot(self, kind, ax)
+        style = Style(sample_rate=sample_rate, threshold=threshold)
+        return notebook.plot(self, kind, ax, title, style)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Writes a `.leaklab` file, which `load_result` and `report` read."""
