@@ -21,8 +21,10 @@ from leaklab.sim.prover.glitches.of_soc import NETLISTS, GlitchGoal, book_histor
 from leaklab.sim.prover.glitches.search import GlitchSearch
 from leaklab.sim.prover.goal import ProofGoal, book_circuit, goal_of, problem_of
 from leaklab.sim.prover.limits import LimitError, Limits, reason_for
+from leaklab.sim.prover.rules import RULE_BYTES_PER_NODE
 from leaklab.sim.prover.search import Outcome, Search
 from leaklab.sim.public_values import Values, spelt
+from leaklab.sim.segments.tables import SegmentedCircuit
 from leaklab.sim.target import Target
 from leaklab.tvla.judge import judge_search
 from leaklab.tvla.options import TTestOptions
@@ -137,6 +139,8 @@ class Proof:
         try:  # before segments are made into one circuit
             limits.begin(0)
             book_circuit(limits, target.specialised.size)
+            if isinstance(target.specialised, SegmentedCircuit):
+                limits.hold("rules", RULE_BYTES_PER_NODE * target.specialised.node_count)
         except LimitError as error:
             return Attempt(SearchResult(reason=reason_for(error)), reached_limit=True)
         if target.circuit is None:

@@ -11,7 +11,9 @@ from leaklab.sim.prover.limits import OUT_OF_WORK, LimitError, Limits
 from leaklab.sim.prover.observations import Observations
 from leaklab.sim.prover.problem import AND, Problem
 
-_BYTES_PER_NODE, _BYTES_PER_STEP, _BYTES_PER_WALKED = 100, 40, 200
+RULE_BYTES_PER_NODE = 100
+
+_BYTES_PER_STEP, _BYTES_PER_WALKED = 40, 200
 # Each failure then takes its whole allowance of expansions, and there may be millions.
 _MOST_FAILURES_WHEN_LOST = 20_000
 _WORK_PER_PAIR = 4
@@ -22,7 +24,7 @@ class Rules:
         self, problem: Problem, stored: Words, limits: Limits, *, by_last_use: bool = False
     ) -> None:
         self._limits, self._nodes, self._translated = limits, len(problem.nodes), 0
-        self._bytes = _BYTES_PER_NODE * self._nodes
+        self._bytes = RULE_BYTES_PER_NODE * self._nodes
         limits.hold(id(self), self._bytes)
         self._prover = _native.Prover(
             problem.nodes, stored, problem.trials, problem.masks, *problem.words, by_last_use

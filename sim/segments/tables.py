@@ -56,8 +56,8 @@ class SegmentedCircuit(PathTaken):
             self.path_conditions = index["path_conditions"]
             self.outputs: Words = index["outputs"]
             """For each bit: twice its source after the last segment, plus its inversion."""
-            self.planes, self.size = index["sizes"].tolist()
-            """Of the store; and the nodes and flips that one whole circuit would need at least."""
+            self.planes, self.size, self.node_count = index["sizes"].tolist()
+            """Of the store; the nodes and flips of one whole circuit, and its nodes alone."""
             self.cuts: tuple[int, ...] = tuple(index["cuts"].tolist())
             """The cycles, from reset, after which one segment gives way to the next."""
             self._bounds, rows = index["bounds"], index["rows"]
@@ -98,7 +98,7 @@ class SegmentWriter:
         self._file = (folder / _TABLES).open("wb")
         self._numbers: dict[tuple[int, bytes], int] = {}
         self._bounds, self._rows, self._ends = [0], list[list[int]](), list[int]()
-        self.size = 0
+        self.size = self._node_count = 0
 
     def cut(self) -> None:
         tables = self._soc.cut(self._seeds, USUAL_CYCLES)
@@ -117,7 +117,7 @@ class SegmentWriter:
             path_conditions=path_conditions,
             decisions=decisions,
             outputs=outputs,
-            sizes=[self._soc.planes(), self.size],
+            sizes=[self._soc.planes(), self.size, self._node_count],
             cuts=self._ends[:-1],
             bounds=self._bounds,
             rows=self._rows,
@@ -141,6 +141,7 @@ class SegmentWriter:
 
     def _add(self, tables: tuple[Words, ...]) -> list[int]:
         nodes, flips, sample_ends, *_, sources, _ = tables
+        self._node_count += len(nodes) - len(sources)
         self.size += len(nodes) - len(sources) + len(flips)
         return [*map(self._number, tables), len(sample_ends)]
 

@@ -12,6 +12,8 @@ from leaklab import _native
 from leaklab.kernels.builds import PLAIN
 from leaklab.kernels.manifest.catalogue import find_kernel
 from leaklab.sim.engine import Count, Tap
+from leaklab.sim.prover.limits import GIGABYTE
+from leaklab.sim.prover.proof import Proof
 from leaklab.sim.segments.engine import SegmentedEngine
 from leaklab.sim.segments.shelf import Shelf
 from leaklab.sim.simulation import Simulation
@@ -328,3 +330,12 @@ def test_harden_does_without_a_proof(tmp_path):
     result = leaklab.harden(kernel, output=tmp_path / "out", traces=3000, memory_limit=1e-6)
     assert (result.verdict, result.check.proof) == ("no-leak-detected", "unknown")
     assert leaklab.prove(tmp_path / "out").verdict == "proved"
+
+
+def test_no_whole_circuit_is_made_if_the_rules_would_not_fit_beside_it(tmp_path):
+    body = f"{DELAY}lw t0, 0(a0); lw t1, 0(a1); mul t0, t0, t1; sw t0, 0(a2)"
+    target = target_of(write_kernel(tmp_path, body))
+    gigabytes = 101 * target.specialised.size / GIGABYTE
+    proof = Proof.of(target.image.kernel, memory_limit=gigabytes)
+    assert proof.attempt(target, proof.limits()).reached_limit
+    assert "circuit" not in vars(target)
