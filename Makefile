@@ -8,7 +8,7 @@ NATIVE_SOURCES := $(shell find $(FOLDERS) -path '*/native/*' -type f)
 # An editable install remembers its files, so it is redone when one is added or removed.
 INSTALLED := .venv/leaklab-$(shell find -L src -name '*.py' | sort | cksum | cut -d' ' -f1).stamp
 
-.PHONY: demo test quick campaign lint format setup system-packages browser bench results pins clean
+.PHONY: demo test quick campaign lint format setup system-packages browser firefox bench results pins clean
 
 demo: setup
 	$(BIN)/leaklab compare aes128 -n 1000000 --models all -o out/demo
@@ -55,6 +55,11 @@ system-packages:
 browser: system-packages
 	@scripts/system-packages.sh $(PYTHON) --browser
 
+# The long ones also use Firefox, through Mozilla's own driver.
+firefox: setup
+	@scripts/system-packages.sh $(PYTHON) --firefox
+	$(PIP) -c requirements.lock marionette-driver==3.7.1
+
 NEVER_IMPORTED := tests?|pip|mypyc?|pythondata_[a-z0-9_]+|setuptools|pkg_resources|async_api|cuda
 NEVER_IMPORTED := $(NEVER_IMPORTED)|dask/(array|dataframe)
 
@@ -78,7 +83,7 @@ bench: setup
 	@for script in benchmarks/bench_*.py; do $(BIN)/python $$script || exit 1; done
 
 # The long tests, and the campaigns behind docs/results.md.
-results: setup
+results: setup firefox
 	$(BIN)/pytest -m long
 	@for script in benchmarks/results_*.py; do $(BIN)/python $$script || exit 1; done
 

@@ -140,7 +140,7 @@ def numbered(names: Sequence[str]) -> list[str]:
 
 def _of_the_code(checks: Sequence[CheckResult]) -> list[str]:
     """For one build of one kernel, such as before and after an edit or `harden`."""
-    manifests = (check.platform and check.platform.manifest for check in checks)
+    manifests = (check.platform.manifest if check.platform else None for check in checks)
     folders = [(manifest or "").removesuffix("/kernel.toml") for manifest in manifests]
     short = short_paths(folders)
     names = _telling([short.__getitem__], folders)

@@ -1,4 +1,4 @@
-"""The page in headless Chromium, and in Firefox."""
+"""The page in headless Chromium."""
 
 import io
 import os
@@ -13,31 +13,19 @@ from playwright.sync_api import expect, sync_playwright
 
 import leaklab
 from support.reports import AWKWARD, awkward_check, comparison, on_the_buses, stored
-from support.tiers import case
 
 # The frame of a plot within its panel.
 LEFT, RIGHT = 56, 12
 
 
-PROGRAMS = {
-    "chromium": ("chromium", "chromium-browser", "google-chrome"),
-    "firefox": ("firefox-esr", "firefox"),
-}
-
-
-@pytest.fixture(scope="module", params=["chromium", case("firefox", long=True)])
-def browser(request):
-    kind = request.param
-    names = [os.environ.get(f"LEAKLAB_{kind.upper()}"), *PROGRAMS[kind]]
+@pytest.fixture(scope="module")
+def browser():
+    names = [os.environ.get("LEAKLAB_CHROMIUM"), "chromium", "chromium-browser", "google-chrome"]
     found = [path for name in names if name and (path := shutil.which(name))]
-    assert found, f"These tests need {kind}. `make browser firefox` installs both."
+    assert found, "These tests need Chromium. `make browser` installs it."
     expect.set_options(timeout=60_000)
-    # This channel drives an ordinary Firefox, through WebDriver BiDi.
-    channel = "moz-firefox" if kind == "firefox" else None
     with sync_playwright() as playwright:
-        launched = getattr(playwright, kind).launch(executable_path=found[0], channel=channel)
-        yield launched
-        launched.close()
+        yield playwright.chromium.launch(executable_path=found[0])
 
 
 @contextmanager
@@ -121,20 +109,18 @@ def test_zoom_pan_and_click(browser, tmp_path):
 
 
 def test_every_other_plot_on_a_phone_with_awkward_names(browser, tmp_path):
-    has_touch = browser.browser_type.name == "chromium"  # Firefox's driver emulates none
-    phone = {"viewport": {"width": 390, "height": 844}}
-    phone |= {"is_mobile": True, "has_touch": True} if has_touch else {}
+    phone = {"viewport": {"width": 390, "height": 844}, "is_mobile": True, "has_touch": True}
     t = np.zeros(1_000_000)
     t[654_321] = 40
     check, (test, attack, snr) = awkward_check(), stored()
     summary = {"order-1": test.statistics["order-1"]}
     long = replace(test, t=t, source=AWKWARD, statistics=summary, mean=None)
     with opened(browser, [long, check, attack, snr], tmp_path, **phone) as page:
-        assert page.evaluate("document.documentElement.scrollWidth") <= 390
-        (page.touchscreen.tap if has_touch else page.mouse.click)(*point(page, 654_321))
+        assert page.evaluate("document.documentElement.scrollWidth") == 390
+        page.touchscreen.tap(*point(page, 654_321))
         expect(page.locator("#inspector h3")).to_contain_text("sample 654,321: t = 40.00")
         page.keyboard.press("Escape")
-        page.locator(".leaks button").first.click()
+        page.locator(".leaks button").first.tap()
         assert AWKWARD in page.locator("#inspector .source .here").text_content()
         assert page.locator("img").count() == 0
 

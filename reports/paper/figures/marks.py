@@ -62,7 +62,7 @@ def draw(axes: Axes, chart: Chart, panel: Panel) -> None:
 
 def _note(axes: Axes, note: Note) -> None:
     place, text = (note.x, note.y), drawable(note.text, 200)
-    style = {"textcoords": "offset points", "size": "small", **LITERAL}
+    style: dict[str, Any] = {"textcoords": "offset points", "size": "small", **LITERAL}
     if note.points_at is None:
         axes.annotate(text, place, (0, 1), ha="center", va="bottom", **style)
         return
