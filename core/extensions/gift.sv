@@ -2,6 +2,7 @@
 
 // GIFT's instructions. One rotator serves the three rori, permbits.step and swapmove's right shift.
 // The key's instructions are only wires, and a choice among them.
+(* keep_hierarchy *)  // mapped by itself, it takes fewer LUTs
 module gift_unit
   import custom_pkg::*;
 (

@@ -2,6 +2,7 @@
 
 // Grain's instructions. {a_i, b_i} is 64 bits of a shift register. extr gives one tap for 32
 // clocks, and each of the others gives terms of f, g or h whose taps all lie in these bits.
+(* keep_hierarchy *)  // mapped by itself, it takes fewer LUTs
 module grain_unit
   import custom_pkg::*;
 (

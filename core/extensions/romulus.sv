@@ -2,6 +2,7 @@
 
 // Romulus's instructions, on rows of four cells and on slices of two bits of all sixteen.
 // romulus.py has the two layouts.
+(* keep_hierarchy *)  // mapped by itself, it takes fewer LUTs
 module romulus_unit
   import custom_pkg::*;
 (
