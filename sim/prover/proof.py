@@ -140,7 +140,8 @@ class Proof:
             limits.begin(0)
             book_circuit(limits, target.specialised.size)
             if isinstance(target.specialised, SegmentedCircuit):
-                limits.hold("rules", RULE_BYTES_PER_NODE * target.specialised.node_count)
+                # What the rules derive takes about as much again as their tables.
+                limits.hold("rules", 2 * RULE_BYTES_PER_NODE * target.specialised.node_count)
         except LimitError as error:
             return Attempt(SearchResult(reason=reason_for(error)), reached_limit=True)
         if target.circuit is None:
