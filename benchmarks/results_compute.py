@@ -184,8 +184,7 @@ def plot(cells: Cells, kernels: list[str], path: Path) -> None:
         axes.spines[["top", "right"]].set_visible(False)
         for row in range(0, len(kernels), 2):
             axes.axhspan(row - 0.5, row + 0.5, color="#f3f5f7", zorder=0, linewidth=0)
-    title = f"Two shares, simulated under {MODEL}. A missing mark has not been run."
-    figure.suptitle(title, x=0.01, ha="left")
+    figure.suptitle(f"Two shares, simulated under {MODEL}", x=0.01, ha="left")
     figure.legend(loc="outside lower center", ncols=len(VARIANTS) + 1, frameon=False)
     figure.savefig(path, dpi=110)
 

@@ -53,7 +53,8 @@ def test_the_c_library_with_errno_a_heap_and_printf(tmp_path, build):
         ("y[0] = (uint32_t)malloc(20000);", "raise 'heap_bytes'"),
         ("y[0] = rand();", "same masks in every trace.*random_functions"),
         ("__atomic_fetch_add(y, 1, 0);", "need the extension A"),
-        ('__asm__("clz a0, a0");', "lack that extension"),
+        ('__asm__("clz a0, a0");', "needs --ext zbb"),
+        ('__asm__("sh1add a0, a0, a0");', "lack that extension"),
     ],
 )
 def test_c_that_cannot_be_tested(tmp_path, body, error):
