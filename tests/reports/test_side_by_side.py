@@ -23,7 +23,7 @@ def labels(*results):
 
 
 def in_folder(check, folder, **changes):
-    platform = replace(check.platform, manifest=f"/work/{folder}/kernel.toml")
+    platform = replace(check.platform, manifest=f"/project/{folder}/kernel.toml")
     return replace(check, platform=platform, **changes)
 
 
