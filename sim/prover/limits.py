@@ -55,7 +55,8 @@ class Limits:
         """Books memory before it is taken, in place of what that owner held before."""
         self._held[owner] = size
         if (total := sum(self._held.values())) > self._gigabytes * GIGABYTE:
+            needed = float(f"{total / GIGABYTE:.2g}")
             raise LimitError(
-                f"The proof needs at least {total / GIGABYTE:.2g} GB, and the limit is "
+                f"The proof needs at least {needed:g} GB, and the limit is "
                 f"{self._gigabytes:g}. Give `prove` a higher --memory-limit, or a smaller kernel."
             )
