@@ -13,5 +13,5 @@ SIZES = {
     "base": Size(4041, 1894),
     "area": Size(4102, 1939),
     "latency": Size(5176, 2222),
-    "isolated": Size(4431, 2076),
+    "isolated": Size(4459, 2076),
 }
