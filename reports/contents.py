@@ -117,10 +117,14 @@ class Contents:
         return [test for test in self.tests if test in chosen]
 
     @property
-    def matrices(self) -> list[CompareResult]:
-        return [
-            shown for shown in self.results if isinstance(shown, CompareResult) and shown.matrix
-        ]
+    def further_verdicts(self) -> dict[str, Mapping[str, ModelVerdict]]:
+        """By label and model: those of a comparison that get no plots."""
+        found: dict[str, Mapping[str, ModelVerdict]] = {}
+        for test in self.tests:
+            check = test.under_default
+            default = {} if check is None else {check.model: check.in_brief()}
+            found[test.label] = {**default, **test.under_models}
+        return found
 
     @property
     def analysed(self) -> list[wording.Analysed]:
@@ -248,12 +252,18 @@ def _name_origins(contents: Contents) -> None:
 
 
 def _find_baselines(tests: list[Test]) -> None:
+    """Ibex with a leakage extension is measured against Ibex, and another core against itself."""
+
+    def kind(check: CheckResult) -> tuple[object, ...]:
+        return (
+            check.kernel,
+            check.shares,
+            check.ext,
+            wording.is_on_another_core(check) and check.core,
+        )
+
     checks = [(test, test.check) for test in tests if test.check is not None]
-    plain = {
-        (check.kernel, check.shares, check.ext): check
-        for _, check in checks[::-1]
-        if check.build == "plain"
-    }
+    plain = {kind(check): check for _, check in checks[::-1] if check.build == "plain"}
     for test, check in checks:
         if test.baseline is None:
-            test.baseline = plain.get((check.kernel, check.shares, check.ext))
+            test.baseline = plain.get(kind(check))

@@ -16,7 +16,6 @@ LEAK, QUIET, LIMITED, INVALID, NEUTRAL = "leak", "quiet", "limited", "invalid", 
 
 NAMED = 4
 UNDER_DEFAULT = "Under its default"
-DECLASSIFIED, UNREACHED = "given what is declassified", "some code never ran"
 FLATTERY = "The overwrite model counts exactly what the extension removes."
 _WORDS = {LEAK: "leak", QUIET: "no leak detected", LIMITED: "no leak detected", INVALID: "invalid"}
 
@@ -28,20 +27,42 @@ def limits(test: Test) -> list[str]:
     result, check = test.result, test.check
     if result.verdict is not Verdict.NO_LEAK_DETECTED:
         return []
-    tested, whole = coverage(test)
     # A proof of the same probes leaves nothing to the length or the design of the test.
-    is_sampled = test.proof is None or test.proof.verdict is not ProofVerdict.PROVED
-    is_sampled |= result.order > 1
+    is_sampled = check is None or not check.is_proved or result.order > 1
     few = is_sampled and result.traces < FEW_TRACES
     small_class = is_sampled and result.has_caveat(CaveatKind.SMALL_CLASS)
     found = {
         "its simulation leaks": test.crosscheck and test.crosscheck.model_only,
-        f"only {tested:,} of {whole:,} {test.unit}s": tested < whole,
+        **dict.fromkeys(narrowing(test), True),
         f"only {result.traces:,} traces": few,
         "too few traces in a class": small_class and not few,
         "constant or equal traces": result.max_t == 0 and check is None,
         "probe groups left out": check is not None and 0 in check.weights.values(),
         "one specific value tested": is_sampled and result.design.startswith("specific"),
+    }
+    return [text for text, applies in found.items() if applies]
+
+
+def narrowing(test: Test) -> list[str]:
+    """The limits that also hold under any other model."""
+    tested, whole = coverage(test)
+    found = {
+        f"only {tested:,} of {whole:,} {test.unit}s": tested < whole,
+        "a secret is held": test.result.has_caveat(CaveatKind.HELD_INPUT),
+        "no matching inputs": test.result.has_caveat(CaveatKind.REPLACED_EXAMPLE),
+    }
+    return [text for text, applies in found.items() if applies]
+
+
+def provisos(test: Test) -> list[str]:
+    """What else a pass under any model leaves out."""
+    if (check := test.check) is None:
+        return []
+    held = test.platform.held if test.platform else ()
+    found = {
+        f"one value of {wording.listed(held)}": held,
+        "given what is declassified": any(value.bits for value in check.declassified),
+        "some code never ran": check.unreached,
     }
     return [text for text, applies in found.items() if applies]
 
@@ -52,7 +73,8 @@ def coverage(test: Test) -> tuple[int, int]:
     if not isinstance(result, CheckResult):
         return result.samples, result.set_samples or result.samples
     captured = len(np.unique(test.crosscheck.sample_cycles)) if test.crosscheck else result.samples
-    return min(captured, result.samples), result.cycles
+    # Stand-alone RTL counts its cycles from 0.
+    return min(captured, result.samples), result.cycles + (result.gates is not None)
 
 
 def is_flattered(test: Test) -> bool:
@@ -91,23 +113,23 @@ def caveats(test: Test) -> list[str]:
     check = test.check
     found = {
         "of a rewritten copy": check is not None and check.rewritten,
-        DECLASSIFIED: check is not None and any(d.bits for d in check.declassified),
+        **dict.fromkeys(provisos(test), status(test) in (QUIET, LIMITED)),
         "the proof is undecided": is_undecided(test),
-        UNREACHED: check is not None and check.unreached,
         "model favours the extension": is_flattered(test),
     }
     return remarks(test) + [text for text, applies in found.items() if applies]
 
 
 def default_verdict(test: Test) -> str | None:
-    return None if test.under_default is None else verdict(Test(test.under_default))
+    return None if test.under_default is None else qualified_verdict(Test(test.under_default))
 
 
 def under_default(test: Test, *, as_in_json: bool = False) -> str | None:
     """Builds differ in their defaults, so it names the model."""
     if (check := test.under_default) is None:
         return None
-    return f"{check.model}: {check.verdict if as_in_json else default_verdict(test)}"
+    order = ", order 1" if len(test.result.statistics) > 1 else ""
+    return f"{check.model}{order}: {check.verdict if as_in_json else default_verdict(test)}"
 
 
 def qualified_verdict(test: Test) -> str:
@@ -136,7 +158,7 @@ def ratios(test: Test) -> tuple[float | None, float | None, float | None]:
     """Cycles, code and LUTs, as multiples of the plain build's."""
     check, base, platform = test.check, test.baseline, test.platform
     area = platform.luts / platform.base_luts if platform and platform.luts else None
-    if check is None or base is None:
+    if check is None or base is None or check.kernel != base.kernel:
         return None, None, area
     return check.cycles / base.cycles, check.code_bytes / base.code_bytes, area
 

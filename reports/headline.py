@@ -6,7 +6,6 @@ from typing import NamedTuple
 from leaklab._results.analysis import SnrResult
 from leaklab._results.attacks import AttackResult
 from leaklab._results.base import Verdict
-from leaklab._results.simulation import CompareResult
 from leaklab.reports import attack_wording, findings, matrix, wording
 from leaklab.reports.contents import Contents, Test
 from leaklab.reports.findings import INVALID, LEAK, LIMITED, NAMED, NEUTRAL, QUIET, names
@@ -21,7 +20,11 @@ class Statement(NamedTuple):
 def headline(contents: Contents) -> list[Statement]:
     cases = [test for test in contents.tests if test.expected]
     found = [*([_of_campaign(cases)] if cases else ()), *_of_tests(contents.tests)]
-    found += (statement for result in contents.matrices for statement in _of_matrix(result))
+    found += (
+        _of_all_models(test)
+        for test in contents.tests
+        if test.under_models and matrix.passes_all(test.under_models)
+    )
     builds = {test.check.build for test in contents.tests if test.check is not None}
     for label, attack in contents.attacks:
         statement = _of_attack(label, attack)
@@ -119,20 +122,23 @@ def _under_default(passed: Sequence[Test]) -> Iterator[Statement]:
         verb = "leaks" if len(leaking) == 1 else "leak"
         yield Statement(
             LEAK,
-            f"Under {model}, the default of check, {names(leaking)} still {verb}.",
+            f"{names(leaking)} still {verb} under {model}, which check uses by default.",
             "Such a build is not safe to ship until harden has repaired it.",
         )
 
 
-def _of_matrix(result: CompareResult) -> Iterator[Statement]:
-    for build, row in result.matrix.items():
-        if matrix.passes_all(row):
-            tested = [model for model, found in row.items() if not found.is_proved]
-            yield Statement(
-                QUIET,
-                f"{build} {'passes' if tested else 'is proved'} under {findings.joined([*row])}.",
-                f"It was only tested under {findings.joined(tested)}." if tested else "",
-            )
+def _of_all_models(test: Test) -> Statement:
+    row, limits = test.under_models, findings.narrowing(test)
+    tested = [model for model, found in row.items() if not found.is_proved]
+    but = [*limits, *findings.provisos(test)]
+    if any(found.assumes_ideal_masks for found in row.values()):
+        but.append("if the memory masks are ideal")
+    claim = f"{test.label} {'passes' if tested else 'is proved'} under {findings.joined([*row])}"
+    return Statement(
+        LIMITED if limits else QUIET,
+        f"{claim} at order 1" + (f" ({'; '.join(but)})." if but else "."),
+        f"It was only tested under {findings.joined(tested)}." if tested else "",
+    )
 
 
 def _where(leaking: Sequence[Test]) -> str:
@@ -150,7 +156,7 @@ def _where(leaking: Sequence[Test]) -> str:
 def _cheapest(quiet: Sequence[Test]) -> list[str]:
     """Only among builds of one kernel that had the same test."""
     checks = [
-        (test.check, test) for test in quiet if test.check is not None and test.baseline is not None
+        (test.check, test) for test in quiet if test.check is not None and findings.ratios(test)[0]
     ]
     kinds = {(id(test.baseline), check.model, check.order, check.board) for check, test in checks}
     if len(kinds) != 1 or len(checks) < len(quiet) or any(c.build == "plain" for c, _ in checks):

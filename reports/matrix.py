@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 
 from leaklab._results.base import Verdict
 from leaklab._results.simulation import CompareResult, ModelVerdict
-from leaklab.reports import diagnostics
+from leaklab.reports import diagnostics, findings
+from leaklab.reports.contents import Test
 from leaklab.reports.findings import INVALID, LEAK, LIMITED, QUIET
 
 TITLE = "Each build under each model"
@@ -42,7 +43,14 @@ def rows(result: CompareResult) -> list[list[str]]:
 
 def legend(result: CompareResult) -> list[str]:
     cells = [found for row in result.matrix.values() for found in row.values()]
-    return ["All at first order.", *_notes(cells)]
+    return ["All at first order.", *_notes(cells), *_extent(result)]
+
+
+def _extent(result: CompareResult) -> list[str]:
+    tests = [Test(check) for check in result.builds.values()]
+    texts = (text for test in tests for text in findings.narrowing(test) + findings.provisos(test))
+    limits = "; ".join(dict.fromkeys(texts))
+    return [f"A pass has limits: {limits}."] if limits else []
 
 
 def _notes(cells: list[ModelVerdict]) -> list[str]:
@@ -68,12 +76,14 @@ def ext_rows(result: CompareResult) -> list[list[str]]:
 def ext_legend(result: CompareResult) -> str:
     model = next(iter(result.builds.values())).model
     notes = _notes([found for row in result.by_ext.values() for found in row.values()])
-    return " ".join([f"Cycles, and the verdict under {model} at first order.", *notes])
+    return " ".join(
+        [f"Cycles, and the verdict under {model} at first order.", *notes, *_extent(result)]
+    )
 
 
-def reasons(result: CompareResult) -> Iterator[str]:
+def reasons(rows: Mapping[str, Mapping[str, ModelVerdict]]) -> Iterator[str]:
     """For each verdict that is no pass, and follows from no other."""
-    for build, row in result.matrix.items():
+    for build, row in rows.items():
         for model, found in row.items():
             if (leak := found.first_leak) and not found.follows_from:
                 yield f"{build} under {model}: {diagnostics.what_leaks(leak)}, at {leak.source}."

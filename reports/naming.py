@@ -139,22 +139,28 @@ def numbered(names: Sequence[str]) -> list[str]:
 
 
 def _of_the_code(checks: Sequence[CheckResult]) -> list[str]:
-    """For one build of one kernel, such as before and after an edit or `harden`."""
+    """For one build of one kernel, such as before and after an edit, or on other inputs."""
     manifests = (check.platform.manifest if check.platform else None for check in checks)
     folders = [(manifest or "").removesuffix("/kernel.toml") for manifest in manifests]
     short = short_paths(folders)
     names = _telling([short.__getitem__], folders)
 
     def edits(group: Sequence[CheckResult]) -> list[str]:
-        found = versions([check.code.lines if check.code else {} for check in group])
+        codes = (check.code for check in group)
+        found = versions([{**code.lines, **code.digests} if code else {} for code in codes])
         return _telling([lambda number: f"source version {number + 1}"], found)
+
+    def calls(group: Sequence[CheckResult]) -> list[str]:
+        each = [check.platform.call if check.platform else () for check in group]
+        common = set.intersection(*map(set, filter(None, each))) if any(each) else set()
+        return [", ".join(text for text in call if text not in common) for call in each]
 
     def binaries(group: Sequence[CheckResult]) -> list[str]:
         if len({check.cycles for check in group}) >= len({check.elf_sha256 for check in group}) > 1:
             return [wording.counted(check.cycles, "cycle") for check in group]
         return _telling([lambda check: f"code {check.elf_sha256[:8]}"], group)
 
-    for describe in (edits, binaries):
+    for describe in (edits, calls, binaries):
         names = _joined(names, _among_namesakes(names, checks, describe))
     return names
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from leaklab._results.base import Verdict
-from leaklab._results.proofs import ProofVerdict
 from leaklab._results.simulation import CheckResult, ModelVerdict
 from leaklab.reports import findings, matrix, naming, scope, wording
 from leaklab.reports.contents import Contents, Test
@@ -22,6 +21,11 @@ class Column(NamedTuple):
     model: str
     """Or the board."""
     statistics: str = "order 1"
+    left_out: str = ""
+
+    @property
+    def probes(self) -> str:
+        return f"{self.model} without {self.left_out}" if self.left_out else self.model
 
 
 class Cell(NamedTuple):
@@ -52,13 +56,18 @@ class Opening(NamedTuple):
     statuses: list[list[str]]
     costs: range
     note: str
+    statistics: str
+    """Those of all columns, or nothing if their headings name them."""
 
 
 def opening(contents: Contents) -> Opening:
     rows = _rows(contents.tests)
     columns = sorted(dict.fromkeys(column for row in rows for column in row.cells), key=_strength)
     statistics = list(dict.fromkeys(column.statistics for column in columns))
-    headings = [", ".join(column) if statistics[1:] else column.model for column in columns]
+    headings = [
+        f"{column.probes}, {column.statistics}" if statistics[1:] else column.probes
+        for column in columns
+    ]
     costs = [_costs(row.test) for row in rows]
     known = [name for name in (costs or [{}])[0] if any(cost[name] != "-" for cost in costs)]
     texts, statuses = [], []
@@ -80,17 +89,19 @@ def opening(contents: Contents) -> Opening:
         statuses,
         range(first_cost, first_cost + len(known)),
         " ".join(filter(None, sentences)),
+        statistics[0] if len(statistics) == 1 else "",
     )
 
 
 def _rows(tests: Sequence[Test]) -> list[_Row]:
-    """Tests of one binary share a row, unless they would need the same cell."""
+    """Tests of one call of one binary share a row, unless they would need the same cell."""
     rows: list[_Row] = []
-    by_code: dict[tuple[str, str, str], list[_Row]] = {}
+    by_code: dict[tuple[object, ...], list[_Row]] = {}
     for test in tests:
         if (check := test.check) is None:
             continue
-        namesakes = by_code.setdefault((test.row, check.core, check.elf_sha256), [])
+        call = test.platform.call if test.platform else ()
+        namesakes = by_code.setdefault((test.row, check.core, check.elf_sha256, call), [])
         row = next((row for row in namesakes if _column(check) not in row.cells), None)
         if row is None:
             rows.append(row := _Row(test))
@@ -99,51 +110,50 @@ def _rows(tests: Sequence[Test]) -> list[_Row]:
         if (beside := test.under_default) is not None:
             row.cells.setdefault(_column(beside), _cell(Test(beside), beside))
         for model, found in test.under_models.items():
-            differs = found.cycles and found.cycles != check.cycles and not found.follows_from
-            details = [wording.counted(found.cycles or 0, "cycle")] if differs else []
-            row.cells.setdefault(Column(model), Cell(found, details))
+            row.cells.setdefault(Column(model), further_cell(test, found))
     return rows
 
 
 def _column(check: CheckResult) -> Column:
     statistics = wording.scope(check.order, check.window, check.statistics, "cycle")
+    if check.design != "fixed-vs-random":
+        statistics += f", {check.design}"
     if check.board:
         return Column(f"{check.board} board{' (simulated)' if check.simulated else ''}", statistics)
-    return Column(check.model, statistics)
+    left_out = [group for group, weight in check.weights.items() if not weight]
+    return Column(check.model, statistics, findings.joined(left_out) if left_out else "")
 
 
-def _strength(column: Column) -> tuple[int, str, str]:
-    return scope.strength(column.model), *column
+def _strength(column: Column) -> tuple[int, str, bool, Column]:
+    return scope.strength(column.model), column.model, not column.left_out, column
+
+
+def further_cell(test: Test, found: ModelVerdict) -> Cell:
+    """A comparison's verdict under another model or extension has the limits of its own test."""
+    if found.verdict is not Verdict.NO_LEAK_DETECTED:
+        return Cell(found)
+    traces = [wording.counted(found.traces, "trace")] if found.traces else []
+    limits = findings.narrowing(test)
+    details = [*(() if found.is_proved else traces), *limits, *findings.provisos(test)]
+    return Cell(found, details, is_limited=bool(limits))
 
 
 def _cell(test: Test, check: CheckResult) -> Cell:
-    """A proof of a lower order, or of the simulation behind a board, leaves the cell tested."""
-    proof = test.proof
-    verdict, order = (check.proof, 1) if proof is None else (proof.verdict, proof.order)
-    is_proved = bool(check) and verdict is ProofVerdict.PROVED and check.probe_test is None
-    is_proved &= order >= max(check.order, 2 if check.window else 1) and not check.board
-    found = ModelVerdict(
-        verdict=check.verdict,
-        is_proved=is_proved,
-        assumes_ideal_masks=is_proved and proof is not None and proof.assumes_ideal_masks,
-    )
-    details = list(dict.fromkeys(_details(test, check, is_proved)))
-    return Cell(found, details, is_limited=bool(findings.limits(test)))
+    details = list(dict.fromkeys(_details(test, check)))
+    return Cell(check.in_brief(), details, is_limited=bool(findings.limits(test)))
 
 
-def _details(test: Test, check: CheckResult, is_proved: bool) -> Iterator[str]:
+def _details(test: Test, check: CheckResult) -> Iterator[str]:
     if test.is_surprise:
         yield "not as expected"
     traces = wording.counted(check.traces, "trace")
     if check.verdict is Verdict.LEAK and check.leaking_samples:
         yield f"|t| {wording.t_value(check.max_t)} in {traces}"
-    if check and not is_proved and f"only {traces}" not in findings.limits(test):
+    if check and not check.is_proved and f"only {traces}" not in findings.limits(test):
         yield traces
     yield from findings.remarks(test)
-    if any(found.bits for found in check.declassified):
-        yield findings.DECLASSIFIED
-    if check.unreached:
-        yield findings.UNREACHED
+    if check:
+        yield from findings.provisos(test)
 
 
 def _costs(test: Test) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """A proof in words, for the terminal and the page."""
 
 from leaklab._results.proofs import ProofResult, ProofVerdict
+from leaklab.reports import wording
 
 
 def scope(result: ProofResult) -> str:
@@ -33,4 +34,4 @@ def conclusion(result: ProofResult) -> str:
         return f"{what} has different distributions for two values of the secrets."
     what = "No probe, nor any pair," if result.order > 1 else "No probe"
     ideal = ", if the memory masks are ideal" if result.assumes_ideal_masks else ""
-    return f"{what} depends on a secret{ideal}."
+    return f"{what} depends on a secret{wording.in_tested_cycles(result)}{ideal}."

@@ -118,6 +118,9 @@ def _untested_statistics(tests: Sequence[Test]) -> Iterator[str]:
     yield f"Orders above {lowest}, and {pairs}{some}."
     if any(test.proof is None or test.proof.verdict is ProofVerdict.UNKNOWN for test in tests):
         yield "Other fixed inputs, and leaks too weak for this number of traces."
+    held = (name for test in tests if test.platform for name in test.platform.held)
+    if inputs := list(dict.fromkeys(held)):
+        yield f"Other values of what was held: {wording.listed(inputs)}."
     unreached = (line for test in tests if test.check is not None for line in test.check.unreached)
     if lines := list(dict.fromkeys(unreached)):
         yield f"Code that may handle a share and never ran: {wording.listed(lines)}."

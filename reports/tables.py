@@ -12,7 +12,7 @@ from leaklab._results.simulation import CheckResult, CompareResult
 from leaklab._results.statistics import EXPECTED_OF_CONTROL
 from leaklab.reports import attack_wording, diagnostics, findings, matrix, proofs, scope, wording
 from leaklab.reports.contents import Contents, Test
-from leaklab.reports.opening import opening
+from leaklab.reports.opening import further_cell, opening
 
 Row = Sequence[str]
 
@@ -116,17 +116,22 @@ def _verdicts(tests: Sequence[Test]) -> Table:
 
 
 def _matrix(contents: Contents) -> Table:
-    columns, rows, marks, costs, note = opening(contents)
+    columns, rows, marks, costs, note, statistics = opening(contents)
     stamp = wording.stamp([test.result for test in contents.tests if test.check is not None])
     # The stamp names the tests' models, and the columns may have more.
     stamp = f"{stamp.partition(' (n =')[0]}: {contents.title}"
+    stamp += f"; {statistics}" if statistics else ""
     return Table("models", matrix.TITLE, columns, rows, costs, stamp, note, cell_statuses=marks)
 
 
 def _exts(result: CompareResult) -> Table:
     columns, *rows = matrix.ext_rows(result)
-    marks = [["", *map(matrix.status, row.values())] for row in result.by_ext.values()]
-    stamp, note = f"Simulated: {result.kernel}", matrix.ext_legend(result)
+    marks = [
+        ["", *(further_cell(Test(result.builds[build]), found).status for found in row.values())]
+        for build, row in result.by_ext.items()
+    ]
+    model = next(iter(result.builds.values())).model
+    stamp, note = f"Simulated: {result.kernel}, {model} model; order 1", matrix.ext_legend(result)
     return Table(
         "exts", matrix.EXT_TITLE, columns, rows, range(0), stamp, note, cell_statuses=marks
     )

@@ -7,6 +7,7 @@ from leaklab._results.analysis import SnrResult, TvlaResult
 from leaklab._results.attacks import AttackResult
 from leaklab._results.base import Verdict
 from leaklab._results.boards import CrosscheckResult, Finding
+from leaklab._results.caveats import CaveatKind
 from leaklab._results.diagnostics import TIMING
 from leaklab._results.judged import OfCode
 from leaklab._results.proofs import ProofResult, ProofVerdict, ProvedLeak
@@ -64,6 +65,8 @@ def row(result: CheckResult, baseline: CheckResult | None = None) -> tuple[str, 
     def cost(value: int, base: int | None) -> str:
         return f"{value:,} ({value / base:.2f}x)" if base else f"{value:,}"
 
+    if baseline is not None and baseline.kernel != result.kernel:  # one of them is a case
+        baseline = None
     return (
         result.verdict,
         t_value(result.max_t),
@@ -195,13 +198,17 @@ def conclusion(result: CheckResult | TvlaResult) -> str:
             else ""
         )
         return _leaking_cycles(result) + timing
-    if result.proof is ProofVerdict.PROVED and result.order == 1 and result.probe_test is None:
+    if result.is_proved and result.order == 1 and result.probe_test is None:
         what = "nothing that can reach a net" if result.delays else "no value or flip of a probe"
-        return f"It is proved: {what} depends on a secret."
+        return f"It is proved{in_tested_cycles(result)}: {what} depends on a secret."
     which = "one tested" if result.samples < result.cycles else "one"
     unit = f"ADC steps in any {which} sample" if result.board else f"bit flips in any {which} cycle"
     effect = f"{result.detectable_effect or 0:.{3 if result.board else 2}g}"
     return f"A mean difference of {effect} {unit} would probably have shown."
+
+
+def in_tested_cycles(result: OfCode) -> str:
+    return " in the tested cycles" if result.has_caveat(CaveatKind.NARROWED) else ""
 
 
 def _leaking_cycles(result: CheckResult) -> str:

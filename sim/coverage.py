@@ -1,5 +1,6 @@
 """What a test of some targets leaves out, and where a build's name promises more than is run."""
 
+import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 
 from leaklab._results.caveats import Caveat, CaveatKind
@@ -7,7 +8,7 @@ from leaklab.kernels.builds import PLAIN, Build
 from leaklab.kernels.compile.image import Image
 from leaklab.kernels.execution.taint import CUSTOM_UNIT, TaintRecord
 from leaklab.kernels.execution.unreached import unreached
-from leaklab.kernels.manifest.kernel import Kernel
+from leaklab.kernels.manifest.kernel import Argument, Kernel
 from leaklab.sim.cores.compute_test import lingering_rows
 from leaklab.sim.paths.guide import Decision
 from leaklab.sim.target import Target
@@ -16,6 +17,8 @@ NO_REFERENCE = Caveat(
     kind=CaveatKind.NO_REFERENCE,
     text="The manifest gives no reference, so outputs were only held consistent.",
 )
+
+_SPELT_BYTES = 4
 
 
 def of_build(image: Image, build: Build) -> Iterator[Caveat]:
@@ -36,6 +39,40 @@ def of_held_secrets(kernel: Kernel) -> Iterator[Caveat]:
             text=f"Every trace had the same value of the secret {' and '.join(held)}. Leakage of "
             "that alone cannot show, and other values may leak where this one does not.",
         )
+
+
+def of_replaced_example(kernel: Kernel) -> Iterator[Caveat]:
+    """Only the example's inputs belong together, as a key and a ciphertext that it accepts."""
+    exemplary = [argument for argument in kernel.inputs if argument.example]
+    replaced = [found.name for found in exemplary if found.held not in (None, found.example)]
+    varying = [found.name for found in exemplary if found.held is None]
+    if replaced and varying:
+        yield Caveat(
+            kind=CaveatKind.REPLACED_EXAMPLE,
+            text=f"No class has the {' and '.join(varying)} that would go with this "
+            f"{' and '.join(replaced)}. So what only matching inputs do, such as accepting a "
+            "ciphertext, was in no trace. The manifest's own example has that.",
+        )
+
+
+def held_inputs(kernel: Kernel) -> tuple[str, ...]:
+    return tuple(found.name for found in kernel.inputs if found.held and not found.is_free)
+
+
+def call_of(kernel: Kernel) -> tuple[str, ...]:
+    def described(argument: Argument) -> Iterator[str]:
+        name, held = argument.name, argument.held
+        if argument.integer is not None:
+            yield f"{name}={argument.integer}"
+            return
+        yield from (f"{argument.role} {name}", f"{name} of {argument.size:,} bytes")
+        if held and not argument.is_free:
+            short = f"{name} with hash {hashlib.sha256(held).hexdigest()[:8]}"
+            yield short if held[_SPELT_BYTES:] else f"{name}={held.hex()}"
+
+    return f"entry {kernel.entry}", *(
+        text for found in kernel.arguments for text in described(found)
+    )
 
 
 def of_target(target: Target) -> Iterator[Caveat]:

@@ -1,5 +1,6 @@
 """Describes instructions for a reader: their line, its text, and their disassembly."""
 
+import hashlib
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -31,6 +32,13 @@ class _Sources:
         numbers = range(max(1, middle - reach), min(len(lines), middle + reach) + 1)
         texts = {number: lines[number - 1].expandtabs().rstrip() for number in numbers}
         return {f"{file}:{number}": text for number, text in texts.items() if middle}
+
+    def digests(self) -> dict[str, str]:
+        return {
+            file: hashlib.sha256("\n".join(lines).encode()).hexdigest()
+            for file, lines in self._files.items()
+            if lines
+        }
 
     @staticmethod
     def _read(path: Path) -> list[str]:
@@ -93,4 +101,5 @@ def code_map(image: Image, pcs: NDArray[np.uint32], own_calls: NDArray[np.int64]
         sources=tuple(shown),
         functions=tuple(found[pc].function for pc, _ in pairs),
         lines={source: _printable(text) for source, text in lines.items()},
+        digests=sources.digests(),
     )

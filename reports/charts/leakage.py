@@ -146,7 +146,9 @@ def mean_charts(tests: Sequence[Test]) -> Iterator[Chart]:
     def quantity(test: Test) -> str:
         if test.check is None:
             return "mean sample"
-        return "mean ADC steps" if test.check.board else "mean bit flips"
+        if test.check.board:
+            return "mean ADC steps"
+        return "mean Hamming weight" if test.check.model == "values" else "mean bit flips"
 
     measured = (test for test in tests if test.result.mean is not None)
     for label, group in grouped(measured, quantity):

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from leaklab._errors import InputError
 from leaklab.reports.charts.model import Axis, Chart, Level, Panel
 
@@ -41,13 +43,20 @@ def _in_seconds(axis: Axis, rate: float) -> Axis:
 
 
 def _with_threshold(chart: Chart, threshold: float) -> Chart:
-    level = Level(f"chosen threshold {threshold:g}", threshold, "dashed", chart.over_time)
+    level = Level(f"chosen threshold {threshold:g}", threshold, "dotted", chart.over_time)
 
     def redrawn(panel: Panel) -> Panel:
-        series = [replace(line, alarm=line.alarm and threshold) for line in panel.series]
+        """Where the chosen line alone would suggest another verdict, the test's own stays."""
+        if not chart.over_time:
+            return replace(panel, levels=[level])
+        (line,) = panel.series
+        peak = np.abs(line.y).max(initial=0)
         detail = panel.detail.replace("threshold", "judged at")
-        levels = [level if chart.over_time else level._replace(dash="dotted")]
-        return replace(panel, series=series, levels=levels, detail=detail)
+        if line.alarm and (peak > threshold) != (peak > line.alarm):
+            own = panel.levels[0]._replace(name="threshold of the verdict")
+            return replace(panel, levels=[own, level], detail=detail)
+        series = [replace(line, alarm=line.alarm and threshold)]
+        return replace(panel, series=series, levels=[level], detail=detail)
 
     high = max(chart.y.high, 1.3 * threshold)
     low = -high if chart.over_time else min(chart.y.low, threshold / 1.3)

@@ -11,10 +11,13 @@ from leaklab._outputs import require_folder, write_text
 from leaklab._results.base import Verdict
 from leaklab._results.repair import Case
 from leaklab._results.simulation import CheckResult
+from leaklab.reports.wording import is_on_another_core
 
 
 def case_of(result: CheckResult, expected: Verdict = Verdict.NO_LEAK_DETECTED) -> Case:
-    details = [result.kernel, f"{result.shares} shares", result.build, result.model]
+    details = [result.kernel, f"{result.shares} shares", result.build]
+    details += [f"on {result.core}"] if is_on_another_core(result) else []
+    details += [f"{result.board} board" if result.board else result.model]
     details += [result.ext] if result.ext else []
     details += [f"order {result.order}"] if result.order > 1 else []
     details += [result.design] if result.design != "fixed-vs-random" else []

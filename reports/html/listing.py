@@ -70,9 +70,7 @@ def _files(tests: Sequence[Test]) -> Iterator[File]:
         for source, text in (texts | dict(test.code.lines)).items():
             files.setdefault(source.rpartition(":")[0], {}).setdefault(test, {})[source] = text
     for name, seen in files.items():
-        numbers = naming.versions(
-            [{source: text.strip() for source, text in texts.items()} for texts in seen.values()]
-        )
+        numbers = naming.versions([_version(test, name, texts) for test, texts in seen.items()])
         for version in sorted(set(numbers)):
             own = [test for test, number in zip(seen, numbers, strict=True) if number == version]
             texts = {source: text for test in own for source, text in seen[test].items()}
@@ -80,6 +78,13 @@ def _files(tests: Sequence[Test]) -> Iterator[File]:
             file = File(name, own, lines, version + 1 if any(numbers) else None)
             if file.leaking_lines or any(line.number for line in lines):
                 yield file
+
+
+def _version(test: Test, file: str, texts: Mapping[str, str]) -> dict[str, str]:
+    """An older result has no digest, and then only the lines that it kept can differ."""
+    digest = test.code.digests.get(file) if test.code else None
+    lines = {source: text.strip() for source, text in texts.items()}
+    return lines | ({file: digest} if digest else {})
 
 
 def _lines(texts: Mapping[str, str], worst: Sequence[Mapping[str, Cell]]) -> list[Line]:

@@ -89,7 +89,7 @@ def _matrix_lines(result: CompareResult) -> list[str]:
     if not result.matrix:
         return []
     heading = " ".join([f"{matrix.TITLE}.", *matrix.legend(result)])
-    return [heading, "", table(matrix.rows(result)), "", *matrix.reasons(result), ""]
+    return [heading, "", table(matrix.rows(result)), "", *matrix.reasons(result.matrix), ""]
 
 
 def _ext_lines(result: CompareResult) -> list[str]:
@@ -107,6 +107,7 @@ def _verdict_table(result: CompareResult, contents: Contents) -> str:
     words = {"Proof": list(map(findings.proof_verdict, tests))}
     words[findings.UNDER_DEFAULT] = [findings.under_default(t, as_in_json=True) for t in tests]
     words["Remarks"] = [", ".join(findings.remarks(test)) for test in tests]
+    words["In the case"] = [None if t.kernel == result.kernel else t.kernel for t in tests]
     for name, cells in words.items():
         if any(cells):
             heading.append(name)

@@ -19,6 +19,7 @@ from leaklab.kernels.manifest.catalogue import find_module, named_in
 from leaklab.kernels.manifest.rtl import Module
 from leaklab.kernels.manifest.selection import held_kernel
 from leaklab.sim.checking.assessment import Assessment
+from leaklab.sim.checking.cases import checked_with_cases
 from leaklab.sim.checking.examination import Examination
 from leaklab.sim.cores.finding import build_on, core_named_in
 from leaklab.sim.modules.judging import ModuleCheck
@@ -73,10 +74,15 @@ class PlannedCheck:
 
 
 def _of_program(
-    simulation: Simulation, build: Build, examination: Examination, cluster: Cluster | None
+    simulation: Simulation,
+    build: Build,
+    examination: Examination,
+    for_cases: TTestOptions | None,
+    cluster: Cluster | None,
 ) -> CheckResult:
-    assessment = replace(examination.assessment, cluster=cluster)
-    return replace(examination, assessment=assessment).run(simulation.target(build))
+    examination = replace(examination, assessment=replace(examination.assessment, cluster=cluster))
+    own = examination.run(simulation.target(build))
+    return checked_with_cases(own, simulation, build, examination, for_cases) if for_cases else own
 
 
 def read_campaign(path: Path, running: TTestOptions) -> list[PlannedCheck]:
@@ -107,6 +113,7 @@ def _checks(test: _Test, folder: Path, running: TTestOptions) -> Iterator[Planne
         stop_early=test.stop_early,
         seed=test.seed,
     )
+    for_cases = None if test.inputs or test.cycles or test.specific else options
     counts: list[int | None] = [*(test.shares or ())] or [None]
     models: list[str | None] = [*(test.models or ())] or [None]
     exts: list[str | None] = [*(test.exts or ())] or [None]
@@ -122,7 +129,7 @@ def _checks(test: _Test, folder: Path, running: TTestOptions) -> Iterator[Planne
             simulation = Simulation.of(
                 kernel, model, test.weights, test.noise, test.engine, test.cycles, build.core
             ).with_delays(test.delays)
-            run = partial(_of_program, simulation, build, examination)
+            run = partial(_of_program, simulation, build, examination, for_cases)
             yield PlannedCheck(run, Verdict(test.expect))
 
 

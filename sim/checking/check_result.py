@@ -264,6 +264,7 @@ def _caveats(
         yield _DECLASSIFYING if len(target.declassifying_samples) else _STRADDLING
     yield from coverage.of_target(target)
     yield from coverage.of_held_secrets(target.image.kernel)
+    yield from coverage.of_replaced_example(target.image.kernel)
     yield from summary.caveats(test.measured, test.battery)
     if not test.has_reference:
         yield coverage.NO_REFERENCE
@@ -279,4 +280,6 @@ def _platform(target: Target) -> Platform:
         base_luts=sizes.SIZES[BASE.name].luts,
         area_method=sizes.METHOD,
         manifest=str(target.image.kernel.manifest),
+        call=coverage.call_of(target.image.kernel),
+        held=coverage.held_inputs(target.image.kernel),
     )

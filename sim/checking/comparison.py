@@ -6,9 +6,11 @@ from leaklab._results.attacks import CpaResult
 from leaklab._results.base import Verdict
 from leaklab._results.simulation import CheckResult, CompareResult
 from leaklab.kernels.builds import PLAIN, Build
+from leaklab.sim.checking.cases import checked_with_cases
 from leaklab.sim.checking.examination import Examination
 from leaklab.sim.live_attack import LiveAttack
 from leaklab.sim.simulation import Simulation
+from leaklab.tvla.options import TTestOptions
 
 
 def compare_simulated(
@@ -16,7 +18,9 @@ def compare_simulated(
     chosen: Sequence[Build],
     examination: Examination,
     attack: LiveAttack | None,
+    for_cases: TTestOptions | None,
 ) -> CompareResult:
+    """Without `for_cases`, only the manifest's own call runs."""
     assessment = examination.assessment
     builds: dict[str, CheckResult] = {}
     controls: dict[str, CheckResult] = {}
@@ -26,6 +30,10 @@ def compare_simulated(
         if build.name == PLAIN.name:
             controls = assessment.controls(target)
         builds[build.name] = examination.run(target, controls)
+        if for_cases:
+            builds[build.name] = checked_with_cases(
+                builds[build.name], simulation, build, examination, for_cases
+            )
         if attack and builds[build.name].verdict is not Verdict.INVALID:
             attacks[build.name] = attack.run(target, assessment.length(target))
     proofs = {name: check.proof_result for name, check in builds.items()}

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from leaklab._results.base import Verdict
 from leaklab._results.caveats import Caveat, CaveatKind
-from leaklab._results.proofs import ProofVerdict
 from leaklab._results.simulation import CheckResult, CompareResult, ModelVerdict
 from leaklab.core.compute.custom import CUSTOM, EXT_NAMES
 from leaklab.core.configs import Core
@@ -16,6 +16,7 @@ from leaklab.kernels.builds import Build
 from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.kernels.manifest.tables import read_manifest
 from leaklab.sim.checking.assessment import Assessment
+from leaklab.sim.checking.cases import with_cases
 from leaklab.sim.checking.examination import Examination
 from leaklab.sim.hardware import load_netlist
 from leaklab.sim.models import MODELS, find_model, model_for
@@ -75,6 +76,7 @@ class Matrix:
     models: Sequence[LeakageModel]
     variants: Sequence[Kernel] = ()
     """The kernel with each compute extension that was asked for."""
+    runs_cases: bool = True
 
     def added_to(self, result: CompareResult, builds: Sequence[Build]) -> CompareResult:
         kernel = self.simulation.kernel
@@ -85,28 +87,32 @@ class Matrix:
         by_ext: dict[str, dict[str, ModelVerdict]] = {}
         for build in (build for build in builds if build.name in checks):
             own = checks[build.name]
-            known = {own.model: _verdict_of(own)} if _is_as_by_default(own) else {}
+            known = {own.model: own.in_brief()} if _is_as_by_default(own) else {}
             if (default := model_for(kernel, None, build.core)) != self.simulation.model.name:
                 beside[build.name] = self._check(build, find_model(default))
-                known[default] = _verdict_of(beside[build.name])
+                known[default] = beside[build.name].in_brief()
                 checks[build.name] = _warned(own, beside[build.name])
             for model in self.models:
                 known[model.name] = (
                     known.get(model.name)
                     or _implied(model, known, build.core)
-                    or _verdict_of(self._check(build, model))
+                    or self._check(build, model).in_brief()
                 )
                 rows.setdefault(build.name, {})[model.name] = known[model.name]
             for variant in self.variants:
                 is_own = variant.ext == kernel.ext and _is_as_by_default(own)
                 check = own if is_own else self._check(build, self.simulation.model, variant)
-                by_ext.setdefault(build.name, {})[variant.ext] = _verdict_of(check)
+                by_ext.setdefault(build.name, {})[variant.ext] = check.in_brief()
         return replace(result, builds=checks, under_default=beside, matrix=rows, by_ext=by_ext)
 
     def _check(
         self, build: Build, model: LeakageModel, kernel: Kernel | None = None
     ) -> CheckResult:
         kernel = kernel or self.simulation.kernel
+        judge = partial(self._check_one_call, build, model)
+        return with_cases(judge(kernel), kernel, judge) if self.runs_cases else judge(kernel)
+
+    def _check_one_call(self, build: Build, model: LeakageModel, kernel: Kernel) -> CheckResult:
         model, options = replace(model, delays=self.simulation.model.delays), self.options
         target = replace(self.simulation, kernel=kernel, model=model).target(build)
         brief = TTestOptions(
@@ -123,18 +129,6 @@ def _is_as_by_default(check: CheckResult) -> bool:
     """A leak of another order or design, or a pass without some probes, says something else."""
     is_first_order = set(check.statistics) <= set(Battery().names) and check.order == 1
     return is_first_order and check.design == DESIGNS[0] and not (check.board or check.weights)
-
-
-def _verdict_of(check: CheckResult) -> ModelVerdict:
-    proof = check.proof_result
-    return ModelVerdict(
-        verdict=check.verdict,
-        reason=check.reason,
-        is_proved=bool(check) and check.proof is ProofVerdict.PROVED,
-        assumes_ideal_masks=bool(check and proof and proof.assumes_ideal_masks),
-        first_leak=next(iter(check.leaks), None),
-        cycles=check.cycles,
-    )
 
 
 def _implied(

@@ -8,6 +8,7 @@ from typing import TypeVar
 from leaklab._results.caveats import Caveat, CaveatKind
 from leaklab._results.proofs import ProofResult
 from leaklab._results.simulation import CheckResult
+from leaklab.sim.checking.cases import with_weakest_proof
 from leaklab.sim.modules.target import ModuleSimulation
 from leaklab.sim.modules.testbench import SteeredError
 from leaklab.sim.public_values import Values, spelt
@@ -42,7 +43,8 @@ def at_each_value(
         f"own. The figures are for {spelt(cases[shown])}."
     )
     caveats = (*results[shown].caveats, Caveat(kind=CaveatKind.CASES, text=text))
-    return replace(results[shown], caveats=caveats)
+    result = replace(results[shown], caveats=caveats)
+    return with_weakest_proof(result, results) if result else result
 
 
 def _cases(simulation: ModuleSimulation) -> Iterator[Values]:

@@ -122,5 +122,7 @@ def result_of(
             base_luts=0,
             area_method="",
             manifest=str(target.kernel.manifest),
+            call=coverage.call_of(target.kernel),
+            held=coverage.held_inputs(target.kernel),
         ),
     )

@@ -69,9 +69,7 @@ class Extent:
         if not paths.are_all or variants.branches_on_randomness:
             gap = gap or _ON_SOME_PATHS.format(count=len(paths.tested))
         kernel, caveats = target.image.kernel, [*coverage.of_target(target), *caveats]
-        if held := [
-            argument.name for argument in kernel.inputs if argument.held and not argument.is_free
-        ]:
+        if held := coverage.held_inputs(kernel):
             text = f"This covers one value of each input that is held: {', '.join(held)}."
             caveats.append(Caveat(kind=CaveatKind.HELD_INPUT, text=text))
         if kernel.reference is None:

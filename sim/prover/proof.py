@@ -208,4 +208,4 @@ class Proof:
 
 
 def no_circuit(obstacle: str | None) -> str:
-    return f"{obstacle}, so there is no one circuit to prove. `check` tests it probe by probe."
+    return f"{obstacle}, so there is no one circuit to prove."

@@ -32,12 +32,11 @@ _TOO_LARGE = (
     "in each nonlinear gadget lets the rules apply."
 )
 _NOT_AFFINE = (
-    "An encoding is not affine over GF(2), so nothing is known of how its shares are distributed. "
-    "`check` tests such probes one by one."
+    "An encoding is not affine over GF(2), so nothing is known of how its shares are distributed."
 )
 _NOT_UNIFORM = (
     "Some probes rest on masks that lie in a range or steer a branch, and depend on too "
-    "many bits to count. `check` tests them one by one."
+    "many bits to count."
 )
 _WIDE, _MANY_WIDE = 12, 5000
 

@@ -104,7 +104,8 @@ def test_a_leak_that_only_the_prover_finds_fails_in_ci(project):
     kernel = leaklab.new("starter").folder
     result = leaklab.compare(kernel, traces=5000, noise=60, junit="out.xml", sarif="out.sarif")
     assert result.builds["plain"].t_test == "no-leak-detected"
-    (failure,) = ElementTree.parse("out.xml").findall("*/*/failure")
+    name = "starter, 2 shares, plain, overwrite"
+    (failure,) = ElementTree.parse("out.xml").findall(f"*/*[@name='{name}']/failure")
     assert "The prover found" in failure.text
     assert '"level": "error"' in Path("out.sarif").read_text()
 

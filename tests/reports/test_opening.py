@@ -7,14 +7,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from leaklab import ModelVerdict, Verdict
+from leaklab import ModelVerdict, ProbeTest, Verdict
 from leaklab._results.proofs import ProofVerdict
-from leaklab.reports import proofs, scope, wording
+from leaklab.reports import findings, proofs, scope, wording
+from leaklab.reports.ci.files import case_of
 from leaklab.reports.contents import gather
 from leaklab.reports.opening import opening
 from leaklab.reports.paper import exports
 from leaklab.reports.tables import tables_of
 from leaklab.reports.terminal import render
+from leaklab.sim.prover import search
+from leaklab.sim.prover.proof import no_circuit
 from leaklab.tvla.judge import Judgement, judge_proof
 from support.reports import comparison, on_the_buses, page_of, stored
 
@@ -73,6 +76,8 @@ def test_checks_of_one_binary_share_a_row():
         ({}, "proved"),
         ({"proof_result": None, "proof": ProofVerdict.NOT_RUN}, "tested: 10,000 traces"),
         ({"order": 2}, "tested: 10,000 traces"),
+        ({"window": 4}, "tested: 10,000 traces"),
+        ({"statistics": {"chi-squared": None}}, "tested: 10,000 traces"),
         ({"board": "cw305"}, "tested: 10,000 traces"),
         ({"weights": {"memory": 0}}, "proved: probe groups left out"),
         ({"unreached": ("a.c:1",)}, "proved: some code never ran"),
@@ -123,3 +128,31 @@ def test_only_prove_sends_its_reader_to_check():
     assert reason in text
     assert "`check`" not in text
     assert "`check`" in render(proof)
+
+
+def test_no_reason_of_the_prover_sends_check_to_itself():
+    reasons = search._NOT_AFFINE, search._NOT_UNIFORM, no_circuit("It branches")
+    assert not any("`check`" in reason for reason in reasons)
+
+
+def test_a_proof_with_ideal_masks_has_its_star_in_every_cell():
+    flush = comparison().builds["flush"]
+    test = ProbeTest(verdict=flush.verdict, probes=9, traces=10**5, max_t=1, threshold=5)
+    proof = replace(flush.proof_result, assumes_ideal_masks=True)
+    assert cells(replace(flush, proof_result=proof, probe_test=test))["flush"]["overwrite"] == (
+        "proved*"
+    )
+
+
+def test_costs_are_multiples_of_plain_on_the_same_core():
+    plain, flush = (comparison().builds[name] for name in ("plain", "flush"))
+    slow = [replace(check, core="picorv32", cycles=3 * check.cycles) for check in (plain, flush)]
+    ratios = [findings.ratios(test)[0] for test in gather([plain, *slow]).tests]
+    assert ratios == [1, 1, pytest.approx(flush.cycles / plain.cycles)]
+    assert findings.ratios(gather([plain, slow[1]]).tests[1])[0] is None
+    assert case_of(slow[0]).name != case_of(plain).name
+
+
+def test_the_exported_matrix_says_its_order():
+    (table,) = (table for table in tables_of(gather([comparison()])) if table.kind == "models")
+    assert exports.table_csv(table).count("; order 1") == len(table.rows)

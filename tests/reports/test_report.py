@@ -74,7 +74,7 @@ def test_a_comparison_opens_with_verdicts_costs_controls_and_limits(tmp_path):
 @pytest.mark.parametrize(
     ("change", "warning"),
     [
-        ({"traces": 500, "proof_result": None}, "only 500 traces"),
+        ({"traces": 500, "proof": "not-run", "proof_result": None}, "only 500 traces"),
         ({"samples": 20, "cycles": 51}, "only 20 of 51 cycles"),
         ({"weights": {"memory": 0}}, "probe groups left out"),
     ],

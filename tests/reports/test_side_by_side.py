@@ -10,11 +10,12 @@ from matplotlib.figure import Figure
 
 import leaklab
 from leaklab.reports.charts import charts_of, palette
+from leaklab.reports.charts.styling import Style
 from leaklab.reports.contents import gather
 from leaklab.reports.html import listing
 from leaklab.reports.paper.figures import layout
 from support import cli
-from support.kernels import write_kernel
+from support.kernels import CLEAN_COPY, write_kernel
 from support.reports import Page, comparison, on_the_buses, stored
 
 
@@ -42,6 +43,16 @@ def test_each_result_stands_beside_its_own_source(tmp_path):
         assert marked == ["lw t0, 4(a0)"]
     (shared,) = listing.files_of(gather([comparison()]).tests)
     assert (shared.version, len(shared.tests)) == (None, 5)
+
+
+def test_an_edit_that_moves_every_line_far_is_another_version(tmp_path):
+    results = [
+        leaklab.check(write_kernel(tmp_path, "\n" * blank + CLEAN_COPY), traces=2000, jobs=1)
+        for blank in (10, 60)
+    ]
+    assert not results[0].code.lines.keys() & results[1].code.lines.keys()
+    assert labels(*results) == ["plain, source version 1", "plain, source version 2"]
+    assert [file.version for file in listing.files_of(gather(results).tests)] == [1, 2]
 
 
 def test_the_listing_marks_no_line_for_the_leak_of_the_next():
@@ -107,6 +118,17 @@ def test_a_figure_takes_a_title_a_time_axis_and_a_threshold():
     levels = [line.get_ydata()[0] for line in axes.lines if line.get_linestyle() in ("--", ":")]
     assert levels == [50, -50]
     assert axes.get_ylim()[1] > 50
+
+
+@pytest.mark.parametrize(
+    ("build", "chosen", "keeps_its_own"),
+    [("plain", 4.5, False), ("plain", 10**4, True), ("flush", 1, True), ("flush", 6, False)],
+)
+def test_a_chosen_threshold_never_contradicts_the_verdict(build, chosen, keeps_its_own):
+    check = comparison().builds[build]
+    (panel,) = charts_of(gather([check]), Style(threshold=chosen))[0].panels
+    assert [level.value for level in panel.levels] == [check.threshold] * keeps_its_own + [chosen]
+    assert (check.max_t > panel.series[0].alarm) == (check.verdict == "leak")
 
 
 def test_the_command_takes_them_too_and_changes_no_verdict(tmp_path, monkeypatch):

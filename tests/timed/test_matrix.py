@@ -50,7 +50,7 @@ def test_the_matrix_is_the_same_in_the_terminal_the_page_and_json(tmp_path):
     ]
     lines = [line.split() for line in outcome.out.splitlines()]
     assert all(" ".join(row).split() in lines for row in rows)
-    assert "ise-isolated is proved under values, overwrite, datapath, gates and glitch." in page
+    assert "ise-isolated is proved under values, overwrite, datapath, gates and glitch at" in page
     assert page.count(">leak (datapath)</td>") == 4
     cell = result.to_json()["matrix"]["flush"]["glitch"]
     assert (cell["verdict"], cell["follows_from"]) == ("leak", "gates")

@@ -18,5 +18,12 @@ Backend = Annotated[
     str, option("--backend", "NAME", "leaklab, or scared for a second opinion.", WORK)
 ]
 Plot = Annotated[
-    Path | None, option("--plot", "FILE", "Draw the result: .png, .svg or .pdf.", OUTPUT)
+    Path | None,
+    option(
+        "--plot",
+        "FILE",
+        "Draw the result: .png, .svg or .pdf. To set its title, time axis or threshold line, "
+        "give -o and run 'leaklab report'.",
+        OUTPUT,
+    ),
 ]

@@ -13,6 +13,7 @@ class CaveatKind(StrEnum):
     NARROWED = "narrowed"
     MOVED_CODE = "moved-code"
     HELD_INPUT = "held-input"
+    REPLACED_EXAMPLE = "replaced-example"
     STEERING_INPUT = "steering-input"
     RANDOM_PATHS = "random-paths"
     NO_REFERENCE = "no-reference"

@@ -1,7 +1,7 @@
 """What a result carries for its report alone. None of it is in the JSON."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,8 @@ class CodeMap:
     functions: tuple[str, ...]
     lines: Mapping[str, str]
     """The text at each of those lines, and at their neighbours."""
+    digests: Mapping[str, str] = field(default_factory=dict)
+    """Of each of those files, which tells its versions apart."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -56,6 +58,10 @@ class Platform:
     area_method: str
     manifest: str | None = None
     """Where the kernel's lay, which tells it from another of the same name."""
+    call: tuple[str, ...] = ()
+    """The entry and each argument, in words that tell one call of a kernel from another."""
+    held: tuple[str, ...] = ()
+    """The inputs that the verdict covers at one value only."""
 
 
 @dataclass(frozen=True, kw_only=True)

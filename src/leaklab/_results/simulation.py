@@ -74,6 +74,28 @@ class CheckResult(OfCode, OfTraces):
     proof_result: ProofResult | None = field(default=None, repr=False, compare=False)
     """The proof, as `prove` would return it."""
 
+    @property
+    def is_proved(self) -> bool:
+        """It passed, and the proof covers every statistic that was tested."""
+        if not self or self.proof is not ProofVerdict.PROVED or self.board:
+            return False
+        proved_order = 1 if self.proof_result is None else self.proof_result.order
+        tested_order = max(self.order, 2 if self.window else 1)
+        return proved_order >= tested_order and "chi-squared" not in self.statistics
+
+    def in_brief(self) -> "ModelVerdict":
+        """As a cell of a comparison's `matrix`."""
+        proof = self.proof_result
+        return ModelVerdict(
+            verdict=self.verdict,
+            reason=self.reason,
+            is_proved=self.is_proved,
+            assumes_ideal_masks=bool(self.is_proved and proof and proof.assumes_ideal_masks),
+            first_leak=next(iter(self.leaks), None),
+            cycles=self.cycles,
+            traces=self.traces,
+        )
+
 
 @dataclass(frozen=True, kw_only=True)
 class ModelVerdict(Result):
@@ -89,6 +111,7 @@ class ModelVerdict(Result):
     follows_from: str | None = None
     """The model that was run in its place: a stronger for a proof, and a weaker for a leak."""
     cycles: int | None = None
+    traces: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -116,13 +116,14 @@ def compare(
     variants = [held_kernel(kernel, shares, inputs, name) for name in exts_named(exts, loaded)]
     for variant in variants:  # one that the core cannot have shows before any test runs
         build_for(variant, builds[0])
-    matrix = Matrix(simulation, options, prove, models_named(models), variants)
+    for_cases = None if inputs or cycles or specific else options  # these are about one call
+    matrix = Matrix(simulation, options, prove, models_named(models), variants, bool(for_cases))
     attack = LiveAttack.of(loaded, assessment, cpa_target) if cpa or cpa_target else None
 
     if board is None:
         with connected(scheduler) as cluster:
             examination = Examination(replace(assessment, cluster=cluster), prove)
-            result = compare_simulated(simulation, builds, examination, attack)
+            result = compare_simulated(simulation, builds, examination, attack, for_cases)
     else:
         from leaklab.capture.comparison import compare_on_board
 
@@ -131,5 +132,5 @@ def compare(
             loaded, assessment, simulation.model, engine, board, setup, folder
         )
     result = reporting.finish(matrix.added_to(result, builds), simulates=True)
-    ci_files.write([case_of(check) for check in result.builds.values()])
+    ci_files.write(list(map(case_of, (*result.builds.values(), *result.under_default.values()))))
     return result
