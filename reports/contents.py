@@ -175,7 +175,7 @@ def gather(results: Sequence[Reportable], titles: Sequence[str] = ()) -> Content
                 test.label, test.row = f"{title}, {test.label}", f"{title}, {test.row}"
     labels = naming.numbered([test.label for test in contents.tests])
     for test, label in zip(contents.tests, labels, strict=True):
-        test.label = label
+        test.label, test.row = label, test.row or label
     for result, tests in tests_of:
         _add_analyses(contents, result, tests)
     attacks = [attack for _, attack in contents.attacks]

@@ -69,7 +69,9 @@ def opening(contents: Contents) -> Opening:
         for column in columns
     ]
     costs = [_costs(row.test) for row in rows]
-    known = [name for name in (costs or [{}])[0] if any(cost[name] != "-" for cost in costs)]
+    known = [
+        name for name in (costs or [{}])[0] if any(cost.get(name, "-") != "-" for cost in costs)
+    ]
     texts, statuses = [], []
     names = naming.numbered([row.test.row for row in rows])
     for name, row, cost in zip(names, rows, costs, strict=True):
@@ -77,7 +79,7 @@ def opening(contents: Contents) -> Opening:
         verdicts = ("not run" if cell is None else cell.text for cell in cells)
         is_copy = row.test.check is not None and row.test.check.rewritten
         title = f"{name}: as the lab rewrote it" if is_copy else name
-        texts.append([title, *verdicts, *(cost[kind] for kind in known)])
+        texts.append([title, *verdicts, *(cost.get(kind, "-") for kind in known)])
         marks = (NEUTRAL if cell is None else cell.status for cell in cells)
         statuses.append(["", *marks, *("" for _ in known)])
     sentences = [f"All at {statistics[0]}."] if len(statistics) == 1 else []
@@ -94,7 +96,10 @@ def opening(contents: Contents) -> Opening:
 
 
 def _rows(tests: Sequence[Test]) -> list[_Row]:
-    """Tests of one call of one binary share a row, unless they would need the same cell."""
+    """Tests of one call of one binary share a row, unless they would need the same cell.
+
+    Stored traces get rows only beside builds.
+    """
     rows: list[_Row] = []
     by_code: dict[tuple[object, ...], list[_Row]] = {}
     for test in tests:
@@ -106,12 +111,19 @@ def _rows(tests: Sequence[Test]) -> list[_Row]:
         if row is None:
             rows.append(row := _Row(test))
             namesakes.append(row)
-        row.cells[_column(check)] = _cell(test, check)
+        row.cells[_column(check)] = _cell(test)
         if (beside := test.under_default) is not None:
-            row.cells.setdefault(_column(beside), _cell(Test(beside), beside))
+            row.cells.setdefault(_column(beside), _cell(Test(beside)))
         for model, found in test.under_models.items():
             row.cells.setdefault(Column(model), further_cell(test, found))
-    return rows
+    stored = (test for test in tests if test.check is None)
+    return rows and rows + [_Row(test, {_of_stored(test): _cell(test)}) for test in stored]
+
+
+def _of_stored(test: Test) -> Column:
+    result, origin = test.result, test.origin.replace("unknown", "origin unknown")
+    statistics = wording.scope(result.order, result.window, result.statistics, test.unit)
+    return Column(f"stored traces ({origin})", statistics)
 
 
 def _column(check: CheckResult) -> Column:
@@ -138,21 +150,23 @@ def further_cell(test: Test, found: ModelVerdict) -> Cell:
     return Cell(found, details, is_limited=bool(limits))
 
 
-def _cell(test: Test, check: CheckResult) -> Cell:
-    details = list(dict.fromkeys(_details(test, check)))
-    return Cell(check.in_brief(), details, is_limited=bool(findings.limits(test)))
+def _cell(test: Test) -> Cell:
+    check = test.check
+    found = ModelVerdict(verdict=test.result.verdict) if check is None else check.in_brief()
+    details = list(dict.fromkeys(_details(test, found)))
+    return Cell(found, details, is_limited=bool(findings.limits(test)))
 
 
-def _details(test: Test, check: CheckResult) -> Iterator[str]:
+def _details(test: Test, found: ModelVerdict) -> Iterator[str]:
     if test.is_surprise:
         yield "not as expected"
-    traces = wording.counted(check.traces, "trace")
-    if check.verdict is Verdict.LEAK and check.leaking_samples:
-        yield f"|t| {wording.t_value(check.max_t)} in {traces}"
-    if check and not check.is_proved and f"only {traces}" not in findings.limits(test):
+    result, traces = test.result, wording.counted(test.result.traces, "trace")
+    if result.verdict is Verdict.LEAK and result.leaking_samples:
+        yield f"|t| {wording.t_value(result.max_t)} in {traces}"
+    if result and not found.is_proved and f"only {traces}" not in findings.limits(test):
         yield traces
     yield from findings.remarks(test)
-    if check:
+    if result:
         yield from findings.provisos(test)
 
 
@@ -161,7 +175,8 @@ def _costs(test: Test) -> dict[str, str]:
         return "-" if not value else f"{value:,}" + (f": {ratio:.2f}x" if ratio else "")
 
     check, (cycles, code, area) = test.check, findings.ratios(test)
-    assert check is not None
+    if check is None:
+        return {}
     return {
         "Cycles": cost(check.cycles, cycles),
         "Code bytes": cost(check.code_bytes, code),

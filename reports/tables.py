@@ -117,9 +117,10 @@ def _verdicts(tests: Sequence[Test]) -> Table:
 
 def _matrix(contents: Contents) -> Table:
     columns, rows, marks, costs, note, statistics = opening(contents)
-    stamp = wording.stamp([test.result for test in contents.tests if test.check is not None])
-    # The stamp names the tests' models, and the columns may have more.
-    stamp = f"{stamp.partition(' (n =')[0]}: {contents.title}"
+    # The usual stamp names the tests' models, and the columns may have more.
+    origins = dict.fromkeys(test.origin for test in contents.tests)
+    source = f"{next(iter(origins))} traces" if len(origins) == 1 else "mixed origins"
+    stamp = f"{source.capitalize()}: {contents.title}"
     stamp += f"; {statistics}" if statistics else ""
     return Table("models", matrix.TITLE, columns, rows, costs, stamp, note, cell_statuses=marks)
 

@@ -15,7 +15,8 @@ from leaklab.sim.target import Target
 
 NO_REFERENCE = Caveat(
     kind=CaveatKind.NO_REFERENCE,
-    text="The manifest gives no reference, so outputs were only held consistent.",
+    text="The manifest gives no reference, so the lab checked only that equal inputs give equal "
+    "outputs.",
 )
 
 _SPELT_BYTES = 4

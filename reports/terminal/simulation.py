@@ -29,7 +29,8 @@ def check_text(result: CheckResult, *, colour: bool = True) -> str:
         controls = (f"{name} {control.verdict}" for name, control in result.controls.items())
         lines.append(f"  controls: {', '.join(controls)}")
     lines += coverage_lines(result)
-    return "\n".join(lines + note_lines(result.notes) + report_lines(result.report))
+    notes = (note for note in result.notes if note != result.reason)
+    return "\n".join(lines + note_lines(notes) + report_lines(result.report))
 
 
 def _probe_lines(result: CheckResult) -> list[str]:

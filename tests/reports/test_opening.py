@@ -67,7 +67,13 @@ def test_checks_of_one_binary_share_a_row():
     found = cells(on_the_buses(), comparison().builds["ise-area"])
     assert list(found) == ["ise-area"]
     assert list(found["ise-area"].items())[1:3] == [("overwrite", "proved"), ("datapath", "leak")]
+
+
+def test_stored_traces_have_a_row_only_beside_builds():
     assert not opening(gather(stored())).rows
+    row = cells(on_the_buses(), stored()[0])["t.zarr"]
+    assert row["stored traces (measured), orders 1 to 2, pairs within 8 samples"] == "leak"
+    assert (row["datapath, order 1"], row["Cycles"]) == ("not run", "-")
 
 
 @pytest.mark.parametrize(

@@ -74,7 +74,7 @@ def test_every_form_of_a_comparison_has_the_provers_leak(tmp_path):
     found = command("compare", CASES / "dual-rail", *options, "--json").json
     assert {build["verdict"] for build in found["builds"].values()} == {"leak"}
     assert found["builds"]["flush"]["t_test"] == "no-leak-detected"
-    assert junit.read_text().count("<failure") == 5
+    assert junit.read_text().count("<failure") == 10  # under overwrite, and each default
     assert sarif.read_text().count('"level": "error"') >= 4
     assert "The prover found a leak in" in page.read_text()
     again = leaklab.load_result(page).builds["flush"]
