@@ -1,8 +1,8 @@
 """The chi-squared test, which compares whole distributions and not one moment."""
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import special
 
 from leaklab.analysis.arrays import Doubles, ratio
 
@@ -27,7 +27,7 @@ def statistic(table: NDArray[np.int64]) -> tuple[Doubles, NDArray[np.int64]]:
     totals = observed.sum(axis=0)
     expected = shares * totals
     pearson = ratio((observed - expected) ** 2, expected).sum(axis=(0, 1))
-    likelihood = 2 * special.xlogy(observed, ratio(observed, expected)).sum(axis=(0, 1))
+    likelihood = 2 * scipy.special.xlogy(observed, ratio(observed, expected)).sum(axis=(0, 1))
     return np.maximum(np.minimum(pearson, likelihood), 0), (totals > 0).sum(axis=0) - 1
 
 
@@ -47,9 +47,9 @@ def _joined(table: NDArray[np.int64], fewest: Doubles) -> Doubles:
 
 def _as_t(value: Doubles, freedom: NDArray[np.int64]) -> Doubles:
     k = np.maximum(freedom, 1)
-    p = special.chdtrc(k, value)
+    p = scipy.special.chdtrc(k, value)
     # Where p underflows, the leading term of its logarithm takes over.
     half = np.maximum(value, 1) / 2
-    far = (k / 2 - 1) * np.log(half) - half - special.gammaln(k / 2)
+    far = (k / 2 - 1) * np.log(half) - half - scipy.special.gammaln(k / 2)
     log_p = np.where(p > 1e-300, np.log(np.maximum(p, 1e-300)), far)
-    return np.where(freedom > 0, np.abs(special.ndtri_exp(log_p - np.log(2))), 0)
+    return np.where(freedom > 0, np.abs(scipy.special.ndtri_exp(log_p - np.log(2))), 0)

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from leaklab._batch import TraceBatch
+from leaklab._batch import TraceBatch, TraceSource
 from leaklab._errors import InputError
 from leaklab.analysis.intermediates import Intermediate, values_of
 from leaklab.analysis.known_answers import are_swapped
+from leaklab.analysis.sources import Mapped
 from leaklab.analysis.targets.base import Values
 
 
@@ -48,6 +49,9 @@ class Specific:
             raise InputError(f"{found[1]} has bytes 0 to {intermediate.size - 1}, not {byte}.")
         mask, value = (1 << int(found[3]),) * 2 if found[3] else (0xFF, int(found[4], 16))
         return Specific(text, intermediate, byte, mask, value, None if rows else where)
+
+    def classifying(self, source: TraceSource) -> TraceSource:
+        return Mapped(source, self.classify)
 
     def classify(self, batch: TraceBatch) -> TraceBatch:
         if self.unchecked and self.intermediate.round and batch.first == 0:

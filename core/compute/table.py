@@ -16,7 +16,7 @@ EDGES = (0, 0xFFFF_FFFF, 0x8000_0000, 1)
 _RD, _RS1, _RS2 = (31 << lowest for lowest in (7, 15, 20))
 
 
-def trial_words(random: np.random.Generator, *shape: int) -> Words:
+def trial_words(random: "np.random.Generator", *shape: int) -> Words:
     """Dense, sparse, short and extreme ones. On the first alone, `a == 0` looks constant."""
     dense, first, second = random.integers(0, 1 << 32, (3, *shape))
     kinds = [dense, dense & first & second, dense >> first % 32, np.take(EDGES, first % len(EDGES))]

@@ -131,7 +131,7 @@ def _located(name: str | PathLike[str]) -> tuple[Path, bool]:
 
 def _locate(name: str | PathLike[str]) -> tuple[Path, bool]:
     """The manifest, and whether its decryption is meant."""
-    if isinstance(name, str) and (manifest := _built_in().get(name)):
+    if isinstance(name, str) and "/" not in name and (manifest := _built_in().get(name)):
         _require_no_namesake(name, manifest, Path())
         return manifest, name != manifest.parent.name
     whole = Path(name)

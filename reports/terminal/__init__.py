@@ -1,11 +1,16 @@
-"""Results as text for a terminal or a log. Each module here registers some with `render`."""
+"""Results as text for a terminal or a log. Each module here registers some with `text.render`."""
 
 import importlib
 import pkgutil
 
-from leaklab.reports.terminal.text import render
+from leaklab.reports.terminal import text
 
-__all__ = ["render"]
 
-for _module in pkgutil.iter_modules(__path__):
-    importlib.import_module(f"{__name__}.{_module.name}")
+def render(result: object) -> str:
+    """Loads modules until one knows the result, first the one named as the result's own is."""
+    home = type(result).__module__.rpartition(".")[2]
+    names = (module.name for module in pkgutil.iter_modules(__path__))
+    for name in sorted(names, key=lambda name: name != home):
+        if type(result) not in text.render.registry:
+            importlib.import_module(f"{__name__}.{name}")
+    return text.render(result)

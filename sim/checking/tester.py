@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
-from typing import Generic, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Generic, Protocol, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,6 @@ from leaklab._options import job_count, trace_count
 from leaklab._results.diagnostics import Leak
 from leaklab._results.simulation import CheckResult
 from leaklab._results.statistics import MASKS_OFF
-from leaklab.analysis.sources import Mapped
 from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.kernels.manifest.reference import Reference, load_reference, reference_text
 from leaklab.sim.causes.of_crossings import with_statistics
@@ -35,7 +34,9 @@ from leaklab.tvla.design import FixedVersusRandom
 from leaklab.tvla.measurement import Measurement, measure
 from leaklab.tvla.options import DESIGNS, TTestOptions
 from leaklab.tvla.outputs import OutputAudit
-from leaklab.tvla.specific import Specific
+
+if TYPE_CHECKING:
+    from leaklab.tvla.specific import Specific
 
 _MOST_SITES = 200
 _NO_OUTPUT = (
@@ -85,7 +86,7 @@ class Tester(ABC, Generic[_T]):
     """For how many leaking instructions to find the signal and the cause."""
     battery: Battery = field(default_factory=Battery)
     design_name: str = DESIGNS[0]
-    specific: Specific | None = None
+    specific: "Specific | None" = None
     checkpoints: Checkpoints | None = None
     cluster: Cluster | None = None
     confirming_lengths: tuple[int, ...] = CONFIRMING_LENGTHS
@@ -97,6 +98,8 @@ class Tester(ABC, Generic[_T]):
         name, specific = options.design, None
         design = design_named(name, design_for(kernel, options.seed, options.fixed_inputs))
         if options.specific is not None:
+            from leaklab.tvla.specific import Specific  # which brings every attack's target
+
             if name != DESIGNS[0]:
                 raise InputError("--specific makes every input random. Leave out --design.")
             sizes = {value.name: value.size for value in (*kernel.inputs, *kernel.outputs)}
@@ -275,4 +278,4 @@ class Tester(ABC, Generic[_T]):
     ) -> TraceSource:
         source = replace(target.source(design, masked=self.control != MASKS_OFF), engine=engine)
         whole = WholeBatches(source, traces) if isinstance(engine, TimedEngine) else source
-        return Mapped(whole, self.specific.classify) if self.specific else whole
+        return self.specific.classifying(whole) if self.specific else whole

@@ -11,8 +11,6 @@ from leaklab._cache import cached, code_digest
 from leaklab._errors import InputError
 from leaklab.core.compute.table import Compute
 from leaklab.core.configs import BASE, CORES, Core
-from leaklab.core.described.core import DescribedCore
-from leaklab.core.described.description import SHIPPED, read_description
 from leaklab.core.pipeline import Pipeline, Role
 from leaklab.core.signals import Writer
 from leaklab.kernels.builds import BUILDS, Build, compared_builds, find_build
@@ -62,10 +60,16 @@ def build_for(kernel: Kernel, build: Build) -> Build:
 
 def core_named_in(folder: Path, name: str) -> CoreName:
     """For a name from a file in this folder."""
+    from leaklab.core.described.description import SHIPPED
+
     return name if name in CORES or name in SHIPPED else folder / name
 
 
 def find_core(name: CoreName, compute: Compute | None = None) -> Core:
+    # Only another core than Ibex needs these, which are slow to import.
+    from leaklab.core.described.core import DescribedCore
+    from leaklab.core.described.description import read_description
+
     if isinstance(name, str) and name in CORES:
         builds = " or ".join(build.name for build in BUILDS.values() if build.core.name == name)
         raise InputError(f"The {name} core comes with its build. Use --build {builds} instead.")

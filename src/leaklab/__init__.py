@@ -8,6 +8,7 @@ import pkgutil
 from typing import TYPE_CHECKING, Any
 
 from leaklab._board_options import BoardOptions
+from leaklab._command_line import FUNCTIONS
 from leaklab._errors import InputError, LeaklabError, ToolError
 from leaklab._progress import show_progress
 from leaklab._read_options import ReadOptions
@@ -224,7 +225,7 @@ if not TYPE_CHECKING:
         if name == "__version__":
             return importlib.import_module("importlib.metadata").version("leaklab")
         if name not in __all__:
-            function = {"capture": "acquire", "tvla": "ttest", "list": "catalogue"}.get(name)
+            function = FUNCTIONS.get(name)
             hint = f". That command is the function leaklab.{function}" if function else ""
             raise AttributeError(f"module 'leaklab' has no attribute '{name}'{hint}")
         if name.islower():

@@ -10,7 +10,6 @@ from functools import cache
 from importlib import resources
 from pathlib import Path
 
-import filelock
 import platformdirs
 
 from leaklab import _progress
@@ -61,6 +60,8 @@ def cached(kind: str, key: Iterable[str | bytes], build: Callable[[Path], None])
         with suppress(OSError):  # a read-only cache still serves
             os.utime(entry)
         return entry
+    import filelock  # slow to import
+
     try:
         entry.parent.mkdir(parents=True, exist_ok=True)
         lock = filelock.FileLock(entry.with_suffix(".lock"))

@@ -4,3 +4,6 @@ from contextvars import ContextVar
 
 ARGUMENTS: ContextVar[tuple[str, ...]] = ContextVar("arguments", default=())
 """Those after `leaklab`. There are none in a call from Python."""
+
+FUNCTIONS = {"capture": "acquire", "tvla": "ttest", "list": "catalogue"}
+"""Of the commands whose function in the API has another name."""

@@ -21,7 +21,7 @@ _HINTS = (
 )
 
 
-class Table(pydantic.BaseModel, extra="forbid", strict=True):
+class Table(pydantic.BaseModel, extra="forbid", strict=True, defer_build=True):
     pass
 
 

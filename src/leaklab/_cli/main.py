@@ -1,6 +1,7 @@
 """Gathers the commands. Each hands its options to a function of the Python API."""
 
 import contextvars
+import copy
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -17,6 +18,7 @@ from leaklab._cli import (
     hardware,
     installation,
     kernels,
+    loading,
     reports,
     testing,
 )
@@ -77,7 +79,12 @@ class _Command(Command):
         self.params += [*shared_options(named["callback"]), *_JSON.options]
 
     def invoke(self, ctx: Any) -> None:
-        finish(partial(super().invoke, ctx), _JSON.given(ctx))
+        finish(partial(self._invoke, ctx), _JSON.given(ctx))
+
+    def _invoke(self, ctx: Any) -> Any:
+        if ctx.obj:  # there is none inside another program
+            ctx.obj(self.name)
+        return super().invoke(ctx)
 
 
 class _Commands(Commands):
@@ -117,7 +124,12 @@ for _title, _commands in _SECTIONS.items():
 
 
 def main() -> None:
-    app(prog_name="leaklab")
+    """Only the command that was typed is built, since all of them take a while."""
+    typed = [command for command in app.registered_commands if [command.name] == sys.argv[1:2]]
+    trimmed = copy.copy(app)
+    trimmed.registered_commands = typed or app.registered_commands
+    with loading.own_process():
+        trimmed(prog_name="leaklab", obj=loading.load)
 
 
 def _print_version(wanted: bool) -> None:

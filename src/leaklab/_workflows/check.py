@@ -19,8 +19,6 @@ from leaklab.sim.checking.cases import with_cases
 from leaklab.sim.checking.examination import Examination
 from leaklab.sim.cores.finding import CoreName, build_on
 from leaklab.sim.models.fitted import with_fit
-from leaklab.sim.modules.judging import ModuleCheck
-from leaklab.sim.modules.target import ModuleSimulation
 from leaklab.sim.simulation import Simulation
 from leaklab.tvla.options import TTestOptions
 
@@ -126,6 +124,9 @@ def check(
         return result
 
     if module := find_module(kernel, shares, ext):
+        from leaklab.sim.modules.judging import ModuleCheck
+        from leaklab.sim.modules.target import ModuleSimulation
+
         if fit is not None:
             raise InputError("A fit has a core's weights. For stand-alone RTL, give --weight.")
         subject = ModuleSimulation.of(

@@ -17,8 +17,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 import numpy as np
+import scipy
 
 from leaklab import _progress
+from leaklab._cache import cached
 from leaklab._command_line import ARGUMENTS
 from leaklab._errors import InputError, ToolError
 from leaklab._options import FileName
@@ -126,7 +128,7 @@ def _checked_picture(path: Path) -> Path:
 @cache
 def _versions() -> dict[str, str]:
     versions = {"leaklab": metadata.version("leaklab"), "Python": platform.python_version()}
-    return versions | {"numpy": np.__version__, "scipy": metadata.version("scipy")}
+    return versions | {"numpy": np.__version__, "scipy": scipy.__version__}
 
 
 @cache
@@ -135,8 +137,11 @@ def _simulator_versions() -> dict[str, str]:
     from leaklab.core.yosys import yosys_version
 
     def installed(tool: Tool) -> dict[str, str]:
+        def ask(entry: Path) -> None:
+            (entry / "version").write_text(tool.version())
+
         try:
-            return {tool.name: tool.version()}
+            return {tool.name: (cached("version", [tool.identity()], ask) / "version").read_text()}
         except ToolError:
             return {}
 
