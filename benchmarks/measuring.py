@@ -1,5 +1,6 @@
 """What the benchmarks share."""
 
+import json
 import os
 import platform
 import resource
@@ -7,6 +8,7 @@ import subprocess
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 
 def processor() -> str:
@@ -30,6 +32,17 @@ def output_and_peak(*arguments: str) -> tuple[str, float]:
         output = process.stdout.read()
         _, _, usage = os.wait4(process.pid, 0)
     return output, peak_megabytes(usage)
+
+
+def timed_command(*words: str) -> tuple[dict[str, Any], float, float]:
+    """A whole `leaklab` command's JSON, CPU seconds with its tools, and peak megabytes."""
+    before = os.times()
+    output, megabytes = output_and_peak("-m", "leaklab", *words, "--json")
+    after = os.times()
+    if not output:
+        sys.exit(f"`leaklab {' '.join(words)}` failed. Run it to see why.")
+    user = after.children_user - before.children_user
+    return json.loads(output), user + after.children_system - before.children_system, megabytes
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> None:

@@ -1,18 +1,14 @@
-"""Compute extensions beside the leakage extension, for each cipher. Prints Markdown, and plots."""
+"""Compute extensions beside the leakage extension, for each cipher."""
 
-import argparse
-import json
-import tempfile
-from collections.abc import Callable, Iterator
 from itertools import groupby
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from cells import Check, checked, size_of
+from keeping import kept
 from matplotlib.figure import Figure
-from measuring import print_table
+from tables import ROOT, Rows, table, write_tables
 
-import leaklab
-from leaklab.kernels.builds import find_build
+from leaklab._outputs import replacing
 from leaklab.kernels.compile.compiler import compile_kernel
 from leaklab.kernels.compile.places import places_in
 from leaklab.kernels.execution.call_stacks import CallStacks
@@ -62,46 +58,13 @@ VARIANTS = {
     "Leakage": Variant("ise-latency", "none", palette.SKY, "^"),
     "Both": Variant("ise-latency", "custom", palette.BLUE, "D"),
 }
-MODEL = "overwrite"
-SECTIONS = ("gains", "area", "masked")
+AES_MODELS = {
+    **dict.fromkeys(("plain", "flush", "ise-area", "ise-latency"), "overwrite"),
+    "ise-isolated": "glitch",
+}
 
 
-class Cells:
-    """Each is one measurement, in a file of its own. One that is not to be run is None."""
-
-    def __init__(self, folder: Path, options: argparse.Namespace) -> None:
-        self._folder, self._options = folder, options
-
-    def _get(self, section: str, name: str, measure: Callable[[], Any]) -> Any:
-        file = self._folder / f"{section}.{name}.json"
-        if not file.exists() and section in self._options.run:
-            file.write_text(json.dumps(measure()))
-        return json.loads(file.read_text()) if file.exists() else None
-
-    def unmasked(self, kernel: str, ext: str) -> list[int] | None:
-        return self._get("gains", f"{kernel}.{ext}", lambda: unmasked_cycles(kernel, ext))
-
-    def luts(self, build: str, ext: str, kernel: str | None = None) -> int | None:
-        compute = find_kernel(kernel or "aes128", ext=ext).isa.compute
-        core = find_build(build).core.computing(compute)
-
-        def measure() -> int:
-            area = leaklab.area(core.name, ext=ext, kernel=kernel, jobs=self._options.jobs)
-            return area.cores[core.label].luts
-
-        return self._get("area", core.label, measure)
-
-    def masked(self, kernel: str, variant: Variant) -> dict[str, Any] | None:
-        def measure() -> dict[str, Any]:
-            given = {"shares": 2, "traces": self._options.traces, "jobs": self._options.jobs}
-            check = leaklab.check(kernel, variant.build, ext=variant.ext, model=MODEL, **given)
-            verdict = "tested" if check else str(check.verdict)
-            verdict = "proved" if check and check.proof == "proved" else verdict
-            return {"cycles": check.cycles, "verdict": verdict, "traces": check.traces}
-
-        return self._get("masked", f"{kernel}.{variant.build}.{variant.ext}", measure)
-
-
+@kept
 def unmasked_cycles(name: str, ext: str) -> list[int]:
     """Of one encryption with one share: in its primitive, and in all."""
     image = compile_kernel(find_kernel(name, 1, ext=ext))
@@ -118,48 +81,62 @@ def unmasked_cycles(name: str, ext: str) -> list[int]:
     return [sum(spent) if chosen is None else spent[chosen], len(timeline)]
 
 
-def number(value: int | None) -> str:
-    return "not run" if value is None else f"{value:,}"
+@table
+def gains() -> Rows:
+    yield "Kernel", "RV32IMC", "`zbkb`", "`custom`", "Gain", "Table 7.3", "Whole call"
+    for kernel, cipher in CIPHERS.items():
+        none, zbkb, custom = (unmasked_cycles(kernel, ext) for ext in ("none", "zbkb", "custom"))
+        ratios = (zbkb[0] / custom[0], cipher.cycles[0] / cipher.cycles[1], zbkb[1] / custom[1])
+        yield f"`{kernel}`", none[0], zbkb[0], custom[0], *(f"{ratio:.2f}x" for ratio in ratios)
 
 
-def gain_rows(cells: Cells, kernels: list[str]) -> Iterator[list[str]]:
-    for kernel in kernels:
-        none, zbkb, custom = (cells.unmasked(kernel, ext) for ext in ("none", "zbkb", "custom"))
-        if none and zbkb and custom:
-            before, after = CIPHERS[kernel].cycles
-            gains = (zbkb[0] / custom[0], before / after, zbkb[1] / custom[1])
-            counts = (number(found[0]) for found in (none, zbkb, custom))
-            yield [f"`{kernel}`", *counts, *(f"{gain:.2f}x" for gain in gains)]
+@table
+def area() -> Rows:
+    yield "`--ext`", "LUTs", "More", "Table 7.2", "Ratio"
+    base = size_of("plain").luts
+    yield "`none`", base, None, None, None
+    for name, options, published in (
+        ("`zbb`", ("zbb",), None),
+        ("`zbkb`", ("zbkb",), PUBLISHED_WITH_ZBKB),
+        *((f"`custom` of `{k}`", ("custom", k), cipher.luts) for k, cipher in CIPHERS.items()),
+    ):
+        luts = size_of("plain", *options).luts
+        ours, beside = luts / base - 1, (None, None)
+        if published:
+            theirs = published / PUBLISHED_LUTS - 1
+            over = " (over)" if ours > ALLOWANCE * theirs else ""
+            beside = f"{theirs:+.1%}", f"{ours / theirs:.2f}{over}"
+        yield name, luts, f"{ours:+.1%}", *beside
 
 
-def area_rows(cells: Cells, kernels: list[str]) -> Iterator[list[str]]:
-    base = cells.luts("plain", "none")
-    rows = {"`zbb`": (cells.luts("plain", "zbb"), 0)}
-    rows["`zbkb`"] = cells.luts("plain", "zbkb"), PUBLISHED_WITH_ZBKB
-    for kernel in kernels:
-        rows[f"`custom` of `{kernel}`"] = (
-            cells.luts("plain", "custom", kernel),
-            CIPHERS[kernel].luts,
-        )
-    for name, (luts, published) in rows.items():
-        if base and luts:
-            ours, theirs = luts / base - 1, published / PUBLISHED_LUTS - 1
-            beside = [f"{theirs:+.1%}", f"{ours / theirs:.2f}"] if published else ["", ""]
-            over = " (over)" if published and ours > ALLOWANCE * theirs else ""
-            yield [name, number(luts), f"{ours:+.1%}", beside[0], beside[1] + over]
+def measured(kernel: str, variant: Variant) -> tuple[Check, int]:
+    """On two shares, with the core's LUTs."""
+    check = checked(kernel, variant.build, ext=variant.ext, shares=2)
+    return check, size_of(variant.build, variant.ext, kernel).luts
 
 
-def masked_rows(cells: Cells, kernels: list[str]) -> Iterator[list[str]]:
-    for kernel in kernels:
-        row = [f"`{kernel}`"]
+@table
+def masked() -> Rows:
+    yield "Kernel", *(heading for name in VARIANTS for heading in (name, "LUTs"))
+    for kernel in CIPHERS:
+        cells = []
         for variant in VARIANTS.values():
-            check, luts = cells.masked(kernel, variant), cells.luts(*variant[:2], kernel)
-            row += [f"{check['cycles']:,}, {check['verdict']}" if check else "not run"]
-            row += [number(luts)]
-        yield row
+            check, luts = measured(kernel, variant)
+            cells += [f"{check.cycles:,}, {check.evidence}", luts]
+        yield f"`{kernel}`", *cells
+    with replacing(ROOT / "docs/images/compute.png") as partial:
+        plot(list(CIPHERS)).savefig(partial, format="png", dpi=110)
 
 
-def plot(cells: Cells, kernels: list[str], path: Path) -> None:
+@table
+def aes() -> Rows:
+    yield "`--ext`", *(f"`{build}`" for build in AES_MODELS)
+    for ext in ("none", "zbkb"):
+        found = (checked("aes128", build, model, ext=ext) for build, model in AES_MODELS.items())
+        yield f"`{ext}`", *(f"{check.cycles:,}, {check.evidence}" for check in found)
+
+
+def plot(kernels: list[str]) -> Figure:
     figure = Figure(figsize=(9, 1.5 + 0.42 * len(kernels)), layout="constrained")
     speed, size = figure.subplots(1, 2, sharey=True, width_ratios=(3, 2))
     neither = VARIANTS["Neither"]
@@ -168,14 +145,11 @@ def plot(cells: Cells, kernels: list[str], path: Path) -> None:
         speed.plot([], [], label=name, **style)
         for row, kernel in enumerate(kernels):
             height = row + 0.14 * (place - 1.5)
-            check, first = cells.masked(kernel, variant), cells.masked(kernel, neither)
-            if check and first:
-                passes = check["verdict"] in ("proved", "tested")
-                shown = style if passes else {"marker": "x", "color": palette.VERMILION}
-                speed.plot(first["cycles"] / check["cycles"], height, **shown)
-            if luts := cells.luts(*variant[:2], kernel):
-                size.plot(luts, height, **style)
-    speed.plot([], [], "x", color=palette.VERMILION, label="No pass")
+            (check, luts), (first, _) = measured(kernel, variant), measured(kernel, neither)
+            shown = {"marker": "x", "color": palette.VERMILION} if check.leaks else style
+            speed.plot(first.cycles / check.cycles, height, **shown)
+            size.plot(luts, height, **style)
+    speed.plot([], [], "x", color=palette.VERMILION, label="Leaks")
     speed.set(xlabel="Times as fast as with neither", xlim=(0, 1.08 * speed.dataLim.x1))
     speed.set(yticks=range(len(kernels)), yticklabels=kernels, ylim=(len(kernels) - 0.5, -0.5))
     size.set(xlabel="LUTs of the core", xlim=(0, 1.08 * size.dataLim.x1))
@@ -184,32 +158,10 @@ def plot(cells: Cells, kernels: list[str], path: Path) -> None:
         axes.spines[["top", "right"]].set_visible(False)
         for row in range(0, len(kernels), 2):
             axes.axhspan(row - 0.5, row + 0.5, color="#f3f5f7", zorder=0, linewidth=0)
-    figure.suptitle(f"Two shares, simulated under {MODEL}", x=0.01, ha="left")
+    figure.suptitle("Two shares, simulated under overwrite", x=0.01, ha="left")
     figure.legend(loc="outside lower center", ncols=len(VARIANTS) + 1, frameon=False)
-    figure.savefig(path, dpi=110)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("kernels", nargs="*", default=list(CIPHERS), help=", ".join(CIPHERS))
-    parser.add_argument("--keep", type=Path, help="a folder that keeps the cells for another run")
-    parser.add_argument("--run", nargs="*", choices=SECTIONS, default=SECTIONS, help="only these")
-    parser.add_argument("--plot", type=Path, help="a file for the plot")
-    parser.add_argument("--traces", type=int)
-    parser.add_argument("--jobs", type=int)
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = options.keep or Path(scratch)
-        folder.mkdir(parents=True, exist_ok=True)
-        cells, kernels = Cells(folder, options), options.kernels
-        counts = ("RV32IMC", "`zbkb`", "`custom`", "Gain", "Table 7.3", "Whole call")
-        print_table(("Kernel", *counts), gain_rows(cells, kernels))
-        print_table(("`--ext`", "LUTs", "More", "Table 7.2", "Ratio"), area_rows(cells, kernels))
-        pairs = (heading for name in VARIANTS for heading in (name, "LUTs"))
-        print_table(("Kernel", *pairs), masked_rows(cells, kernels))
-        if options.plot:
-            plot(cells, kernels, options.plot)
+    return figure
 
 
 if __name__ == "__main__":
-    main()
+    write_tables()

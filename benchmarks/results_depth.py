@@ -1,71 +1,46 @@
-"""The long tests of the masked ciphers on both extended cores. Prints Markdown.
+"""The long tests of the masked ciphers on both extended cores."""
 
-They keep checkpoints in out/checkpoints, so this may be stopped and started again.
-"""
-
-import time
-from collections.abc import Iterator
-
-from measuring import print_table
-
-import leaklab
-from leaklab.kernels.manifest.catalogue import built_in_kernels
+from cells import Check, checked, cycles
+from results_suite import AEADS
+from tables import Rows, table, write_tables
 
 BUILDS = ("ise-latency", "ise-area")
 # The part of a call that holds the loading of the inputs and the whole first round.
 FIRST_ROUND = {"aes128": 1 / 7, "ascon128": 1 / 12}
-PAIR_TRACES, PAIR_WINDOW = 100_000, 64
+PAIRS = {"traces": 100_000, "order": 2, "window": 64}
 
 
-def check(kernel: str, build: str, **options: object) -> leaklab.CheckResult:
-    with leaklab.show_progress():
-        return leaklab.check(
-            kernel, build, model="overwrite", checkpoint="out/checkpoints", **options
-        )
+def summary(check: Check) -> str:
+    return f"{check.verdict}, {check.max_t:,.2f} of {check.threshold:.2f}"
 
 
-def summary(result: leaklab.CheckResult) -> str:
-    return f"{result.verdict}, {result.max_t:,.2f} of {result.threshold:.2f}"
-
-
-def ten_million() -> Iterator[tuple[str, ...]]:
-    aeads = (
-        kernel
-        for kernel in built_in_kernels()
-        if kernel.aead and not kernel.decrypts and kernel.shares > 1
-    )
-    for name in ("aes128", "gimli", *(kernel.name for kernel in aeads)):
-        yield f"`{name}`", *(summary(check(name, build, traces=10**7)) for build in BUILDS)
-
-
-def second_order() -> Iterator[tuple[str, ...]]:
+@table
+def second_order() -> Rows:
+    yield "Kernel", "Build", "Verdict", "Cycles", "First order", "Bivariate", "Threshold"
     for name, part in FIRST_ROUND.items():
         for shares in (2, 3):
             for build in BUILDS:
-                cycles = int(part * check(name, build, shares=shares, traces=1000).cycles)
-                options = {"order": 2, "window": PAIR_WINDOW, "cycles": (0, cycles)}
-                result = check(name, build, shares=shares, traces=PAIR_TRACES, **options)
-                tests = (
-                    f"{result.statistics[test].max_t:,.2f}" for test in ("order-1", "bivariate")
-                )
-                cells = (f"{cycles:,}", *tests, f"{result.threshold:.2f}")
-                yield f"`{name}`, {shares} shares", f"`{build}`", result.verdict, *cells
+                tested = int(part * cycles(name, shares, build))
+                check = checked(name, build, shares=shares, cycles=(0, tested), **PAIRS)
+                peaks = check.by_statistic["order-1"], check.by_statistic["bivariate"]
+                cells = (f"{t:,.2f}" for t in (*peaks, check.threshold))
+                yield f"`{name}`, {shares} shares", f"`{build}`", check.verdict, tested, *cells
 
 
-def hundred_million() -> Iterator[tuple[str, ...]]:
+@table
+def ten_million() -> Rows:
+    yield "Kernel", *(f"`{build}`" for build in BUILDS)
+    for name in ("aes128", "gimli", *(name for name in AEADS if AEADS[name].shares > 1)):
+        yield f"`{name}`", *(summary(checked(name, build, traces=10**7)) for build in BUILDS)
+
+
+@table
+def hundred_million() -> Rows:
+    yield "Build", "Verdict", "Detectable flips"
     for build in BUILDS:
-        start = time.perf_counter()
-        result = check("aes128", build, traces=10**8)
-        minutes = (time.perf_counter() - start) / 60
-        yield f"`{build}`", summary(result), f"{result.detectable_effect:.3f}", f"{minutes:.0f}"
-
-
-def main() -> None:
-    print_table(("Kernel", *(f"`{build}`" for build in BUILDS)), ten_million(), left=3)
-    headings = ("Kernel", "Build", "Verdict", "Cycles", "First order", "Bivariate", "Threshold")
-    print_table(headings, second_order(), left=3)
-    print_table(("Build", "Verdict", "Detectable flips", "Minutes"), hundred_million(), left=2)
+        check = checked("aes128", build, traces=10**8)
+        yield f"`{build}`", summary(check), f"{check.detectable_effect:.3f}"
 
 
 if __name__ == "__main__":
-    main()
+    write_tables()

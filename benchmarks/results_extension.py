@@ -1,182 +1,146 @@
-"""The measurements behind docs/extension.md. Prints Markdown, and fails if a claim does not hold.
-
-With no argument it runs every section. Otherwise name some: cycles area programs micro bias rounds
-"""
+"""The leakage extension: its cycles, area, clock, micro-benchmarks and masks."""
 
 import random
-import sys
 import tempfile
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-
 import mask_bias
+import numpy as np
+from cells import EXTENDED, checked, require
+from keeping import kept
+from tables import Rows, table, write_tables
 
 import leaklab
 from hardware.rig.bench import bench_of
-from hardware.rig.generator import SECURE
+from hardware.rig.generator import SECURE, SECURE_LOAD, SECURE_STORE
 from hardware.rig.latency import measure_cycles
 from hardware.rig.masks import check_with_rounds, neighbours_kernel, rtl_masks
 from hardware.rig.random_programs import required_cases, run_programs
-from leaklab.core.configs import AREA, BASE, ISOLATED, LATENCY
-from leaklab.core.fpga import core_utilisation
+from leaklab.core.configs import AREA, BASE, CORES, ISOLATED, LATENCY
+from leaklab.reports.wording import t_value
 
+PUBLISHED_CYCLES = {BASE: "1 / 2 / 2", LATENCY: "1 / 2 / 2", AREA: "2 / 6 / 4", ISOLATED: None}
 PROGRAMS = 1000
 MICRO_TRACES = 10_000_000
+MEETING_PLACES = {
+    "a register": "and andi or ori xor xori slli srli add sub lw lbu",
+    "a memory word": "sw sb",
+    "the read buffer": "read-buffer",
+    "the write buffer": "write-buffer",
+}
 ROUNDS_TRACES = {2: 1_000_000, 3: 100_000_000}
 DISTANCES = (*range(4, 65, 4), *(1 << bit for bit in range(7, 17)))
 
-broken_claims: list[str] = []
+
+@table
+def cycles() -> Rows:
+    yield "Core", "Class 1", "Load", "Store", "Published"
+    kinds = (set(SECURE) - {*SECURE_LOAD, *SECURE_STORE}, SECURE_LOAD, SECURE_STORE)
+    for core, published in PUBLISHED_CYCLES.items():
+        with tempfile.TemporaryDirectory() as scratch:
+            seen = measure_cycles(core, core is not BASE, Path(scratch))
+        counts = (sorted({count for name in kind for count in seen[name]}) for kind in kinds)
+        name = "`base`, ordinary forms" if core is BASE else f"`{core.name}`"
+        yield name, *(", ".join(map(str, each)) for each in counts), published
 
 
-def claim(holds: bool, what: str) -> None:
-    if not holds:
-        broken_claims.append(what)
-
-
-def print_table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    for row in (heading, ["---"] * len(heading), *rows):
-        print("| " + " | ".join(map(str, row)) + " |")
-    print(flush=True)
-
-
-def cycles(folder: Path) -> None:
-    cores = (BASE, LATENCY, AREA, ISOLATED)
-    columns = [measure_cycles(core, core.extended, folder) for core in cores]
-    rows = ([name, *(", ".join(map(str, column[name])) for column in columns)] for name in SECURE)
-    print_table(("Instruction", "base", *(f"{core.name}, sec.*" for core in cores[1:])), rows)
-
-
-def area(_: Path) -> None:
-    cores = leaklab.area().cores
-    print_table(
-        ("Core", "LUTs", "Published", "Flip-flops", "Published", "Logic depth"),
-        (
-            (
-                name,
-                f"{area.luts:,} ({area.lut_ratio:.2f}x)",
-                f"{area.published_lut_ratio:.2f}x" if area.published_lut_ratio else "",
-                f"{area.flip_flops:,} ({area.flip_flop_ratio:.2f}x)",
-                f"{area.published_flip_flop_ratio:.2f}x" if area.published_lut_ratio else "",
-                area.logic_depth,
-            )
-            for name, area in cores.items()
-        ),
-    )
-    for name in ("area", "latency"):
-        claim(cores[name].lut_ratio <= cores[name].published_lut_ratio, f"the LUTs of {name}")
-    claim(cores["isolated"].lut_ratio <= cores["latency"].published_lut_ratio, "those of isolated")
-    print(f"With two rounds, latency has {core_utilisation(replace(LATENCY, mask_rounds=2))}.\n")
-
-
-def programs(folder: Path) -> None:
-    rows = []
-    for core in (AREA, LATENCY, ISOLATED):
-        print(f"Running random programs on {core.name} ...", file=sys.stderr)
-        reached, compared = run_programs(bench_of(core), range(PROGRAMS), folder)
-        required = required_cases(core)
-        fewest = min(reached[case] for case in required)
-        claim(fewest > 0, f"the coverage on {core.name}")
-        rows.append((core.name, f"{PROGRAMS:,}", f"{compared:,}", len(required), fewest))
-    print_table(("Core", "Programs", "Instructions", "Required cases", "Fewest hits"), rows)
-
-
-def micro(_: Path) -> None:
-    builds = ("plain", "ise-area", "ise-latency")
-    rows = []
-    for name in (
-        kernel.name for kernel in leaklab.catalogue().kernels if kernel.name.startswith("micro-")
-    ):
-        results = [
-            leaklab.check(name, build, model="overwrite", traces=MICRO_TRACES) for build in builds
-        ]
-        verdicts = [result.verdict for result in results]
-        claim(verdicts == ["leak", "no-leak-detected", "no-leak-detected"], name)
-        rows.append(
-            (name, *(f"{result.max_t:,.1f} ({result.threshold:.1f})" for result in results))
+@table
+def area() -> Rows:
+    yield "Core", "LUTs", "Published", "Flip-flops", "Published", "Logic depth"
+    cores = leaklab.area(["area-class1", "area", "latency-class1", "latency", "isolated"]).cores
+    for name, size in cores.items():
+        published = (size.published_lut_ratio, size.published_flip_flop_ratio)
+        luts, flip_flops = (ratio and f"{ratio:.2f}x" for ratio in published)
+        yield (
+            f"`{name}`".replace("-class1`", "`, class 1"),
+            *(f"{size.luts:,} ({size.lut_ratio:.2f}x)", luts),
+            *(f"{size.flip_flops:,} ({size.flip_flop_ratio:.2f}x)", flip_flops),
+            size.logic_depth,
         )
-    print(f"Largest |t| (threshold) at {MICRO_TRACES:,} traces:\n")
-    print_table(("Kernel", *builds), rows)
+    for ours, theirs in (("area", "area"), ("latency", "latency"), ("isolated", "latency")):
+        require(cores[ours].lut_ratio <= cores[theirs].published_lut_ratio, f"{ours} is too large.")
 
 
-def bias(folder: Path) -> None:
-    model = mask_bias.MaskModel(folder)
+@table
+def micro() -> Rows:
+    builds = ("plain", *EXTENDED)
+    yield "Kernel", "Shares meet in", *(f"`{build}`" for build in builds), "Threshold"
+    for place, names in MEETING_PLACES.items():
+        for name in (f"micro-{name}" for name in names.split()):
+            found = [checked(name, build, traces=MICRO_TRACES) for build in builds]
+            lowest = min(check.threshold for check in found)
+            yield f"`{name}`", place, *(check.peak for check in found), f"{lowest:.2f}"
+            require([check.leaks for check in found] == [True, False, False], name)
+
+
+@kept
+def with_rounds(count: int) -> list[object]:
+    with tempfile.TemporaryDirectory() as scratch:
+        kernel = neighbours_kernel(Path(scratch), DISTANCES)
+        result = check_with_rounds(kernel, count, model="overwrite", traces=ROUNDS_TRACES[count])
+    expected = "no-leak-detected" if count == LATENCY.mask_rounds else "leak"
+    require(result.verdict == expected, f"{count} rounds give {result.verdict}.")
+    return [
+        *(count, result.traces, t_value(result.max_t), t_value(result.threshold)),
+        f"{len({leak.source for leak in result.leaks})} of {len(DISTANCES)}",
+        result.traces_to_detection or "-",
+        f"{result.detectable_effect:.3f}",
+    ]
+
+
+@table
+def rounds() -> Rows:
+    tested = "Rounds", "Traces", "Max |t|", "Threshold"
+    yield *tested, "Distances that leak", "Traces to detection", "Detectable flips"
+    yield from map(with_rounds, ROUNDS_TRACES)
+
+
+@table
+def bias() -> Rows:
+    with tempfile.TemporaryDirectory() as scratch:
+        model = mask_bias.MaskModel(Path(scratch))
     draw = random.Random(0).getrandbits
     cases = [(draw(32), draw(32)) for _ in range(10_000)]
     for case, masks in zip(cases, rtl_masks(cases), strict=True):
-        assert all(model.mask(*case, rounds) == masks[rounds] for rounds in masks), case
+        assert all(model.mask(*case, count) == masks[count] for count in masks), case
 
     def pairs(each: int) -> mask_bias.Addresses:
         return np.concatenate([mask_bias.near_pairs(each), mask_bias.similar_pairs(each)])
 
-    found = {
-        (2, "pairs"): model.biases(pairs(2), 2, 1 << 18),
-        (3, "pairs, wide"): (wide := model.biases(pairs(32), 3, 1 << 18)),
-        (3, "pairs, deep"): (deep := model.biases(pairs(2), 3, 1 << 22)),
-        (3, "the worst of both"): model.biases(
-            np.concatenate([wide.suspects(8), deep.suspects(8)]), 3, 1 << 28
-        ),
-        (3, "single masks"): model.biases(mask_bias.single_addresses(256), 3, 1 << 24),
-    }
-    for (rounds, name), bias in found.items():
-        claim(
-            (bias.largest < bias.largest_by_chance) == (rounds == 3),
-            f"{rounds} rounds, {name}",
-        )
-    print_table(
-        ("Rounds", "Addresses", "How many", "Seeds", "Largest correlation", "Chance allows"),
-        (
-            (
-                *key,
-                f"{len(entry.addresses):,}",
-                f"2^{entry.seeds.bit_length() - 1}",
-                f"{entry.largest:.5f}",
-                f"{entry.largest_by_chance:.5f}",
-            )
-            for key, entry in found.items()
-        ),
-    )
+    two = model.biases(pairs(2), 2, 1 << 18)
+    wide, deep = model.biases(pairs(32), 3, 1 << 18), model.biases(pairs(2), 3, 1 << 22)
+    worst = model.biases(np.concatenate([wide.suspects(8), deep.suspects(8)]), 3, 1 << 28)
+    single = model.biases(mask_bias.single_addresses(256), 3, 1 << 24)
+    largest = "Largest correlation of a bit", "Perfect masks stay under (99%)"
+    yield "Rounds", "Addresses", "Random seeds", *largest
+    for count, what, found in (
+        (2, "{:,} pairs", two),
+        (3, "{:,} pairs", wide),
+        (3, "{:,} pairs", deep),
+        (3, "the worst {} of those, afresh", worst),
+        (3, "{} single masks, against zero", single),
+    ):
+        addresses, seeds = what.format(len(found.addresses)), f"2^{found.seeds.bit_length() - 1}"
+        yield count, addresses, seeds, f"{found.largest:.5f}", f"{found.largest_by_chance:.5f}"
+        require((found.largest < found.largest_by_chance) == (count == 3), addresses)
 
 
-def rounds(folder: Path) -> None:
-    kernel, rows = neighbours_kernel(folder, DISTANCES), []
-    for count, traces in ROUNDS_TRACES.items():
-        result = check_with_rounds(kernel, count, traces=traces)
-        expected = "no-leak-detected" if count == LATENCY.mask_rounds else "leak"
-        claim(result.verdict == expected, f"{count} rounds on the RTL")
-        rows.append(
-            (
-                count,
-                f"{result.traces:,}",
-                result.verdict,
-                f"{result.max_t:.1f} ({result.threshold:.1f})",
-                f"{len({leak.source for leak in result.leaks})} of {len(DISTANCES)}",
-                result.traces_to_detection,
-                f"{result.detectable_effect:.4f}",
-            )
-        )
-    heading = ("Rounds", "Traces", "Verdict", "Largest t (threshold)", "Distances that leak")
-    print_table((*heading, "Traces to detection", "Detectable effect"), rows)
+@kept
+def against_the_model(name: str) -> list[int]:
+    core = CORES[name]
+    with tempfile.TemporaryDirectory() as scratch:
+        reached, compared = run_programs(bench_of(core), range(PROGRAMS), Path(scratch))
+    required = required_cases(core)
+    require(all(reached[case] for case in required), f"a corner case is not reached on {name}.")
+    return [compared, len(required)]
 
 
-SECTIONS = {table.__name__: table for table in (cycles, area, programs, micro, bias, rounds)}
-
-
-def main() -> None:
-    names = sys.argv[1:] or list(SECTIONS)
-    if unknown := set(names) - SECTIONS.keys():
-        sys.exit(f"Unknown section: {', '.join(unknown)}. Choose from: {', '.join(SECTIONS)}.")
-    for name in names:
-        print(f"## {name}\n", flush=True)
-        with leaklab.show_progress(), tempfile.TemporaryDirectory() as scratch:
-            SECTIONS[name](Path(scratch))
-    if broken_claims:
-        sys.exit(f"Not as documented: {'; '.join(broken_claims)}.")
+@table
+def programs() -> Rows:
+    yield "Core", "Random programs", "Instructions, all as in the model", "Corner cases reached"
+    for core in (AREA, LATENCY, ISOLATED):
+        yield f"`{core.name}`", PROGRAMS, *against_the_model(core.name)
 
 
 if __name__ == "__main__":
-    main()
+    write_tables()

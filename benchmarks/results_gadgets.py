@@ -1,80 +1,62 @@
-"""The tables of docs/gadgets.md. Prints Markdown. Name sections to run only those."""
+"""The Boolean and lattice gadgets, and the table-based AES."""
 
-import sys
-from collections.abc import Iterator
-from typing import Any
+from cells import EXTENDED, checked, cycles, hardened
+from tables import Rows, table, write_tables
 
-import leaklab
 from leaklab.kernels.builds import compared_builds
 from leaklab.kernels.manifest.catalogue import built_in_manifests
-from leaklab.reports import wording
 
-Rows = Iterator[tuple[str, ...]]
-
-ISE_BUILDS = ("ise-area", "ise-latency")
 FIRST_ORDER = {"traces": 1_000_000}
 SECOND_ORDER = {"traces": 20_000, "order": 2, "window": 2_000}  # every pair of cycles
-TABLE_TRACES = 100_000
+# The other lattice gadgets are hardened on tests alone, and the long ones on fewer traces.
+BY_PROVER = ("compress", "decompress", "modq-a2b", "modq-linear", "modq-refresh")
+LONG_CYCLES = 10_000
 
 
-def checked(kernel: str, build: str, **options: Any) -> leaklab.CheckResult:
-    result = leaklab.check(kernel, build, **{"model": "overwrite", **options})
-    if result.verdict is leaklab.Verdict.INVALID:
-        sys.exit(result.reason)
-    return result
+def gadgets_in(folder: str) -> list[str]:
+    paths = built_in_manifests().items()
+    return [name for name, path in paths if path.parts[-3] == folder and "gadget-" in name]
 
 
-def strongest(*results: leaklab.CheckResult) -> str:
-    leaks = any(result.verdict is leaklab.Verdict.LEAK for result in results)
-    t = wording.t_value(max(result.max_t for result in results))
-    return f"**{t}**" if leaks else t
+@table
+def boolean() -> Rows:
+    first_order = "`plain`, 2 shares", "Extended, 2 shares"
+    second_order = "Order 2, 2 shares", "Order 2, 3 shares"
+    yield "Kernel", "Cycles, 2 shares", "3 shares", *first_order, *second_order
+    for name in gadgets_in("gadgets"):
+        found = [checked(name, "plain", **FIRST_ORDER)]
+        for shares, test in ((2, FIRST_ORDER), (2, SECOND_ORDER), (3, SECOND_ORDER)):
+            both = (checked(name, build, shares=shares, **test) for build in EXTENDED)
+            found.append(max(both, key=lambda check: (check.leaks, check.max_t)))
+        yield f"`{name}`", cycles(name, 2), cycles(name, 3), *(check.peak for check in found)
 
 
-def gadgets() -> Rows:
-    yield (
-        "Kernel",
-        "Cycles, 2 shares",
-        "3 shares",
-        "`plain`, 2 shares",
-        "ISE, 2 shares",
-        "Order 2, 2 shares",
-        "Order 2, 3 shares",
-    )
-    for name in (
-        name for name, path in built_in_manifests().items() if path.parts[-3] == "gadgets"
-    ):
-        two, three = (checked(name, "plain", shares=shares, **FIRST_ORDER) for shares in (2, 3))
-        tests = ((2, FIRST_ORDER), (2, SECOND_ORDER), (3, SECOND_ORDER))
-        cells = (
-            strongest(*(checked(name, build, shares=shares, **test) for build in ISE_BUILDS))
-            for shares, test in tests
-        )
-        yield f"`{name}`", f"{two.cycles:,}", f"{three.cycles:,}", strongest(two), *cells
-
-
-def table() -> Rows:
-    yield "Build", "Cycles, 1 share", "2 shares", "Max \\|t\\|, 2 shares"
+@table
+def table_aes() -> Rows:
+    yield "Build", "Cycles, 1 share", "2 shares", "Max |t|, 2 shares"
     for build in compared_builds():
-        unmasked = checked("aes128-table", build, shares=1, traces=1_000)
-        masked = checked("aes128-table", build, traces=TABLE_TRACES)
-        cycles = (f"{result.cycles:,}" for result in (unmasked, masked))
-        yield f"`{build}`", *cycles, strongest(masked)
+        masked = checked("aes128-table", build)
+        yield f"`{build}`", cycles("aes128-table", 1, build), masked.cycles, masked.peak
 
 
-SECTIONS = {"gadgets": gadgets, "table": table}
+@table
+def lattice_cycles() -> Rows:
+    yield "Kernel", "Cycles, 1 share", "2", "3"
+    for name in gadgets_in("lattice"):
+        yield f"`{name}`", *(cycles(name, shares, engine="verilator") for shares in (1, 2, 3))
 
 
-def main() -> None:
-    if unknown := set(sys.argv[1:]) - set(SECTIONS):
-        sys.exit(f"No section {min(unknown)}. Choose from: {', '.join(SECTIONS)}.")
-    with leaklab.show_progress():
-        for section in sys.argv[1:] or SECTIONS:
-            for number, row in enumerate(SECTIONS[section]()):
-                print("| " + " | ".join(row) + " |", flush=True)
-                if number == 0:
-                    print("|---|" + "--:|" * (len(row) - 1))
-            print()
+@table
+def lattice_hardened() -> Rows:
+    yield "Kernel", "Cycles, hardened", "Evidence under `datapath`"
+    for name in gadgets_in("lattice"):
+        judge = "prover" if name.removeprefix("gadget-") in BY_PROVER else "t-test"
+        traces = 20_000 if cycles(name, 2, engine="verilator") > LONG_CYCLES else 100_000
+        found = hardened(name, judge=judge, traces=traces)
+        proved = f"{found.part_proved:.0%} proved; " if found.part_proved else ""
+        evidence = "proved" if found.one_call == "proved" else f"{proved}{traces:,} traces"
+        yield f"`{name}`", found.cycles, evidence
 
 
 if __name__ == "__main__":
-    main()
+    write_tables()

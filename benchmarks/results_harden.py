@@ -1,87 +1,56 @@
 """What `harden` costs on each masked cipher, and whether its output works in a firmware.
 
 The firmware is compiled apart, addresses its data through gp, and runs on the RTL under interrupts.
-Prints Markdown, and fails at the first wrong answer.
 """
 
-import argparse
-import sys
 import tempfile
-import time
-from collections.abc import Iterator
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from cells import hardened, require
+from keeping import kept
+from results_suite import AEADS, NOT_FROM_NIST
+from tables import Rows, table, write_tables
 
-from measuring import print_table
-
-import leaklab
-from leaklab._results.repair import Tested
-from support.ciphers import CIPHERS
 from support.firmware.ciphers import wrong_answers
 
-MASKED = [
-    "aes128",
-    "aes128-table",
-    "gimli",
-    *(name for name in CIPHERS if CIPHERS[name].shares > 1),
-]
-JOBS = ["aes128@ise-latency", "aes128@ise-isolated", *(f"{name}@flush" for name in MASKED)]
-JOBS.append("gimli@fence")
+OPTIONS = {"aes128-table": {"traces": 100_000}, "schwaemm": {"traces": 100_000, "memory_limit": 17}}
+HEADINGS = ("One call", "Two", "Cycles", "Code bytes", "Rounds", "CPU s", "Calls, interrupts")
 
 
-def verdict_of(trials: list[Tested]) -> str:
-    if all(trial.proof == "proved" for trial in trials):
-        return "proved"
-    tested = sum(trial.probe_test.probes for trial in trials if trial.probe_test)
-    return f"quiet, {tested:,} probes only tested"
-
-
-def rows(
-    jobs: list[str], keep: Path, traces: str | None, gigabytes: float | None = None
-) -> Iterator[list[object]]:
-    for job in jobs:
-        name, _, build = job.partition("@")
-        start = time.process_time()
-        result = leaklab.harden(
-            name, build, output=keep / job, traces=traces, jobs=1, memory_limit=gigabytes
-        )
-        seconds = time.process_time() - start
-        assert result.assembly, f"{job}: {result.reason}"
-        wrong, calls, interrupts = wrong_answers(
-            name, build, result.assembly, keep / job / "firmware"
-        )
-        assert not wrong, f"{job}: {wrong} wrong answers"
-        once = [trial for trial in result.tested if trial.cycles_before]
-        twice = [trial for trial in result.tested if not trial.cycles_before]
-        yield [
-            f"`{name}`",
-            f"`{build}`",
-            verdict_of(once),
-            verdict_of(twice),
-            f"{result.cycles:,} ({result.cycles / result.cycles_before - 1:+.1%})",
-            f"{once[-1].cycles / (once[-1].cycles_before or 1) - 1:+.1%}" if once[1:] else "",
-            f"{result.code_bytes:,} ({result.code_bytes / result.code_bytes_before - 1:+.0%})",
-            result.rounds,
-            f"{seconds:.0f}",
-            f"{calls}, {interrupts:,}",
-        ]
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("jobs", nargs="*", default=JOBS, metavar="KERNEL@BUILD")
-    parser.add_argument("--keep", type=Path, help="a folder for the libraries")
-    parser.add_argument("--traces", help="of the last tests")
-    parser.add_argument("--memory-limit", type=float, metavar="GB", help="of a proof")
-    options = parser.parse_args()
-    headings = ("Kernel", "Build", "One call", "Two", "Cycles", "Decrypting", "Code bytes")
+@kept
+def in_firmware(kernel: str, build: str, assembly: str) -> str:
     with tempfile.TemporaryDirectory() as scratch:
-        folder = options.keep or Path(scratch)
-        folder.mkdir(exist_ok=True)
-        found = rows(options.jobs, folder, options.traces, options.memory_limit)
-        print_table((*headings, "Rounds", "CPU s", "Calls, interrupts"), found, 4)
+        (library := Path(scratch, "kernel.s")).write_text(assembly)
+        wrong, calls, interrupts = wrong_answers(kernel, build, library, Path(scratch, "firmware"))
+    require(not wrong, f"hardened {kernel} gives {wrong} wrong answers on {build}.")
+    return f"{calls}, {interrupts:,}"
+
+
+def row(kernel: str, build: str) -> list[object]:
+    """It ends with the cost of decrypting."""
+    found = hardened(kernel, build, **OPTIONS.get(kernel, {}))
+    return [
+        *(f"`{build}`", found.one_call, found.two_calls, *found.costs, found.rounds),
+        *(round(found.seconds), in_firmware(kernel, build, found.assembly)),
+        None if found.more_to_decrypt is None else f"{found.more_to_decrypt:+.1%}",
+    ]
+
+
+@table
+def aes() -> Rows:
+    yield "Build", *HEADINGS
+    for build in ("flush", "ise-latency", "ise-isolated"):
+        yield row("aes128", build)[:-1]
+
+
+@table
+def ciphers() -> Rows:
+    yield "Kernel", "Build", *HEADINGS, "Decrypting"
+    masked = (name for name in AEADS if AEADS[name].shares > 1 and name not in NOT_FROM_NIST)
+    jobs = [("aes128-table", "flush"), ("gimli", "flush"), ("gimli", "fence")]
+    for kernel, build in (*jobs, *((name, "flush") for name in masked)):
+        yield f"`{kernel}`", *row(kernel, build)
 
 
 if __name__ == "__main__":
-    main()
+    write_tables()

@@ -1,6 +1,6 @@
-"""The known answers of the authenticated ciphers on the RTL, in both directions, on every build.
+"""The known answers of the authenticated ciphers and of ML-KEM, on the RTL.
 
-Prints Markdown, and fails at the first wrong answer.
+It fails at the first wrong answer. The ciphers run in both directions, on every build.
 
 `leaklab run` rewrites a kernel for the lengths that it is given, which takes far longer than
 running it. So all vectors go through one image for each build, which reads its lengths from memory.
@@ -9,16 +9,17 @@ The rewriter then protects every instruction and assigns no seeds. A sample also
 """
 
 import argparse
-import sys
 from dataclasses import replace
 from functools import partial, reduce
 from pathlib import Path
 from random import Random
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from cells import require
+from keeping import kept
 
 import leaklab
 from leaklab._batch import available_cpus, map_in_order
+from leaklab._random import derive_key
 from leaklab.kernels.aead_reference import blocks, xor
 from leaklab.kernels.builds import BUILDS
 from leaklab.kernels.compile.compiler import compile_kernel
@@ -26,10 +27,13 @@ from leaklab.kernels.compile.image import Image
 from leaklab.kernels.manifest.catalogue import find_kernel
 from leaklab.kernels.manifest.kernel import Argument, Kernel
 from leaklab.sim import verilator
-from leaklab.sim.building import build_image
+from leaklab.sim.building import build_image, execute, outputs_of
+from leaklab.sim.source import share_one
+from support import lattice
 from support.ciphers import CIPHERS, KNOWN_ANSWERS, Vector, kernel_name, known_answers
 
 LONGEST = 32
+RUN_STRIDE = 250
 
 
 def for_any_lengths(longest: Kernel) -> Kernel:
@@ -68,50 +72,53 @@ def is_right(image: Image, vector: Vector) -> bool:
     return outputs == vector.outputs(decrypts)
 
 
-def check_direction(name: str, decrypts: bool, options: argparse.Namespace) -> None:
+@kept
+def cipher_answers(name: str, decrypts: bool, build: str) -> int:
     vectors, kernel = known_answers(name), kernel_name(name, decrypts)
-    longest = find_kernel(kernel, options.shares, vectors[-1].inputs(decrypts))
-    plain = compile_kernel(for_any_lengths(longest))
-    for build in BUILDS.values():
-        image = build_image(plain, build, "verilator")
-        chosen = vectors[:: options.stride]
-        results = map_in_order(partial(is_right, image), chosen, options.jobs)
-        for vector, right in zip(chosen, results, strict=True):
-            if not right:
-                sys.exit(f"{kernel} on {build.name} fails vector {vectors.index(vector) + 1}.")
-        for vector in vectors[:: -options.run_stride]:
-            inputs = vector.inputs(decrypts)
-            result = leaklab.run(
-                kernel, build.name, inputs=inputs, shares=options.shares, engine="verilator"
-            )
-            if result.outputs != vector.outputs(decrypts):
-                sys.exit(f"run {kernel} on {build.name} fails vector {vectors.index(vector) + 1}.")
+    longest = find_kernel(kernel, None, vectors[-1].inputs(decrypts))
+    image = build_image(compile_kernel(for_any_lengths(longest)), BUILDS[build], "verilator")
+    results = map_in_order(partial(is_right, image), vectors, available_cpus())
+    for number, right in enumerate(results, 1):
+        require(right, f"{kernel} on {build} fails vector {number}.")
+    for vector in vectors[::-RUN_STRIDE]:
+        result = leaklab.run(kernel, build, inputs=vector.inputs(decrypts), engine="verilator")
+        complaint = f"run {kernel} on {build} fails vector {vectors.index(vector) + 1}."
+        require(result.outputs == vector.outputs(decrypts), complaint)
+    return len(vectors)
+
+
+def decapsulates(image: Image, vector: lattice.Vector) -> bool:
+    values = image.kernel.parse_inputs(vector.inputs)
+    inputs = share_one(image.layout, values, derive_key(0, vector.ciphertext.hex()))
+    outputs = outputs_of(image, execute(image, "verilator", inputs))
+    return outputs == {"shared_secret": vector.shared_secret}
+
+
+@kept
+def mlkem_answers(name: str, shares: int) -> int:
+    vectors = [vector for vector in lattice.known_answers(name) if vector.shared_secret]
+    image = compile_kernel(find_kernel(name, shares))
+    results = map_in_order(partial(decapsulates, image), vectors, available_cpus())
+    require(vectors and all(results), f"{name} on {shares} shares gives a wrong answer.")
+    return len(vectors)
 
 
 def main() -> None:
+    kernels = [*CIPHERS, *lattice.MLKEM]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("ciphers", nargs="*", metavar="CIPHER", help="all, if none is named")
-    parser.add_argument("--stride", type=int, default=1, help="take every so many vectors")
-    parser.add_argument("--run-stride", type=int, default=250, help="likewise, for `leaklab run`")
-    parser.add_argument("--shares", type=int, help="in place of each manifest's")
-    parser.add_argument("--jobs", type=int, default=available_cpus())
-    options = parser.parse_args()
-    if unknown := set(options.ciphers) - set(CIPHERS):
-        parser.error(f"no cipher is named {min(unknown)}. Choose from: {', '.join(CIPHERS)}.")
-    if min(options.stride, options.run_stride, options.jobs) < 1:
-        parser.error("the strides and --jobs must be 1 or more.")
+    parser.add_argument("kernels", nargs="*", metavar="KERNEL", help="all, if none is named")
+    chosen = parser.parse_args().kernels or kernels
+    if unknown := set(chosen) - set(kernels):
+        parser.error(f"no kernel is named {min(unknown)}. Choose from: {', '.join(kernels)}.")
     if not KNOWN_ANSWERS.is_dir():
         print("Skipped: the known-answer files are not in ../shared/data/kat.")
         return
-
-    print("| Cipher | Shares | Vectors right, both ways, on every build | Also through `run` |")
-    print("|---|--:|--:|--:|")
-    for name in options.ciphers or CIPHERS:
-        for decrypts in (False, True):
-            check_direction(name, decrypts, options)
-        counts = (len(known_answers(name)[::step]) for step in (options.stride, options.run_stride))
-        shares = options.shares or CIPHERS[name].shares
-        print(f"| `{name}` | {shares} |", *(f"{count:,} |" for count in counts), flush=True)
+    for name in chosen:
+        if name in CIPHERS:
+            runs = [cipher_answers(name, way, build) for way in (False, True) for build in BUILDS]
+        else:
+            runs = [mlkem_answers(name, shares) for shares in (1, 2, 3)]
+        print(f"{name}: {runs[0]:,} answers are right, in each of {len(runs)} runs", flush=True)
 
 
 if __name__ == "__main__":

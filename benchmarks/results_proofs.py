@@ -1,15 +1,16 @@
-"""What `prove` decides, and at what cost. Prints Markdown. Arguments choose rows by their text."""
+"""What `prove` decides, and at what cost."""
 
 import multiprocessing
 import resource
-import sys
 import tempfile
 import time
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+from keeping import kept
 from measuring import peak_megabytes
+from tables import Rows, table, write_tables
 
 from leaklab._cache import package_path
 from leaklab.kernels.builds import find_build
@@ -47,8 +48,18 @@ args = [
 """
 OTHER_CIPHERS = (
     *("gimli", "ascon128", "xoodyak", "gift-cofb", "romulus-n", "photon-beetle", "tinyjambu"),
-    *("grain128aead", "elephant", "schwaemm", "friet", "subterranean", "aes128-table"),
+    *("grain128aead", "elephant", "schwaemm", "friet", "subterranean"),
 )
+LATTICE_GADGETS = (
+    *("compare", "compress", "decompress", "binomial2", "binomial3"),
+    *("modq-a2b", "modq-b2a", "modq-linear", "modq-refresh", "modq-multiply"),
+)
+LATTICE_COLUMNS = {
+    "`values`": ("plain", "values", 2),
+    "`ise-area`": ("ise-area", "overwrite", 2),
+    "`ise-latency`": ("ise-latency", "overwrite", 2),
+    "`values`, 3 shares": ("plain", "values", 3),
+}
 
 
 class Case(NamedTuple):
@@ -61,7 +72,7 @@ class Case(NamedTuple):
     netlist: str = "gates"
 
     def __str__(self) -> str:
-        details = [f"`{self.model}`"] if self.model != "overwrite" else []
+        details = [f"`{self.model}`"] if self.model not in ("overwrite", "glitch") else []
         if self.probe == "word":
             details.append("words")
         if self.order == 2:
@@ -71,10 +82,10 @@ class Case(NamedTuple):
         if self.message:
             details.append(f"{self.message} bytes")
         name = self.kernel if self.kernel == SBOX else f"`{self.kernel}`"
-        return f"{', '.join([name, *details])} | `{self.build}`"
+        return ", ".join([name, *details])
 
 
-CASES = (
+TRANSITIONS = (
     Case("gadget-and"),
     Case("gadget-and", model="gates"),
     Case("gadget-add"),
@@ -92,6 +103,9 @@ CASES = (
     Case("ascon-aead128"),
     Case("ascon-aead128", message=256),
     *map(Case, OTHER_CIPHERS),
+    Case("aes128-table"),
+)
+GLITCHES = (
     Case("aes128", "plain", "glitch"),
     Case("aes128", "ise-isolated", "glitch"),
     Case("aes128", "ise-isolated", "glitch", netlist="luts"),
@@ -110,7 +124,7 @@ def write_sbox(folder: Path) -> Path:
     return folder
 
 
-def row(case: Case, sbox: Path) -> str:
+def measured(case: Case, sbox: Path) -> list[object]:
     inputs = {"message": f"length:{case.message}"} if case.message else None
     kernel = held_kernel(sbox if case.kernel == SBOX else case.kernel, case.order + 1, inputs)
     build, model = find_build(case.build), find_model(case.model)
@@ -127,32 +141,59 @@ def row(case: Case, sbox: Path) -> str:
     times.append(time.process_time())
 
     share = 1000 * result.probes_proved // max(result.probes, 1) / 10
-    cells = [
-        str(case),
-        result.verdict + (" (ideal masks)" if result.assumes_ideal_masks else ""),
-        f"{result.cycles or 0:,}",
-        f"{result.probes:,}",
-        f"{share:g}%",
+    return [
+        result.verdict + "*" * result.assumes_ideal_masks,
+        *(result.cycles, result.probes, f"{share:g}%"),
         *(f"{after - before:.2f}" for before, after in pairwise(times)),
-        f"{peak_megabytes(resource.getrusage(resource.RUSAGE_SELF)):,.0f}",
+        round(peak_megabytes(resource.getrusage(resource.RUSAGE_SELF))),
     ]
-    return f"| {' | '.join(cells)} |"
 
 
-def main() -> None:
-    print("| Kernel | Build | Verdict | Cycles | Probes | Proved | Specialise | Decide | MB |")
-    print("|---|---|---|--:|--:|--:|--:|--:|--:|")
-    wanted = sys.argv[1:] or [""]
-    # A process for each, so that its peak memory is its own.
+@kept
+def measured_apart(case: Case) -> list[object]:
+    """In a process of its own, whose peak memory is then the proof's."""
     with (
-        tempfile.TemporaryDirectory() as folder,
-        multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool,
+        tempfile.TemporaryDirectory() as scratch,
+        multiprocessing.get_context("spawn").Pool(1) as pool,
     ):
-        sbox = write_sbox(Path(folder))
-        for case in CASES:
-            if any(text in str(case) for text in wanted):
-                print(pool.apply(row, (case, sbox)), flush=True)
+        return pool.apply(measured, (case, write_sbox(Path(scratch))))
+
+
+def rows(cases: tuple[Case, ...]) -> Rows:
+    yield "Kernel", "Build", "Verdict", "Cycles", "Probes", "Proved", "Specialise", "Decide", "MB"
+    for case in cases:
+        yield case, f"`{case.build}`", *measured_apart(case)
+
+
+@table
+def transitions() -> Rows:
+    return rows(TRANSITIONS)
+
+
+@table
+def glitches() -> Rows:
+    return rows(GLITCHES)
+
+
+@kept
+def probes_of(name: str, build_name: str, model: str, shares: int) -> str:
+    """With the work that `check` allows, so that the counts are the same on every machine."""
+    kernel, build = held_kernel(name, shares, None), find_build(build_name)
+    image = build_image(compile_kernel(kernel), build, "sliced")
+    proof = Proof.of(kernel, time_limit=None)
+    target = target_of(image, build, find_model(model), "sliced")
+    result = proof.attempt(target, proof.limits()).result
+    unproved = {"leak": result.probes_leaking, "undecided": result.probes_undecided}
+    flaws = (f", **{count:,} {kind}**" for kind, count in unproved.items() if count)
+    return f"{result.probes:,}" + "*" * result.assumes_ideal_masks + "".join(flaws)
+
+
+@table
+def lattice() -> Rows:
+    yield "Kernel", *LATTICE_COLUMNS
+    for name in (f"gadget-{name}" for name in LATTICE_GADGETS):
+        yield f"`{name}`", *(probes_of(name, *column) for column in LATTICE_COLUMNS.values())
 
 
 if __name__ == "__main__":
-    main()
+    write_tables()

@@ -1,78 +1,70 @@
-"""Every cipher on every build, under two models. Prints Markdown."""
+"""Every cipher on every build, and shorter checks of decryptions and of three shares."""
 
-import argparse
-import json
-import tempfile
-from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
-
-from measuring import print_table
+from cells import Check, checked, judged
+from keeping import kept
+from tables import Rows, table, write_tables
 
 import leaklab
 from leaklab.kernels.builds import compared_builds
 from leaklab.kernels.manifest.catalogue import built_in_kernels, find_kernel
 
+AEADS = {k.name: k for k in built_in_kernels() if k.aead and not k.decrypts}
 MODELS = ("overwrite", "datapath")
-
-Document = dict[str, Any]
-
-
-class Cells:
-    """Each is one command's JSON, in a file of its own."""
-
-    def __init__(self, folder: Path, run: list[str], jobs: int | None) -> None:
-        self._folder, self._run, self._jobs = folder, run, jobs
-
-    def get(self, kernel: str, build: str, model: str) -> Document:
-        """Empty where it has not been run."""
-        file = self._folder / f"{kernel}.{build}.check-{model}.json"
-        if not file.exists() and model in self._run:
-            result = leaklab.check(kernel, build, model=model, jobs=self._jobs)
-            file.write_text(json.dumps(result.to_json()))
-        return json.loads(file.read_text()) if file.exists() else {}
+NOT_FROM_NIST = ("friet", "subterranean")
+AT_SECOND_ORDER = ("ascon128", "gift-cofb", "tinyjambu", "xoodyak")
 
 
-def as_built(check: Document) -> str:
-    if check.get("traces_to_detection"):
-        return f"leak, {check['traces_to_detection']:,}"
-    return check.get("verdict", "not run").replace("no-leak-detected", "quiet")
+def as_built(check: Check) -> str:
+    return f"leak, {check.traces_to_detection:,}" if check.traces_to_detection else check.evidence
 
 
-def rows(cells: Cells, kernels: list[str]) -> Iterator[list[str]]:
-    for kernel in kernels:
-        bits = 8 * sum(
-            argument.size for argument in find_kernel(kernel).arguments if argument.role == "random"
-        )
+@table
+def ciphers() -> Rows:
+    yield "Kernel", "Build", *(f"`{m}`" for m in MODELS), "Cycles", "Code bytes", "Random bits"
+    for name in ("aes128", "aes128-table", "gimli", *AEADS):
+        bits = sum(8 * part.size for part in find_kernel(name).arguments if part.role == "random")
         for build in compared_builds():
-            verdicts = [as_built(cells.get(kernel, build, model)) for model in MODELS]
-            check = cells.get(kernel, build, MODELS[0])
-            costs = [f"{check[key]:,}" if check else "" for key in ("cycles", "code_bytes")]
-            first = build == "plain"
-            yield [
-                f"`{kernel}`" if first else "",
-                f"`{build}`",
-                *verdicts,
-                *costs,
-                f"{bits:,}" if first else "",
-            ]
+            checks = [judged(name, build, model) for model in MODELS]
+            cells = f"`{build}`", *map(as_built, checks), checks[0].cycles, checks[0].code_bytes
+            yield (f"`{name}`", *cells, bits) if build == "plain" else (None, *cells, None)
 
 
-def main() -> None:
-    aeads = [kernel.name for kernel in built_in_kernels() if kernel.aead and not kernel.decrypts]
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("kernels", nargs="*", default=["aes128", "aes128-table", "gimli", *aeads])
-    parser.add_argument("--keep", type=Path, help="a folder that keeps the cells for another run")
-    parser.add_argument("--run", nargs="*", choices=MODELS, default=MODELS, help="only these")
-    parser.add_argument("--jobs", type=int)
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = options.keep or Path(scratch)
-        folder.mkdir(parents=True, exist_ok=True)
-        verdicts = (f"`{model}`" for model in MODELS)
-        headings = ("Kernel", "Build", *verdicts, "Cycles", "Code bytes", "Random bits")
-        print_table(headings, rows(Cells(folder, options.run, options.jobs), options.kernels), 4)
+@kept
+def proved(kernel: str, order: int) -> str:
+    result = leaklab.prove(kernel, "ise-area", model="overwrite", shares=order + 1, order=order)
+    return result.verdict
+
+
+def together(verdicts: dict[str, str]) -> str:
+    if len(kinds := set(verdicts.values())) == 1:
+        return kinds.pop()
+    return "; ".join(f"`{name}`: {verdict}" for name, verdict in verdicts.items())
+
+
+@table
+def variants() -> Rows:
+    yield "Kernels", "Command", "Verdict"
+    masked = [name for name in AEADS if AEADS[name].shares > 1 and name not in NOT_FROM_NIST]
+    yield (
+        "the masked decryptions of Ascon and the finalists",
+        "`check --build ise-area -n 20k`",
+        together({n: checked(f"{n}-decrypt", "ise-area", traces=20_000).verdict for n in masked}),
+    )
+    yield (
+        "their encryptions",
+        "`check --build ise-latency --shares 3 -n 20k`",
+        together({n: checked(n, "ise-latency", shares=3, traces=20_000).verdict for n in masked}),
+    )
+    for names, order, options in (
+        ([f"{name}-decrypt" for name in NOT_FROM_NIST], 1, ""),
+        (AT_SECOND_ORDER, 2, " --shares 3 --order 2"),
+    ):
+        yield (
+            ", ".join(f"`{name}`" for name in names),
+            f"`prove --build ise-area{options}`",
+            together({name: proved(name, order) for name in names}),
+        )
 
 
 if __name__ == "__main__":
-    main()
+    write_tables()

@@ -1,17 +1,17 @@
-"""How much of its scalar one simulated trace of X25519 gives away. Prints Markdown.
+"""How much of its scalar one simulated trace of X25519 gives away.
 
 The attacker knows the code, and so where each of a swap's 16 words is exchanged. No attack sees
 the scalar. Clustering has the one trace alone, and templates also have one of a known scalar.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from measuring import print_table
 from numpy.typing import NDArray
 from scipy.stats import multivariate_normal
+from tables import Rows, table, write_tables
 
 from leaklab.kernels.builds import find_build
 from leaklab.kernels.manifest.catalogue import find_kernel
@@ -100,7 +100,9 @@ def right_swaps(attack: Callable[[Samples], Swaps], trace: Trace, noise: float) 
     return float(np.mean([(attack(trace.samples + d) == trace.swaps)[SECRET].sum() for d in draws]))
 
 
-def rows() -> Iterator[list[object]]:
+@table
+def one_trace() -> Rows:
+    yield "Shares", "Build", "Attack", *(f"Noise {noise}" for noise in NOISE)
     for shares, build in VARIANTS:
         profile, victim = two_traces(shares, build)
         for order, name in enumerate(("clustering", "templates, order 1", "templates, order 2")):
@@ -112,4 +114,4 @@ def rows() -> Iterator[list[object]]:
 
 
 if __name__ == "__main__":
-    print_table(("Shares", "Build", "Attack", *(f"Noise {n}" for n in NOISE)), rows(), 3)
+    write_tables()
