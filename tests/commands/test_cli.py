@@ -199,6 +199,12 @@ def test_help_loads_no_heavy_library():
     assert not any(name in outcome.err for name in ("numpy", "pydantic", "matplotlib"))
 
 
+def test_help_fits_one_screen_and_names_every_command():
+    shown = leaklab("--help").out
+    assert len(shown.splitlines()) <= 28
+    assert set(typer.main.get_command(app).commands) <= set(shown.replace(",", " ").split())
+
+
 def test_ctrl_c_stops_cleanly():
     command = [sys.executable, "-m", "leaklab", "check", MASKED_AND, "-n", "1e11"]
     with subprocess.Popen(

@@ -12,6 +12,7 @@ WORK = "Running"
 OUTPUT = "Output"
 READ = "Reading the set"
 BOARD = "The board"
+MAIN_COMMANDS = "Main commands"
 
 _ARGUMENTS, _OPTIONS = "Arguments", "Options"
 _ORDER = (_ARGUMENTS, _OPTIONS, TEST, INPUTS, MODEL, BOARD, READ, WORK, OUTPUT)
@@ -40,11 +41,16 @@ class Command(TyperCommand):
 
 class Commands(TyperGroup):
     def format_commands(self, ctx: Any, formatter: Any) -> None:
-        sections = defaultdict(list)
+        """Only the main commands are described, so that the list fits a screen."""
+        names = defaultdict(list)
         for name, command in self.commands.items():
-            summary = (command.help or "").partition("\n")[0]
-            sections[_section_of(command) or "Commands"].append((name, summary))
-        _write(formatter, sections)
+            names[_section_of(command) or "Other"].append(name)
+        main = [
+            (name, (self.commands[name].help or "").partition("\n")[0])
+            for name in names.pop(MAIN_COMMANDS)
+        ]
+        more = [(purpose, ", ".join(group)) for purpose, group in names.items()]
+        _write(formatter, {MAIN_COMMANDS: main, "More commands": more})
 
 
 def _section_of(entry: object) -> str | None:

@@ -50,7 +50,7 @@ def new(
         bool, option("--core", None, "Write a small processor and its description instead.")
     ] = False,
 ) -> Outcome:
-    """Start a kernel or a core from an example, or draft a manifest for code that exists."""
+    """Start a kernel from an example, or draft a manifest for your code."""
     if more and not sources:
         raise leaklab.InputError(f"'new' takes one folder. To describe {more[0]}, add --from.")
     macros = (text.partition("=") for text in defines or ())
@@ -124,7 +124,7 @@ def harden(
         ),
     ] = None,
 ) -> Outcome:
-    """Repair what leaks, and write a library to link in place of the sources.
+    """Repair what leaks, and write assembly to link in place of the code.
 
     Exits with 1 if the masking itself is flawed or a leak cannot be repaired, and with 3 if a test
     is invalid.

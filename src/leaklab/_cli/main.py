@@ -22,7 +22,7 @@ from leaklab._cli import (
     reports,
     testing,
 )
-from leaklab._cli.help import OUTPUT, Command, Commands
+from leaklab._cli.help import MAIN_COMMANDS, OUTPUT, Command, Commands
 from leaklab._cli.option_groups import OptionGroup, shared_options
 from leaklab._cli.options import option
 from leaklab._cli.session import Outcome, fail, finish
@@ -30,32 +30,19 @@ from leaklab._command_line import ARGUMENTS
 from leaklab._errors import InputError
 
 _SECTIONS: dict[str, tuple[Callable[..., Outcome], ...]] = {
-    "Test a kernel": (testing.compare, testing.check, testing.prove, testing.campaign),
-    "Write and repair one": (
-        kernels.new,
-        kernels.run,
-        kernels.harden,
-        kernels.rewrite,
-        kernels.lint,
-    ),
-    "Make traces": (testing.simulate, boards.capture, files.convert, analysis.align),
-    "Analyse traces": (
-        files.info,
-        analysis.tvla,
-        analysis.snr,
-        attacks.cpa,
-        attacks.template,
+    MAIN_COMMANDS: (kernels.new, kernels.run, testing.check, kernels.harden, testing.compare),
+    "Prove and protect": (testing.prove, testing.campaign, kernels.rewrite, kernels.lint),
+    "Store traces": (testing.simulate, files.info, files.convert, analysis.align),
+    "Analyse traces": (analysis.tvla, attacks.cpa, attacks.template, analysis.snr, reports.report),
+    "Use a board": (
+        boards.capture,
+        boards.bitstream,
+        boards.firmware,
         boards.crosscheck,
         boards.fit,
     ),
-    "Hardware": (
-        boards.bitstream,
-        boards.firmware,
-        hardware.area,
-        boards.route,
-        hardware.export_rtl,
-    ),
-    "Other": (reports.report, installation.list_, installation.doctor),
+    "Synthesise cores": (hardware.area, boards.route, hardware.export_rtl),
+    "See what is here": (installation.list_, installation.doctor),
 }
 
 # Click's, which later versions of Typer hold a private copy of.
@@ -108,8 +95,9 @@ class _Commands(Commands):
 
 app = typer.Typer(
     cls=_Commands,
-    help="Tests masked software for power leakage on a simulated Ibex core.",
-    epilog="Exit codes: 0 success or no leak detected, 1 leak, 2 bad input, 3 no answer.",
+    help="Finds and repairs power leakage of masked code, on a simulated RISC-V core.",
+    epilog="'leaklab COMMAND --help' describes a command.\n\n"
+    "Exit codes: 0 success or no leak detected, 1 leak, 2 bad input, 3 no answer.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
