@@ -1,6 +1,6 @@
 """The text of the commands that describe and convert stored sets."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from leaklab._results.files import ConvertResult, SetInfo
 from leaklab._results.reportable import ReportResult
@@ -34,11 +34,9 @@ def _info(result: SetInfo) -> str:
     if result.sample_range:
         lowest, highest = result.sample_range
         rows.append(("Verified", f"every trace; samples lie from {lowest:.10g} to {highest:.10g}"))
-    rows += [
-        (_printable(name), _printable(value))
-        for name, value in result.provenance.items()
-        if name not in ("origin", "cautions") and _printable(value)  # cautions are notes
-    ]
+    for name, value in result.provenance.items():
+        if name not in ("origin", "cautions"):  # cautions are notes
+            rows += _provenance_rows(name, value)
     return "\n".join([table(rows), *note_lines(result.notes)])
 
 
@@ -58,10 +56,23 @@ def _sizes(sizes: Mapping[str, int]) -> str:
     return ", ".join(parts) or "none"
 
 
-def _printable(value: object) -> str:
-    """A file's own text may hold line breaks and terminal escapes."""
+def _provenance_rows(name: str, value: object) -> Iterator[tuple[str, str]]:
+    """One for each member that is set. A file's own text may hold terminal escapes."""
     if isinstance(value, Mapping):
-        value = ", ".join(f"{name} {member}" for name, member in value.items())
-    elif isinstance(value, list):
-        value = ", ".join(map(str, value))
-    return printable(str(value))
+        for member, part in value.items():
+            yield from _provenance_rows(f"{name}.{member}", part)
+    elif text := _text(value):
+        yield printable(name), printable(text)
+
+
+def _text(value: object) -> str:
+    match value:
+        case None:
+            return ""
+        case bool():
+            return "yes" if value else "no"
+        case float():
+            return f"{value:.10g}"
+        case list():
+            return ", ".join(map(_text, value))
+    return str(value)

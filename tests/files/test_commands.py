@@ -121,6 +121,15 @@ def test_a_files_own_text_cannot_spoil_the_output(tmp_path):
     assert "\x1b" not in leaklab("info", tmp_path / "set.ets").out
 
 
+def test_info_shows_nested_provenance_in_words_and_leaves_out_what_is_not_set(tmp_path):
+    about = {"gain": None, "masked": True, "capture": {"delay": 0, "window": {"cycles": 30}}}
+    with _files.writing(tmp_path / "set.zarr", about, False) as writer:
+        writer.append(TraceBatch(0, np.ones((1, 1))))
+    rows = [line.split() for line in leaklab("info", tmp_path / "set.zarr").out.splitlines()]
+    assert rows[-3:] == [["masked", "yes"], ["capture.delay", "0"], ["capture.window.cycles", "30"]]
+    assert "gain" not in {row[0] for row in rows}
+
+
 def test_every_read_option_is_a_flag_and_is_never_silently_ignored(tmp_path):
     text = leaklab("info", "--help").out
     for field in dataclasses.fields(ReadOptions):
