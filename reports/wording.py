@@ -199,7 +199,7 @@ def conclusion(result: CheckResult | TvlaResult) -> str:
         )
         return _leaking_cycles(result) + timing
     if result.is_proved and result.order == 1 and result.probe_test is None:
-        what = "nothing that can reach a net" if result.delays else "no value or flip of a probe"
+        what = "nothing that can reach a net" if result.delays else "no probe"
         return f"It is proved{in_tested_cycles(result)}: {what} depends on a secret."
     which = "one tested" if result.samples < result.cycles else "one"
     unit = f"ADC steps in any {which} sample" if result.board else f"bit flips in any {which} cycle"

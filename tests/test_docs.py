@@ -6,7 +6,6 @@ with "exits with N", or list it in EXIT_CODES. If it cannot run here, add it to 
 
 import re
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -31,10 +30,7 @@ ONLY_PARSED = re.compile(
 )
 # Of commands as their pages have them, on the files of `named_files`.
 EXIT_CODES = {
-    "tvla set.cwp --specific aes-sbox:0:7": 1,
-    "check my-and --weight memory=4 --weight buffers=2": 1,
     # The extension leaves the wires of the datapath unprotected.
-    "check examples/masked-and/kernel.toml --build ise-area --order 2": 1,
     "check examples/masked-and/kernel.toml --build ise-area --model datapath -o out/buses.html": 1,
 }
 
@@ -117,11 +113,8 @@ def test_the_commands_of_a_page(page, readers_folder):
 @pytest.mark.parametrize("name", [name for name in PROGRAMS if FRAGMENT not in PROGRAMS[name]])
 def test_a_program_raises_nothing(name, readers_folder):
     """Its warnings are errors too, and the tests that it defines are run."""
-    if "leaklab.convert" in PROGRAMS[name]:
-        shutil.rmtree("set.zarr")
-    # The reader's own kernel, which withstands its model on any protected build.
-    manifest = shutil.copytree("examples/masked-and", Path(), dirs_exist_ok=True) / "kernel.toml"
-    manifest.write_text(f'model = "overwrite"\n{manifest.read_text()}')
+    if "hardened/" in PROGRAMS[name]:
+        leaklab.harden("examples/masked-and", output="hardened")
     names = {}
     exec(PROGRAMS[name].replace('check("aes128"', 'check("gadget-and"'), names)  # a minute less
     for test in (value for key, value in names.items() if key.startswith("test_")):
@@ -156,11 +149,41 @@ def test_every_link_leads_somewhere():
 
 
 def test_the_references_are_whole():
-    index, api, commands = (TEXTS[page] for page in ("index", "api", "commands"))
-    assert "(docs/index.md)" in TEXTS["README"]
-    assert [page.name for page in PAGES[1:] if f"({page.name})" not in index] == ["index.md"]
-    assert [name for name in leaklab.__all__ if name.islower() and f"{name}(" not in api] == []
+    readme, commands = TEXTS["README"], TEXTS["commands"]
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+    functions = {name for name in leaklab.__all__ if name.islower()} - set(COMMANDS)
+    assert [name for name in functions if name not in commands + TEXTS["ci"]] == []
     assert [name for name in COMMANDS if not re.search(f"`{name}[` ]", commands)] == []
+
+
+def cell(page, row, column, *beside):
+    """From the page's only table with that row and those columns."""
+    found = []
+    for table in re.findall(r"(?:^\|.*\n)+", TEXTS[page], re.M):
+        headings, *rows = (re.split(r" *(?<!\\)\| *", line)[1:] for line in table.splitlines())
+        if {column, *beside} <= set(headings):
+            found += [cells[headings.index(column)] for cells in rows if cells[0] == row]
+    (text,) = found
+    return text
+
+
+def test_the_readmes_figures_are_those_of_the_tables():
+    relative = [
+        cell("results", "`flush`", "Cycles", "Traces to detection"),
+        cell("results", "`ise-latency`", "Cycles", "Traces to detection"),
+        cell("extension", "`latency`", "LUTs"),
+        cell("results", "`flush`", "Cycles", "One call"),
+        cell("results", "`ise-isolated`", "Cycles", "One call"),
+        cell("extension", "`isolated`", "LUTs"),
+    ]
+    readme = TEXTS["README"]
+    assert re.findall(r"\+?[\d.]+[x%]", readme) == [text.split("(")[1][:-1] for text in relative]
+    assert f"within {cell('results', '`plain`', 'Traces to detection')} traces" in readme
+    for build in ("`flush`", "`ise-isolated`"):
+        assert cell("results", build, "One call") == "proved"
+    claimed = re.search(r"over ([\d,]+) times", readme)[1]
+    measured = cell("benchmarks", "`plain`, against Verilator", "Ratio")
+    assert int(claimed.replace(",", "")) <= int(measured.replace(",", ""))
 
 
 def test_nothing_advises_installing_the_name_from_pypi():

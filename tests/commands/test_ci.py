@@ -191,6 +191,17 @@ def test_new_never_replaces_anything(project):
     assert leaklab.check(leaklab.new('odd "name"').folder, traces=2000).kernel == "odd-name-"
 
 
+def test_pytests_options_override_every_call(tmp_path):
+    (tmp_path / "test_it.py").write_text(
+        "def test_it(assert_no_leakage):\n"
+        "    result = assert_no_leakage('gadget-and', model='values', traces=9000, seed=1)\n"
+        "    assert (result.traces, result.seed) == (3000, 7)\n"
+    )
+    command = [sys.executable, "-m", "pytest", "--leaklab-traces", "3k", "--leaklab-seed", "7"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert "1 passed" in done.stdout, done.stdout
+
+
 def test_the_tutorial(tmp_path):
     """Runs each command of the page in one shell, and finds each line shown in its output."""
     blocks = re.findall(r"```console\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.S)

@@ -183,7 +183,7 @@ def test_the_manual_shows_the_draft_and_what_settling_makes_of_it(tmp_path, monk
     monkeypatch.chdir(tmp_path)
     shutil.copytree(ROOT / "examples", "examples")
     (manifest,) = leaklab.new("chi", sources="examples/porting").files
-    assert manifest.read_text().endswith(re.findall(r"```toml\n(.*?)```", PORTING, re.S)[0])
+    assert re.findall(r"```toml\n(.*?)```", PORTING, re.S)[0] in manifest.read_text()
     with pytest.raises(leaklab.InputError, match="exists"):
         leaklab.new("chi", sources="examples/porting")
     settle(manifest)
