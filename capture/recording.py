@@ -47,7 +47,10 @@ class Recording:
         self._sums = ClassSums(design.classes)
         self._cautions = [] if masked else ["The masks were off, so these traces must leak."]
         if reference is None:
-            self._cautions.append("There is no reference, so outputs were only held consistent.")
+            self._cautions.append(
+                "There is no reference, so the lab checked only that equal inputs give equal "
+                "outputs."
+            )
         if design.fixed_inputs:  # without classes, the traces are for an attack on a held key
             self._cautions += [caveat.text for caveat in of_held_secrets(rig.kernel)]
         self._earlier = CaptureRecord.of(stored.provenance)
