@@ -47,7 +47,7 @@ class Check(NamedTuple):
         require(result.verdict is not leaklab.Verdict.INVALID, f"{result.kernel}: {result.reason}")
         return Check(
             not result,
-            result.proof == "proved",
+            result.is_proved,
             bool(result.proof_result and result.proof_result.assumes_ideal_masks),
             result.cycles,
             result.code_bytes,

@@ -115,6 +115,10 @@ def measured(kernel: str, variant: Variant) -> tuple[Check, int]:
     return check, size_of(variant.build, variant.ext, kernel).luts
 
 
+def cell(check: Check) -> str:
+    return f"{check.cycles:,}, {check.evidence.rstrip('*')}"
+
+
 @table
 def masked() -> Rows:
     yield "Kernel", *(heading for name in VARIANTS for heading in (name, "LUTs"))
@@ -122,7 +126,7 @@ def masked() -> Rows:
         cells = []
         for variant in VARIANTS.values():
             check, luts = measured(kernel, variant)
-            cells += [f"{check.cycles:,}, {check.evidence}", luts]
+            cells += [cell(check), luts]
         yield f"`{kernel}`", *cells
     with replacing(ROOT / "docs/images/compute.png") as partial:
         plot(list(CIPHERS)).savefig(partial, format="png", dpi=110)
@@ -133,7 +137,7 @@ def aes() -> Rows:
     yield "`--ext`", *(f"`{build}`" for build in AES_MODELS)
     for ext in ("none", "zbkb"):
         found = (checked("aes128", build, model, ext=ext) for build, model in AES_MODELS.items())
-        yield f"`{ext}`", *(f"{check.cycles:,}, {check.evidence}" for check in found)
+        yield f"`{ext}`", *map(cell, found)
 
 
 def plot(kernels: list[str]) -> Figure:
