@@ -1,13 +1,18 @@
 """Moments of samples of any type, and of pairs of nearby samples, for each class of traces."""
 
+import itertools
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from leaklab import _native
-from leaklab._batch import TraceBatch
+from leaklab._batch import TraceBatch, map_in_order, split
 from leaklab.analysis.arrays import ALL, Doubles, grown, members, trace_major
+
+# Enough for a thread's turn to cost little, in whole blocks of the native loop.
+_PRODUCTS_PER_STRIP, _BLOCK_COLUMNS = 1 << 24, 64
 
 
 class Moments:
@@ -44,9 +49,22 @@ class Moments:
             if not self.counts[number]:
                 self._origins[number] = samples[rows[0]]
             _native.add_powers(samples, rows, self._origins[number], self._powers[number])
-            if self.window:
-                _native.add_pairs(samples, rows, self._origins[number], self._pairs[number])
             self.counts[number] += len(rows)
+        if self.window:
+            self.add_pairs(samples, batch.classes)
+
+    def add_pairs(self, samples: NDArray[Any], classes: NDArray[np.uint8], jobs: int = 1) -> None:
+        """Of traces whose powers it has. Threads take different columns of the one set of sums."""
+        samples = grown(trace_major(samples), 0, self.samples)
+        blocks = 1 + _PRODUCTS_PER_STRIP // (_BLOCK_COLUMNS * self.window * max(len(samples), 1))
+        strips = split(range(self.samples), _BLOCK_COLUMNS * blocks)
+
+        def add(item: tuple[tuple[int, NDArray[np.int64]], range]) -> None:
+            (number, rows), strip = item
+            origins, pairs = self._origins[number], self._pairs[number]
+            _native.add_pairs(samples, rows, origins, pairs, strip.start, strip.stop)
+
+        list(map_in_order(add, itertools.product(members(classes), strips), jobs))
 
     def sink(self, classes: NDArray[np.uint8], first_lane: int, samples: int) -> _native.RowSink:
         """For integer samples, and without pairs."""
@@ -57,14 +75,14 @@ class Moments:
         return sink
 
     def merge(self, other: "Moments") -> None:
-        """The other may have a wider window, whose further pairs are left out."""
+        """Only the pairs within both windows are merged."""
         self._grow(len(other.counts), other.samples)
         other._grow(len(self.counts), self.samples)
         empty = self.counts == 0
         self._origins[empty] = other._origins[empty]
         shift = other._origins - self._origins
         self._powers += other._shifted_powers(shift)
-        for lag in range(1, min(self.window + 1, self.samples)):
+        for lag in range(1, min(self.window + 1, other.window + 1, self.samples)):
             self._pairs[:, lag - 1, :, lag:] += np.stack(other._shifted_pairs(shift, lag), axis=1)
         self.counts += other.counts
 

@@ -1,5 +1,6 @@
 """The tests that one measurement runs side by side, under one threshold."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -21,7 +22,7 @@ HIGHEST_ORDER = 4
 BIVARIATE, CHI_SQUARED = "bivariate", "chi-squared"
 
 MAX_BYTES = 1 << 30
-"""For one copy of a measurement's sums."""
+"""For all the sums of a test with pairs, and for each copy of any other's."""
 
 
 @dataclass(frozen=True)
@@ -51,20 +52,27 @@ class Battery:
         """In each class. With fewer, a test is weak and its tails are not those assumed."""
         return 100 if len(self.names) == 1 else 1000
 
+    @property
+    def unpaired(self) -> "Battery":
+        return replace(self, window=0)
+
     def tests(self, samples: int) -> int:
         """For each fixed class."""
         return samples * (self.order + self.chi_squared) + pair_count(samples, self.window)
 
     def bytes_needed(self, classes: int, samples: int) -> int:
         each = 2 * self.order + 4 * min(self.window, samples) + BINS * self.chi_squared
+        if self.window:  # the powers are kept for each half too, and all have their origins
+            each += 4 * self.order + 3
         return 8 * classes * samples * each
 
     def require_room(self, classes: int, samples: int) -> None:
         needed = self.bytes_needed(classes, samples)
         if needed > MAX_BYTES:
+            gibibytes = math.ceil(10 * needed / 2**30) / 10
             raise InputError(
                 f"These tests on {samples:,} samples and {classes} classes need "
-                f"{needed / 2**30:,.1f} GiB of sums, and the limit is {MAX_BYTES >> 30} GiB. "
+                f"{gibibytes:,.1f} GiB of sums, and the limit is {MAX_BYTES >> 30} GiB. "
                 "Use a smaller --window, fewer classes, or fewer --cycles or --samples."
             )
 

@@ -1,6 +1,7 @@
 """Streams a source's traces through a battery of tests."""
 
 import itertools
+import math
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
@@ -20,13 +21,12 @@ from leaklab.tvla.checkpoints import CheckpointFile, Checkpoints, Resumable, Sav
 from leaklab.tvla.higher_order import pair_count
 from leaklab.tvla.judge import Trial
 from leaklab.tvla.outputs import OutputAudit
+from leaklab.tvla.pair_costs import Forecast, Room
 from leaklab.tvla.running_sums import Look, RunningSums
 from leaklab.tvla.work import Summed, Work
 
 _PILOT_TRACES = 256
 _LONG_TRACE, _LONG_LOOKS = 1_000_000, [512 * 4**step for step in range(12)]
-# Measured on one AVX2 core, and only used to say how long a run may take.
-_PAIRS_PER_SECOND = 1.3e9
 
 
 @dataclass(frozen=True)
@@ -102,11 +102,9 @@ def measure(
     chosen.require_room(classes, samples)
     if chosen.chi_squared:
         example = source.batch(range(min(traces, _PILOT_TRACES))).samples
-    jobs = max(1, min(jobs, 2 * MAX_BYTES // max(1, chosen.bytes_needed(classes, samples)) - 3))
     if not chosen.window:  # with less than a batch each, threads would only wait for one another
-        jobs = max(1, min(jobs, traces // source.batch_size))
-    if chosen.window and keep_history:
-        description += f" ({_cost_of_pairs(pair_count(samples, chosen.window), traces, jobs)})"
+        copies = 2 * MAX_BYTES // max(1, chosen.bytes_needed(classes, samples))
+        jobs = max(1, min(jobs, copies - 3, traces // source.batch_size))
     bins = Bins.covering(example) if chosen.chi_squared else None
     witnesses = audit.find_witnesses if audit else None
     work = Work(source, chosen, classes, example.dtype, bins, make_sums, witnesses)
@@ -116,18 +114,31 @@ def measure(
         stops = [*(stop for stop in _LONG_LOOKS if stop < traces), traces]
     if not keep_history:
         stops, middle = [traces], 0
-    running = RunningSums(work, middle)
+    running = RunningSums(work, middle, jobs)
     plan = (repr((chosen, classes, stops, stop_early, work.part_size)), example.tobytes())
     file = _resume(checkpoints, plan, running, audit)
-    if running.next_trace:
-        description += f", resumed after {running.next_trace:,} traces"
 
     start = traces if stop_early and running.has_crossed else running.next_trace
-    parts = _parts(start, (middle, *stops), work.part_size)
+    parts = partial(_parts, start, (middle, *stops))
+    forecast = Forecast(description, stops, start + source.batch_size if chosen.window else traces)
+    batch_bytes = min(traces, source.batch_size) * samples * example.itemsize
+    room = Room.of(chosen, classes, samples, batch_bytes, jobs) if chosen.window else None
+    if cluster:
+        summing = cluster.map(work, parts(work.part_size))
+    elif room and room.shares_sums:
+        summing = _in_turns(work, parts(source.batch_size), room.batches)
+    else:
+        summing = _on_threads(work, parts(work.part_size), room.batches if room else jobs)
+    if room and keep_history:
+        memory = "" if cluster else f", in at most {math.ceil(room.most_bytes / 2**20):,} MiB"
+        description += f" ({pair_count(samples, chosen.window):,} pairs a trace{memory})"
+    if start:
+        description += f", resumed after {running.next_trace:,} traces"
+
     statistic, problem = None, None
     with (
         _progress.task(description, traces - start) as advance,
-        closing(cluster.map(work, parts) if cluster else _on_threads(work, parts, jobs)) as results,
+        closing(summing) as results,
         Saver(file) as saver,
     ):
         for summed in results:
@@ -137,11 +148,13 @@ def measure(
             part = summed.part
             del summed  # as large as the total
             if problem or part.stop in stops:
-                statistic = running.look(len(stops) if stop_early else 1)
+                with forecast.looking():
+                    statistic = running.look(len(stops) if stop_early else 1)
             if problem:
                 break
             saver.settle()
             advance(len(part))
+            forecast.reached(part.stop)
             if stop_early and running.has_crossed:
                 break
 
@@ -187,6 +200,12 @@ def _on_threads(work: Work, parts: Iterable[range], jobs: int) -> Generator[Summ
     yield from map_in_order(partial(work, stopped=ended.is_set), parts, jobs, ended.set)
 
 
+def _in_turns(work: Work, parts: Iterator[range], batches: int) -> Generator[Summed, None, None]:
+    """No batch is made while the pairs of others are summed, which takes all the threads."""
+    while some := list(itertools.islice(parts, batches)):
+        yield from list(map_in_order(work.without_pairs, some, len(some)))
+
+
 def _too_few(counts: tuple[int, ...], battery: Battery) -> str:
     needs = "a t-test needs at least two"
     if battery.fewest_traces > 2:
@@ -200,12 +219,6 @@ def _too_few(counts: tuple[int, ...], battery: Battery) -> str:
         f"Class {counts.index(fewest)} has {fewest} of the {sum(counts):,} traces, and {needs} in "
         f"each. {remedy}"
     )
-
-
-def _cost_of_pairs(pairs: int, traces: int, jobs: int) -> str:
-    seconds = pairs * traces / _PAIRS_PER_SECOND / jobs
-    length = f"{seconds:,.0f} s" if seconds < 120 else f"{seconds / 60:,.0f} min"
-    return f"{pairs:,} pairs a trace" + (f", about {length}" if seconds >= 1 else "")
 
 
 def _look_points(traces: int, few: bool = False) -> list[int]:

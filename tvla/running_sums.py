@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from leaklab._results.statistics import CLASSIC_THRESHOLD
 from leaklab.analysis.arrays import in_parts
+from leaklab.analysis.moments import Moments
 from leaklab.tvla.battery import Battery, Statistic
 from leaklab.tvla.work import Summed, Work
 
@@ -21,15 +22,19 @@ class Look(NamedTuple):
 class RunningSums:
     """Takes the parts in order. Traces from `middle` on form the classic rule's second half."""
 
-    def __init__(self, work: Work, middle: int) -> None:
+    def __init__(self, work: Work, middle: int, jobs: int) -> None:
         self.total = work.empty(work.battery)
         self.looks: list[Look] = []
         self.next_trace = 0
-        self._middle = middle
+        self._middle, self._jobs = middle, jobs
         self._halves = [work.empty(Battery(work.battery.order)) for _ in range(2)]
 
     def take(self, summed: Summed) -> None:
         self.total.merge(summed.tally)
+        if (batch := summed.unpaired) is not None:
+            assert isinstance(self.total.sums, Moments)
+            assert batch.classes is not None
+            self.total.sums.add_pairs(batch.samples, batch.classes, self._jobs)
         if self._middle:
             self._halves[summed.part.start >= self._middle].merge(summed.tally)
         self.next_trace = summed.part.stop

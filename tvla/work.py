@@ -1,13 +1,14 @@
 """One stretch of a measurement's traces, summed. It may run on another thread or machine."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from leaklab._batch import StreamingSource, TraceBatch, TraceSource, split
+from leaklab.analysis.arrays import trace_major
 from leaklab.analysis.histograms import Bins
 from leaklab.analysis.sums import StreamedSums, Sums
 from leaklab.tvla.battery import Battery, Tally
@@ -21,6 +22,8 @@ class Summed(NamedTuple):
     part: range
     tally: Tally
     witnesses: list[Witness]
+    unpaired: TraceBatch | None = None
+    """Its traces, if the tally lacks their pairs."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,13 @@ class Work:
             if self.find_witnesses:
                 witnesses += self.find_witnesses(batch)
         return Summed(part, tally, witnesses)
+
+    def without_pairs(self, part: range) -> Summed:
+        """For one batch. The sums of pairs are large, so they go straight into the total."""
+        tally, batch = self.empty(self.battery.unpaired), self.source.batch(part)
+        batch = replace(batch, samples=trace_major(batch.samples))
+        tally.add(batch)
+        return Summed(part, tally, self.find_witnesses(batch) if self.find_witnesses else [], batch)
 
     def _add(self, traces: range, tally: Tally) -> TraceBatch:
         if self._stream_size:

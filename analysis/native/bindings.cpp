@@ -43,10 +43,11 @@ void add_powers(Samples samples, Array<const int64_t, 1> rows, Array<const doubl
 }
 
 void add_pairs(Samples samples, Array<const int64_t, 1> rows, Array<const double, 1> origin,
-               Array<double, 3> sums) {
+               Array<double, 3> sums, size_t begin, size_t end) {
+  require(end <= samples.shape(1), "the columns must lie within the samples");
   require(sums.shape(1) == 4 && sums.shape(2) == samples.shape(1), "each pair needs four sums");
   std::vector<double> scratch(kPairRows * (sums.shape(0) + kPairColumns));
-  vector_path().add_pairs(select(samples, rows, origin), sums.shape(0), sums.data(),
+  vector_path().add_pairs(select(samples, rows, origin), begin, end, sums.shape(0), sums.data(),
                           scratch.data());
 }
 
@@ -121,7 +122,7 @@ void bind_analysis(nb::module_& module) {
   module.def("add_powers", &add_powers, "samples"_a, "rows"_a, "origin"_a, "sums"_a.noconvert(),
              ReleaseGil());
   module.def("add_pairs", &add_pairs, "samples"_a, "rows"_a, "origin"_a, "sums"_a.noconvert(),
-             ReleaseGil());
+             "begin"_a, "end"_a, ReleaseGil());
   module.def("add_labelled", &add_labelled, "samples"_a, "labels"_a, "origin"_a,
              "sums"_a.noconvert(), "totals"_a.noconvert(), ReleaseGil());
   module.def("find_peaks", &find_peaks, "sums"_a, "counts"_a, "means"_a, "weights"_a, "spectra"_a,

@@ -58,11 +58,11 @@ inline void add_powers(const Selection& from, size_t powers, double* sums) {
 
 // `block` has rows of `window` earlier samples and then kPairColumns of its own.
 inline void add_block_of_pairs(const double* block, size_t rows, size_t columns, size_t window,
-                               size_t samples, double* first_sums) {
+                               size_t lags, size_t samples, double* first_sums) {
   const size_t width = window + kPairColumns;
   for (size_t s = 0; s < columns; s += kLanes) {
     double* sums = first_sums;
-    for (size_t lag = 1; lag <= window; lag++, sums += 4 * samples) {
+    for (size_t lag = 1; lag <= lags; lag++, sums += 4 * samples) {
       Doubles part[4] = {};
       const double* later = block + window + s;
 #pragma GCC unroll 4
@@ -82,12 +82,14 @@ inline void add_block_of_pairs(const double* block, size_t rows, size_t columns,
 }
 
 // `sums` is (window, 4, samples): xy, xxy, xyy and xxyy, where y is the sample and x lies 1, 2, ...
-// samples before it. `scratch` is (kPairRows, window + kPairColumns).
-inline void add_pairs(const Selection& from, size_t window, double* sums, double* scratch) {
+// samples before it. `scratch` is (kPairRows, window + kPairColumns). y runs from `begin` to `end`.
+inline void add_pairs(const Selection& from, size_t begin, size_t end, size_t window, double* sums,
+                      double* scratch) {
   const size_t samples = from.matrix.samples, width = window + kPairColumns;
   with_samples(from.matrix, [&](const auto* data) {
-    for (size_t start = 0; start < samples; start += kPairColumns) {
-      const size_t columns = smaller(kPairColumns, samples - start);
+    for (size_t start = begin; start < end; start += kPairColumns) {
+      const size_t columns = smaller(kPairColumns, end - start);
+      const size_t lags = smaller(window, start + columns - 1);
       const size_t lowest = start - smaller(start, window);
       for (size_t i = 0; i < kPairRows * width; i++) scratch[i] = 0;
       for (size_t first = 0; first < from.count; first += kPairRows) {
@@ -98,7 +100,7 @@ inline void add_pairs(const Selection& from, size_t window, double* sums, double
             scratch[r * width + window + s - start] = row[s] - from.origin[s];
           }
         }
-        add_block_of_pairs(scratch, rows, columns, window, samples, sums + start);
+        add_block_of_pairs(scratch, rows, columns, window, lags, samples, sums + start);
       }
     }
   });

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from leaklab import _progress
 from leaklab._results.caveats import Caveat, CaveatKind
 from leaklab._results.diagnostics import Leak
 from leaklab._results.simulation import CheckResult
@@ -40,6 +41,7 @@ from leaklab.tvla.controls import BRIEF_TRACES
 from leaklab.tvla.judge import Trial, judge
 
 _USUAL_PATHS = 4  # among which the false alarms are shared
+_LARGE_CIRCUIT = 1_000_000  # nodes and flips, from which a proof takes more memory than a test
 _NO_SECRET = (
     "No secret varies, so nothing can show whether a probe depends on one. For a pass, do not "
     "hold every secret at one value."
@@ -91,6 +93,8 @@ class Examination:
         if not self.proves or (target.specialised is None and target.obstacle is None):
             return None
         order, sites = min(self.assessment.battery.order, 2), self.assessment.most_sites
+        if order > 1 and target.specialised and target.specialised.size > _LARGE_CIRCUIT:
+            _progress.announce(f"The proof that follows may take up to {self.gigabytes:g} GB.")
         return Proof(
             self.assessment,
             order=order,

@@ -72,7 +72,12 @@ def add_powers(
     """Adds the powers of these rows, measured from the origin, to (powers, samples)."""
 
 def add_pairs(
-    samples: NDArray[Any], rows: NDArray[np.int64], origin: _Doubles, sums: _Doubles
+    samples: NDArray[Any],
+    rows: NDArray[np.int64],
+    origin: _Doubles,
+    sums: _Doubles,
+    begin: int,
+    end: int,
 ) -> None:
     """Adds xy, xxy, xyy and xxyy to (window, 4, samples): x lies 1, 2, ... samples before y."""
 

@@ -73,7 +73,8 @@ struct VectorPath {
   void (*add_sums)(const Rows& rows, const SumJob& job);
   void (*add_row_powers)(const Rows& rows, const RowPowerJob& job);
   void (*add_powers)(const Selection& from, size_t powers, double* sums);
-  void (*add_pairs)(const Selection& from, size_t window, double* sums, double* scratch);
+  void (*add_pairs)(const Selection& from, size_t begin, size_t end, size_t window, double* sums,
+                    double* scratch);
   void (*add_labelled)(const LabelJob& job);
   void (*find_peaks)(const PeakJob& job);
 };
