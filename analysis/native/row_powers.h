@@ -27,32 +27,42 @@ inline void sum_any_powers(const Sample* row, const Group& group, int32_t origin
   }
 }
 
+template <int kPowers, size_t kRows, typename Sample>
+inline bool add_small_powers([[maybe_unused]] const Sample* rows, [[maybe_unused]] size_t stride,
+                             [[maybe_unused]] const Group& group,
+                             [[maybe_unused]] const double* origins,
+                             [[maybe_unused]] double* totals, [[maybe_unused]] size_t samples) {
+#ifdef __AVX2__
+  if constexpr (kPowers <= 6) {
+    __builtin_prefetch(origins + kSumsAhead);
+    for (int p = 0; p < kPowers; p++) __builtin_prefetch(totals + p * samples + kSumsAhead);
+    FourDoubles sums[kPowers];
+    if (sum_small_powers<kPowers, kRows>(rows, stride, group, origins, sums)) {
+      for (int p = 0; p < kPowers; p++) add_to<kRows>(totals + p * samples, sums[p]);
+      return true;
+    }
+  }
+#endif
+  return false;
+}
+
 template <int kPowers, typename Sample>
 inline void add_row_powers_of(const Rows& rows, const RowPowerJob& job) {
-  for (size_t r = 0; r < rows.count; r++) {
-    const Sample* row = static_cast<const Sample*>(rows.data) + r * rows.stride;
-    for (const Group* group = job.groups; group != job.groups + job.group_count; group++) {
-      const size_t sample = rows.first + r;
-      double& origin = job.origins[group->number * job.samples + sample];
-      __builtin_prefetch(&origin + kSumsAhead);
-      if (group->is_new) origin = (sum_row(row, *group).sum + group->count / 2) / group->count;
-      const auto add = [&](const auto& sums) {
-        double* first = job.sums + group->number * kPowers * job.samples + sample;
-        for (int p = 0; p < kPowers; p++) {
-          __builtin_prefetch(first + p * job.samples + kSumsAhead);
-          first[p * job.samples] += sums[p];
-        }
-      };
-      if constexpr (kPowers <= 6) {
-        if (int64_t exact[kPowers]; sum_small_powers(row, *group, origin, exact)) {
-          add(exact);
-          continue;
-        }
-      }
+  for (const Group* group = job.groups; group != job.groups + job.group_count; group++) {
+    double* const origins = job.origins + group->number * job.samples;
+    double* const totals = job.sums + group->number * kPowers * job.samples;
+    const auto add_four = [&](const Sample* four, size_t at) {
+      return !group->is_new && add_small_powers<kPowers, 4>(four, rows.stride, *group, origins + at,
+                                                            totals + at, job.samples);
+    };
+    for_rows<Sample>(rows, add_four, [&](const Sample* row, size_t at) {
+      if (group->is_new) origins[at] = (sum_row(row, *group).sum + group->count / 2) / group->count;
+      if (add_small_powers<kPowers, 1>(row, 0, *group, origins + at, totals + at, job.samples))
+        return;
       double sums[kPowers];
-      sum_any_powers(row, *group, origin, sums);
-      add(sums);
-    }
+      sum_any_powers(row, *group, origins[at], sums);
+      for (int p = 0; p < kPowers; p++) totals[p * job.samples + at] += sums[p];
+    });
   }
 }
 

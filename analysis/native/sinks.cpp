@@ -37,7 +37,7 @@ class GroupedSink : public RowSink {
       const uint8_t number = classes_[trace];
       if (place_of[number] < 0) {
         place_of[number] = static_cast<int>(groups_.size());
-        groups_.push_back({{}, {}, number, lane, 0, !seen_[number]});
+        groups_.push_back({{}, {}, {}, number, lane, 0, !seen_[number]});
         seen_[number] = true;
       }
       Group& group = groups_[place_of[number]];
@@ -86,6 +86,11 @@ class PowerSink : public GroupedSink {
     for (size_t i = 0; i < std::min<size_t>(counts.size(), 256); i++) seen_[i] = counts(i) > 0;
   }
 
+  void start_block(size_t block) override {
+    GroupedSink::start_block(block);
+    for (Group& group : groups_) vector_path().choose_windows(group);
+  }
+
   void add(const Rows& rows) override {
     vector_path().add_row_powers(rows, {groups_.data(), groups_.size(), samples_, sums_.shape(1),
                                         origins_.data(), sums_.data()});
@@ -106,10 +111,13 @@ void pour(RowSink& sink, nb::ndarray<const Sample, nb::ndim<2>, nb::device::cpu>
   for (size_t block = 0; block < blocks; block++) {
     sink.start_block(block);
     const size_t first = block * kBlockTraces, count = std::min(kBlockTraces, traces - first);
-    Sample row[kBlockTraces] = {};
-    for (size_t r = 0; r < samples; r++) {
-      std::memcpy(row, &rows(r, first), count * sizeof(Sample));
-      sink.add({row, sizeof(Sample) > 1, r, 1, kBlockTraces});
+    Sample buffer[kRowsAtOnce][kBlockTraces] = {};
+    for (size_t done = 0; done < samples; done += kRowsAtOnce) {
+      const size_t taken = std::min(kRowsAtOnce, samples - done);
+      for (size_t r = 0; r < taken; r++) {
+        std::memcpy(buffer[r], &rows(done + r, first), count * sizeof(Sample));
+      }
+      sink.add({buffer, sizeof(Sample) > 1, done, taken, kBlockTraces});
     }
   }
 }

@@ -1,8 +1,8 @@
 // Sums of the powers of integer samples that come as a row for each sample, by group of traces.
 #pragma once
 
-#include "analysis/native/narrow_row.h"
-#include "native/vector.h"
+#include "analysis/native/narrow_rows.h"
+#include "analysis/native/small_powers.h"
 
 namespace leaklab::LEAKLAB_PATH {
 
@@ -12,9 +12,15 @@ struct RowSums {
   uint64_t sum, squares;
 };
 
-// The sums of values that were measured from `origin`. They wrap around, and so stay exact.
-inline RowSums from_zero(uint64_t origin, uint64_t count, uint64_t sum, uint64_t squares) {
-  return {sum + count * origin, squares + (2 * sum + count * origin) * origin};
+// Four rows at a time. Where `add_four` returns false, and for the last few, they go one by one.
+template <typename Sample, typename AddFour, typename AddOne>
+inline void for_rows(const Rows& rows, AddFour add_four, AddOne add_one) {
+  const Sample* const data = static_cast<const Sample*>(rows.data);
+  for (size_t r = 0; r < rows.count;) {
+    const size_t end = r + 4 < rows.count ? r + 4 : rows.count;
+    if (end - r == 4 && add_four(data + r * rows.stride, rows.first + r)) r = end;
+    for (; r < end; r++) add_one(data + r * rows.stride, rows.first + r);
+  }
 }
 
 // A block of bytes fits 32-bit sums, which the compiler turns into multiply-add instructions.
@@ -41,110 +47,60 @@ inline RowSums sum_row(const uint16_t* row, const Group& group) {
   return {sum, squares};
 }
 
+// For values that were measured from `origins`. The sums wrap around, and so stay exact.
+template <size_t kRows>
+inline void add_sums_from(const FourLongs& origins, const FourLongs& sums, const FourLongs& squares,
+                          const Group& group, size_t sample, const SumJob& job) {
+  const size_t at = group.number * job.samples + sample;
+  __builtin_prefetch(job.sums + at + kSumsAhead), __builtin_prefetch(job.squares + at + kSumsAhead);
+  const FourLongs from_zero = sums + group.count * origins;
+  add_to<kRows>(job.sums + at, from_zero);
+  add_to<kRows>(job.squares + at, squares + (sums + from_zero) * origins);
+}
+
+template <size_t kRows, typename Sample>
+inline bool add_narrow_sums([[maybe_unused]] const Sample* rows, [[maybe_unused]] size_t stride,
+                            [[maybe_unused]] size_t sample, [[maybe_unused]] const SumJob& job) {
 #ifdef __AVX2__
-inline __m256i vector_at(const void* at) {
-  return _mm256_loadu_si256(static_cast<const __m256i*>(at));
-}
-inline __m256i words_at(const uint16_t* at) { return vector_at(at); }
-inline __m256i words_at(const uint8_t* at) {
-  return _mm256_cvtepu8_epi16(_mm_loadu_si128(reinterpret_cast<const __m128i*>(at)));
-}
-
-// The sum of each argument's eight lanes.
-inline __m128i lane_totals(__m256i a, __m256i b, __m256i c, __m256i d) {
-  const __m256i halves = _mm256_hadd_epi32(_mm256_hadd_epi32(a, b), _mm256_hadd_epi32(c, d));
-  return _mm_add_epi32(_mm256_castsi256_si128(halves), _mm256_extracti128_si256(halves, 1));
-}
-
-// Exact sums of the powers of a group's distances from `origin`, with 16-bit multiplications.
-// Returns false if the distances are too large for that.
-template <int kPowers, typename Sample>
-inline bool sum_small_powers(const Sample* row, const Group& group, uint16_t origin,
-                             int64_t (&sums)[kPowers]) {
-  static_assert(kPowers <= 6);
-  const __m256i zero = _mm256_setzero_si256(), one = _mm256_set1_epi16(1);
-  __m256i lanes[8] = {}, furthest = zero, any_bits = _mm256_set1_epi16(origin);
-  const auto add = [&](int power, __m256i a, __m256i b) {
-    lanes[power - 1] = _mm256_add_epi32(lanes[power - 1], _mm256_madd_epi16(a, b));
-  };
-#pragma GCC unroll 2
-  for (size_t i = 0; i < kBlockTraces; i += 16) {
-    const __m256i values = words_at(row + i);
-    if constexpr (sizeof(Sample) > 1) any_bits |= values;
-    const __m256i d =
-        _mm256_sub_epi16(values, _mm256_set1_epi16(origin)) & words_at(group.words + i);
-    furthest = _mm256_max_epu16(furthest, _mm256_abs_epi16(d));
-    lanes[0] = _mm256_add_epi16(lanes[0], d);
-    add(2, d, d);
-    if constexpr (kPowers > 2) {
-      const __m256i square = _mm256_mullo_epi16(d, d);
-      add(3, square, d), add(4, square, square);
-      if constexpr (kPowers > 4) {
-        const __m256i cube = _mm256_mullo_epi16(square, d);
-        add(5, cube, square), add(6, cube, cube);
-      }
+  if (NarrowRows<kRows, Sample> narrow; narrow.take(rows, stride)) {
+    for (const Group* group = job.groups; group != job.groups + job.group_count; group++) {
+      FourLongs sums, squares;
+      narrow.sum(*group, sums, squares);
+      add_sums_from<kRows>(narrow.origins(), sums, squares, *group, sample, job);
     }
+    return true;
   }
-  if (!_mm256_testz_si256(any_bits, _mm256_set1_epi16(INT16_MIN))) return false;
-  const __m128i half =
-      _mm_max_epu16(_mm256_castsi256_si128(furthest), _mm256_extracti128_si256(furthest, 1));
-  const int64_t reach = 0xffff & ~_mm_cvtsi128_si32(_mm_minpos_epu16(~half));
-  // So far that a sum of 32 distances, a square or a cube still has 15 bits.
-  if (reach > (kPowers == 2 ? 1023 : kPowers == 4 ? 181 : 31)) return false;
-
-  int32_t low[4];
-  _mm_storeu_si128(reinterpret_cast<__m128i*>(low),
-                   lane_totals(_mm256_madd_epi16(lanes[0], one), lanes[1], lanes[2], lanes[3]));
-  for (int p = 0; p < kPowers && p < 4; p++) sums[p] = low[p];
-  if constexpr (kPowers == 4) return reach * reach * sums[1] <= INT32_MAX;
-  if constexpr (kPowers == 6) {
-    // The highest powers fit a lane far more often than their total does.
-    const __m256i limit = _mm256_set1_epi32(INT32_MAX / (reach * reach + 1));
-    if (_mm256_movemask_epi8(_mm256_cmpgt_epi32(lanes[3], limit))) return false;
-    const __m256i mask = _mm256_set1_epi32(0xffff);
-    int32_t parts[4];
-    _mm_storeu_si128(reinterpret_cast<__m128i*>(parts),
-                     lane_totals(lanes[4] & mask, _mm256_srai_epi32(lanes[4], 16), lanes[5] & mask,
-                                 _mm256_srai_epi32(lanes[5], 16)));
-    for (int p = 0; p < 2; p++) sums[4 + p] = parts[2 * p] + parts[2 * p + 1] * int64_t{65536};
-  }
-  return true;
-}
-#else
-template <int kPowers, typename Sample>
-inline bool sum_small_powers(const Sample*, const Group&, uint16_t, int64_t (&)[kPowers]) {
+#endif
   return false;
 }
+
+template <typename Sample>
+inline void add_any_sums(const Sample* row, const Group& group, size_t sample, const SumJob& job) {
+  const auto add = [&](uint64_t origin, uint64_t sum, uint64_t squares) {
+    add_sums_from<1>(FourLongs{origin}, FourLongs{sum}, FourLongs{squares}, group, sample, job);
+  };
+#ifdef __AVX2__
+  const double origin = row[group.first];
+  if (FourDoubles sums[2];
+      sizeof(Sample) > 1 && sum_small_powers<2, 1>(row, 0, group, &origin, sums)) {
+    return add(row[group.first], static_cast<int64_t>(sums[0][0]), sums[1][0]);
+  }
 #endif
+  const RowSums sums = sum_row(row, group);
+  add(0, sums.sum, sums.squares);
+}
 
 template <typename Sample>
 inline void add_sums_of(const Rows& rows, const SumJob& job) {
-  const Group *const groups = job.groups, *const end = groups + job.group_count;
-  for (size_t r = 0; r < rows.count; r++) {
-    const Sample* row = static_cast<const Sample*>(rows.data) + r * rows.stride;
-    const auto add = [&](const Group& group, const RowSums& sums) {
-      const size_t at = group.number * job.samples + rows.first + r;
-      __builtin_prefetch(job.sums + at + kSumsAhead),
-          __builtin_prefetch(job.squares + at + kSumsAhead);
-      job.sums[at] += sums.sum;
-      job.squares[at] += sums.squares;
-    };
-    if (NarrowRow narrow; narrow.takes(row)) {
-      for (const Group* group = groups; group != end; group++) {
-        const uint64_t both = narrow.sum_and_squares(*group);
-        add(*group, from_zero(narrow.origin(), group->count, both & UINT32_MAX, both >> 32));
-      }
-      continue;
-    }
-    for (const Group* group = groups; group != end; group++) {
-      const Sample origin = row[group->first];
-      if (int64_t sums[2]; sizeof(Sample) > 1 && sum_small_powers(row, *group, origin, sums)) {
-        add(*group, from_zero(origin, group->count, sums[0], sums[1]));
-      } else {
-        add(*group, sum_row(row, *group));
-      }
-    }
-  }
+  for_rows<Sample>(
+      rows,
+      [&](const Sample* four, size_t sample) {
+        return add_narrow_sums<4>(four, rows.stride, sample, job);
+      },
+      [&](const Sample* row, size_t sample) {
+        if (add_narrow_sums<1>(row, 0, sample, job)) return;
+        for (size_t k = 0; k < job.group_count; k++) add_any_sums(row, job.groups[k], sample, job);
+      });
 }
 
 inline void add_sums(const Rows& rows, const SumJob& job) {

@@ -87,16 +87,11 @@ void stream(const LoweredCircuit& circuit, Planes inputs, RowSink& sink,
   });
 }
 
-struct BitCounter {
-  LoweredCircuit circuit;
-  size_t bits;
-};
-
-void count_bits(const BitCounter& self, Planes inputs, Array<uint64_t, 1> counters) {
-  require(inputs.shape(1) >= self.circuit.inputs && inputs.shape(2) == kPlaneBytes,
-          "too few inputs");
-  require(counters.size() == self.bits, "each bit needs a counter");
-  Evaluator evaluator(self.circuit);
+void count_bits(const LoweredCircuit& circuit, Planes inputs, Array<uint64_t, 1> counters) {
+  require(inputs.shape(1) >= circuit.inputs && inputs.shape(2) == kPlaneBytes, "too few inputs");
+  require(counters.size() == circuit.counters, "each bit needs a counter");
+  require(circuit.samples == 0 && circuit.outputs == 0, "the code must only count");
+  Evaluator evaluator(circuit);
   for (size_t block = 0; block < inputs.shape(0); block++) {
     evaluator.start(inputs.data() + block * inputs.shape(1) * kPlaneBytes);
     evaluator.finish(nullptr, counters.data());
@@ -207,14 +202,6 @@ void bind_sim(nb::module_& module) {
       .def("varying_reads", [](SymbolicSoc& self) { return table_of(self.varying_reads()); })
       .def("timeline", [](SymbolicSoc& self) { return table_of(self.timeline()); });
 
-  nb::class_<BitCounter>(module, "BitCounter")
-      .def("__init__",
-           [](BitCounter* self, const Table& nodes, const Table& bits) {
-             new (self) BitCounter{lower_counts(rows_of<Node>(nodes), rows_of<LiteralPair>(bits)),
-                                   bits.shape(0)};
-           })
-      .def("count", &count_bits, "inputs"_a, "counters"_a.noconvert(), ReleaseGil());
-
   module.def("lower_feeds", [](const Table& nodes, const Column& literals, const Column& ends) {
     return lower_feeds(rows_of<Node>(nodes), words_of(literals), words_of(ends));
   });
@@ -267,6 +254,7 @@ void bind_sim(nb::module_& module) {
       .def_prop_ro("length", [](const LoweredCircuit& self) { return self.code.size(); })
       .def("sample_inputs", [](const LoweredCircuit& self) { return table_of(self.sample_inputs); })
       .def("stream", &stream, "inputs"_a, "sink"_a, "outputs"_a.noconvert(), ReleaseGil())
+      .def("count", &count_bits, "inputs"_a, "counters"_a.noconvert(), ReleaseGil())
       .def_ro("largest_sample", &LoweredCircuit::largest_sample)
       .def("evaluate", &evaluate<uint8_t>, "inputs"_a, "samples"_a.noconvert(),
            "outputs"_a.noconvert(), ReleaseGil())

@@ -8,6 +8,9 @@
 
 namespace leaklab::LEAKLAB_PATH {
 
+// The code is read once a block, and may be larger than every cache.
+constexpr size_t kCodeAhead = 1024;
+
 template <uint32_t kGate>
 inline Bits gate(Bits a, Bits b) {
   return kGate == kXor      ? a ^ b
@@ -50,61 +53,101 @@ inline const uint32_t* run_pairs(uint32_t kind, const uint32_t* code, size_t cou
   return kByKind[kind](code, count, slots);
 }
 
+template <size_t kSelects>
+inline const uint32_t* run_selects(const uint32_t* operands, size_t count, uint8_t* slots) {
+  const uint32_t* const end = operands + 2 * kSelects + count * (1 + kSelects);
+  for (uint8_t* base = slots; base != slots + kPlaneBytes; base += kVectorBytes) {
+    const uint32_t* code = operands;
+    Bits selects[kSelects];
+    for (Bits& select : selects) select = (Bits)((Words)load(base + code[0]) ^ code[1]), code += 2;
+    for (; code != end; code += 1 + kSelects) {
+      __builtin_prefetch(code + kCodeAhead);
+      Bits chosen = {};
+      for (size_t k = 0; k < kSelects; k++) chosen |= selects[k] & load(base + code[1 + k]);
+      store(base + code[0], chosen);
+    }
+  }
+  return end;
+}
+
 // Adds a and b to `sum` in every bit position, and returns the carries.
 inline Bits carry_save(Bits& sum, Bits a, Bits b) {
+#if LEAKLAB_VECTOR_BYTES == 64
+  sum = ternary<0x96>(sum, a, b);
+  return ternary<0xd4>(a, b, sum);  // the majority, from the new sum: no register is copied
+#else
   const Bits half = a ^ b;
   const Bits carry = (a & b) | (half & sum);
   sum ^= half;
   return carry;
+#endif
+}
+
+template <uint32_t kForm>
+__attribute__((always_inline)) inline Bits next_flip(const uint32_t*& code, uint8_t* slots) {
+  constexpr FlipForm kOf = FlipForm::numbered(kForm);
+  constexpr bool kComputes = kOf.gate != FlipForm::kNoGate;
+  const auto next_slot = [&] { return slots + *code++; };
+  const auto inverted = [&](Bits bits) {
+    return kOf.inverts ? (Bits)((Words)bits ^ *code++) : bits;
+  };
+  uint8_t* const first = next_slot();
+  Bits value;
+  if constexpr (kComputes) {
+    const Bits a = load(next_slot());
+    value = inverted(gate<kOf.gate>(a, load(next_slot())));
+  } else {
+    value = load(first);
+  }
+  Bits flip = inverted(value);
+  if constexpr (kOf.has_other) flip ^= load(next_slot());
+  if constexpr (kComputes) store(first, value);
+  return flip;
 }
 
 // Adds 2^kLevel flips to the planes below kLevel, and returns what carries into plane kLevel.
-template <int kOperands, int kLevel>
-__attribute__((always_inline)) inline Bits add_flips(const uint32_t* code, const uint8_t* slots,
+template <uint32_t kForm, int kLevel>
+__attribute__((always_inline)) inline Bits add_flips(const uint32_t*& code, uint8_t* slots,
                                                      Bits (&planes)[8]) {
   if constexpr (kLevel == 0) {
-    Bits flip = load(slots + code[0]);
-    for (int i = 1; i < kOperands; i++) flip ^= load(slots + code[i]);
-    return flip;
+    return next_flip<kForm>(code, slots);
   } else {
-    const Bits first = add_flips<kOperands, kLevel - 1>(code, slots, planes);
-    const uint32_t* rest = code + (kOperands << (kLevel - 1));
-    return carry_save(planes[kLevel - 1], first,
-                      add_flips<kOperands, kLevel - 1>(rest, slots, planes));
+    const Bits first = add_flips<kForm, kLevel - 1>(code, slots, planes);
+    return carry_save(planes[kLevel - 1], first, add_flips<kForm, kLevel - 1>(code, slots, planes));
   }
 }
 
-template <int kOperands, int kOctets>
-__attribute__((noinline)) void tally_flips(const uint32_t* code, const uint8_t* slots,
-                                           uint8_t* tally) {
+template <uint32_t kForm>
+const uint32_t* tally_flips(const uint32_t* operands, size_t octets, uint8_t* slots,
+                            uint8_t* tally) {
+  constexpr size_t kWords = kOctet * FlipForm::numbered(kForm).words();
+  const uint32_t* const end = operands + octets * kWords;
 #pragma GCC unroll 1
   for (size_t part = 0; part < kPlaneBytes; part += kVectorBytes) {
-    // Otherwise the compiler loads every operand before the loop, and spills them all.
-    asm("" : "+r"(code));
-    const uint8_t* base = slots + part;
-    asm("" : "+r"(base));
+    uint8_t* base = slots + part;
+    asm("" : "+r"(base));  // or the compiler adds `part` to every operand
     Bits planes[8] = {};
-    if constexpr (kOctets == 4) {
-      planes[5] = add_flips<kOperands, 5>(code, base, planes);
-    } else {
-      if constexpr (kOctets != 2) planes[3] = add_flips<kOperands, 3>(code, base, planes);
-      if constexpr (kOctets != 1) {
-        planes[4] = add_flips<kOperands, 4>(code + kOctets % 2 * kOctet * kOperands, base, planes);
-      }
-    }
-    transpose_rows(planes);
+    const uint32_t* code = operands;
+    do {
+      for (size_t at = 0; at < kWords; at += 16) __builtin_prefetch(code + kCodeAhead + at);
+      const Bits eight = add_flips<kForm, 3>(code, base, planes), sixteen = planes[3] & eight;
+      planes[3] ^= eight;
+      planes[5] = planes[4] & sixteen;  // only the last of four octets can carry so far
+      planes[4] ^= sixteen;
+    } while (code != end);
+    transpose_rows<6>(planes);
 #pragma GCC unroll 8
     for (int k = 0; k < 8; k++) store(tally + k * kPlaneBytes + part, planes[k]);
   }
+  return end;
 }
 
-template <int kOperands>
-inline const uint32_t* run_tally(const uint32_t* code, size_t octets, const BlockJob& job) {
-  using Function = void(const uint32_t*, const uint8_t*, uint8_t*);
-  static constexpr Function* kByOctets[] = {tally_flips<kOperands, 1>, tally_flips<kOperands, 2>,
-                                            tally_flips<kOperands, 3>, tally_flips<kOperands, 4>};
-  kByOctets[octets - 1](code + 1, job.slots, job.tallies + code[0]);
-  return code + 1 + octets * kOctet * kOperands;
+template <uint32_t... kForms>
+inline const uint32_t* run_tally(uint32_t form, const uint32_t* code, size_t octets,
+                                 const BlockJob& job, std::integer_sequence<uint32_t, kForms...>) {
+  using Function = const uint32_t*(const uint32_t*, size_t, uint8_t*, uint8_t*);
+  static constexpr Function* kByForm[] = {tally_flips<kForms>...};
+  return kByForm[form](code + 1, octets, job.slots, job.tallies + code[0]);
 }
 
 // Hands `take` the sum of so few tallies that it fits bytes, a vector at a time.
@@ -174,11 +217,13 @@ inline const uint32_t* evaluate_into(const BlockJob& job) {
   uint64_t* counter = job.counters;
   const uint16_t* constant = job.constants;
   size_t rows_left = job.rows;
+  constexpr std::make_integer_sequence<uint32_t, kNotAnd * kGateKinds> kPairKinds;
+  constexpr std::make_integer_sequence<uint32_t, FlipForm::kCount> kFlipForms;
 
   for (const uint32_t* code = job.code;;) {
     const uint32_t header = *code++;
     const size_t count = header >> kOpcodeBits;
-    for (int line = 0; line < 4; line++) __builtin_prefetch(code + 512 + 16 * line);
+    for (int line = 0; line < 4; line++) __builtin_prefetch(code + kCodeAhead + 16 * line);
     switch (const uint32_t opcode = header & ((1 << kOpcodeBits) - 1)) {
       case kXor:
         code = run_gates<kXor>(code, count, slots);
@@ -194,17 +239,19 @@ inline const uint32_t* evaluate_into(const BlockJob& job) {
         break;
       case kInput:
         for (size_t i = 0; i < count; i++, code += 2) {
-          __builtin_memcpy(slots + code[0], job.input_planes + code[1] * kPlaneBytes, kPlaneBytes);
+          const uint8_t* plane = job.input_planes + code[1] * kPlaneBytes;
+          __builtin_prefetch(plane + 32 * kPlaneBytes, 0, 2);  // mostly the next word's
+          __builtin_memcpy(slots + code[0], plane, kPlaneBytes);
         }
         break;
-      case kTallyOf1:
-        code = run_tally<1>(code, count, job);
+      case kSelectOf2:
+        code = run_selects<2>(code, count, slots);
         break;
-      case kTallyOf2:
-        code = run_tally<2>(code, count, job);
+      case kSelectOf3:
+        code = run_selects<3>(code, count, slots);
         break;
-      case kTallyOf3:
-        code = run_tally<3>(code, count, job);
+      case kSelectOf4:
+        code = run_selects<4>(code, count, slots);
         break;
       case kSample:
         write_sample(code + 1, count, job.tallies, code[0] + (constant ? *constant++ : 0), row);
@@ -227,8 +274,8 @@ inline const uint32_t* evaluate_into(const BlockJob& job) {
       case kEnd:
         return code;
       default:
-        code = run_pairs(opcode - kPair, code, count, slots,
-                         std::make_integer_sequence<uint32_t, kNotAnd * kGateKinds>());
+        code = opcode < kTally ? run_pairs(opcode - kPair, code, count, slots, kPairKinds)
+                               : run_tally(opcode - kTally, code, count, job, kFlipForms);
     }
   }
 }

@@ -31,11 +31,9 @@ void Evaluator::write(void* samples, bool wide, size_t stride, size_t rows) {
 }
 
 void Evaluator::stream(RowSink& sink, size_t first) {
-  // More rows would push the slots out of the first cache.
-  constexpr size_t kRows = 4;
-  alignas(kPlaneBytes) uint16_t buffer[kRows * kBlockTraces];
-  for (size_t done = 0; done < circuit_.samples; done += kRows) {
-    const size_t count = std::min(kRows, circuit_.samples - done);
+  alignas(kPlaneBytes) uint16_t buffer[kRowsAtOnce * kBlockTraces];
+  for (size_t done = 0; done < circuit_.samples; done += kRowsAtOnce) {
+    const size_t count = std::min(kRowsAtOnce, circuit_.samples - done);
     write(buffer, is_wide_, kBlockTraces, count);
     sink.add({buffer, is_wide_, first + done, count, kBlockTraces});
   }

@@ -18,6 +18,8 @@ struct Tally {
   const std::pair<Literal, Literal>* flips;
   uint32_t count;
   uint32_t uses;
+
+  size_t octets() const { return (count + kOctet - 1) / kOctet; }
 };
 
 class Tallies {

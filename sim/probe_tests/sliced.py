@@ -31,7 +31,7 @@ class CircuitProbes:
         bits = goal.real.in_circuit(goal.events.observations.bits[chosen])
         order = np.argsort(bits.max(axis=1), kind="stable")
         self._numbers = chosen[order].astype(np.uint64)
-        self._counter = _native.BitCounter(nodes, bits[order])
+        self._counter = _native.lower_counts(nodes, bits[order], np.zeros(0, np.uint32))
         input_bytes = sum(len(buffer.addresses) for buffer in layout.inputs) + layout.fresh_bytes
         block_bytes = 8 * PLANE_BYTES * input_bytes
         self._blocks = min(max(_INPUT_BYTES // block_bytes, 1), _MOST_BLOCKS)

@@ -167,7 +167,10 @@ def count_values(feeds: LoweredCircuit, inputs: _Bytes, counts: _Words) -> None:
     """Adds to (steps, values) how many traces give each step's bits each value."""
 
 def lower_counts(nodes: _Words, bits: _Words, outputs: _Words, /) -> LoweredCircuit:
-    """Code that counts the ones of each pair's XOR. Pairs come in the order of their newer node."""
+    """Code that counts the ones of each pair's XOR, or for some pairs always the zeros.
+
+    Pairs come in the order of their newer node.
+    """
 
 FIRST_CARRIED: int
 """Inputs from this number on are planes of the store."""
@@ -306,15 +309,11 @@ class LoweredCircuit:
     def stream(self, inputs: _Bytes, sink: RowSink, outputs: _Bytes) -> None:
         """Hands the samples to the sink. With no room for outputs, it stops at the last sample."""
 
+    def count(self, inputs: _Bytes, counters: NDArray[np.uint64]) -> None:
+        """For the code of `lower_counts`: adds each bit's count in these planes to its counter."""
+
     def sample_inputs(self) -> _Words:
         """(inputs, 1): those that are read before the last sample."""
-
-class BitCounter:
-    """Each bit is the XOR of two literals. They come in the order of their newer nodes."""
-
-    def __init__(self, nodes: _Words, bits: _Words, /) -> None: ...
-    def count(self, inputs: _Bytes, counters: NDArray[np.uint64]) -> None:
-        """Adds each bit's ones in these planes to its counter. Some bits are always inverted."""
 
 class AlignedCounts:
     """How often each probed bit rises and falls, by step and class."""

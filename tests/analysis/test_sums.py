@@ -28,7 +28,7 @@ def assert_moments(sums, samples, classes):
     order=st.sampled_from("CF"),
     count=st.sampled_from([2, 2, 3, 11]),
     traces=st.sampled_from([200, 512, 1024, 1300]),
-    spread=st.sampled_from([0, 3, 31, 32, 63, 64, 70_000]),
+    spread=st.sampled_from([0, 3, 31, 32, 63, 64, 128, 512, 1024, 70_000]),
 )
 def test_against_numpy(vector_path, seed, dtype, order, count, traces, spread):
     rng = np.random.default_rng(seed)

@@ -41,11 +41,12 @@ def test_streamed_sums_equal_those_of_the_batch(tmp_path, vector_path, model, tr
 def test_powers_are_right_and_alike_on_every_path(order, dtype, level, traces, seed):
     """The spreads lie on both sides of each limit of the 16-bit multiplications."""
     rng, top = np.random.default_rng(seed), np.iinfo(dtype).max
-    spreads = np.array([0, 1, 6, 15, 25, 31, 32, 33, 100, 181, 183, 1023, 1030, 40_000])
+    spreads = np.array([0, 1, 6, 12, 15, 25, 31, 32, 33, 45, 100, 181, 183, 1023, 1030, 40_000])
     noise = np.hstack(
         [
             rng.uniform(-1, 1, (traces, len(spreads))) * spreads,
             rng.choice([-1, 1], (traces, len(spreads))) * spreads,
+            rng.choice([-1, 0, 1], (traces, len(spreads)), p=[0.01, 0.98, 0.01]) * spreads,
         ]
     )
     samples = np.clip(level * top + noise, 0, top).astype(dtype)
@@ -66,6 +67,14 @@ def test_powers_are_right_and_alike_on_every_path(order, dtype, level, traces, s
         for power in range(2, 2 * order + 1):
             error = results[0][power, number] - (distances**power).mean(axis=0)
             assert (abs(error) <= 1e-10 * (abs(distances) ** power).mean(axis=0)).all()
+
+
+@pytest.mark.parametrize("order", [1, 3])
+def test_bytes_may_follow_wider_samples(vector_path, order):
+    classes, moments = np.zeros(512, np.uint8), Moments(1, order)
+    for rows in (np.full((4, 512), 65_535, np.uint16), np.ones((4, 512), np.uint8)):
+        moments.sink(classes, 0, 4).pour(rows)
+    np.testing.assert_allclose(moments.central()[2], 32_767**2)
 
 
 def test_sums_are_exact_at_ten_billion_traces():

@@ -35,7 +35,7 @@ def test_bits_are_counted_as_numpy_does(seed, vector_path):
     pairs = rng.integers(2 * len(nodes), size=(300, 2), dtype=np.uint32)
     pairs = pairs[np.argsort(pairs.max(axis=1))]
     ones = np.zeros(len(pairs), np.uint64)
-    _native.BitCounter(nodes, pairs).count(to_planes(inputs), ones)
+    _native.lower_counts(nodes, pairs, np.zeros(0, np.uint32)).count(to_planes(inputs), ones)
     expected = np.array([(values[a // 2] ^ values[b // 2]).sum() for a, b in pairs])
     assert ((ones == expected) | (ones == 2 * BLOCK - expected)).all()
 

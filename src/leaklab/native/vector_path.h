@@ -30,6 +30,9 @@ struct BlockJob {
   size_t rows;  // it stops after so many samples, or at the code's end
 };
 
+// How many rows the evaluator hands over. More would push its slots out of the first cache.
+constexpr size_t kRowsAtOnce = 4;
+
 // Consecutive samples of one block, a row for each.
 struct Rows {
   const void* data;  // uint16_t if `wide` and uint8_t if not
@@ -37,10 +40,20 @@ struct Rows {
   size_t first, count, stride;
 };
 
+// How to gather a class's bytes from a row into 16-bit places, so that fewer vectors hold them.
+// Each window of the row fills a fixed number of places, or leaves the last of those empty.
+struct Windows {
+  alignas(kPlaneBytes) uint16_t places[kBlockTraces];  // a shuffle of the window's bytes
+  uint16_t is_member[kBlockTraces];                    // all ones, or zero for an empty place
+  uint16_t starts[kBlockTraces / 8];
+  size_t count;  // of places
+};
+
 // The traces of a block that are in one class.
 struct Group {
   alignas(kPlaneBytes) uint8_t bytes[kBlockTraces];  // all ones for a member, and else zero
   uint16_t words[kBlockTraces];                      // likewise
+  Windows windows;                                   // for higher powers
   size_t number, first, count;
   bool is_new;  // no earlier block had this class
 };
@@ -71,6 +84,7 @@ struct VectorPath {
   const uint32_t* (*evaluate)(const BlockJob& job);
   void (*count_transitions)(const CycleView& code, TimedJob& job);
   void (*add_sums)(const Rows& rows, const SumJob& job);
+  void (*choose_windows)(Group& group);
   void (*add_row_powers)(const Rows& rows, const RowPowerJob& job);
   void (*add_powers)(const Selection& from, size_t powers, double* sums);
   void (*add_pairs)(const Selection& from, size_t begin, size_t end, size_t window, double* sums,

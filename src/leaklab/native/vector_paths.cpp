@@ -19,6 +19,9 @@ extern const VectorPath kPath;
 namespace avx512 {
 extern const VectorPath kPath;
 }
+namespace avx512vnni {
+extern const VectorPath kPath;
+}
 
 namespace {
 
@@ -30,6 +33,9 @@ std::vector<const VectorPath*> supported_paths() {
     paths.push_back(&avx2::kPath);
     if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl")) {
       paths.push_back(&avx512::kPath);
+      if (__builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("avx512vbmi")) {
+        paths.push_back(&avx512vnni::kPath);
+      }
     }
   }
 #endif
