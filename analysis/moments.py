@@ -1,7 +1,6 @@
 """Moments of samples of any type, and of pairs of nearby samples, for each class of traces."""
 
 import itertools
-import math
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ from numpy.typing import NDArray
 
 from leaklab import _native
 from leaklab._batch import TraceBatch, map_in_order, split
-from leaklab.analysis.arrays import ALL, Doubles, grown, members, trace_major
+from leaklab.analysis.arrays import ALL, Doubles, grown, in_parts, members, trace_major
 
 # Enough for a thread's turn to cost little, in whole blocks of the native loop.
 _PRODUCTS_PER_STRIP, _BLOCK_COLUMNS = 1 << 24, 64
@@ -109,13 +108,13 @@ class Moments:
         return self._powers[:, 0, part] / self.counts[:, None]
 
     def _shifted_powers(self, shift: Doubles) -> Doubles:
-        """The sums that x + shift would have given, by the binomial theorem."""
-        shifted = np.empty_like(self._powers)
-        for power in range(1, 2 * self.order + 1):
-            total = self.counts[:, None] * shift
-            for lower in range(1, power):
-                total = (total + math.comb(power, lower) * self._powers[:, lower - 1]) * shift
-            shifted[:, power - 1] = total + self._powers[:, power - 1]
+        """The sums that x + shift would have given. Each pass turns one factor x into x + shift."""
+        shifted, counts = self._powers.copy(), self.counts[:, None]
+        for part in in_parts(self.samples):
+            sums, by = [counts, *shifted[:, :, part].swapaxes(0, 1)], shift[:, part]
+            for lowest in range(2 * self.order):
+                for power in range(2 * self.order, lowest, -1):
+                    sums[power] += by * sums[power - 1]
         return shifted
 
     def _shifted_pairs(self, shift: Doubles, lag: int) -> tuple[Doubles, ...]:

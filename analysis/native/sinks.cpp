@@ -69,6 +69,29 @@ class SumSink : public GroupedSink {
         rows, {groups_.data(), groups_.size(), samples_, sums_.data(), squares_.data()});
   }
 
+  const uint8_t* first_class() const override {
+    const bool is_split =
+        groups_.size() == 2 && groups_[0].count + groups_[1].count == kBlockTraces;
+    return is_split ? groups_[0].bytes : nullptr;
+  }
+
+  void add_split(const SplitSums* rows, size_t first, size_t count) override {
+    for (const bool is_own : {true, false}) {
+      const Group& group = groups_[!is_own];
+      const uint64_t traces = group.count;
+      uint64_t* const sums = sums_.data() + group.number * samples_ + first;
+      uint64_t* const squares = squares_.data() + group.number * samples_ + first;
+      for (size_t r = 0; r < count; r++) {
+        const SplitSums& row = rows[r];
+        const uint64_t sum = is_own ? row.own_sum : row.sum - row.own_sum;
+        const uint64_t from_zero = sum + traces * row.origin;
+        sums[r] += from_zero;
+        squares[r] += (is_own ? row.own_squares : row.squares - row.own_squares) +
+                      (sum + from_zero) * row.origin;
+      }
+    }
+  }
+
  private:
   Array<uint64_t, 2> sums_, squares_;
 };

@@ -53,7 +53,13 @@ inline Shorts distances(const uint8_t* row, const Group& group, size_t first, ui
 #endif
   const auto members = LEAKLAB_WIDEST(shuffle_epi8, bytes, places);
 #endif
-  return ((Shorts)members - origin) & shorts_at(windows.is_member + first);
+  const Shorts is_member = shorts_at(windows.is_member + first);
+#if LEAKLAB_VECTOR_BYTES == 64
+  const __mmask32 mask = _mm512_movepi16_mask((Widest)is_member);
+  return (Shorts)_mm512_maskz_sub_epi16(mask, members, _mm512_set1_epi16(origin));
+#else
+  return ((Shorts)members - origin) & is_member;
+#endif
 }
 
 // Sets bits in `excess` for a distance of over ten bits, or one that may have wrapped around.
@@ -64,29 +70,47 @@ inline Shorts distances(const uint16_t* row, const Group& group, size_t first, u
   return own;
 }
 
+template <int kPowers>
+struct PowerLanes {
+  Shorts first = {};
+  Words second = {}, third = {}, fourth = {}, fifth = {}, sixth = {};
+
+  __attribute__((always_inline)) void add(Shorts d) {
+    const Shorts square = d * d, cube = square * d;
+    first += d, add_products(second, d, d);
+    if (kPowers > 2) add_products(fourth, square, square), add_products(third, square, d);
+    if (kPowers > 4) add_products(fifth, cube, square), add_products(sixth, cube, cube);
+  }
+
+  template <size_t kRows>
+  __attribute__((always_inline)) void write(Words (&lanes)[6][kRows], size_t r) const {
+    lanes[0][r] = (Words)LEAKLAB_WIDEST(madd_epi16, first, Shorts{} + 1), lanes[1][r] = second;
+    lanes[2][r] = third, lanes[3][r] = fourth, lanes[4][r] = fifth, lanes[5][r] = sixth;
+  }
+};
+
 // Returns false if the distances are too large.
 template <int kPowers, size_t kRows, typename Sample>
 inline bool sum_small_powers(const Sample* rows, size_t stride, const Group& group,
                              const double* origins, FourDoubles (&sums)[kPowers]) {
   static_assert(kPowers <= 6);
+  constexpr size_t kTogether = kVectorBytes == 64 && kRows > 1 ? 2 : 1;  // as registers allow
   Words lanes[6][kRows];
   Shorts excess = {};
 #pragma GCC unroll 1
-  for (size_t r = 0; r < kRows; r++) {
-    const uint16_t origin = origins[r];
-    if (origin != static_cast<Sample>(origin)) return false;  // from a batch of wider samples
-    Shorts first = {};
-    Words second = {}, third = {}, fourth = {}, fifth = {}, sixth = {};
-    for (size_t i = 0; i < places_of(rows, group); i += kVectorBytes / 2) {
-      const Shorts d = distances(rows + r * stride, group, i, origin, excess);
-      const Shorts square = d * d, cube = square * d;
-      first += d, add_products(second, d, d);
-      if constexpr (kPowers > 2)
-        add_products(fourth, square, square), add_products(third, square, d);
-      if constexpr (kPowers > 4) add_products(sixth, cube, cube), add_products(fifth, cube, square);
+  for (size_t first = 0; first < kRows; first += kTogether) {
+    uint16_t origin[kTogether];
+    for (size_t r = 0; r < kTogether; r++) {
+      origin[r] = origins[first + r];
+      if (origin[r] != static_cast<Sample>(origin[r])) return false;  // from wider samples
     }
-    lanes[0][r] = (Words)LEAKLAB_WIDEST(madd_epi16, first, Shorts{} + 1), lanes[1][r] = second;
-    lanes[2][r] = third, lanes[3][r] = fourth, lanes[4][r] = fifth, lanes[5][r] = sixth;
+    PowerLanes<kPowers> running[kTogether];
+    for (size_t i = 0; i < places_of(rows, group); i += kVectorBytes / 2) {
+      for (size_t r = 0; r < kTogether; r++) {
+        running[r].add(distances(rows + (first + r) * stride, group, i, origin[r], excess));
+      }
+    }
+    for (size_t r = 0; r < kTogether; r++) running[r].write(lanes, first + r);
   }
   const auto fits = [&](int power, int bits) {
     Words any = {};

@@ -72,8 +72,9 @@ void evaluate(const LoweredCircuit& circuit, Planes inputs, Array<Sample, 2> sam
   require(samples.shape(0) == circuit.samples && samples.shape(1) == inputs.shape(0) * kBlockTraces,
           "the samples have the wrong shape");
   require(sizeof(Sample) > 1 || circuit.largest_sample <= UINT8_MAX, "the samples need 16 bits");
+  constexpr RowForm kForm = sizeof(Sample) > 1 ? RowForm::kShorts : RowForm::kBytes;
   run_blocks(circuit, inputs, outputs, [&](Evaluator& evaluator, size_t block) {
-    evaluator.write(samples.data() + block * kBlockTraces, sizeof(Sample) > 1, samples.shape(1),
+    evaluator.write(samples.data() + block * kBlockTraces, kForm, samples.shape(1),
                     circuit.samples);
   });
 }
@@ -229,13 +230,13 @@ void bind_sim(nb::module_& module) {
            [](const LoweredCircuit& self) {
              return std::make_tuple(table_of(self.code), self.slots, self.tallies, self.inputs,
                                     self.samples, self.outputs, self.sample_code,
-                                    self.largest_sample, self.counters);
+                                    self.largest_sample, self.most_flips, self.counters);
            })
       .def("__setstate__",
            [](LoweredCircuit* self, const std::tuple<Table, size_t, size_t, size_t, size_t, size_t,
-                                                     size_t, uint32_t, size_t>& state) {
+                                                     size_t, uint32_t, size_t, size_t>& state) {
              const auto& [code, slots, tallies, inputs, samples, outputs, sample_code, largest,
-                          counters] = state;
+                          most_flips, counters] = state;
              new (self) LoweredCircuit{rows_of<uint32_t>(code),
                                        {},
                                        slots,
@@ -245,11 +246,13 @@ void bind_sim(nb::module_& module) {
                                        outputs,
                                        sample_code,
                                        largest,
+                                       most_flips,
                                        counters};
            })
       .def_ro("samples", &LoweredCircuit::samples)
       .def_ro("outputs", &LoweredCircuit::outputs)
       .def_ro("counters", &LoweredCircuit::counters)
+      .def_ro("accesses", &LoweredCircuit::accesses)
       .def_ro("sample_code", &LoweredCircuit::sample_code)
       .def_prop_ro("length", [](const LoweredCircuit& self) { return self.code.size(); })
       .def("sample_inputs", [](const LoweredCircuit& self) { return table_of(self.sample_inputs); })

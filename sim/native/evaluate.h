@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "native/vector.h"
+#include "analysis/native/split_sums.h"
 #include "sim/native/code.h"
 
 namespace leaklab::LEAKLAB_PATH {
@@ -169,14 +169,26 @@ __attribute__((always_inline)) inline void sum_tallies(const uint32_t* code, siz
   }
 }
 
-inline void write_sample(const uint32_t* code, size_t count, const uint8_t* tallies,
-                         uint8_t constant, uint8_t* row) {
-  sum_tallies(code, count, tallies, constant,
+__attribute__((always_inline)) inline void write_sample(const uint32_t* code, size_t count,
+                                                        const BlockJob& job, uint16_t constant,
+                                                        SplitSums* row) {
+  SplitSummer summer;
+  if (count != 0) {
+    sum_tallies(code, count, job.tallies, 0,
+                [&](size_t at, Bytes sum) { summer.add(sum, (Bytes)load(job.first_class + at)); });
+  }
+  summer.write(constant, *row);
+}
+
+inline void write_sample(const uint32_t* code, size_t count, const BlockJob& job, uint8_t constant,
+                         uint8_t* row) {
+  sum_tallies(code, count, job.tallies, constant,
               [row](size_t at, Bytes sum) { store(row + at, (Bits)sum); });
 }
 
-inline void write_sample(const uint32_t* code, size_t count, const uint8_t* tallies,
-                         uint16_t constant, uint16_t* row) {
+inline void write_sample(const uint32_t* code, size_t count, const BlockJob& job, uint16_t constant,
+                         uint16_t* row) {
+  const uint8_t* const tallies = job.tallies;
   constexpr size_t kPerByte = UINT8_MAX / kLongestTally;
   const auto few = [count](size_t first) {
     return count - first < kPerByte ? count - first : kPerByte;
@@ -254,7 +266,7 @@ inline const uint32_t* evaluate_into(const BlockJob& job) {
         code = run_selects<4>(code, count, slots);
         break;
       case kSample:
-        write_sample(code + 1, count, job.tallies, code[0] + (constant ? *constant++ : 0), row);
+        write_sample(code + 1, count, job, code[0] + (constant ? *constant++ : 0), row);
         code += 1 + count;
         row += job.sample_stride;
         if (--rows_left == 0) return code;
@@ -281,7 +293,8 @@ inline const uint32_t* evaluate_into(const BlockJob& job) {
 }
 
 inline const uint32_t* evaluate(const BlockJob& job) {
-  return job.wide ? evaluate_into<uint16_t>(job) : evaluate_into<uint8_t>(job);
+  if (job.form == RowForm::kSplitSums) return evaluate_into<SplitSums>(job);
+  return job.form == RowForm::kShorts ? evaluate_into<uint16_t>(job) : evaluate_into<uint8_t>(job);
 }
 
 }  // namespace leaklab::LEAKLAB_PATH

@@ -23,19 +23,31 @@ void Evaluator::start(const uint8_t* input_planes, const uint16_t* constants, si
   job_.input_planes = input_planes;
 }
 
-void Evaluator::write(void* samples, bool wide, size_t stride, size_t rows) {
+void Evaluator::write(void* samples, RowForm form, size_t stride, size_t rows) {
   if (rows == 0) return;
-  job_.samples = samples, job_.wide = wide, job_.sample_stride = stride, job_.rows = rows;
+  job_.samples = samples, job_.form = form, job_.sample_stride = stride, job_.rows = rows;
   job_.code = vector_path().evaluate(job_);
   if (job_.constants) job_.constants += rows;
 }
 
 void Evaluator::stream(RowSink& sink, size_t first) {
+  job_.first_class = sink.first_class();
+  if (job_.first_class && circuit_.most_flips <= SplitSums::kReach) return stream_sums(sink, first);
   alignas(kPlaneBytes) uint16_t buffer[kRowsAtOnce * kBlockTraces];
   for (size_t done = 0; done < circuit_.samples; done += kRowsAtOnce) {
     const size_t count = std::min(kRowsAtOnce, circuit_.samples - done);
-    write(buffer, is_wide_, kBlockTraces, count);
+    write(buffer, row_form(), kBlockTraces, count);
     sink.add({buffer, is_wide_, first + done, count, kBlockTraces});
+  }
+}
+
+void Evaluator::stream_sums(RowSink& sink, size_t first) {
+  constexpr size_t kRows = 128;
+  SplitSums rows[kRows];
+  for (size_t done = 0; done < circuit_.samples; done += kRows) {
+    const size_t count = std::min(kRows, circuit_.samples - done);
+    write(rows, RowForm::kSplitSums, 1, count);
+    sink.add_split(rows, first + done, count);
   }
 }
 
@@ -43,17 +55,17 @@ void Evaluator::stream(RowSink& sink, const Pick* first, const Pick* last) {
   alignas(kPlaneBytes) uint16_t row[kBlockTraces];
   size_t done = 0;
   for (; first != last; first++) {
-    write(row, is_wide_, 0, first->sample + 1 - done);
+    write(row, row_form(), 0, first->sample + 1 - done);
     done = first->sample + 1;
     sink.add({row, is_wide_, first->column, 1, kBlockTraces});
   }
-  write(row, is_wide_, 0, circuit_.samples - done);
+  write(row, row_form(), 0, circuit_.samples - done);
 }
 
 void Evaluator::feed(uint8_t* output_planes) {
   uint8_t empty_sample[kBlockTraces];
   job_.output_planes = output_planes;
-  write(empty_sample, false, 0, 1);
+  write(empty_sample, RowForm::kBytes, 0, 1);
 }
 
 void Evaluator::finish(uint8_t* output_planes, uint64_t* counters) {

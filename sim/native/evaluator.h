@@ -18,7 +18,7 @@ class Evaluator {
 
   // `constants` are added to the samples, and `largest` is then a bound on those.
   void start(const uint8_t* input_planes, const uint16_t* constants = nullptr, size_t largest = 0);
-  void write(void* samples, bool wide, size_t stride, size_t rows);
+  void write(void* samples, RowForm form, size_t stride, size_t rows);
   // Its first sample is the sink's `first`.
   void stream(RowSink& sink, size_t first = 0);
   // Only these samples, which are sorted, each to a column of its own.
@@ -30,6 +30,9 @@ class Evaluator {
   struct alignas(kPlaneBytes) Plane {
     uint8_t bytes[kPlaneBytes];
   };
+
+  RowForm row_form() const { return is_wide_ ? RowForm::kShorts : RowForm::kBytes; }
+  void stream_sums(RowSink& sink, size_t first);
 
   const LoweredCircuit& circuit_;
   std::unique_ptr<Plane[]> memory_;

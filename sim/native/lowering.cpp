@@ -7,6 +7,8 @@
 namespace leaklab {
 namespace {
 
+constexpr size_t kPlanesPerTally = kBlockTraces / kPlaneBytes;
+
 class Lowering {
  public:
   // `slots` knows every use that will be made of it.
@@ -38,6 +40,8 @@ class Lowering {
       out_.code.push_back(tally_places_[*number] * kBlockTraces);
       if (--tallies_[*number].uses == 0) tally_pool_.give_back(tally_places_[*number]);
     }
+    out_.most_flips = std::max(out_.most_flips, largest - constant);
+    out_.accesses += kPlanesPerTally * (last - first);
     out_.samples++;
     out_.sample_code = out_.code.size();
     sample_inputs_ = out_.sample_inputs.size();
@@ -106,6 +110,7 @@ class Lowering {
 
     const size_t octets = tally.octets();
     tally_places_.push_back(tally_pool_.take());
+    out_.accesses += kPlanesPerTally;
     begin_run(static_cast<Opcode>(kTally + form.number()), octets);
     out_.code.push_back(tally_places_.back() * kBlockTraces);
     for (const FlipOperands* flip = flips; flip != flips + octets * kOctet; flip++) {
@@ -197,6 +202,7 @@ class Lowering {
 
   void emit_slots(std::initializer_list<uint32_t> slots) {
     for (const uint32_t slot : slots) out_.code.push_back(slot * kPlaneBytes);
+    out_.accesses += slots.size();
   }
 
   const std::vector<Node>& nodes_;

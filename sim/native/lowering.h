@@ -20,7 +20,9 @@ struct LoweredCircuit {
   size_t outputs = 0;
   size_t sample_code = 0;       // the length of the code up to the last sample
   uint32_t largest_sample = 0;  // a bound: as if every flip of a sample could happen at once
+  size_t most_flips = 0;        // likewise, without the constants
   size_t counters = 0;
+  size_t accesses = 0;  // of planes, in one block; they bound its speed
   size_t most_fed = 0;  // by one step of `lower_feeds`
 };
 

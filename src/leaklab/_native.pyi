@@ -294,6 +294,8 @@ class LoweredCircuit:
     length: int
     sample_code: int
     """How much of that length comes before the last sample."""
+    accesses: int
+    """Loads and stores of planes in one block, which bound its speed."""
     largest_sample: int
     counters: int
     def __init__(

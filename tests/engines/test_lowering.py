@@ -1,11 +1,13 @@
 """Lowered code against numpy, on random circuits made of words, as a processor's are."""
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from leaklab import _native
 from leaklab._random import BLOCK, PLANE_BYTES, from_planes
+from leaklab.analysis.sums import ClassSums
 
 INPUT, AND, XOR = 1, 2, 3
 INPUT_BITS = 96
@@ -71,7 +73,7 @@ class Words:
 @given(seed=st.integers(0, 2**32), width=st.sampled_from([1, 7, 8, 30, 32, 32, 45]))
 def test_samples_outputs_and_counts(vector_path, seed, width):
     rng = np.random.default_rng(seed)
-    circuit, weights = Words(rng, width), rng.integers(0, 4, 3).astype(np.uint32)
+    circuit, weights = Words(rng, width), rng.integers(0, rng.choice([2, 4]), 3).astype(np.uint32)
     flips, samples, expected = [], [], []
     for _ in range(12):
         total = np.full(BLOCK, rng.integers(40))
@@ -96,8 +98,27 @@ def test_samples_outputs_and_counts(vector_path, seed, width):
     bits = np.unpackbits(from_planes(planes), axis=1, bitorder="little").T
     np.testing.assert_array_equal(bits, [circuit.value(bit) for bit in outputs.tolist()])
 
+    classes = rng.integers(2, size=BLOCK).astype(np.uint8)
+    sums = ClassSums(2)
+    code.stream(circuit.planes, sums.sink(classes, 0, 12), planes)
+    for number, (means, variances) in enumerate(zip(*sums.means_and_variances(), strict=True)):
+        members = np.array(expected)[:, classes == number]
+        np.testing.assert_allclose(means, members.mean(axis=1), rtol=1e-13)
+        np.testing.assert_allclose(variances, members.var(axis=1, ddof=1), rtol=1e-10)
+
     pairs = flips[np.argsort(flips[:, :2].max(axis=1), kind="stable"), :2].copy()
     counts = np.zeros(len(pairs), np.uint64)
     _native.lower_counts(nodes, pairs, outputs[:0]).count(circuit.planes, counts)
     for (a, b), count in zip(pairs.tolist(), counts.tolist(), strict=True):
         assert (circuit.value(a) ^ circuit.value(b)).sum() in (count, BLOCK - count)
+
+
+@pytest.mark.parametrize("flips", [126, 127, 128, 255, 256])
+def test_sums_of_samples_in_which_every_bit_flips(vector_path, flips):
+    nodes = np.array([(0, 0, 0), (INPUT, 0, 0)], np.uint32)
+    same, samples = np.tile(np.uint32([0, 2, 0]), (flips, 1)), np.uint32([[flips, 60_000]])
+    code = _native.LoweredCircuit(nodes, same, samples, np.uint32([]), np.uint32([1]))
+    planes = np.full((1, 1, PLANE_BYTES), 0xFF, np.uint8)
+    sums, classes = ClassSums(2), (np.arange(BLOCK) < 2).astype(np.uint8)
+    code.stream(planes, sums.sink(classes, 0, 1), planes[:, :0].copy())
+    np.testing.assert_array_equal(sums.means_and_variances(), [[[60_000 + flips]] * 2, [[0]] * 2])

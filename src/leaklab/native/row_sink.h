@@ -13,6 +13,10 @@ class RowSink {
   virtual void expect(size_t blocks, size_t samples) const = 0;
   virtual void start_block(size_t block) = 0;
   virtual void add(const Rows& rows) = 0;
+
+  // Unless this is null, the block's `SplitSums` will do in place of its rows.
+  virtual const uint8_t* first_class() const { return nullptr; }
+  virtual void add_split(const SplitSums*, size_t /* first */, size_t /* count */) {}
 };
 
 }  // namespace leaklab

@@ -15,6 +15,18 @@ namespace leaklab {
 constexpr size_t kBlockTraces = 512;
 constexpr size_t kPlaneBytes = kBlockTraces / 8;
 
+// All that a first-order test needs of a row whose traces are in two classes.
+struct SplitSums {
+  // The samples must lie this close above a known origin, to count as bytes with a sign.
+  static constexpr uint32_t kReach = INT8_MAX;
+
+  uint32_t own_sum, own_squares;  // of the first class, from the origin
+  uint32_t sum, squares;          // of both
+  uint32_t origin;
+};
+
+enum class RowForm { kBytes, kShorts, kSplitSums };
+
 // A stretch of a lowered circuit's code, to be run on one block. Strides count elements.
 struct BlockJob {
   const uint32_t* code;
@@ -24,10 +36,11 @@ struct BlockJob {
   uint8_t* output_planes;
   uint64_t* counters;
   const uint16_t* constants;  // one more for each sample, if any
-  void* samples;              // a row for each sample, of uint16_t if `wide` and uint8_t if not
+  void* samples;              // a row for each sample
   size_t sample_stride;
-  bool wide;
-  size_t rows;  // it stops after so many samples, or at the code's end
+  RowForm form;
+  const uint8_t* first_class;  // for `SplitSums`, as in a `Group`
+  size_t rows;                 // it stops after so many samples, or at the code's end
 };
 
 // How many rows the evaluator hands over. More would push its slots out of the first cache.
