@@ -123,7 +123,7 @@ class Contents:
         for test in self.tests:
             check = test.under_default
             default = {} if check is None else {check.model: check.in_brief()}
-            found[test.label] = {**default, **test.under_models}
+            found[test.label] = {**test.under_models, **default}
         return found
 
     @property

@@ -110,10 +110,12 @@ def remarks(test: Test) -> list[str]:
 
 
 def caveats(test: Test) -> list[str]:
-    check = test.check
+    check, beside = test.check, test.under_default
+    default = beside is not None and beside.verdict is Verdict.LEAK and beside.model
     found = {
         "of a rewritten copy": check is not None and check.rewritten,
         **dict.fromkeys(provisos(test), status(test) in (QUIET, LIMITED)),
+        f"leaks under {default}": default and status(test) != LEAK,
         "the proof is undecided": is_undecided(test),
         "model favours the extension": is_flattered(test),
     }
@@ -164,13 +166,15 @@ def ratios(test: Test) -> tuple[float | None, float | None, float | None]:
 
 
 def fit_a_sentence(tests: Sequence[Test]) -> bool:
-    return len(tests) == 1 or (len(tests) <= NAMED and not any("," in t.label for t in tests))
+    return len(tests) <= NAMED
 
 
 def names(tests: Sequence[Test]) -> str:
     if not fit_a_sentence(tests):
         return f"{len(tests):,} of the tests"
-    return joined([test.label for test in tests])
+    labels = [test.label for test in tests]
+    need_quotes = labels[1:] and any("," in label for label in labels)
+    return joined([f"'{label}'" for label in labels] if need_quotes else labels)
 
 
 def joined(words: Sequence[str]) -> str:

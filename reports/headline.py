@@ -20,11 +20,7 @@ class Statement(NamedTuple):
 def headline(contents: Contents) -> list[Statement]:
     cases = [test for test in contents.tests if test.expected]
     found = [*([_of_campaign(cases)] if cases else ()), *_of_tests(contents.tests)]
-    found += (
-        _of_all_models(test)
-        for test in contents.tests
-        if test.under_models and matrix.passes_all(test.under_models)
-    )
+    found += _of_all_models(contents.tests)
     builds = {test.check.build for test in contents.tests if test.check is not None}
     for label, attack in contents.attacks:
         statement = _of_attack(label, attack)
@@ -79,9 +75,10 @@ def _of_tests(tests: Sequence[Test]) -> Iterator[Statement]:
         return [test for test in tests if findings.status(test) == status]
 
     if leaking := [test for test in having(LEAK) if not test.found_only_by]:
-        yield Statement(
-            LEAK, f"{names(leaking)} leak{'s' if len(leaking) == 1 else ''}.", _where(leaking)
-        )
+        text = f"{names(leaking)} leak{'s' if len(leaking) == 1 else ''}."
+        if not findings.fit_a_sentence(leaking):  # a count must include those of the next sentence
+            text = f"{names(leaking := having(LEAK))} leak."
+        yield Statement(LEAK, text, _where(leaking))
     for finder in dict.fromkeys(filter(None, (test.found_only_by for test in tests))):
         missed = [test for test in tests if test.found_only_by == finder]
         starts = (f" Start at {leak.source}." for leak in missed[0].leaks[: len(missed) == 1])
@@ -127,18 +124,30 @@ def _under_default(passed: Sequence[Test]) -> Iterator[Statement]:
         )
 
 
-def _of_all_models(test: Test) -> Statement:
-    row, limits = test.under_models, findings.narrowing(test)
-    tested = [model for model, found in row.items() if not found.is_proved]
-    but = [*limits, *findings.provisos(test)]
-    if any(found.assumes_ideal_masks for found in row.values()):
-        but.append("if the memory masks are ideal")
-    claim = f"{test.label} {'passes' if tested else 'is proved'} under {findings.joined([*row])}"
-    return Statement(
-        LIMITED if limits else QUIET,
-        f"{claim} at order 1" + (f" ({'; '.join(but)})." if but else "."),
-        f"It was only tested under {findings.joined(tested)}." if tested else "",
-    )
+class _Claim(NamedTuple):
+    models: tuple[str, ...]
+    only_tested: tuple[str, ...]
+    conditions: tuple[str, ...]
+    status: str
+
+
+def _of_all_models(tests: Sequence[Test]) -> Iterator[Statement]:
+    """For the builds that pass under each of a comparison's `--models`."""
+    alike: dict[_Claim, list[Test]] = {}
+    for test in (t for t in tests if t.under_models and matrix.passes_all(t.under_models)):
+        row, limits = test.under_models, findings.narrowing(test)
+        tested = tuple(model for model, found in row.items() if not found.is_proved)
+        conditions = [*limits, *findings.provisos(test)]
+        if any(found.assumes_ideal_masks for found in row.values()):
+            conditions.append("if the memory masks are ideal")
+        claim = _Claim(tuple(row), tested, tuple(conditions), LIMITED if limits else QUIET)
+        alike.setdefault(claim, []).append(test)
+    for claim, group in alike.items():
+        verbs = ("passes", "pass") if claim.only_tested else ("is proved", "are proved")
+        under = f"{verbs[len(group) > 1]} under {findings.joined(claim.models)} at order 1"
+        but = f" ({'; '.join(claim.conditions)})" if claim.conditions else ""
+        unproved = claim.only_tested and f"Only tested under {findings.joined(claim.only_tested)}."
+        yield Statement(claim.status, f"{names(group)} {under}{but}.", unproved or "")
 
 
 def _where(leaking: Sequence[Test]) -> str:

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 from leaklab._results.analysis import TvlaResult
 from leaklab._results.attacks import AttackResult, CpaResult
 from leaklab._results.judged import OfTraces
+from leaklab._results.proofs import ProofVerdict
 from leaklab._results.simulation import CheckResult
 from leaklab.reports import wording
 
@@ -43,6 +44,7 @@ _OF_A_CHECK: _Traits[CheckResult] = (
     *_OF_THE_STATISTICS,
     lambda check: wording.counted(check.fixed_inputs, "fixed input"),
     lambda check: f"{check.engine} engine",
+    lambda check: "no proof" if check.proof is ProofVerdict.NOT_RUN else "",
     lambda check: f"seed {check.seed}",
 )
 _OF_A_SET: _Traits[TvlaResult] = (

@@ -123,7 +123,8 @@ def _rows(tests: Sequence[Test]) -> list[_Row]:
 def _of_stored(test: Test) -> Column:
     result, origin = test.result, test.origin.replace("unknown", "origin unknown")
     statistics = wording.scope(result.order, result.window, result.statistics, test.unit)
-    return Column(f"stored traces ({origin})", statistics)
+    source = ", ".join(filter(None, (origin, wording.model_of(result))))
+    return Column(f"stored traces ({source})", statistics)
 
 
 def _column(check: CheckResult) -> Column:

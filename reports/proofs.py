@@ -20,10 +20,11 @@ def tally(result: ProofResult) -> str:
         return "no probe depends on data" if is_proved else "no probe was examined"
     # Rounded down, so that 100% means all.
     share = 10_000 * result.probes_proved // result.probes / 100
-    parts = [f"{result.probes_proved:,} of {result.probes:,} distinct probes proved ({share:g}%)"]
+    which = "single" if result.order > 1 else "distinct"
+    parts = [f"{result.probes_proved:,} of {result.probes:,} {which} probes proved ({share:g}%)"]
     parts += [f"{result.probes_leaking:,} leak"] if result.probes_leaking else []
     parts += [f"{result.probes_undecided:,} undecided"] if result.probes_undecided else []
-    return ", ".join(parts) + (" one by one" if result.order > 1 else "")
+    return ", ".join(parts)
 
 
 def conclusion(result: ProofResult) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from leaklab._results.analysis import SnrResult
 from leaklab._results.attacks import AttackResult
+from leaklab._results.caveats import CaveatKind
 from leaklab._results.proofs import ProofVerdict
 from leaklab.reports import wording
 from leaklab.reports.contents import Contents, Test
@@ -72,8 +73,11 @@ def not_tested(contents: Contents) -> list[str]:
     strongest = [*map(_strongest_model, contents.tests), *map(wording.model_of, analyses)]
     models = dict.fromkeys(filter(None, strongest))
     if "simulated" in origins(contents):
-        glitches = "" if "glitch" in models else "glitches, "
-        items.append(f"A real chip. A simulation has no {glitches}coupling or analogue effects.")
+        lacks = "glitches, coupling or analogue effects"
+        if "glitch" in models:
+            others = ", and glitches only under the glitch model" if len(models) > 1 else ""
+            lacks = f"coupling or analogue effects{others}"
+        items.append(f"A real chip. A simulation has no {lacks}.")
     if origins(contents) != ["simulated"]:
         items.append("Any other device, clock, probe or set-up than the one that gave the traces.")
     if "overwrite" in models and any(t.check is not None and t.check.gates for t in contents.tests):
@@ -151,7 +155,9 @@ def notes(contents: Contents) -> Iterable[str]:
             extra.append(
                 f"After the return, shares remain in {wording.listed(test.check.left_behind)}."
             )
-        for note in (*test.result.notes, *extra):
+        # The headline and the matrix have a comparison's verdicts under the default model.
+        said = None if test.under_default is None else CaveatKind.DEFAULT_MODEL
+        for note in (*(c.text for c in test.result.caveats if c.kind is not said), *extra):
             holders.setdefault(note, []).append(test)
     found = [
         note if len(tests) == len(contents.tests) else f"{names(tests)}: {note}"

@@ -26,5 +26,13 @@ def charts_of(contents: Contents, style: Style | None = None) -> list[Chart]:
         ),
     ):
         seen[chart.kind] += 1
-        charts.append(replace(chart, number=seen[chart.kind]))
+        subject = chart.subject or _subject(contents, chart)
+        charts.append(replace(chart, number=seen[chart.kind], subject=subject))
     return charts if style is None else list(map(style.applied_to, charts))
+
+
+def _subject(contents: Contents, chart: Chart) -> str:
+    """Among several results or kernels, each one's own name says that."""
+    is_one = len(contents.results) == 1 and len({test.kernel for test in contents.tests}) <= 1
+    names = [*(panel.title for panel in chart.panels), *(entry.name for entry in chart.legend())]
+    return contents.title if is_one and contents.title not in names else ""

@@ -19,6 +19,7 @@ _PARTS_APART = 4
 _COMBINED = ("bits", "products", "reduced")
 _AGAINST_TIME = "Correlation against time"
 _ROOM_FOR_NUMBERS = 1.1
+_FLATTENING = 10
 
 
 def attack_charts(attacks: _Attacks) -> Iterator[Chart]:
@@ -200,7 +201,10 @@ def snr_chart(result: SnrResult) -> Chart:
     """More lines than a few cannot be told apart, so those are numbered at their peaks."""
     few, series, notes = len(result.snr) <= _PARTS_APART, [], list[Note]()
     threshold, noun = max(peak.threshold for peak in result.peaks), wording.snr_part(result)
-    y = Axis.around("SNR", [result.snr * _ROOM_FOR_NUMBERS, threshold], zero=True)
+    # With few traces for each value, the threshold is so high that it would flatten all else.
+    is_in_view = not 0 < _FLATTENING * result.max_snr < threshold
+    heights = [result.snr * _ROOM_FOR_NUMBERS, threshold if is_in_view else 0]
+    y = Axis.around("SNR", heights, zero=True)
     for part, (row, peak) in enumerate(zip(result.snr, result.peaks, strict=True)):
         line = trace(f"{noun} {part}", result.first_sample, row, palette.line(part + 1)[0])
         series.append(replace(line, in_legend=few))
@@ -208,6 +212,8 @@ def snr_chart(result: SnrResult) -> Chart:
             notes.append(Note(peak.sample, peak.snr, str(part)))
     floor = max(peak.noise_floor for peak in result.peaks)
     levels = [Level("threshold", threshold, "dashed"), Level("noise floor", floor, "dotted")]
+    outcome = "" if notes else "nothing above noise" if is_in_view else "too few traces to tell"
+    detail = f"peak {result.max_snr:.3g}, threshold {threshold:.3g}"
     return Chart(
         "snr",
         f"SNR of the {result.target}",
@@ -216,6 +222,16 @@ def snr_chart(result: SnrResult) -> Chart:
         wording.stamp([result]),
         _sample_axis([result]),
         y,
-        [Panel(result.source, series, levels, notes, detail=f"peak {result.max_snr:.3g}")],
+        [
+            Panel(
+                result.source,
+                series,
+                levels[not is_in_view :],
+                notes,
+                outcome=outcome,
+                detail=detail,
+            )
+        ],
         over_time=True,
+        subject=f"SNR of the {result.target}",
     )

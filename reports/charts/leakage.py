@@ -97,11 +97,16 @@ def _t_panel(test: Test, t: NDArray[Any], colour: str | None = None) -> Panel:
 
 
 def _statistic_panel(test: Test, name: str, t: NDArray[Any]) -> Panel:
+    peak = float(np.abs(t).max(initial=0))
+    panel = _t_panel(test, t, palette.SLATE if peak <= test.result.threshold else None)
+    return replace(panel, title=name, outcome=_outcome(test, peak, "under the threshold"))
+
+
+def _outcome(test: Test, peak: float, if_blameless: str) -> str:
     """A statistic that stays under the threshold is not to blame for another one's leak."""
-    is_under = np.abs(t).max(initial=0) <= test.result.threshold
-    panel = replace(_t_panel(test, t, palette.SLATE if is_under else None), title=name)
-    is_blameless = is_under and findings.status(test) == findings.LEAK
-    return replace(panel, outcome="under the threshold") if is_blameless else panel
+    if peak <= test.result.threshold and findings.status(test) == findings.LEAK:
+        return if_blameless
+    return findings.qualified_verdict(test)
 
 
 def _functions(
@@ -139,6 +144,7 @@ def statistic_charts(tests: Sequence[Test]) -> Iterator[Chart]:
                 t_axis([test]),
                 [_statistic_panel(test, name, t) for name, t in rows],
                 over_time=True,
+                subject=test.label,
             )
 
 
@@ -177,8 +183,10 @@ def pair_charts(tests: Sequence[Test]) -> Iterator[Chart]:
             right = max(right, heat.left + heat.width * pairs.values.shape[1])
             inspected = test if unit == test.unit else None
             panel = Panel(test.label, _rings(heat), heat=heat, test=inspected)
-            detail = _against(float(pairs.values.max()), result.threshold)
-            panels.append(replace(panel, outcome=findings.qualified_verdict(test), detail=detail))
+            peak = float(pairs.values.max())
+            outcome = _outcome(test, peak, "leak, but in no pair")
+            detail = _against(peak, result.threshold)
+            panels.append(replace(panel, outcome=outcome, detail=detail))
         rows = max(panel.heat.height * len(panel.heat.values) for panel in panels if panel.heat)
         yield Chart(
             "pairs",

@@ -125,6 +125,8 @@ class Note(NamedTuple):
     text: str
     points_at: tuple[float, float] | None = None
     """The text then starts at x and y, and a line leads here. Otherwise it stands above them."""
+    colour: str = ""
+    """Of that line, which may pass other points on its way."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,6 +176,8 @@ class Chart:
     number: int = 1
     note_lines: float = NOTE_LINES
     """A panel grows until it has room for so many."""
+    subject: str = ""
+    """What a figure is of, if its panels and its legend do not say."""
 
     @property
     def name(self) -> str:

@@ -1,5 +1,6 @@
 """The charts that set whole tests against each other."""
 
+import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -22,6 +23,7 @@ _MARKERS: dict[str, Marker] = {
 # The labels of the cost figure stand in a column, from this share of its width. It fits a phone.
 _LABELS_FROM, _LABEL_LETTERS, _LABEL_LINES = 0.54, 21, 6
 _BETWEEN_LABELS = 0.7
+_NO_BREAK = "\N{NO-BREAK SPACE}"
 
 
 def history_charts(tests: Sequence[Test]) -> Iterator[Chart]:
@@ -84,13 +86,19 @@ def cost_charts(tests: Sequence[Test]) -> Iterator[Chart]:
             peak = f"max |t| {wording.t_value(test.result.max_t)}"
             point = Series(name, place[0], place[1], colour, None, _MARKERS[status], size=2)
             series.append(replace(point, detail=f"{test.label}: {peak}, {name}"))
-            lines = textwrap.wrap(test.label, _LABEL_LETTERS, max_lines=_LABEL_LINES)
-            labels.append(Note(_LABELS_FROM * x.high, here[1], "\n".join([*lines, peak]), here))
+            text = f"{_wrapped(test.label)}\n{peak}"
+            labels.append(Note(_LABELS_FROM * x.high, here[1], text, here, colour))
         notes, room = _spread(labels, y)
         caption = f"Lower left is cheaper. {scope.area_source(group)}"
         stamp, panels = scope.stamp(group), [Panel("", series, notes=notes)]
         title = "Cycles, area and leakage"
         yield Chart("cost", title, caption, stamp, x, y, panels, note_lines=room)
+
+
+def _wrapped(label: str) -> str:
+    """A number stays with the word before it, as in "order 2"."""
+    glued = re.sub(r"(?<=\w) (?=\d)", _NO_BREAK, label)
+    return textwrap.fill(glued, _LABEL_LETTERS, max_lines=_LABEL_LINES).replace(_NO_BREAK, " ")
 
 
 def _spread(notes: Sequence[Note], axis: Axis) -> tuple[list[Note], float]:

@@ -99,7 +99,10 @@ def worst_of_lines(test: Test) -> dict[str, Cell]:
     """Where timing varies, samples past the example's end count to its last instruction."""
     assert test.code is not None
     code, strength, threshold = test.code, np.abs(test.t), test.result.threshold
-    strength[_of_a_neighbour(test, code) & (strength > threshold)] = -1
+    # After a branch on data, a sample mixes instructions, so only a traced leak has a line.
+    check = test.check
+    is_mixed = check is not None and check.engine == "verilator" and not check.constant_time
+    strength[(is_mixed | _of_a_neighbour(test, code)) & (strength > threshold)] = -1
     ranked = np.argsort(-strength, kind="stable")
     steps, firsts = np.unique(code.steps.take(ranked, mode="clip"), return_index=True)
     found = [

@@ -139,6 +139,7 @@ def _leak(leak: Leak) -> dict[str, Any]:
         "cycle": leak.cycle,
         "pc": leak.pc,
         "source": leak.source,
+        "text": leak.source_text,
         "instruction": diagnostics.subject(leak),
         "cause": diagnostics.what_leaks(leak),
         "kind": leak.kind,

@@ -188,3 +188,11 @@ def test_stored_traces_by_keyboard_and_pair_by_pair_in_both_themes(browser, tmp_
             page.emulate_media(color_scheme=scheme)
             for part in (".headline", "#chart-t .panel"):
                 assert lightness(page, part) == pytest.approx(expected, abs=0.02)
+
+
+def test_a_leak_without_a_listing_shows_its_line(browser, tmp_path):
+    """As in stand-alone RTL."""
+    result = replace(on_the_buses(), code=None, mean=None, history=())
+    with opened(browser, result, tmp_path) as page:
+        page.locator("table.leaks button").first.click()
+        assert page.text_content("#inspector .source .here") == result.leaks[0].source_text

@@ -61,6 +61,14 @@ def test_what_the_matrix_shows_is_not_called_untested():
     assert "Buses and logic" in " ".join(scope.not_tested(gather([alone])))
     both = replace(alone, under_default={"ise-area": on_the_buses()})
     assert "Buses and logic" not in " ".join(scope.not_tested(gather([both])))
+    assert "leaks under datapath" in findings.caveats(gather([both]).tests[0])
+    assert "leaks under datapath" not in findings.caveats(gather([alone]).tests[0])
+
+
+def test_glitches_are_untested_unless_every_build_had_them():
+    glitchy = replace(on_the_buses(), model="glitch")
+    assert "glitches" not in scope.not_tested(gather([glitchy]))[0]
+    assert "glitches only under" in scope.not_tested(gather([glitchy, on_the_buses()]))[0]
 
 
 def test_checks_of_one_binary_share_a_row():

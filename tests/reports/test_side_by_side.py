@@ -9,9 +9,11 @@ import pytest
 from matplotlib.figure import Figure
 
 import leaklab
+from leaklab._results.proofs import ProofVerdict
 from leaklab.reports.charts import charts_of, palette
 from leaklab.reports.charts.styling import Style
 from leaklab.reports.contents import gather
+from leaklab.reports.headline import headline
 from leaklab.reports.html import listing
 from leaklab.reports.paper.figures import layout
 from support import cli
@@ -63,6 +65,18 @@ def test_the_listing_marks_no_line_for_the_leak_of_the_next():
     assert marked == {leak.source for leak in result.leaks}
 
 
+def test_where_timing_varies_the_listing_marks_only_traced_leaks():
+    plain = comparison().builds["plain"]
+
+    def marked(**changes):
+        check = replace(plain, leaks=plain.leaks[:1], **changes)
+        cells = listing.worst_of_lines(gather([check]).tests[0])
+        return {line for line, cell in cells.items() if cell.shade >= palette.FIRST_LEAKING_SHADE}
+
+    assert marked(engine="verilator", constant_time=False) == {plain.leaks[0].source}
+    assert len(marked(engine="verilator")) > 1
+
+
 def test_names_say_what_differs():
     plain, (test, attack, _) = comparison().builds["plain"], stored()
     assert plain.platform.manifest.endswith("masked-and/kernel.toml")
@@ -74,9 +88,47 @@ def test_names_say_what_differs():
     assert labels(plain, replace(plain, core="area")) == ["plain", "plain, on area"]
     assert labels(plain, replace(plain, weights={"memory": 0})) == ["plain", "plain, memory x0"]
     assert labels(replace(test, order=1), test) == ["t.zarr, order 1", "t.zarr, order 2"]
+    assert labels(plain, replace(plain, proof=ProofVerdict.NOT_RUN)) == ["plain", "plain, no proof"]
     assert labels(plain, plain) == ["plain (1)", "plain (2)"]
     attacks = gather([attack, replace(attack, order=2)]).attacks
     assert [name for name, _ in attacks] == ["a.zarr, order 1", "a.zarr, order 2"]
+
+
+def test_a_sentence_names_the_few_results_that_it_is_about():
+    plain = comparison().builds["plain"]
+    (statement,) = headline(gather([plain, replace(plain, order=2)]))
+    assert statement.text == "'plain, order 1' and 'plain, order 2' leak."
+    by_proof = replace(plain, t_test=leaklab.Verdict.NO_LEAK_DETECTED)
+    assert headline(gather([plain] * 5 + [by_proof]))[0].text == "6 of the tests leak."
+
+
+def test_every_figure_has_the_title():
+    for result in (comparison(), *stored()):
+        for chart in charts_of(gather([result], ["Board A"])):
+            names = (entry.name for entry in chart.legend())
+            texts = [layout._stamp(chart, 99), *(panel.title for panel in chart.panels), *names]
+            assert "Board A" in " ".join(texts), chart.name
+
+
+def test_a_quiet_map_of_pairs_is_not_called_a_leak():
+    def outcome(result):
+        (chart,) = (chart for chart in charts_of(gather([result])) if chart.kind == "pairs")
+        return chart.panels[0].outcome
+
+    test = stored()[0]
+    assert outcome(test) == "leak"
+    quiet = replace(test.pairs, values=0 * test.pairs.values.clip(0, 1))
+    assert outcome(replace(test, pairs=quiet)) == "leak, but in no pair"
+
+
+def test_a_threshold_far_above_the_snr_does_not_flatten_it():
+    snr = stored()[2]
+    few = replace(snr, peaks=tuple(replace(peak, threshold=2e11) for peak in snr.peaks))
+    axes = few.plot(ax=Figure().subplots())
+    assert axes.get_ylim()[1] < 2 * snr.max_snr
+    titles = axes.get_title("left") + axes.get_title("right")
+    assert "too few traces to tell" in titles
+    assert "threshold 2e+11" in titles
 
 
 def test_stored_traces_are_named_by_the_end_of_their_path():

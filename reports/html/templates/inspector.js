@@ -88,6 +88,8 @@ class Inspector {
       const own = leak ? sampleOf(code, leak, sample) : sample, step = stepAt(code, own ?? sample);
       const place = leak?.source ?? code.sources[step];
       columns.unshift(source(code, place, own === null ? null : code.functions[step], number), disassembly(code, own, leak));
+    } else if (leak?.text) {
+      columns.unshift(make("div", "source", make("h4", "", leak.source), make("div", "code", make("div", "here", leak.text))));
     }
     if (!element.contains(document.activeElement)) this.opener = document.activeElement;
     element.querySelector("h3").textContent = `${test.label}, ${heading} (${origin})`;

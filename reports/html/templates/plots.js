@@ -1,6 +1,7 @@
 // Draws one chart with BokehJS. Scales that are not linear are applied here, with fixed ticks.
 
 const INK = "#1b2129", SOFT = "#566272", RULE = "#dde2e8", ALARM = "#D55E00";
+const FONT = "sans-serif"; // for Bokeh's Helvetica, Firefox may take a serif
 const STRIP = 0.12; // the share of a panel's height that the functions take
 const DASHES = { solid: [], dashed: [7, 4], dotted: [2, 3] };
 const NOTE_ROOM = 14; // pixels
@@ -56,6 +57,7 @@ function roundTicks(from, to, count) {
 
 function styleAxis(drawn, axis, scale, label) {
   drawn.setv({
+    axis_label_text_font: FONT, major_label_text_font: FONT,
     axis_label: label, axis_label_text_font_style: "normal", axis_label_text_font_size: "12px",
     axis_label_text_color: SOFT, axis_label_standoff: 2, major_label_text_color: SOFT,
     axis_line_color: SOFT, major_tick_line_color: SOFT, minor_tick_line_color: null,
@@ -117,7 +119,7 @@ class Panel {
   add(glyph, columns, style, fill) {
     const source = new Bokeh.ColumnDataSource({ data: Object.fromEntries(columns.map((name) => [name, []])) });
     const fields = Object.fromEntries(columns.map((name) => [name, { field: name }]));
-    this.figure[glyph]({ ...fields, ...style, source });
+    this.figure[glyph]({ ...fields, ...(glyph === "text" && { text_font: FONT }), ...style, source });
     this.painters.push((...view) => {
       const rows = fill(...view);
       source.data = Object.fromEntries(columns.map((name, at) => [name, rows.map((row) => row[at])]));
@@ -186,8 +188,8 @@ class Panel {
       }));
   }
 
-  addLabel({ x, y, text, points_at: [fromX, fromY] }) {
-    this.add("line", ["x", "y"], { line_color: SOFT, line_alpha: 0.5, level: "underlay" }, () => [[fromX, fromY], [x, y]]);
+  addLabel({ x, y, text, colour, points_at: [fromX, fromY] }) {
+    this.add("line", ["x", "y"], { line_color: colour, line_alpha: 0.7, level: "underlay" }, () => [[fromX, fromY], [x, y]]);
     const style = { text_font_size: "11px", text_line_height: 1.1, text_color: INK, text_baseline: "middle", x_offset: 3 };
     this.add("text", ["x", "y", "text"], style, () => [[x, y, text]]);
   }

@@ -110,7 +110,10 @@ def _add_legend(owner: Axes | Figure | SubFigure, chart: Chart, inches: float, *
 
 
 def _stamp(chart: Chart, inches: float) -> str:
-    return textwrap.fill(drawable(chart.stamp, 500), int(_SMALL_LETTERS_PER_INCH * inches))
+    subject = f"{drawable(chart.subject, 80)}. " if chart.subject else ""
+    return textwrap.fill(
+        subject + drawable(chart.stamp, 500), int(_SMALL_LETTERS_PER_INCH * inches)
+    )
 
 
 def lay_out(

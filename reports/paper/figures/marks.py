@@ -67,7 +67,7 @@ def _note(axes: Axes, note: Note) -> None:
         axes.annotate(text, place, (0, 1), ha="center", va="bottom", **style)
         return
     axes.annotate(text, place, (2, 0), va="center", **style)
-    leader = LineCollection([[note.points_at, place]], colors=palette.GREY, lw=0.4, zorder=1)
+    leader = LineCollection([[note.points_at, place]], colors=note.colour, lw=0.4, zorder=1)
     axes.add_collection(leader, autolim=False)
 
 
@@ -112,6 +112,8 @@ def _scale(axes: Axes, chart: Chart) -> None:
         drawn.set_major_locator(MaxNLocator(count, steps=steps, integer=axis.whole, min_n_ticks=1))
         if axis.whole:
             drawn.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+        else:  # matplotlib would put a common factor where the title stands
+            drawn.set_major_formatter(StrMethodFormatter("{x:.10g}"))
 
     axes.set_xscale(chart.x.scale)
     bend = {"linthresh": LINEAR_UP_TO, "linscale": LINEAR_DECADES}
