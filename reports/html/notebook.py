@@ -24,7 +24,7 @@ _INCHES = 6.4
 
 
 def as_in_terminal(result: Result) -> str | None:
-    if terminal.render.dispatch(type(result)) is terminal.render.dispatch(object):
+    if not terminal.has_text(result):
         return None
     return f"<pre>{html.escape(terminal.render(result))}</pre>"
 

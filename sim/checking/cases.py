@@ -71,10 +71,8 @@ def with_weakest_proof(shown: _Judged, passes: Sequence[_Judged]) -> _Judged:
         return replace(
             shown, assumes_ideal_masks=ideal.assumes_ideal_masks, assumptions=ideal.assumptions
         )
-    weakest = min(
-        (shown, *passes),
-        key=lambda check: (check.proof is ProofVerdict.PROVED, check.probe_test is None),
-    )
+    checks = [check for check in (shown, *passes) if isinstance(check, CheckResult)]
+    weakest = min(checks, key=_strength_of_proof)
     return replace(
         shown,
         proof=weakest.proof,
@@ -83,3 +81,8 @@ def with_weakest_proof(shown: _Judged, passes: Sequence[_Judged]) -> _Judged:
         assumptions=weakest.assumptions,
         probe_test=weakest.probe_test,
     )
+
+
+def _strength_of_proof(check: CheckResult) -> tuple[bool, bool]:
+    """What a proof only assumes is also tested."""
+    return check.proof is ProofVerdict.PROVED, check.probe_test is None
