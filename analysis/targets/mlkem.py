@@ -19,7 +19,9 @@ from leaklab.analysis.targets.base import AttackTarget, Values, model_tables
 
 MODULUS, COEFFICIENTS = 3329, 16
 _PAIRS = COEFFICIENTS // 2
-_GAMMAS = np.array([pow(17, 2 * int(f"{i:07b}"[::-1], 2) + 1, MODULUS) for i in range(_PAIRS)])
+_GAMMAS = np.array(
+    [pow(17, 2 * int(f"{i:07b}"[::-1], 2) + 1, MODULUS) for i in range(_PAIRS)], np.uint32
+)
 _GUESSES = np.arange(MODULUS, dtype=np.uint32)
 _WEIGHTS = model_tables("hw", values=1 << 12)[0]
 _SHIFTS = 1 << np.arange(12)
@@ -36,11 +38,11 @@ def coefficients(rows: Bytes) -> _Numbers:
     return np.atleast_2d(np.ascontiguousarray(rows)).view("<u2").astype(np.uint32) % MODULUS
 
 
-def _results(f0: _Numbers, f1: _Numbers, values: Values, data: str) -> _Numbers:
-    """(traces, pairs, 2, candidates): h0 and h1. The shapes of f end in (pairs, candidates)."""
-    u0, u1 = np.moveaxis(coefficients(values[data]).reshape(-1, _PAIRS, 2, 1), 2, 0)
-    twisted = u1 * _GAMMAS[:, None].astype(np.uint32) % MODULUS
-    return np.asarray(np.stack([f0 * u0 + f1 * twisted, f0 * u1 + f1 * u0], axis=2) % MODULUS)
+def _results(
+    f0: _Numbers, f1: _Numbers, u0: _Numbers, u1: _Numbers, gamma: _Numbers
+) -> tuple[_Numbers, _Numbers]:
+    """h0 and h1."""
+    return (f0 * u0 + f1 * (u1 * gamma % MODULUS)) % MODULUS, (f0 * u1 + f1 * u0) % MODULUS
 
 
 class BaseMultiplication(AttackTarget):
@@ -72,8 +74,9 @@ class BaseMultiplication(AttackTarget):
 
     def results(self, values: Values, keys: Bytes) -> _Numbers:
         """(traces, coefficients): h."""
-        f0, f1 = np.moveaxis(coefficients(keys).reshape(-1, _PAIRS, 2, 1), 2, 0)
-        return _results(f0, f1, values, self.data).reshape(-1, COEFFICIENTS).astype(np.uint16)
+        f, u = coefficients(keys), coefficients(values[self.data])
+        h = _results(f[:, ::2], f[:, 1::2], u[:, ::2], u[:, 1::2], _GAMMAS)
+        return np.stack(h, axis=2).reshape(-1, COEFFICIENTS).astype(np.uint16)
 
     def correlate(self, attack: Callable[[AttackTarget], Attacks]) -> Attacks:
         by_products = attack(_Products(self))
@@ -111,33 +114,55 @@ def _weights(u: _Numbers, model: str) -> _Numbers:
     return np.asarray(_WEIGHTS.take(words >> 12) + _WEIGHTS.take(words & 0xFFF)).reshape(len(u), -1)
 
 
-def _bits(u: _Numbers) -> _Numbers:
-    words = np.column_stack([u, u[:, 0] ^ u[:, 1]])
+def _bits(u: _Numbers, *others: _Numbers) -> _Numbers:
+    words = np.column_stack([u, u[:, 0] ^ u[:, 1], *others])
     bits = (words[:, :, None] >> np.arange(12) & 1).reshape(len(u), -1)
     return np.column_stack([bits, np.ones(len(u))]).astype(np.float32)
 
 
+def _every_coefficient() -> _Numbers:
+    """Pairs in which each of the two takes every value."""
+    return np.column_stack([_GUESSES, np.random.default_rng(0).permutation(_GUESSES)])
+
+
 @cache
 def _explained(model: str) -> _Numbers:
-    """The weights of a least-squares fit, over every value of each coefficient."""
-    u = np.column_stack([_GUESSES, np.random.default_rng(0).permutation(_GUESSES)])
+    """The weights of a least-squares fit."""
+    u = _every_coefficient()
     return np.asarray(np.linalg.pinv(_bits(u)) @ _weights(u, model), np.float32)
 
 
 class _Pairs(AttackTarget):
-    """A guess is two places in the pair's short list."""
+    """A guess is two places in the pair's short list.
+
+    Small coefficients would predict u0 + u1 or u0 - u1, which go with the public distance between
+    the two. So here too a hypothesis is only what the public bits do not explain.
+    """
 
     shape = (_PAIRS, 2, _SHORT_LIST**2)
 
     def __init__(self, whole: BaseMultiplication, listed: _Numbers) -> None:
         self.name, self.model, self.data = whole.name, whole.model, whole.data
-        f0, f1 = _pairs_of(listed.astype(np.uint32))
-        # These would predict u0 + u1, which goes with the distance between the two.
-        is_public = (f0 == f1) & np.isin(f0, _SHIFTS)
-        self._pairs = f0 * ~is_public, f1 * ~is_public
+        self._f0, self._f1 = _pairs_of(listed.astype(np.uint32))
+        u = _every_coefficient()
+        self._explained = [
+            np.linalg.pinv(self._public(u, pair)) @ self._weights(u, pair) for pair in range(_PAIRS)
+        ]
 
     def hypotheses(self, values: Values) -> _Numbers:
-        return np.asarray(_WEIGHTS.take(_results(*self._pairs, values, self.data or "")))
+        pairs = coefficients(values[self.data or ""]).reshape(-1, _PAIRS, 2)
+        found = np.empty((len(pairs), _PAIRS, 2 * _SHORT_LIST**2), np.float32)
+        for pair, u in enumerate(pairs.swapaxes(0, 1)):
+            found[:, pair] = self._weights(u, pair) - self._public(u, pair) @ self._explained[pair]
+        return found.reshape(-1, *self.shape)
+
+    def _weights(self, u: _Numbers, pair: int) -> _Numbers:
+        h = _results(self._f0[pair], self._f1[pair], u[:, :1], u[:, 1:], _GAMMAS[pair])
+        return np.asarray(_WEIGHTS.take(np.hstack(h)), np.float32)
+
+    def _public(self, u: _Numbers, pair: int) -> _Numbers:
+        twisted = u[:, 1] * _GAMMAS[pair] % MODULUS
+        return _bits(u, twisted, twisted ^ u[:, 0])
 
 
 def _short_lists(standing: Standing) -> _Numbers:
