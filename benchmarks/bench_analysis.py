@@ -1,11 +1,6 @@
-"""The analyses beside SCALib and scared, and their memory on a 20 GB set. Prints Markdown.
+"""The analyses beside SCALib and scared, and their memory on a 20 GB set."""
 
-`bench_analysis.py speed` or `bench_analysis.py memory` runs one part.
-"""
-
-import json
 import os
-import platform
 import shutil
 import statistics
 import sys
@@ -19,9 +14,10 @@ from pathlib import Path
 
 import numpy as np
 import zarr
-from measuring import output_and_peak
+from measuring import timed_command
+from tables import Rows, table, write_tables
 
-from leaklab import _files, _native
+from leaklab import _files
 from leaklab._batch import TraceBatch, available_cpus
 from leaklab.analysis.aes import SBOX
 from leaklab.analysis.cpa import Attack
@@ -231,32 +227,6 @@ def race(tools: list[Callable[[Data], Work]], data: Data, answer: object) -> lis
     return [data.samples.size / statistics.median(own) / 1e6 for own in seconds]
 
 
-def speed() -> None:
-    for variable in ("SCALIB_NUM_THREADS", "NUMBA_NUM_THREADS"):
-        os.environ[variable] = str(THREADS)
-    tests = Data.make(TEST_TRACES)
-    attacks = tests.first(ATTACK_TRACES)
-    ttests = (our_ttest, scalib_ttest, scared_ttest)
-    jobs = [
-        ("t-test, order 1", [partial(ttest, order=1) for ttest in ttests], tests, 50),
-        ("t-test, orders 1 to 3", [partial(ttest, order=3) for ttest in ttests], tests, 50),
-        ("CPA, 16 bytes", [our_cpa, scalib_cpa, scared_cpa], attacks, KEY),
-        ("SNR, 16 variables", [our_snr, scalib_snr, scared_snr], attacks, range(100, 116)),
-    ]
-    print(
-        f"Million samples a second, on synthetic int16 traces in RAM, with {THREADS} threads for "
-        f"each tool ({platform.machine()}, {_native.vector_path()}).\n"
-    )
-    peers = [f"{name} {metadata.version(name)}" for name in ("SCALib", "scared")]
-    print(f"| Job | Traces x samples | leaklab | {' | '.join(peers)} | Against the faster |")
-    print("|---|--:|--:|--:|--:|--:|")
-    for name, tools, data, answer in jobs:
-        rates = race(tools, data, answer)
-        cells = " | ".join(f"{rate:,.0f}" for rate in rates)
-        lead = rates[0] / max(rates[1:])
-        print(f"| {name} | {len(data):,} x {SAMPLES:,} | {cells} | {lead:.1f}x |", flush=True)
-
-
 def write_large_set(path: Path) -> int:
     """Writes one chunk and links the others to it, which takes no disk. Returns the traces."""
     data = Data.make(CHUNK_TRACES)
@@ -280,35 +250,38 @@ def write_large_set(path: Path) -> int:
     return chunks * CHUNK_TRACES
 
 
-def memory() -> None:
+# It goes first, because a child's peak starts at the size of its parent.
+@table
+def memory() -> Rows:
+    yield "Command", "Peak memory, MB"
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "set.zarr")
         traces = write_large_set(path)
-        print(
-            f"A synthetic Zarr set of {traces:,} x {SAMPLES:,} float32 samples, "
-            f"{4 * traces * SAMPLES / 1e9:.0f} GB, with {THREADS} threads. It repeats one highly "
-            "compressible chunk, so the times include no disk.\n"
-        )
-        print("| Command | Peak memory, MB | Seconds |\n|---|--:|--:|")
         for command in ("tvla --order 3", "cpa"):
-            start = time.perf_counter()
-            output, megabytes = output_and_peak(
-                "-m", "leaklab", *command.split(), str(path), "--json"
-            )
-            result = json.loads(output)
+            result, _, megabytes = timed_command(*command.split(), str(path))
             if result.get("traces") != traces:
                 sys.exit(f"leaklab {command} did not read every trace: {result}")
-            seconds = time.perf_counter() - start
-            print(f"| `{command}` | {megabytes:,.0f} | {seconds:.0f} |", flush=True)
+            yield f"`{command}`", round(megabytes)
 
 
-def main() -> None:
-    # Memory goes first, because a child's peak starts at the size of its parent.
-    for part in (memory, speed):
-        if part.__name__ in sys.argv or len(sys.argv) == 1:
-            part()
-            print()
+@table
+def speed() -> Rows:
+    for variable in ("SCALIB_NUM_THREADS", "NUMBA_NUM_THREADS"):
+        os.environ[variable] = str(THREADS)
+    tests = Data.make(TEST_TRACES)
+    attacks = tests.first(ATTACK_TRACES)
+    ttests = (our_ttest, scalib_ttest, scared_ttest)
+    jobs = [
+        ("t-test, order 1", [partial(ttest, order=1) for ttest in ttests], tests, 50),
+        ("t-test, orders 1 to 3", [partial(ttest, order=3) for ttest in ttests], tests, 50),
+        ("CPA, 16 bytes", [our_cpa, scalib_cpa, scared_cpa], attacks, KEY),
+        ("SNR, 16 variables", [our_snr, scalib_snr, scared_snr], attacks, range(100, 116)),
+    ]
+    peers = [f"{name} {metadata.version(name)}" for name in ("SCALib", "scared")]
+    yield "Job", "Traces", "leaklab", *peers
+    for name, tools, data, answer in jobs:
+        yield name, len(data), *map(round, race(tools, data, answer))
 
 
 if __name__ == "__main__":
-    main()
+    write_tables()

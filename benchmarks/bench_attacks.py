@@ -1,4 +1,4 @@
-"""Each step of a template attack on two shares, and CPA, beside SCALib. Prints Markdown.
+"""Each step of a template attack on two shares, and CPA, beside SCALib.
 
 Both tools get one thread and the same arrays, and take turns. Times are CPU seconds.
 """
@@ -15,11 +15,11 @@ from importlib import metadata
 
 import numpy as np
 from bench_analysis import KEY, WEIGHTS, Data
-from measuring import print_table, processor
 from scalib.attacks import BPState, Cpa, FactorGraph
 from scalib.metrics import SNR
 from scalib.modeling import Lda, LdaAcc
 from scalib.postprocessing import rank_accuracy
+from tables import Rows, table, write_tables
 
 from leaklab._batch import TraceBatch
 from leaklab.analysis.aes import SBOX
@@ -136,7 +136,9 @@ def rank_row(lead: int) -> tuple:
     return "Rank of a 128-bit key, to 1 bit", same, *cells
 
 
-def rows() -> Iterator:
+@table
+def steps() -> Rows:
+    yield "Step", "Results", "leaklab", f"SCALib {metadata.version('scalib')}", "Speed-up"
     profiled, shares = masked(PROFILED, 0)
     crop, labels = partial(cropped, profiled), shares.astype(np.uint16)
 
@@ -172,9 +174,4 @@ def rows() -> Iterator:
 
 
 if __name__ == "__main__":
-    print(
-        f"CPU seconds on one thread of {processor()}, for {PROFILED:,} synthetic int16 traces of "
-        f"{SAMPLES:,} samples in RAM.\n"
-    )
-    peer = f"SCALib {metadata.version('scalib')}"
-    print_table(("Step", "Results", "leaklab", peer, "Speed-up"), rows(), left=2)
+    write_tables()

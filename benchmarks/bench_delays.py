@@ -1,4 +1,4 @@
-"""The traces of `glitch` against Icarus Verilog on the same netlist, on aes128. Prints Markdown."""
+"""The traces of `glitch` against Icarus Verilog on the same netlist, on aes128."""
 
 import os
 import sys
@@ -7,9 +7,8 @@ import time
 from pathlib import Path
 
 import numpy as np
-from measuring import print_table, processor
+from tables import Rows, table, write_tables
 
-from leaklab import _native
 from leaklab._random import BLOCK, from_planes
 from leaklab.kernels.builds import find_build
 from leaklab.kernels.compile.compiler import compile_kernel
@@ -46,15 +45,15 @@ def row(build: str, delays: str, folder: Path) -> tuple[str, ...]:
     theirs = len(counts) / (os.times().children_user - start)
     if not np.array_equal(samples[0], counts[activity.cycles]):
         sys.exit(f"The samples of {build} differ from Icarus's.")
-    return f"`{build}`", f"`{delays}`", *(f"{x:,.0f}" for x in (ours, theirs, ours / theirs)), "100"
+    return f"`{build}`", f"`{delays}`", *(f"{x:,.0f}" for x in (ours, theirs, ours / theirs))
 
 
-def main() -> None:
-    print(f"{processor()}, {_native.vector_path()}; CPU time of one thread\n")
+@table
+def against_icarus() -> Rows:
+    yield "Build", "Delays", "Trace-cycles/s", "Icarus's", "Ratio"
     with tempfile.TemporaryDirectory() as folder:
-        headings = ("Build", "Delays", "Trace-cycles/s", "Icarus's", "Ratio", "Target")
-        print_table(headings, (row(*case, Path(folder)) for case in CASES), left=2)
+        yield from (row(*case, Path(folder)) for case in CASES)
 
 
 if __name__ == "__main__":
-    main()
+    write_tables()

@@ -1,11 +1,10 @@
 """Both engines on a kernel that draws 256 masks below 3329 by rejection, in CPU seconds."""
 
-import sys
 import tempfile
 import time
 from pathlib import Path
 
-from measuring import print_table, processor
+from tables import Rows, table, write_tables
 
 from leaklab.kernels.builds import PLAIN
 from leaklab.kernels.manifest.catalogue import find_kernel
@@ -56,11 +55,14 @@ def row(manifest: Path, engine: str, traces: int) -> list[object]:
     ]
 
 
+@table
+def engines() -> Rows:
+    yield "Engine", "Cycles", "Preparing, s", "Traces a second"
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "refresh.c").write_text(SOURCE)
+        Path(folder, "kernel.toml").write_text(MANIFEST)
+        yield from (row(Path(folder), *run) for run in (("sliced", 10_240), ("verilator", 40)))
+
+
 if __name__ == "__main__":
-    print(processor())
-    with tempfile.TemporaryDirectory() as scratch:
-        Path(scratch, "refresh.c").write_text(SOURCE)
-        Path(scratch, "kernel.toml").write_text(MANIFEST)
-        path = Path(sys.argv[1] if sys.argv[1:] else scratch)
-        rows = (row(path, *run) for run in (("sliced", 10_240), ("verilator", 40)))
-        print_table(("Engine", "Cycles", "Preparing, s", "Traces a second"), rows)
+    write_tables()

@@ -1,13 +1,12 @@
-"""Time and memory against a kernel's length and the number of traces. Prints Markdown."""
+"""Time and memory against a kernel's length and the number of traces."""
 
 import json
-import sys
 import tempfile
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
-from measuring import output_and_peak, print_table
+from measuring import output_and_peak, timed_command
+from tables import Rows, table, write_tables
 
 AES = Path(__file__).parents[1] / "kernels/masked/aes128"
 TEN_BLOCKS = """
@@ -21,7 +20,12 @@ void ten(const uint32_t* key, uint32_t* plaintext, const uint32_t* randomness, u
 """
 LONGEST = ("schwaemm", 3)
 TRACE_CYCLES = 10**10
-TRACE_COUNTS = (20_000, 200_000, 2_000_000)
+COMMANDS = (
+    *(f"check aes128 --build ise-latency --model overwrite -n {n}" for n in ("20k", "2M")),
+    "check aes128 --build ise-isolated",
+    "check aes128 --build ise-isolated --model gates",
+    "check ascon128 --input message=length:2560 --model overwrite -n 2048",
+)
 
 
 def write_ten_blocks(folder: Path) -> str:
@@ -48,36 +52,37 @@ def time_one(name: str, shares: int) -> None:
     print(cycles, seconds, test_rate(target, max(TRACE_CYCLES // cycles, 200_000)))
 
 
-def by_length(ten_blocks: str) -> Iterator[tuple[str, ...]]:
-    kernels = {
-        "`aes128`": ("aes128", 2),
-        "Ten blocks of it": (ten_blocks, 2),
-        f"`{LONGEST[0]}`, {LONGEST[1]} shares": LONGEST,
-    }
-    for title, (name, shares) in kernels.items():
-        output, megabytes = output_and_peak(__file__, name, str(shares))
-        cycles, seconds, rate = map(float, output.split())
-        each = (f"{seconds / cycles * 1e6:.0f}", f"{rate * cycles / 1e6:,.0f}")
-        yield title, f"{cycles:,.0f}", *each, f"{megabytes:,.0f}"
-
-
-def by_traces() -> Iterator[tuple[str, str]]:
-    check = ("-m", "leaklab", "check", "aes128", "--build", "ise-latency", "--model", "overwrite")
-    check += ("--json", "-n")
-    output_and_peak(*check, "1000")  # fills the cache
-    for traces in TRACE_COUNTS:
-        output, megabytes = output_and_peak(*check, str(traces))
-        yield f"{json.loads(output)['traces']:,}", f"{megabytes:.0f}"
-
-
-def main() -> None:
-    if len(sys.argv) > 1:
-        return time_one(sys.argv[1], int(sys.argv[2]))
+@table
+def by_length() -> Rows:
+    yield (
+        "Kernel",
+        "Cycles",
+        "Specialising, µs a cycle",
+        "Million trace-cycles/s",
+        "Peak memory, MB",
+    )
     with tempfile.TemporaryDirectory() as folder:
-        headings = ("Specialising, µs a cycle", "Million trace-cycles/s", "Peak memory, MB")
-        print_table(("Kernel", "Cycles", *headings), by_length(write_ten_blocks(Path(folder))))
-    return print_table(("Traces", "Peak memory, MB"), by_traces(), left=0)
+        kernels = {
+            "`aes128`": ("aes128", 2),
+            "Ten blocks of it": (write_ten_blocks(Path(folder)), 2),
+            f"`{LONGEST[0]}`, {LONGEST[1]} shares": LONGEST,
+        }
+        for title, kernel in kernels.items():
+            here = f"import sys; sys.path.insert(0, {str(Path(__file__).parent)!r})"
+            program = f"{here}; import bench_scaling; bench_scaling.time_one(*{kernel!r})"
+            output, megabytes = output_and_peak("-c", program)
+            cycles, seconds, rate = map(float, output.split())
+            figures = (cycles, seconds / cycles * 1e6, rate * cycles / 1e6, megabytes)
+            yield title, *map(round, figures)
+
+
+@table
+def commands() -> Rows:
+    yield "Command", "Verdict", "Proof", "CPU s", "Peak memory, MB"
+    for command in COMMANDS:
+        result, seconds, megabytes = timed_command(*command.split(), "--jobs", "1")
+        yield f"`{command}`", result["verdict"], result["proof"], round(seconds), round(megabytes)
 
 
 if __name__ == "__main__":
-    main()
+    write_tables()

@@ -34,13 +34,5 @@ def ten_million() -> Rows:
         yield f"`{name}`", *(summary(checked(name, build, traces=10**7)) for build in BUILDS)
 
 
-@table
-def hundred_million() -> Rows:
-    yield "Build", "Verdict", "Detectable flips"
-    for build in BUILDS:
-        check = checked("aes128", build, traces=10**8)
-        yield f"`{build}`", summary(check), f"{check.detectable_effect:.3f}"
-
-
 if __name__ == "__main__":
     write_tables()
