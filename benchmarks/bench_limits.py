@@ -31,7 +31,7 @@ POWER_OPERATIONS = 10
 def limits() -> list[float]:
     with tempfile.TemporaryDirectory() as folder:
         program, source = Path(folder, "limits"), Path(__file__).with_name("limits.cpp")
-        subprocess.check_call([CXX.find(), "-O2", "-march=native", source, "-o", program])
+        subprocess.check_call([CXX.find(), "-O3", "-march=native", source, "-o", program])
         return [float(word) for word in subprocess.check_output([program]).split()]
 
 

@@ -23,17 +23,26 @@ using Vector = uint16_t __attribute__((vector_size(kBytes)));
 
 constexpr int kTurns = 200'000, kChains = 12;
 
-// `turn` does `each` things to each of kChains vectors.
+// As arguments they stay in registers, which an array would not.
+template <typename Turn, typename... Chains>
+void run(Turn turn, Chains... chains) {
+  if constexpr (sizeof...(chains) < kChains) {
+    run(turn, Vector{}, chains...);
+  } else {
+    for (int i = 0; i < kTurns; i++) {
+      int k = 0;
+      ((chains = turn(chains, k++)), ...);
+    }
+  }
+}
+
+// `turn` does `each` things to one vector.
 template <typename Turn>
 double planes_a_second(int each, Turn turn) {
   double least = 1;
   for (int attempt = 0; attempt < 25; attempt++) {
-    Vector chains[kChains] = {};
     const auto start = std::chrono::steady_clock::now();
-    for (int i = 0; i < kTurns; i++) {
-#pragma GCC unroll 12
-      for (int k = 0; k < kChains; k++) turn(chains[k], k);
-    }
+    run(turn);
     const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
     least = std::min(least, taken.count());
   }
@@ -44,14 +53,19 @@ int main() {
   static volatile Vector slots[3][kChains];
   Vector other = {};
   IN_REGISTER(other);
-  const auto gate = [](Vector&, int k) { slots[2][k] = slots[0][k] ^ slots[1][k]; };
-  const auto logic = [=](Vector& chain, int) {
+  const auto gate = [](Vector chain, int k) {
+    slots[2][k] = slots[0][k] ^ slots[1][k];
+    return chain;
+  };
+  const auto logic = [=](Vector chain, int) {
     chain ^= other;
     IN_REGISTER(chain);
+    return chain;
   };
-  const auto product = [=](Vector& chain, int) {
+  const auto product = [=](Vector chain, int) {
     chain *= other;
     IN_REGISTER(chain);
+    return chain;
   };
   std::printf("%f %f %f\n", planes_a_second(3, gate), planes_a_second(1, logic),
               planes_a_second(1, product));
