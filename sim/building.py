@@ -31,18 +31,20 @@ _REWRITING = (
 )
 # For a single run it is twenty times as fast, but must be installed and built first.
 _CYCLES_WORTH_VERILATOR = 400_000
+_long_programs: set[int] = set()
 _source_of: Callable[[type], str] = cache(inspect.getsource)
 
 
 def execute(image: Image, engine: str, inputs: bytes) -> Execution:
     if engine != SlicedEngine.name:
         return verilator.execute(image, inputs)
-    try:
-        return circuit.execute(image, inputs, _CYCLES_WORTH_VERILATOR)
-    except circuit.TooLongError:
-        with suppress(ToolError):
-            return verilator.execute(image, inputs)
-        return circuit.execute(image, inputs)
+    if (program := hash(image.memory)) not in _long_programs:
+        with suppress(circuit.TooLongError):
+            return circuit.execute(image, inputs, _CYCLES_WORTH_VERILATOR)
+        _long_programs.add(program)
+    with suppress(ToolError):
+        return verilator.execute(image, inputs)
+    return circuit.execute(image, inputs)
 
 
 def outputs_of(image: Image, execution: Execution) -> dict[str, bytes]:

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from leaklab import _native, _progress
 from leaklab._batch import split
@@ -23,6 +22,7 @@ from leaklab.kernels.compile.image import Image
 from leaklab.kernels.execution.faults import require_clean_return, stray_reader, stray_writer
 from leaklab.sim import stepping
 from leaklab.sim.engine import Execution
+from leaklab.sim.graph import Words
 from leaklab.sim.hardware import probed_key
 from leaklab.sim.models import overwrite
 from leaklab.sim.paths.guide import Decision, Route
@@ -53,12 +53,10 @@ _GOES_ON = (_native.State.RUNNING, _native.State.SEGMENT_ENDS)
 _BLOCKS_FOR_STRAY_READS = 64
 _NATIVE = "specialiser symbolic_soc cuts graph ram segments soc steps substitutions"
 _SOURCES = (
-    *("circuit.py", "forcing.py", "stepping.py", "paths/*.py", "segments/tables.py"),
+    *("circuit.py", "forcing.py", "graph.py", "stepping.py", "paths/*.py", "segments/tables.py"),
     "declassifying/public_flips.py",
     *(f"native/{name}.*" for name in _NATIVE.split()),
 )
-
-Words = NDArray[np.uint32]
 
 
 class TooLongError(InputError):

@@ -11,8 +11,9 @@ from leaklab._errors import InputError
 from leaklab._random import BLOCK, PLANE_BYTES, from_planes
 from leaklab.core.timeline import Timeline
 from leaklab.kernels.compile.image import Image
-from leaklab.sim.circuit import Circuit, Words
+from leaklab.sim.circuit import Circuit
 from leaklab.sim.engine import ALL_PROBES, TOO_HEAVY, Count, Tap, Traces
+from leaklab.sim.graph import Words
 from leaklab.sim.probes import LeakageModel
 
 # Short kernels run many blocks a batch, so that Python's share of the time stays small.

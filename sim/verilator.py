@@ -19,6 +19,7 @@ from leaklab.kernels.compile.image import Image
 from leaklab.kernels.execution.faults import require_clean_return
 from leaklab.sim.declassifying.sampled_flips import TRACES, SampledFlips
 from leaklab.sim.engine import ALL_PROBES, MAX_SAMPLE, TOO_HEAVY, Count, Execution, Tap, Traces
+from leaklab.sim.graph import Words
 from leaklab.sim.hardware import verilated
 from leaklab.sim.models import overwrite
 from leaklab.sim.probes import LeakageModel
@@ -28,8 +29,6 @@ _CYCLES_PER_BATCH = 250_000
 _NETLIST_SLOWDOWN = 32
 _DIVERGENCE, _PATH = "divergence.", "path."
 _NO_SPLITS = np.zeros(0, np.uint32)
-
-Words = NDArray[np.uint32]
 
 
 class _Job(ctypes.Structure):

@@ -15,7 +15,7 @@ from leaklab.kernels.compile.places import places_in
 from leaklab.kernels.execution.call_stacks import Callers
 from leaklab.sim.causes.of_proofs import witness_of
 from leaklab.sim.causes.origins import Origins, Suspect
-from leaklab.sim.circuit import Words
+from leaklab.sim.graph import Words
 from leaklab.sim.hardware import load_netlist
 from leaklab.sim.prover.decisions import LEAK, UNDECIDED, Decisions
 from leaklab.sim.prover.glitches.of_soc import GlitchGoal

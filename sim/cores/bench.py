@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from leaklab import _native
 from leaklab.core.configs import Core
@@ -19,9 +18,8 @@ from leaklab.kernels.declassifying.substitution import COLUMNS
 from leaklab.kernels.isa.instructions import Instruction, decode
 from leaklab.kernels.rewrite.emulation.machine import Decoded, Machine, definite
 from leaklab.kernels.rewrite.emulation.memory import Memory, Word
+from leaklab.sim.graph import Words
 from leaklab.sim.hardware import load_netlist
-
-Words = NDArray[np.uint32]
 
 START = 0x80
 DATA = 0x8000

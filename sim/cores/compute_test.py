@@ -14,7 +14,8 @@ from leaklab.core.compute.table import EDGES, Custom, Operation, trial_words
 from leaklab.core.configs import Core, Registers
 from leaklab.kernels.compile.compute_macros import assembler_macros
 from leaklab.kernels.isa.instructions import Kind
-from leaklab.sim.cores.bench import DATA, Bench, Words, emulated, memory_of, program_of
+from leaklab.sim.cores.bench import DATA, Bench, emulated, memory_of, program_of
+from leaklab.sim.graph import Words
 from leaklab.sim.hardware import is_in_custom_unit, netlist_key, signals_of
 
 _Call = tuple[Operation, str, int]

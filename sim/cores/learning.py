@@ -17,7 +17,8 @@ from leaklab.core.configs import Core
 from leaklab.core.pipeline import Pipeline, Role
 from leaklab.core.signals import Group, Probe, Writer
 from leaklab.kernels.isa.instructions import SP
-from leaklab.sim.cores.bench import DATA, Bench, Observed, Words, memory_of, program_of
+from leaklab.sim.cores.bench import DATA, Bench, Observed, memory_of, program_of
+from leaklab.sim.graph import Words
 
 _QUIET = 4
 """The nops on either side of a checkpoint. No pipeline that passes the self-test is deeper."""

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from leaklab.kernels.compile.image import Image
 from leaklab.sim.circuit import Circuit
 from leaklab.sim.declassifying.public_flips import public_pairs, recorded_bits
+from leaklab.sim.graph import INPUT, XOR
 
-_INPUT, _XOR = 1, 3  # NodeKind in native/graph.h
 _MOST_OPERANDS = 64
 
 
@@ -30,7 +30,7 @@ def implied_literals(circuit: Circuit, image: Image) -> list[Implied]:
     @cache
     def operands(node: int) -> frozenset[int]:
         kind, a, b = circuit.nodes[node].tolist()
-        return frozenset([node]) if node in stored or kind == _INPUT else below(a, b)
+        return frozenset([node]) if node in stored or kind == INPUT else below(a, b)
 
     def below(a: int, b: int) -> frozenset[int]:
         return operands(a // 2) | operands(b // 2)
@@ -38,12 +38,12 @@ def implied_literals(circuit: Circuit, image: Image) -> list[Implied]:
     @cache
     def terms(node: int) -> Counter[int]:
         kind, a, b = circuit.nodes[node].tolist()
-        return Counter([node]) if node in stored or kind != _XOR else terms(a // 2) + terms(b // 2)
+        return Counter([node]) if node in stored or kind != XOR else terms(a // 2) + terms(b // 2)
 
     found = []
     for bit in recorded_bits(circuit, image):
         kind, a, b = circuit.nodes[bit].tolist()
-        if kind != _XOR or len(every := below(a, b)) > _MOST_OPERANDS:
+        if kind != XOR or len(every := below(a, b)) > _MOST_OPERANDS:
             continue
         summed = terms(a // 2) + terms(b // 2)
         plain = {term for term in summed if summed[term] % 2 and term in every}

@@ -8,13 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leaklab.kernels.compile.image import Image
+from leaklab.sim.graph import INPUT, XOR, Words
 
 if TYPE_CHECKING:
     from leaklab.sim.circuit import Circuit
 
-Words = NDArray[np.uint32]
 
-INPUT, _XOR = 1, 3  # NodeKind in native/graph.h
 _MOST_XORS = 48
 
 
@@ -55,7 +54,7 @@ def pairs_giving(recorded: set[int], nodes: Words, image: Image) -> Words:
     own = [node for node in later.tolist() if a[node] in public_inputs]
     twins: dict[int, list[int]] = {}
     for first, second in ((a, b), (b, a)):
-        for node in np.flatnonzero((kinds == _XOR) & np.isin(first // 2, own)).tolist():
+        for node in np.flatnonzero((kinds == XOR) & np.isin(first // 2, own)).tolist():
             twins.setdefault(int(second[node]) // 2, []).append(node)
     pairs = [pair for node in recorded for pair in _pairs_for(node, nodes, public_inputs, twins)]
     return 2 * np.array(pairs, np.uint32).reshape(-1, 2)
@@ -84,7 +83,7 @@ def _pairs_for(
         node = -heapq.heappop(waiting)
         if node not in operands:
             kind, a, b = nodes[node].tolist()
-            operands[node] = (a // 2, b // 2) if kind == _XOR and len(operands) < _MOST_XORS else ()
+            operands[node] = (a // 2, b // 2) if kind == XOR and len(operands) < _MOST_XORS else ()
             for operand in operands[node]:
                 heapq.heappush(waiting, -operand)
     sums: dict[int, frozenset[int]] = {0: frozenset()}

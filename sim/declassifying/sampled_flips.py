@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-Words = NDArray[np.uint32]
+from leaklab.sim.graph import Words
 
 TRACES = 128
 _FEWEST_EACH_WAY = 8

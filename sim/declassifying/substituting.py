@@ -28,7 +28,7 @@ from leaklab.kernels.declassifying.substitution import (
 from leaklab.kernels.declassifying.unmasking import Unmasking
 from leaklab.kernels.manifest.kernel import Argument
 from leaklab.sim.building import execute
-from leaklab.sim.circuit import Words
+from leaklab.sim.graph import Words
 from leaklab.sim.source import example_inputs
 
 _MOST_RUNS = 20

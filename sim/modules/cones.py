@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from leaklab.sim.circuit import Words
+from leaklab.sim.graph import Words
 from leaklab.sim.prover.host import INPUT
 
 

@@ -8,12 +8,11 @@ from numpy.typing import NDArray
 
 from leaklab import _native
 from leaklab._random import BLOCK, PLANE_BYTES, derive_key, random_planes, to_planes
+from leaklab.sim.graph import INPUT, Words
 from leaklab.sim.paths.diagram import Diagram, diagram_of
 
 Planes = NDArray[np.uint8]
-Words = NDArray[np.uint32]
 
-_INPUT = 1
 _TRIAL_BLOCKS = 16
 _MOST_ENUMERATED_BITS = 20
 # Below the first a diagram is quicker than drawing again, and below the second it is the only way.
@@ -30,7 +29,7 @@ class Condition:
     def __init__(self, nodes: Words, is_inverted: bool) -> None:
         """`nodes` are a specialiser's excerpt."""
         self.nodes, self.is_inverted = nodes, is_inverted
-        self.bits = int((nodes[:, 0] == _INPUT).sum())
+        self.bits = int((nodes[:, 0] == INPUT).sum())
         root = np.array([2 * (len(nodes) - 1) + is_inverted], np.uint32)
         nothing, weights = np.zeros((0, 3), np.uint32), np.ones(2, np.uint32)
         self._code = _native.LoweredCircuit(nodes, nothing, nothing[:, :2].copy(), root, weights)

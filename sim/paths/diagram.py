@@ -9,8 +9,8 @@ from oxidd.bdd import BDDFunction, BDDManager
 from oxidd.util import DDMemoryError
 
 from leaklab._random import BLOCK, derive_key, random_planes
+from leaklab.sim.graph import AND, INPUT
 
-_INPUT, _AND = 1, 2
 _CAPACITY, _MOST_GATES, _MOST_BITS, _MOST_NODES = 1 << 18, 20_000, 256, 20_000
 
 
@@ -46,7 +46,7 @@ class Diagram:
 
 def diagram_of(nodes: NDArray[np.uint32], is_inverted: bool) -> Diagram | None:
     """Of a specialiser's excerpt. None if it is too large."""
-    bits = int((nodes[:, 0] == _INPUT).sum())
+    bits = int((nodes[:, 0] == INPUT).sum())
     if len(nodes) > _MOST_GATES or bits > _MOST_BITS:
         return None
     # Words that are compared must be interleaved.
@@ -60,11 +60,11 @@ def diagram_of(nodes: NDArray[np.uint32], is_inverted: bool) -> Diagram | None:
 
     try:
         for kind, a, b in nodes[1:].tolist():
-            if kind == _INPUT:
+            if kind == INPUT:
                 functions.append(manager.var(order.index(a)))
             else:
                 first, second = function(a), function(b)
-                functions.append(first & second if kind == _AND else first ^ second)
+                functions.append(first & second if kind == AND else first ^ second)
             # Nearer to its capacity it collects garbage on a thread, whose luck must not count.
             if manager.num_inner_nodes() > _CAPACITY // 2:
                 return None

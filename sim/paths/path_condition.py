@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from leaklab._random import derive_key
-from leaklab.sim.paths.condition import Condition, Planes, Words, condition_of
+from leaklab.sim.graph import Words
+from leaklab.sim.paths.condition import Condition, Planes, condition_of
 
 
 class PathCondition(NamedTuple):

@@ -20,7 +20,7 @@ from leaklab._results.diagnostics import Leak
 from leaklab.core.timeline import Timeline
 from leaklab.kernels.isa.instructions import Kind
 from leaklab.sim.causes.origins import Origins, Suspect
-from leaklab.sim.circuit import Words
+from leaklab.sim.graph import Words
 from leaklab.sim.probe_tests.histories import histories
 from leaklab.sim.probe_tests.steering import Steering
 from leaklab.sim.probe_tests.steps import Steps, anchors_of, mixed, steps_in

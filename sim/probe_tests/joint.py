@@ -16,7 +16,7 @@ from leaklab._batch import map_in_order, split
 from leaklab._random import BLOCK
 from leaklab._results.diagnostics import Leak
 from leaklab.sim.causes.of_glitches import GlitchCauses
-from leaklab.sim.circuit import Words
+from leaklab.sim.graph import Words
 from leaklab.sim.prover.glitches.of_soc import GlitchGoal
 from leaklab.sim.prover.goal import ProofGoal
 from leaklab.sim.source import Buffers, share

@@ -11,7 +11,7 @@ from leaklab._batch import map_in_order, split
 from leaklab._random import BLOCK, PLANE_BYTES
 from leaklab._results.diagnostics import Leak
 from leaklab.sim.causes.of_events import ProbeEventCauses
-from leaklab.sim.circuit import Words
+from leaklab.sim.graph import Words
 from leaklab.sim.prover.goal import ProofGoal
 from leaklab.sim.prover.observations import ProbeEvents
 from leaklab.sim.source import Buffers, share

@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 from numpy.typing import NDArray
 
-from leaklab.sim.circuit import Words
+from leaklab.sim.graph import Words
 from leaklab.sim.prover.observations import Observations
 from leaklab.sim.prover.problem import TRIALS_PER_GROUP, Problem
 

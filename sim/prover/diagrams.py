@@ -12,7 +12,7 @@ import numpy as np
 from oxidd.bcdd import BCDDFunction, BCDDManager
 from oxidd.util import BooleanOperator, DDMemoryError
 
-from leaklab.sim.circuit import Words
+from leaklab.sim.graph import Words
 from leaklab.sim.prover.decisions import Distinction
 from leaklab.sim.prover.limits import Limits
 from leaklab.sim.prover.problem import AND, INPUT, SHARE, Problem, Role

@@ -10,8 +10,8 @@ from leaklab.core.signals import NETS, Writer
 from leaklab.core.timeline import Timeline
 from leaklab.kernels.compile.image import Image
 from leaklab.kernels.manifest.kernel import Argument
-from leaklab.sim.circuit import Words
 from leaklab.sim.declassifying.public_flips import are_public
+from leaklab.sim.graph import Words
 from leaklab.sim.paths.path_condition import path_conditions_in
 from leaklab.sim.probes import Measure
 from leaklab.sim.prover.ideal_masks import seed_probes, with_ideal_masks

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leaklab.core.signals import Group, Probe, Writer
-from leaklab.sim.circuit import Words
+from leaklab.sim.graph import Words
 from leaklab.sim.prover.problem import AND, INPUT, XOR, Problem, Role
 
 # Several times the mask generator's.

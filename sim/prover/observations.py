@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from leaklab.sim.circuit import Words
+from leaklab.sim.graph import Words
 from leaklab.sim.prover.problem import XOR
 
 MEMORY_PROBE = 0

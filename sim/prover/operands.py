@@ -7,7 +7,7 @@ polynomial that is too large, while the bits themselves are mostly independent.
 import numpy as np
 
 from leaklab import _native
-from leaklab.sim.circuit import Words
+from leaklab.sim.graph import Words
 from leaklab.sim.prover.observations import Observations
 from leaklab.sim.prover.problem import Problem
 

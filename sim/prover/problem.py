@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from leaklab._random import derive_key, random_bytes
 from leaklab._ranges import WordRange, picked
 from leaklab.kernels.manifest.kernel import Argument
-from leaklab.sim.circuit import Words
+from leaklab.sim.graph import Words
 from leaklab.sim.paths.path_condition import PathCondition
 from leaklab.sim.prover.host import AND as AND
 from leaklab.sim.prover.host import CONSTANT as CONSTANT

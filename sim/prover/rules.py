@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from leaklab import _native, _progress
-from leaklab.sim.circuit import Words
+from leaklab.sim.graph import Words
 from leaklab.sim.prover.decisions import PROVED, UNDECIDED
 from leaklab.sim.prover.limits import OUT_OF_WORK, LimitError, Limits
 from leaklab.sim.prover.observations import Observations

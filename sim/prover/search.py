@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 
 from leaklab import _progress
-from leaklab.sim.circuit import Words
+from leaklab.sim.graph import Words
 from leaklab.sim.prover.decisions import LEAK, PROVED, UNDECIDED, Decisions, Distinction
 from leaklab.sim.prover.diagrams import Diagrams, TooLargeError
 from leaklab.sim.prover.limits import OUT_OF_WORK, LimitError, Limits, reason_for

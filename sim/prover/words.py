@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from leaklab.sim.circuit import Words
+from leaklab.sim.graph import Words
 from leaklab.sim.prover.limits import Limits
 from leaklab.sim.prover.observations import (
     MEMORY_PROBE,

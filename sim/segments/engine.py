@@ -14,8 +14,9 @@ from leaklab._errors import InputError
 from leaklab._random import BLOCK, PLANE_BYTES, from_planes
 from leaklab.core.timeline import Timeline
 from leaklab.sim.engine import ALL_PROBES, MAX_SAMPLE, TOO_HEAVY, Tap, Traces
+from leaklab.sim.graph import Words
 from leaklab.sim.segments.shelf import Shelf
-from leaklab.sim.segments.tables import Routine, Segment, SegmentedCircuit, Words
+from leaklab.sim.segments.tables import Routine, Segment, SegmentedCircuit
 from leaklab.sim.sliced import SlicedEngine, batch_size_for, counted_flips, stream_size_for
 
 # A batch costs a pass of a whole block, however few traces it has.

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from leaklab import _native
 from leaklab.core.signals import Writer
 from leaklab.kernels.compile.image import Image
-from leaklab.sim.declassifying.public_flips import INPUT, pairs_giving, record_of, without
+from leaklab.sim.declassifying.public_flips import pairs_giving, record_of, without
+from leaklab.sim.graph import INPUT, Words
 from leaklab.sim.hardware import nets_of
 from leaklab.sim.paths.taken import PathTaken
 
@@ -20,8 +21,6 @@ USUAL_CYCLES = 2048
 """Shorter segments are more often equal, but pass more planes through the store."""
 
 _TABLES, _INDEX = "tables.bin", "segments.npz"
-
-Words = NDArray[np.uint32]
 
 
 class Routine(NamedTuple):

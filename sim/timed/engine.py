@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from leaklab._random import BLOCK
 from leaklab.core.timeline import Timeline
 from leaklab.sim.engine import ALL_PROBES, Engine, Tap, Traces
-from leaklab.sim.timed.transitions import ALL_NETS, TimedNets, Transitions, Words, net_taps
+from leaklab.sim.graph import Words
+from leaklab.sim.timed.transitions import ALL_NETS, TimedNets, Transitions, net_taps
 
 # The blocks of a batch share the work of following the waveforms.
 _BATCH_BYTES = 128 << 20

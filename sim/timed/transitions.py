@@ -12,14 +12,13 @@ from leaklab._batch import stop_if_abandoned
 from leaklab._errors import InputError
 from leaklab.core.netlist import SOURCE, Netlist
 from leaklab.sim.engine import TOO_HEAVY, Count
+from leaklab.sim.graph import Words
 from leaklab.sim.timed.delays import Delays
 
 ALL_NETS = 0xFFFF_FFFF
 
 _ROOM = 512 << 20
 _BITS_FOR_AN_ESTIMATE = 25_000_000
-
-Words = NDArray[np.uint32]
 
 
 @dataclass(frozen=True)

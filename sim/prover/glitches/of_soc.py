@@ -7,8 +7,8 @@ import numpy as np
 
 from leaklab.core.configs import Core
 from leaklab.core.signals import NETS
-from leaklab.sim.circuit import Words
 from leaklab.sim.declassifying.implied import implied_literals
+from leaklab.sim.graph import Words
 from leaklab.sim.prover.glitches.cells import Cells, cells_of, soc_netlist
 from leaklab.sim.prover.glitches.luts import lut_cells
 from leaklab.sim.prover.glitches.sweep import MEMORY_NET, Reaches, Sweep, Watch, WatchedRun

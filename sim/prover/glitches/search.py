@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from leaklab import _native
-from leaklab.sim.circuit import Words
+from leaklab.sim.graph import Words
 from leaklab.sim.prover.decisions import LEAK, UNDECIDED, Decisions, Distinction
 from leaklab.sim.prover.glitches.sweep import Reaches, Sweep, WatchedRun
 from leaklab.sim.prover.limits import Limits

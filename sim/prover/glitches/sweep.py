@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leaklab import _native, _progress
-from leaklab.sim.circuit import Words
 from leaklab.sim.declassifying.implied import Implied
+from leaklab.sim.graph import Words
 from leaklab.sim.prover.glitches.cells import Cells
 from leaklab.sim.prover.limits import Limits
 from leaklab.sim.prover.observations import Observations
