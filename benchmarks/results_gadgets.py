@@ -1,9 +1,9 @@
 """The Boolean and lattice gadgets, and the table-based AES."""
 
 from cells import EXTENDED, checked, cycles, hardened
+from results_suite import BUILDS
 from tables import Rows, table, write_tables
 
-from leaklab.kernels.builds import compared_builds
 from leaklab.kernels.manifest.catalogue import built_in_manifests
 
 FIRST_ORDER = {"traces": 1_000_000}
@@ -34,7 +34,7 @@ def boolean() -> Rows:
 @table
 def table_aes() -> Rows:
     yield "Build", "Cycles, 1 share", "2 shares", "Max |t|, 2 shares"
-    for build in compared_builds():
+    for build in BUILDS:
         masked = checked("aes128-table", build)
         yield f"`{build}`", cycles("aes128-table", 1, build), masked.cycles, masked.peak
 

@@ -5,10 +5,11 @@ from keeping import kept
 from tables import Rows, table, write_tables
 
 import leaklab
-from leaklab.kernels.builds import compared_builds
 from leaklab.kernels.manifest.catalogue import built_in_kernels, find_kernel
 
 AEADS = {k.name: k for k in built_in_kernels() if k.aead and not k.decrypts}
+# results_proofs.py has the isolated core.
+BUILDS = ("plain", "flush", "ise-area", "ise-latency")
 MODELS = ("overwrite", "datapath")
 NOT_FROM_NIST = ("friet", "subterranean")
 AT_SECOND_ORDER = ("ascon128", "gift-cofb", "tinyjambu", "xoodyak")
@@ -23,7 +24,7 @@ def ciphers() -> Rows:
     yield "Kernel", "Build", *(f"`{m}`" for m in MODELS), "Cycles", "Code bytes", "Random bits"
     for name in ("aes128", "aes128-table", "gimli", *AEADS):
         bits = sum(8 * part.size for part in find_kernel(name).arguments if part.role == "random")
-        for build in compared_builds():
+        for build in BUILDS:
             checks = [judged(name, build, model) for model in MODELS]
             cells = f"`{build}`", *map(as_built, checks), checks[0].cycles, checks[0].code_bytes
             yield (f"`{name}`", *cells, bits) if build == "plain" else (None, *cells, None)
