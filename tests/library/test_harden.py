@@ -178,11 +178,13 @@ def test_without_the_prover_each_probe_is_tested_and_the_text_says_so(tmp_path):
 
 
 @pytest.mark.long
-def test_code_with_a_random_path_is_protected_in_full(tmp_path):
+@pytest.mark.parametrize("engine", ["sliced", "verilator"])
+def test_code_with_a_random_path_is_protected_in_full(tmp_path, engine):
     body = f"""lw t5, 0(a1); andi t5, t5, 1; beqz t5, 1f; nop
         1: {BOTH_SHARES}; sw t3, 0(a2); sw t4, 4(a2)"""
-    result = harden(write_kernel(tmp_path, body, model=None), "flush", tmp_path, traces=1000)
-    assert (result.verdict, result.check.engine, result.unreached) == (QUIET, "verilator", ())
+    kernel = write_kernel(tmp_path, body, model=None)
+    result = harden(kernel, "flush", tmp_path, traces=1000, engine=engine)
+    assert (result.verdict, result.check.engine, result.unreached) == (QUIET, engine, ())
 
 
 def test_a_wrong_kernel_is_not_hardened(tmp_path):
