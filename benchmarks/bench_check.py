@@ -1,15 +1,14 @@
-"""What the proof and the default model add to a warm `check`. Prints Markdown."""
+"""A warm `check`: beside the first release's, and beside a t-test alone."""
 
 import statistics
-import subprocess
 import sys
-import time
-from pathlib import Path
+from functools import partial
 
-from measuring import print_table
+from checkouts import RELEASE, clone, timed
+from tables import ROOT, Rows, table, write_tables
 
-GADGET = str(Path(__file__).parents[1] / "examples/masked-and")
-TURNS = 5
+GADGET = "examples/masked-and"
+TURNS = 9
 AES_TRACES = 3_000_000
 
 _CHECK = (sys.executable, "-m", "leaklab", "check")
@@ -39,45 +38,43 @@ def t_test(kernel: str, build: str, model: str, traces: int, *, controls: bool) 
     return sys.executable, "-c", _T_TEST, kernel, build, model, str(traces), str(controls)
 
 
-def seconds(command: Command) -> float:
-    start = time.perf_counter()
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    if done.returncode > 1 or "Traceback" in done.stderr:
-        sys.exit(done.stderr)
-    return time.perf_counter() - start
+def in_turns(check: Command, other: Command, turns: int) -> tuple[str, ...]:
+    """After a short check that fills the cache."""
+    timed(*check, "-n", "1000")
+    pairs = ([timed(*check).seconds, timed(*other).seconds] for _ in range(turns))
+    ours, theirs = map(statistics.median, zip(*pairs, strict=True))
+    return f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs:.2f}"
 
 
-def row(title: str, check: Command, other: Command, turns: int, target: float) -> tuple[str, ...]:
-    """The two take turns, after a short check that fills the cache."""
-    seconds((*check, "-n", "1000"))
-    timed = ([seconds(check), seconds(other)] for _ in range(turns))
-    ours, theirs = map(statistics.median, zip(*timed, strict=True))
-    return title, f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs:.2f}", f"{target:g}"
-
-
-def main() -> None:
-    rows = [
-        row(
-            f"the gadget on `{build}`, against a t-test under `overwrite`",
-            (*_CHECK, GADGET, "--build", build),
-            t_test(GADGET, build, "overwrite", 100_000, controls=True),
-            TURNS,
-            1.5,
+@table
+def start_up() -> Rows:
+    release = ROOT / "build" / f"release-{RELEASE}"
+    if not release.exists():
+        clone(release, RELEASE)
+    timed("make", "setup", folder=release)
+    check = partial(timed, ".venv/bin/leaklab", "check", GADGET)
+    runs = [(check(folder=ROOT), check(folder=release)) for _ in range(1 + TURNS)][1:]
+    yield "Time", "Seconds", "The release's", "Ratio", "Target"
+    for title, kind in (("on the clock", "seconds"), ("of the processors", "cpu_seconds")):
+        ours, theirs = (
+            statistics.median(getattr(run, kind) for run in side)
+            for side in zip(*runs, strict=True)
         )
-        for build in ("plain", "flush")
-    ]
-    rows += [
-        row(
-            f"`aes128` on `{build}` under `{model}`, against {AES_TRACES:,} traces",
-            (*_CHECK, "aes128", "--build", build, "--model", model),
-            t_test("aes128", build, model, AES_TRACES, controls=False),
-            1,
-            1,
-        )
-        for build, model in (("plain", "datapath"), ("ise-latency", "datapath"))
-    ]
-    print_table(("Check", "Seconds", "The other's", "Ratio", "Target"), rows)
+        yield title, f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs:.2f}", "0.5"
+
+
+@table
+def beside_a_t_test() -> Rows:
+    yield "Check", "Against", "Seconds", "The other's", "Ratio"
+    for build in ("plain", "flush"):
+        other = t_test(GADGET, build, "overwrite", 100_000, controls=True)
+        figures = in_turns((*_CHECK, GADGET, "--build", build), other, TURNS)
+        yield f"the gadget on `{build}`", "its t-test and controls under `overwrite`", *figures
+    for build in ("plain", "ise-latency"):
+        other = t_test("aes128", build, "datapath", AES_TRACES, controls=False)
+        figures = in_turns((*_CHECK, "aes128", "--build", build), other, 1)
+        yield f"`aes128` on `{build}`", f"{AES_TRACES:,} traces under `datapath`", *figures
 
 
 if __name__ == "__main__":
-    main()
+    write_tables()

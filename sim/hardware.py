@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -11,17 +11,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leaklab import _progress
-from leaklab._cache import cached, code_digest, digest, package_path
+from leaklab._batch import map_in_order
+from leaklab._cache import cached, code_digest, digest, is_cached, package_path
 from leaklab._errors import InputError, ToolError
 from leaklab.core.configs import Core
 from leaklab.core.flip_flops import with_every_flip_flop
 from leaklab.core.netlist import Netlist, synthesise
 from leaklab.core.signals import MEMORY_WORD, NETS, Group, Probe, Signals
 from leaklab.core.verilate import tools_key, verilate
-from leaklab.core.yosys import yosys_version
+from leaklab.core.yosys import compile_yosys, yosys_version
 from leaklab.sim.forcing import force_netlist, force_sources
 from leaklab.sim.nets import FLAGS, LEVELS, stage_netlist, with_control_port, with_every_net_probed
 from leaklab.sim.top_level import TOP, stage_simulation, top_level_key
+
+_ONCE = "(once; Yosys's very first run takes minutes)"
 
 
 @cache
@@ -117,9 +120,22 @@ def verilated(
     return library, _words_of(core, probes)
 
 
+def unsynthesised(cores: Iterable[Core]) -> list[Core]:
+    distinct = {netlist_key(core): core for core in cores}
+    return [core for key, core in distinct.items() if not is_cached("netlist", [key])]
+
+
+def synthesise_side_by_side(cores: Sequence[Core], jobs: int) -> None:
+    """Yosys uses one processor."""
+    with _progress.task(f"Synthesising {len(cores)} cores {_ONCE}", len(cores)) as advance:
+        compile_yosys()
+        for _ in map_in_order(_synthesised, cores, jobs):
+            advance(1)
+
+
 def _synthesised(core: Core) -> Path:
     def build(entry: Path) -> None:
-        step = f"Synthesising the {core.label} core (once; Yosys's very first run takes minutes)"
+        step = f"Synthesising the {core.label} core {_ONCE}"
         with _progress.task(step), tempfile.TemporaryDirectory(dir=entry) as scratch:
             sources = stage_simulation(core, core.signals, Path(scratch))
             netlist, aliases = synthesise(sources, TOP, Path(scratch))

@@ -6,8 +6,11 @@ from leaklab._results.attacks import CpaResult
 from leaklab._results.base import Verdict
 from leaklab._results.simulation import CheckResult, CompareResult
 from leaklab.kernels.builds import PLAIN, Build
+from leaklab.kernels.compile.compiler import compile_kernel
 from leaklab.sim.checking.cases import checked_with_cases
 from leaklab.sim.checking.examination import Examination
+from leaklab.sim.cores.finding import build_for
+from leaklab.sim.hardware import synthesise_side_by_side, unsynthesised
 from leaklab.sim.live_attack import LiveAttack
 from leaklab.sim.simulation import Simulation
 from leaklab.tvla.options import TTestOptions
@@ -22,6 +25,11 @@ def compare_simulated(
 ) -> CompareResult:
     """Without `for_cases`, only the manifest's own call runs."""
     assessment = examination.assessment
+    kernel = simulation.kernel
+    missing = unsynthesised(build_for(kernel, build).core for build in chosen)
+    if min(len(missing), assessment.jobs) > 1:
+        compile_kernel(kernel)  # so that a fault in it shows before the wait
+        synthesise_side_by_side(missing, assessment.jobs)
     builds: dict[str, CheckResult] = {}
     controls: dict[str, CheckResult] = {}
     attacks: dict[str, CpaResult] = {}
@@ -38,7 +46,7 @@ def compare_simulated(
             attacks[build.name] = attack.run(target, assessment.length(target))
     proofs = {name: check.proof_result for name, check in builds.items()}
     return CompareResult(
-        kernel=simulation.kernel.name,
+        kernel=kernel.name,
         builds=builds,
         controls=controls,
         attacks=attacks,

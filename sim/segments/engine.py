@@ -109,10 +109,8 @@ class SegmentedEngine:
     def varying_probes(self, sample: int) -> list[int]:
         circuit, cycle = self._circuit, self._tested[sample]
         segment = circuit.segments[circuit.numbers_at(cycle)]
-        ends = np.append(0, circuit.read(segment.routine.sample_ends))
-        start, end = ends[cycle - segment.cycles.start :][:2]
-        probes = circuit.kept(segment.probes)[circuit.flips(segment.routine)[start:end, 2]]
-        return [int(probe) for probe in np.unique(probes)]
+        own = circuit.probes_in(segment.routine, cycle - segment.cycles.start)
+        return [int(probe) for probe in np.unique(circuit.kept(segment.probes)[own])]
 
     @cached_property
     def _dtype(self) -> np.dtype[Any]:

@@ -21,6 +21,7 @@ USUAL_CYCLES = 2048
 """Shorter segments are more often equal, but pass more planes through the store."""
 
 _TABLES, _INDEX = "tables.bin", "segments.npz"
+_MOST_ROUTINES_KEPT = 32
 
 
 class Routine(NamedTuple):
@@ -66,6 +67,7 @@ class SegmentedCircuit(PathTaken):
             for row, start, end in zip(rows.tolist(), [0, *ends], ends, strict=False)
         ]
         self._ends, self._kept = np.array(ends), dict[int, Words]()
+        self._probes_of: dict[Routine, NDArray[Any]] = {}
 
     def numbers_at(self, cycles: NDArray[np.intp]) -> NDArray[np.intp]:
         """Of the segments that these cycles lie in."""
@@ -88,6 +90,16 @@ class SegmentedCircuit(PathTaken):
 
     def flips(self, routine: Routine) -> Words:
         return self.read(routine.flips, 3).reshape(-1, 3)
+
+    def probes_in(self, routine: Routine, cycle: int) -> NDArray[Any]:
+        """Of each flip, by the routine's own numbers. Every leak asks, and flips are large."""
+        if routine not in self._probes_of:
+            if len(self._probes_of) == _MOST_ROUTINES_KEPT:
+                self._probes_of.clear()
+            probes = self.flips(routine)[:, 2]
+            self._probes_of[routine] = probes.astype(np.min_scalar_type(probes.max(initial=0)))
+        ends = self.read(routine.sample_ends)
+        return self._probes_of[routine][ends[cycle - 1] if cycle else 0 : ends[cycle]]
 
 
 class SegmentWriter:

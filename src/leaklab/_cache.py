@@ -50,12 +50,20 @@ def code_digest(package: str, *patterns: str) -> str:
     return digest(path.read_bytes() for paths in matches for path in paths)
 
 
+def is_cached(kind: str, key: Iterable[str | bytes]) -> bool:
+    return _entry(kind, key).is_dir()
+
+
+def _entry(kind: str, key: Iterable[str | bytes]) -> Path:
+    return directory() / kind / digest(key)[:32]
+
+
 def cached(kind: str, key: Iterable[str | bytes], build: Callable[[Path], None]) -> Path:
     """The folder that `build` filled for this key, now or earlier.
 
     It appears whole or not at all, and concurrent callers wait for one build.
     """
-    entry = directory() / kind / digest(key)[:32]
+    entry = _entry(kind, key)
     if entry.is_dir():
         with suppress(OSError):  # a read-only cache still serves
             os.utime(entry)
