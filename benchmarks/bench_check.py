@@ -52,7 +52,8 @@ def start_up() -> Rows:
     if not release.exists():
         clone(release, RELEASE)
     timed("make", "setup", folder=release)
-    check = partial(timed, ".venv/bin/leaklab", "check", GADGET)
+    # The first turn fills the caches, Python's too.
+    check = partial(timed, ".venv/bin/leaklab", "check", GADGET, PYTHONDONTWRITEBYTECODE="")
     runs = [(check(folder=ROOT), check(folder=release)) for _ in range(1 + TURNS)][1:]
     yield "Time", "Seconds", "The release's", "Ratio", "Target"
     for title, kind in (("on the clock", "seconds"), ("of the processors", "cpu_seconds")):

@@ -43,9 +43,7 @@ def timed(*command: str, folder: Path = ROOT, **variables: str) -> Time:
         command, cwd=folder, env=inherited | variables, capture_output=True, text=True
     )
     end = clocks()
-    if (
-        done.returncode not in ((0, 1) if "check" in command else (0,))
-        or "Traceback" in done.stderr
-    ):
+    is_leak = done.returncode == 1 and "check" in command and "Traceback" not in done.stderr
+    if done.returncode and not is_leak:
         sys.exit(done.stderr)
     return Time(end.seconds - start.seconds, end.cpu_seconds - start.cpu_seconds)

@@ -6,7 +6,6 @@ import platform
 import resource
 import subprocess
 import sys
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -43,16 +42,3 @@ def timed_command(*words: str) -> tuple[dict[str, Any], float, float]:
         sys.exit(f"`leaklab {' '.join(words)}` failed. Run it to see why.")
     user = after.children_user - before.children_user
     return json.loads(output), user + after.children_system - before.children_system, megabytes
-
-
-def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> None:
-    """As Markdown, each row as soon as it is known. The first `left` columns hold text."""
-
-    def line(cells: Sequence[object]) -> None:
-        print("|", " | ".join(str(cell).replace("|", r"\|") for cell in cells), "|", flush=True)
-
-    line(headings)
-    print("|" + "---|" * left + "--:|" * (len(headings) - left))
-    for row in rows:
-        line(row)
-    print()
