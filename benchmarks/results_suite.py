@@ -10,19 +10,22 @@ from leaklab.kernels.manifest.catalogue import built_in_kernels, find_kernel
 AEADS = {k.name: k for k in built_in_kernels() if k.aead and not k.decrypts}
 # results_proofs.py has the isolated core.
 BUILDS = ("plain", "flush", "ise-area", "ise-latency")
+KERNELS = ("aes128", "aes128-table", "gimli", *AEADS)
 MODELS = ("overwrite", "datapath")
 NOT_FROM_NIST = ("friet", "subterranean")
 AT_SECOND_ORDER = ("ascon128", "gift-cofb", "tinyjambu", "xoodyak")
 
 
 def as_built(check: Check) -> str:
-    return f"leak, {check.traces_to_detection:,}" if check.traces_to_detection else check.evidence
+    if check.traces_to_detection:
+        return f"leak, {check.traces_to_detection:,}"
+    return "leak" if check.leaks else "quiet"
 
 
 @table
 def ciphers() -> Rows:
     yield "Kernel", "Build", *(f"`{m}`" for m in MODELS), "Cycles", "Code bytes", "Random bits"
-    for name in ("aes128", "aes128-table", "gimli", *AEADS):
+    for name in KERNELS:
         bits = sum(8 * part.size for part in find_kernel(name).arguments if part.role == "random")
         for build in BUILDS:
             checks = [judged(name, build, model) for model in MODELS]
