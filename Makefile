@@ -10,7 +10,7 @@ NATIVE_SOURCES := $(shell find $(FOLDERS) -path '*/native/*' -type f)
 # An editable install remembers its files, so it is redone when one is added or removed.
 INSTALLED := .venv/leaklab-$(shell find -L src -name '*.py' | sort | cksum | cut -d' ' -f1).stamp
 
-.PHONY: demo test quick campaign lint format setup dev system-packages browser firefox bench results pins clean
+.PHONY: demo test quick campaign lint format setup dev system-packages browser long bench results pins clean
 
 demo: setup
 	$(BIN)/leaklab compare aes128 -n 1000000 --models all -o out/demo
@@ -62,9 +62,10 @@ system-packages:
 browser: system-packages
 	@scripts/system-packages.sh $(PYTHON) --browser
 
-# The long ones also use Firefox, through Mozilla's own driver.
-firefox: dev .venv/firefox.stamp
-	@scripts/system-packages.sh $(PYTHON) --firefox
+# The long tests also use Firefox, Clang and nextpnr.
+long: dev browser .venv/long.stamp
+	@scripts/system-packages.sh $(PYTHON) --long
+	$(BIN)/pytest -m long -n 2 --dist worksteal
 
 NEVER_IMPORTED := tests?|pip|mypyc?|pythondata_[a-z0-9_]+|setuptools|pkg_resources|async_api|cuda
 NEVER_IMPORTED := $(NEVER_IMPORTED)|dask/(array|dataframe)
@@ -80,12 +81,12 @@ BYTE_COMPILE := $(BIN)/python -m compileall -qq -j0 -x '/($(NEVER_IMPORTED))/' .
 	@touch $@
 
 # After leaklab itself, so that two pips never change the environment at once.
-.venv/dev.stamp .venv/firefox.stamp: .venv/%.stamp: requirements-%.lock | $(INSTALLED)
+.venv/dev.stamp .venv/long.stamp: .venv/%.stamp: requirements-%.lock | $(INSTALLED)
 	$(PIP) --no-deps -r $<
 	-@$(BYTE_COMPILE)
 	@touch $@
 
-.venv/firefox.stamp: | .venv/dev.stamp
+.venv/long.stamp: | .venv/dev.stamp
 
 $(INSTALLED): .venv/pins.stamp pyproject.toml CMakeLists.txt $(NATIVE_SOURCES)
 	PATH="$$PWD/$(BIN):$$PATH" $(BIN)/pip install --quiet --no-deps --no-build-isolation -e . \
@@ -94,12 +95,11 @@ $(INSTALLED): .venv/pins.stamp pyproject.toml CMakeLists.txt $(NATIVE_SOURCES)
 	@rm -f .venv/leaklab-*.stamp && touch $@
 
 # Timings. Run nothing else meanwhile.
-bench: dev
+bench: dev browser
 	@for script in benchmarks/bench_*.py; do $(BIN)/python $$script || exit 1; done
 
-# The long tests, and the campaigns behind docs/results.md.
-results: firefox
-	$(BIN)/pytest -m long
+# The long tests, and the campaigns that write the manual's other tables.
+results: long
 	@for script in benchmarks/results_*.py; do $(BIN)/python $$script || exit 1; done
 
 RESOLVE := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
@@ -109,12 +109,12 @@ RESOLVE := uv pip compile --quiet --universal --python-version 3.11 --no-header 
 # and each lock holds only what the one before it lacks.
 pins:
 	@mkdir -p build && cat requirements*.lock >build/all.lock
-	$(RESOLVE) --group firefox -o build/all.lock
+	$(RESOLVE) --group long -o build/all.lock
 	$(RESOLVE) --group native -c build/all.lock >build/native.lock
 	$(RESOLVE) --group dev -c build/all.lock >build/dev.lock
 	cp build/native.lock requirements.lock
 	grep -vxFf requirements.lock build/dev.lock >requirements-dev.lock
-	grep -vxFf build/dev.lock build/all.lock >requirements-firefox.lock
+	grep -vxFf build/dev.lock build/all.lock >requirements-long.lock
 
 clean:
 	rm -rf .venv build dist out

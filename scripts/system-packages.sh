@@ -1,7 +1,7 @@
 #!/bin/sh
 # Installs the system packages that leaklab needs and this machine lacks. Where there is no
 # apt-get, it names them. Takes the Python interpreter to check, and --browser for what the tests
-# need as well, or --firefox for the long ones.
+# need as well, or --long for the long ones.
 set -eu
 python=${1:-python3}
 packages=""
@@ -53,9 +53,10 @@ if [ "${2:-}" = --browser ]; then
   have_any iverilog || lacks iverilog "Icarus Verilog, to test the gate delays"
   have_any cmake || lacks cmake "CMake, to test the manual's project"
 fi
-if [ "${2:-}" = --firefox ]; then
+if [ "${2:-}" = --long ]; then
   have_any "${LEAKLAB_FIREFOX:-}" firefox-esr firefox ||
     lacks firefox-esr "Firefox, to test the HTML report in a second browser"
+  have_any "${LEAKLAB_CLANG:-}" clang || lacks clang "Clang, to test a second compiler"
 fi
 
 if [ -n "$packages" ]; then

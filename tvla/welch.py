@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import special
 
 from leaklab.analysis.arrays import Doubles, in_parts
 from leaklab.analysis.sums import Sums
-from leaklab.tvla.quantiles import normal_quantile, student_quantile
 
 FALSE_ALARM_RATE = 1e-5
 """For a whole test, over all its samples, fixed inputs and looks."""
 
 # A leak of the smallest detectable size crosses the threshold nine times in ten.
-_POWER_MARGIN = normal_quantile(0.9)
+_POWER_MARGIN = float(special.ndtri(0.9))
 
 
 def corrected_threshold(tests: int, degrees_of_freedom: float = math.inf) -> float:
@@ -26,7 +26,7 @@ def corrected_threshold(tests: int, degrees_of_freedom: float = math.inf) -> flo
     6.0
     """
     each = -math.expm1(math.log1p(-FALSE_ALARM_RATE) / max(tests, 1))
-    return -student_quantile(min(degrees_of_freedom, 1e10), each / 2)
+    return -float(special.stdtrit(min(degrees_of_freedom, 1e10), each / 2))
 
 
 @dataclass(frozen=True)

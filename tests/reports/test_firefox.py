@@ -72,7 +72,7 @@ class Firefox:
 def firefox(tmp_path_factory):
     names = [os.environ.get("LEAKLAB_FIREFOX"), "firefox-esr", "firefox"]
     found = [path for name in names if name and (path := shutil.which(name))]
-    assert found, "These tests need Firefox and its driver. `make firefox` installs them."
+    assert found, "These tests need Firefox and its driver. `make long` installs them."
     from marionette_driver.marionette import Marionette
 
     log = str(tmp_path_factory.mktemp("firefox") / "log")

@@ -1,4 +1,4 @@
-"""Splits a test's cases between `make test` and `make results`."""
+"""Splits a test's cases between `make test` and `make long`."""
 
 import pytest
 
