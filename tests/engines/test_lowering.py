@@ -1,5 +1,7 @@
 """Lowered code against numpy, on random circuits made of words, as a processor's are."""
 
+import itertools
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -111,6 +113,33 @@ def test_samples_outputs_and_counts(vector_path, seed, width):
     _native.lower_counts(nodes, pairs, outputs[:0]).count(circuit.planes, counts)
     for (a, b), count in zip(pairs.tolist(), counts.tolist(), strict=True):
         assert (circuit.value(a) ^ circuit.value(b)).sum() in (count, BLOCK - count)
+
+
+def test_every_pair_of_gates_and_every_gate_that_flips(vector_path):
+    """Random circuits miss the rarer of these fused forms."""
+    circuit = Words(np.random.default_rng(0), 8)
+    xs, ys, zs = (2 + 2 * np.arange(24).reshape(3, 8)).tolist()
+    gates = [(circuit.xor, 0, 0), *((circuit.both, a, b) for a in (0, 1) for b in (0, 1))]
+
+    def word(gate, firsts, seconds):
+        make, a, b = gate
+        return [make(x ^ a, y ^ b) for x, y in zip(firsts, seconds, strict=True)]
+
+    flips = []
+    for inner, outer in itertools.product(gates, [None, *gates]):
+        for before, inverts in itertools.product(([0] * 8, zs), ([0] * 8, [1] * 8, [0, 1] * 4)):
+            after = word(outer, word(inner, xs, ys), zs) if outer else word(inner, xs, ys)
+            flips.append(
+                [(a, b ^ bit, 0) for a, b, bit in zip(before, after, inverts, strict=True)]
+            )
+    samples = np.uint32([(8 + 8 * number, 0) for number in range(len(flips))])
+    nodes, table = np.uint32(circuit.nodes), np.uint32(flips).reshape(-1, 3)
+
+    code = _native.LoweredCircuit(nodes, table, samples, np.uint32([]), np.uint32([1]))
+    found = np.empty((len(flips), BLOCK), np.uint8)
+    code.evaluate(circuit.planes, found, circuit.planes[:, :0].copy())
+    expected = [sum(circuit.value(a) ^ circuit.value(b) for a, b, _ in row) for row in flips]
+    np.testing.assert_array_equal(found, expected)
 
 
 @pytest.mark.parametrize("flips", [126, 127, 128, 255, 256])
