@@ -4,6 +4,7 @@ import os
 import time
 import zipfile
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 
 from leaklab._cache import digest
 from leaklab._errors import InputError
+from leaklab._interrupts import interrupts_held
 from leaklab._outputs import replacing
 
 FORMAT_VERSION = 1
@@ -89,13 +91,17 @@ class Saver:
     """Saves now and then, and however its block ends, but never a state that is half updated."""
 
     def __init__(self, file: CheckpointFile | None) -> None:
-        self._file, self._is_settled = file, True
+        self._file, self._is_settled, self._update = file, True, ExitStack()
 
     def unsettle(self) -> None:
+        """Ctrl-C waits until it settles: a test of pairs spends most of its time in between."""
+        if self._file:
+            self._update.enter_context(interrupts_held())
         self._is_settled = False
 
     def settle(self) -> None:
         self._is_settled = True
+        self._update.close()
         if self._file:
             self._file.save_when_due()
 
@@ -103,5 +109,6 @@ class Saver:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._update.close()
         if self._file and self._is_settled:
             self._file.save()

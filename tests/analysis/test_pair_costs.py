@@ -1,6 +1,7 @@
 """A test of pairs keeps to the memory and the time that it states."""
 
 import re
+import signal
 import subprocess
 import sys
 import tracemalloc
@@ -12,6 +13,7 @@ import pytest
 
 from leaklab import show_progress
 from leaklab._batch import TraceBatch
+from leaklab.analysis.moments import Moments
 from leaklab.tvla import pair_costs
 from leaklab.tvla.battery import MAX_BYTES, Battery
 from leaklab.tvla.checkpoints import Checkpoints
@@ -110,6 +112,31 @@ def test_shared_sums_resume_from_a_checkpoint(tmp_path, monkeypatch):
         measured(source, 1000, battery, checkpoints=Checkpoints(tmp_path))
     resumed = measured(source, 1000, battery, checkpoints=Checkpoints(tmp_path))
     assert asked.count(512) == 1
+    np.testing.assert_array_equal(resumed.statistic.t, unbroken.statistic.t)
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_ctrl_c_while_pairs_are_summed_saves_every_trace(jobs, tmp_path, monkeypatch):
+    monkeypatch.setattr(pair_costs, "_SMALL_SUMS", 0)
+    source, battery, summed = Noise(20), Battery(2, 5), []
+    unbroken, add_pairs = measured(source, 1000, battery), Moments.add_pairs
+
+    def interrupted_once(moments, samples, *rest):
+        summed.append(len(samples))
+        if len(summed) == 3:
+            signal.raise_signal(signal.SIGINT)
+        add_pairs(moments, samples, *rest)
+
+    monkeypatch.setattr(Moments, "add_pairs", interrupted_once)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            measured(source, 1000, battery, jobs, checkpoints=Checkpoints(tmp_path))
+    finally:
+        after = signal.signal(signal.SIGINT, before)
+    assert (len(summed), after) == (3, signal.default_int_handler)
+    resumed = measured(source, 1000, battery, jobs, checkpoints=Checkpoints(tmp_path))
+    assert sum(summed) == 1000
     np.testing.assert_array_equal(resumed.statistic.t, unbroken.statistic.t)
 
 

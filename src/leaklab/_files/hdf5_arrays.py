@@ -1,10 +1,8 @@
 """The arrays of an HDF5 file, whoever laid it out."""
 
 import math
-import signal
-import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -20,6 +18,7 @@ from leaklab._files.contents import Rows
 from leaklab._files.errors import damaged, foreign, library_errors
 from leaklab._files.in_memory import array_of
 from leaklab._files.naming import standard_name
+from leaklab._interrupts import interrupts_held
 
 # Attributes by the conventions of netCDF and of Keysight's scopes, and their keys in a provenance.
 _SCALES = {
@@ -164,20 +163,3 @@ def _require_stored(dataset: Any, name: str) -> None:
             f"{name} declares the shape {dataset.shape}, but not all of it was ever written. "
             "Resize it to the traces that were."
         )
-
-
-@contextmanager
-def interrupts_held() -> Iterator[None]:
-    """Ctrl-C waits for the block's end. In h5py's weakref callbacks, Python would discard it."""
-    on_main = threading.current_thread() is threading.main_thread()
-    if not (on_main and callable(signal.getsignal(signal.SIGINT))):
-        yield
-        return
-    arrived: list[int] = []
-    previous = signal.signal(signal.SIGINT, lambda number, _frame: arrived.append(number))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, previous)
-        if arrived:
-            signal.raise_signal(signal.SIGINT)

@@ -11,10 +11,11 @@ from leaklab._batch import TraceBatch
 from leaklab._files.arrays import Array
 from leaklab._files.contents import Contents, Format
 from leaklab._files.errors import library_errors
-from leaklab._files.hdf5_arrays import arrays_in, interrupts_held, open_file
+from leaklab._files.hdf5_arrays import arrays_in, open_file
 from leaklab._files.layout import Layout, data_of
 from leaklab._files.named_arrays import OPTIONS, contents_of
 from leaklab._files.naming import label_text, make_label
+from leaklab._interrupts import interrupts_held
 from leaklab._read_options import ReadOptions
 
 _LABEL = "leaklab"
