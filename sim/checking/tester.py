@@ -255,6 +255,9 @@ class Tester(ABC, Generic[_T]):
             return None
         stimulus = {field.name: getattr(design, field.name) for field in fields(design)}
         stimulus["always_random"] = sorted(design.always_random)
+        for newer in ("ranges", "examples"):  # so that release 0.1.0's checkpoints keep their names
+            if not stimulus[newer]:
+                del stimulus[newer]
         # Its answers stand for the modules that its file imports.
         reference = self.reference and (
             reference_text(self._kernel(target)),

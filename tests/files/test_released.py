@@ -1,5 +1,7 @@
 """What release 0.1.0 stored still opens, with the values that it read."""
 
+import shutil
+
 import pytest
 
 import leaklab
@@ -41,3 +43,14 @@ def test_a_result_opens_draws_and_is_saved_again(name, tmp_path):
     assert leaklab.report(RELEASED / name, tmp_path / "page.html").report.stat().st_size > 10_000
     result.save(tmp_path / "again.leaklab")
     assert leaklab.load_result(tmp_path / "again.leaklab") == result
+
+
+def test_checkpoints_resume(tmp_path, capsys):
+    for stored in (RELEASED / "checkpoints").iterdir():
+        shutil.copyfile(stored, tmp_path / stored.name)
+    options = {"model": "overwrite", "traces": 200_000, "prove": False, "jobs": 1}
+    with leaklab.show_progress():
+        result = leaklab.check(RELEASED / "my-and", "flush", checkpoint=tmp_path, **options)
+    assert "resumed after 200,000 traces" in capsys.readouterr().err
+    assert len(list(tmp_path.iterdir())) == 4
+    assert (result.verdict, round(result.max_t, 3)) == ("no-leak-detected", 2.99)
