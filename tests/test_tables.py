@@ -1,5 +1,6 @@
 """The scripts of benchmarks/ write the manual's measured tables."""
 
+import importlib
 import re
 import runpy
 import shutil
@@ -40,6 +41,20 @@ def test_each_table_of_a_script_has_one_marker_and_each_marker_a_table():
     marked = [found for text in texts for found in TABLES["MARKER"].findall(text)]
     assert sorted(name for name, _ in marked) == sorted(written)
     assert [name for name, rows in marked if not rows] == []
+
+
+def tables_of_figures(text):
+    """Those without a marker that align a column to the right, and hold fractions or thousands."""
+    found = re.findall(r"(?:^\|.*\n)+", TABLES["MARKER"].sub("", text), re.M)
+    return [rows for rows in found if "--:" in rows and re.search(r"\| \W*\d+[.,]\d", rows)]
+
+
+def test_no_table_of_figures_is_written_by_hand():
+    figures = "| Cycles |\n|--:|\n| 14,166 |\n"
+    assert tables_of_figures(figures) == [figures]
+    assert tables_of_figures(f"<!-- benchmarks/mine.py sizes -->\n{figures}") == []
+    for page in TABLES["pages"]():
+        assert tables_of_figures(page.read_text("utf-8")) == [], page.name
 
 
 @pytest.fixture
@@ -88,3 +103,24 @@ def test_an_unfinished_table_leaves_the_page_whole(run, midway, code):
     done, page = run("sizes", midway=midway)
     assert "| a | **1.5** | 12,345 |" in done.stdout
     assert (done.returncode, page) == (code, PAGE)
+
+
+def test_a_measurement_is_kept_until_the_product_changes(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    keeping, calls = importlib.import_module("keeping"), []
+    (source := tmp_path / "package/engine.cpp").parent.mkdir()
+    source.write_text("old")
+    (tmp_path / "requirements.lock").touch()
+    monkeypatch.setattr(keeping, "ROOT", tmp_path)
+    monkeypatch.setattr(keeping, "folder", keeping.folder.__wrapped__)
+    monkeypatch.setattr(keeping.leaklab, "__file__", str(source.with_name("__init__.py")))
+
+    @keeping.kept
+    def measure(build, traces) -> int:
+        calls.append(build)
+        return len(calls)
+
+    assert [measure("a", traces=n) for n in (10, 20, 10)] == [1, 2, 1]
+    assert measure("b", traces=10) == 3
+    source.write_text("new")
+    assert measure("a", traces=10) == 4
