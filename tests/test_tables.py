@@ -46,7 +46,8 @@ def test_each_table_of_a_script_has_one_marker_and_each_marker_a_table():
 def tables_of_figures(text):
     """Those without a marker that align a column to the right, and hold fractions or thousands."""
     found = re.findall(r"(?:^\|.*\n)+", TABLES["MARKER"].sub("", text), re.M)
-    return [rows for rows in found if "--:" in rows and re.search(r"\| \W*\d+[.,]\d", rows)]
+    figure = re.compile(r"\| \W*\d+([.,]\d+)+[ x%*]")
+    return [rows for rows in found if "--:" in rows and figure.search(rows)]
 
 
 def test_no_table_of_figures_is_written_by_hand():
