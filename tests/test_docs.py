@@ -1,7 +1,7 @@
 """The manual's commands and programs run, and its links lead somewhere.
 
 A new command on a page is found, and must exit with 0. If it should not, end its line in a comment
-with "exits with N", or list it in EXIT_CODES. If it cannot run here, add it to ONLY_PARSED.
+with "exits with N". If it cannot run here, add it to ONLY_PARSED.
 """
 
 import re
@@ -28,11 +28,6 @@ ONLY_PARSED = re.compile(
     r"--board (?!virtual)|--scheduler|(check|compare|prove) (aes|ascon)128|compare micro"
     r"|and\.zarr|aes\.zarr|profile\.zarr|ascad|stm32|run x25519|(run|check) mlkem\d"
 )
-# Of commands as their pages have them, on the files of `named_files`.
-EXIT_CODES = {
-    # The extension leaves the wires of the datapath unprotected.
-    "check examples/masked-and/kernel.toml --build ise-area --model datapath -o out/buses.html": 1,
-}
 
 COMMANDS = typer.main.get_command(app).commands
 # test_ci.py runs the tutorial in a shell, and compares what it prints.
@@ -104,7 +99,7 @@ def test_the_commands_of_a_page(page, readers_folder):
             continue
         if name == "convert":
             shutil.rmtree(words[1])
-        expected = command.stated_code or EXIT_CODES.get(str(command), 0)
+        expected = command.stated_code or 0
         if (outcome := cli.leaklab(name, *words)).code != expected:
             wrong.append(f"{command}: {outcome.code}, not {expected}\n{outcome.out}{outcome.err}")
     assert not wrong, "\n".join(wrong)
@@ -127,12 +122,6 @@ def test_commands_are_found_in_every_kind_of_block_and_not_in_prose():
         "```sh\nleaklab chek \\\n  'b c'\n```\n```console\n$ leaklab doctor\n```\n"
     )
     assert commands_in(text) == [(["check", "a"], 1), (["chek", "b c"], None), (["doctor"], None)]
-
-
-def test_every_listed_exit_code_is_of_a_command_that_runs_and_states_none():
-    commands = (command for found in PAGE_COMMANDS.values() for command in found)
-    silent = {str(command) for command in commands if command.stated_code is None}
-    assert [text for text in EXIT_CODES if text not in silent or ONLY_PARSED.search(text)] == []
 
 
 def anchors_of(page):
