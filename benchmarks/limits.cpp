@@ -40,7 +40,7 @@ void run(Turn turn, Chains... chains) {
 template <typename Turn>
 double planes_a_second(int each, Turn turn) {
   double least = 1;
-  for (int attempt = 0; attempt < 25; attempt++) {
+  for (int attempt = 0; attempt < 1000; attempt++) {
     const auto start = std::chrono::steady_clock::now();
     run(turn);
     const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;

@@ -44,7 +44,7 @@ class UnicornSimulator:
 
         buffers = image.layout.outputs
         memory = b"".join(self._machine.mem_read(b.address, len(b.addresses)) for b in buffers)
-        if number == 0 and outputs_of(image, Execution(None, memory)) != load_reference(
+        if number == 0 and outputs_of(image, Execution(None, memory, "unicorn")) != load_reference(
             image.kernel
         )(values):
             raise SystemExit("Unicorn computes a wrong output.")

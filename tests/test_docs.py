@@ -171,8 +171,8 @@ def test_the_readmes_figures_are_those_of_the_tables():
     for build in ("`flush`", "`ise-isolated`"):
         assert cell("results", build, "One call") == "proved"
     claimed = re.search(r"over ([\d,]+) times", readme)[1]
-    measured = cell("benchmarks", "`plain`, against Verilator", "Ratio")
-    assert int(claimed.replace(",", "")) <= int(measured.replace(",", ""))
+    measured = re.findall(r"^\| `aes128` \|.*`overwrite`.* ([\d,]+) \|$", TEXTS["benchmarks"], re.M)
+    assert int(claimed.replace(",", "")) <= min(int(ratio.replace(",", "")) for ratio in measured)
 
 
 def test_nothing_advises_installing_the_name_from_pypi():
