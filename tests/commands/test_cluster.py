@@ -22,8 +22,10 @@ from support.tiers import case
 
 @pytest.fixture
 def scheduler():
+    # Even without a dashboard it takes a port, and by default one that parallel tests would share.
+    own_port = {"dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
     with LocalCluster(
-        n_workers=0, host="127.0.0.1", protocol="tcp", processes=False, dashboard_address=None
+        n_workers=0, host="127.0.0.1", protocol="tcp", processes=False, **own_port
     ) as cluster:
         yield cluster.scheduler_address
 
