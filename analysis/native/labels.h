@@ -60,7 +60,7 @@ inline void add_tile(const float* packed, const uint8_t* labels, size_t rows, do
 }
 
 inline void add_labelled(const LabelJob& job) {
-  constexpr size_t kRowsAtOnce = 8, kPackColumns = kTile * kTilesPerPack;
+  constexpr size_t kRowsPerPack = 8, kPackColumns = kTile * kTilesPerPack;
   const Matrix& matrix = job.matrix;
   with_samples(matrix, [&](const auto* data) {
     for (size_t start = 0; start < matrix.samples; start += kPackColumns) {
@@ -68,15 +68,15 @@ inline void add_labelled(const LabelJob& job) {
       const size_t tiles = (columns + kTile - 1) / kTile, first_tile = start / kTile;
       for (size_t first = 0; first < matrix.traces; first += kLabelRows) {
         const size_t rows = smaller(kLabelRows, matrix.traces - first);
-        for (size_t r = 0; r < rows; r += kRowsAtOnce) {
+        for (size_t r = 0; r < rows; r += kRowsPerPack) {
           const auto* row = data + (first + r) * matrix.stride + start;
-          for (size_t next = kRowsAtOnce; next < smaller(2 * kRowsAtOnce, rows - r); next++) {
+          for (size_t next = kRowsPerPack; next < smaller(2 * kRowsPerPack, rows - r); next++) {
             for (size_t s = 0; s <= columns; s += 64 / sizeof *row) {
               __builtin_prefetch(row + next * matrix.stride + s);
             }
           }
           for (size_t t = 0; t < tiles; t++) {
-            pack_tile(row + t * kTile, matrix.stride, smaller(kRowsAtOnce, rows - r),
+            pack_tile(row + t * kTile, matrix.stride, smaller(kRowsPerPack, rows - r),
                       columns - t * kTile, job.origin + start + t * kTile,
                       job.scratch + (t * kLabelRows + r) * kTile,
                       job.totals + (first_tile + t) * 2 * kTile);

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable
 
-from leaklab.sim.graph import Words
-from leaklab.sim.prover.host import INPUT
+from leaklab.sim.graph import INPUT, Words
 
 
 class Cones:

@@ -7,10 +7,10 @@ from hashlib import sha256
 import numpy as np
 
 from leaklab.core.modules.design import Words
+from leaklab.sim.graph import INPUT
 from leaklab.sim.modules.recording import Recording
 from leaklab.sim.modules.testbench import Testbench
 from leaklab.sim.modules.wiring import Wiring
-from leaklab.sim.prover.host import INPUT
 
 _FEWEST_FURTHER_CYCLES, _MOST_FURTHER_CYCLES = 64, 1024
 

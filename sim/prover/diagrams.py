@@ -12,10 +12,11 @@ import numpy as np
 from oxidd.bcdd import BCDDFunction, BCDDManager
 from oxidd.util import BooleanOperator, DDMemoryError
 
-from leaklab.sim.graph import Words
+from leaklab.sim.graph import AND, INPUT, Words
 from leaklab.sim.prover.decisions import Distinction
+from leaklab.sim.prover.host import SHARE
 from leaklab.sim.prover.limits import Limits
-from leaklab.sim.prover.problem import AND, INPUT, SHARE, Problem, Role
+from leaklab.sim.prover.problem import Problem, Role
 
 _CAPACITY = 1 << 21
 _SMALL_CAPACITY = 1 << 15

@@ -11,13 +11,13 @@ from leaklab.core.timeline import Timeline
 from leaklab.kernels.compile.image import Image
 from leaklab.kernels.manifest.kernel import Argument
 from leaklab.sim.declassifying.public_flips import are_public
-from leaklab.sim.graph import Words
+from leaklab.sim.graph import INPUT, Words
 from leaklab.sim.paths.path_condition import path_conditions_in
 from leaklab.sim.probes import Measure
 from leaklab.sim.prover.ideal_masks import seed_probes, with_ideal_masks
 from leaklab.sim.prover.limits import Limits
 from leaklab.sim.prover.observations import Activity, ProbeEvents, bit_by_bit
-from leaklab.sim.prover.problem import INPUT, Problem, Role, pose
+from leaklab.sim.prover.problem import Problem, Role, pose
 from leaklab.sim.prover.words import Memory, word_by_word
 from leaklab.sim.target import Target
 

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from leaklab._ranges import WordRange
 from leaklab.kernels.manifest.kernel import Argument
 from leaklab.kernels.sharing import Bits, Modular, bits_of, subtract
+from leaklab.sim.graph import AND, CONSTANT, INPUT, XOR
 
-CONSTANT, INPUT, AND, XOR, SHARE = range(5)
+SHARE = XOR + 1
 
 _ALL_SHARES = 0xFFFFFFFF
 

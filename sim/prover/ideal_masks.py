@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from leaklab.core.signals import Group, Probe, Writer
-from leaklab.sim.graph import Words
-from leaklab.sim.prover.problem import AND, INPUT, XOR, Problem, Role
+from leaklab.sim.graph import AND, INPUT, XOR, Words
+from leaklab.sim.prover.problem import Problem, Role
 
 # Several times the mask generator's.
 _MAX_DEPTH = 400

@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from leaklab.sim.graph import Words
-from leaklab.sim.prover.problem import XOR
+from leaklab.sim.graph import XOR, Words
 
 MEMORY_PROBE = 0
 FLIP, BEFORE, AFTER = range(3)

@@ -10,13 +10,8 @@ from numpy.typing import NDArray
 from leaklab._random import derive_key, random_bytes
 from leaklab._ranges import WordRange, picked
 from leaklab.kernels.manifest.kernel import Argument
-from leaklab.sim.graph import Words
+from leaklab.sim.graph import INPUT, Words
 from leaklab.sim.paths.path_condition import PathCondition
-from leaklab.sim.prover.host import AND as AND
-from leaklab.sim.prover.host import CONSTANT as CONSTANT
-from leaklab.sim.prover.host import INPUT as INPUT
-from leaklab.sim.prover.host import SHARE as SHARE
-from leaklab.sim.prover.host import XOR as XOR
 from leaklab.sim.prover.host import Host, Mask
 from leaklab.sim.prover.host import Role as Role
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from leaklab import _native, _progress
-from leaklab.sim.graph import Words
+from leaklab.sim.graph import AND, Words
 from leaklab.sim.prover.decisions import PROVED, UNDECIDED
 from leaklab.sim.prover.limits import OUT_OF_WORK, LimitError, Limits
 from leaklab.sim.prover.observations import Observations
-from leaklab.sim.prover.problem import AND, Problem
+from leaklab.sim.prover.problem import Problem
 
 RULE_BYTES_PER_NODE = 100
 

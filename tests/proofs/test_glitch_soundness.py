@@ -8,12 +8,12 @@ import pytest
 
 from leaklab import _native
 from leaklab.core.netlist import AND, MUX, XOR, Netlist
+from leaklab.sim.graph import INPUT
 from leaklab.sim.prover.decisions import LEAK
 from leaklab.sim.prover.glitches.cells import cells_of
 from leaklab.sim.prover.glitches.search import GlitchSearch
 from leaklab.sim.prover.glitches.sweep import Watch, meetings
 from leaklab.sim.prover.limits import Limits
-from leaklab.sim.prover.problem import INPUT
 from support.sequential import Design, RobustProbes, random_design, words
 from support.tiers import case
 

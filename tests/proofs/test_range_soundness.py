@@ -12,10 +12,11 @@ import pytest
 
 from leaklab._ranges import WordRange
 from leaklab.kernels.sharing import Modular, bits_of
+from leaklab.sim.graph import AND, INPUT
 from leaklab.sim.prover.decisions import LEAK, PROVED
 from leaklab.sim.prover.limits import Limits
 from leaklab.sim.prover.observations import Observations
-from leaklab.sim.prover.problem import AND, INPUT, pose
+from leaklab.sim.prover.problem import pose
 from leaklab.sim.prover.rules import Rules
 from leaklab.sim.prover.search import Search
 from support.circuits import Builder

@@ -10,11 +10,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from leaklab.sim.graph import XOR
 from leaklab.sim.prover import diagrams
 from leaklab.sim.prover.decisions import LEAK, PROVED, UNDECIDED, Decisions
 from leaklab.sim.prover.limits import Limits
 from leaklab.sim.prover.observations import Observations
-from leaklab.sim.prover.problem import XOR, pose
+from leaklab.sim.prover.problem import pose
 from leaklab.sim.prover.rules import Rules, walk, walk_on_factors
 from leaklab.sim.prover.search import Search
 from support.circuits import Builder, random_circuit

@@ -6,7 +6,8 @@ import numpy as np
 
 from leaklab._ranges import WordRange
 from leaklab.kernels.sharing import Modular, bits_of, subtract
-from leaklab.sim.prover.problem import AND, INPUT, pose
+from leaklab.sim.graph import AND, INPUT
+from leaklab.sim.prover.problem import pose
 from support.circuits import Builder
 
 
