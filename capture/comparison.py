@@ -28,9 +28,11 @@ from leaklab.capture.sample_map import SampleMap, side_by_side
 from leaklab.capture.setup import checked_setup
 from leaklab.kernels.builds import PLAIN, compared_builds
 from leaklab.kernels.compile.compiler import compile_kernel
+from leaklab.kernels.manifest.cases import listed_cases
 from leaklab.kernels.manifest.kernel import Kernel
 from leaklab.sim.building import build_image
 from leaklab.sim.checking.assessment import Assessment
+from leaklab.sim.checking.cases import joined
 from leaklab.sim.declassifying.substituting import substituted
 from leaklab.sim.probes import LeakageModel
 from leaklab.sim.target import target_of
@@ -39,6 +41,7 @@ from leaklab.tvla.controls import in_brief, judged
 from leaklab.tvla.declassified import trial_of
 from leaklab.tvla.judge import Evidence, Judgement, judge, judge_control, judge_trial
 from leaklab.tvla.measurement import Measurement
+from leaklab.tvla.options import TTestOptions
 
 _MASKS_OFF_TRACES = 10_000
 
@@ -51,7 +54,9 @@ def compare_on_board(
     board: str,
     setup: BoardOptions | None,
     folder: Path | None,
+    for_cases: TTestOptions | None,
 ) -> CompareResult:
+    """Without `for_cases`, only the manifest's own call is captured."""
     if board == VIRTUAL and not model.noise:
         model = replace(model, noise=VIRTUAL_NOISE)
     setup = checked_setup(board, setup, model)
@@ -64,9 +69,28 @@ def compare_on_board(
         )
     if board != VIRTUAL and folder is None:
         raise InputError("Give `output` a folder, or the captured traces would be thrown away.")
+    own = _Comparison(kernel, assessment, model, engine, board, setup)
+    cases = []
+    if for_cases:
+        for case in listed_cases(kernel):
+            test = Assessment.of(case.kernel, for_cases, on_board=True)
+            cases.append(replace(own, kernel=case.kernel, assessment=test))
     with tempfile.TemporaryDirectory() as scratch:
-        comparison = _Comparison(kernel, assessment, model, engine, board, setup)
-        return comparison.run(folder or Path(scratch))
+        top = folder or Path(scratch)
+        results = [own.run(top)]
+        results += [case.run(top / f"case-{number}") for number, case in enumerate(cases, start=1)]
+    return _of_all_calls(results, [call.kernel for call in (own, *cases)])
+
+
+def _of_all_calls(results: Sequence[CompareResult], calls: Sequence[Kernel]) -> CompareResult:
+    """Each build shows the call that decides its verdict. The first is the manifest's own."""
+    builds, crosschecks = {}, {}
+    for build in results[0].builds:
+        builds[build] = joined([result.builds[build] for result in results], calls)
+        deciding = next((one for one in results if one.builds[build] is builds[build]), results[0])
+        if build in deciding.crosschecks:
+            crosschecks[build] = deciding.crosschecks[build]
+    return replace(results[0], builds=builds, crosschecks=crosschecks)
 
 
 @dataclass(frozen=True)

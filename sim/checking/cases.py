@@ -19,21 +19,27 @@ _Judged = TypeVar("_Judged", CheckResult, ProofResult)
 
 
 def with_cases(own: _Judged, kernel: Kernel, judge: Callable[[Kernel], _Judged]) -> _Judged:
-    """The first result that is a leak, or else the first that is no pass, or else the kernel's."""
-    results = [own]
+    """No case is judged after a leak."""
+    results, calls = [own], [kernel]
     for case in listed_cases(kernel):
         if results[-1].verdict != "leak":
-            results.append(judge(case.kernel))
+            calls.append(case.kernel)
+            results.append(judge(calls[-1]))
+    return joined(results, calls)
+
+
+def joined(results: Sequence[_Judged], calls: Sequence[Kernel]) -> _Judged:
+    """The first result that is a leak, or else the first that is no pass, or else the first."""
+    own: _Judged = results[0]
     if failed := [result for result in results if not result]:
-        return failed[-1] if failed[-1].verdict == "leak" else failed[0]
+        return next((result for result in failed if result.verdict == "leak"), failed[0])
     if len(results) == 1:
         return own
     # Another entry has other code, so a line is reached if any case with this one's ran it.
-    entries = [kernel.entry, *(case.kernel.entry for case in listed_cases(kernel))]
     unreached: dict[str, list[str]] = {}
-    for entry, result in zip(entries, results, strict=True):
-        known = unreached.get(entry, result.unreached)
-        unreached[entry] = [line for line in known if line in result.unreached]
+    for call, result in zip(calls, results, strict=True):
+        known = unreached.get(call.entry, result.unreached)
+        unreached[call.entry] = [line for line in known if line in result.unreached]
     text = f"So did the cases {', '.join(result.kernel for result in results[1:])}."
     note = Caveat(kind=CaveatKind.CASES, text=f"The kernel itself passed. {text}")
     lines = dict.fromkeys(line for found in unreached.values() for line in found)

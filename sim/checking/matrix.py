@@ -78,10 +78,19 @@ class Matrix:
     """The kernel with each compute extension that was asked for."""
     runs_cases: bool = True
 
-    def added_to(self, result: CompareResult, builds: Sequence[Build]) -> CompareResult:
+    def added_to(
+        self, result: CompareResult, builds: Sequence[Build]
+    ) -> tuple[CompareResult, list[CheckResult]]:
+        """With every check that this took, whole."""
         kernel = self.simulation.kernel
         if not kernel.has_varying_secret:
-            return result
+            return result, []
+        made: list[CheckResult] = []
+
+        def checked(build: Build, model: LeakageModel, variant: Kernel = kernel) -> CheckResult:
+            made.append(self._check(build, model, variant))
+            return made[-1]
+
         checks, beside = dict(result.builds), {}
         rows: dict[str, dict[str, ModelVerdict]] = {}
         by_ext: dict[str, dict[str, ModelVerdict]] = {}
@@ -89,26 +98,25 @@ class Matrix:
             own = checks[build.name]
             known = {own.model: own.in_brief()} if _is_as_by_default(own) else {}
             if (default := model_for(kernel, None, build.core)) != self.simulation.model.name:
-                beside[build.name] = self._check(build, find_model(default))
+                beside[build.name] = checked(build, find_model(default))
                 known[default] = beside[build.name].in_brief()
                 checks[build.name] = _warned(own, beside[build.name])
             for model in self.models:
                 known[model.name] = (
                     known.get(model.name)
                     or _implied(model, known, build.core)
-                    or self._check(build, model).in_brief()
+                    or checked(build, model).in_brief()
                 )
                 rows.setdefault(build.name, {})[model.name] = known[model.name]
             for variant in self.variants:
                 is_own = variant.ext == kernel.ext and _is_as_by_default(own)
-                check = own if is_own else self._check(build, self.simulation.model, variant)
+                check = own if is_own else checked(build, self.simulation.model, variant)
                 by_ext.setdefault(build.name, {})[variant.ext] = check.in_brief()
-        return replace(result, builds=checks, under_default=beside, matrix=rows, by_ext=by_ext)
+        return replace(
+            result, builds=checks, under_default=beside, matrix=rows, by_ext=by_ext
+        ), made
 
-    def _check(
-        self, build: Build, model: LeakageModel, kernel: Kernel | None = None
-    ) -> CheckResult:
-        kernel = kernel or self.simulation.kernel
+    def _check(self, build: Build, model: LeakageModel, kernel: Kernel) -> CheckResult:
         judge = partial(self._check_one_call, build, model)
         return with_cases(judge(kernel), kernel, judge) if self.runs_cases else judge(kernel)
 

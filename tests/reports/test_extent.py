@@ -47,6 +47,21 @@ def test_a_comparison_fails_with_a_case_of_the_manifest(with_a_case):
     assert "test:debug" in render(result)
 
 
+@pytest.mark.long
+@pytest.mark.parametrize(("mode", "shown"), [(1, "test:twice"), (0, "test")])
+def test_a_board_captures_each_case(tmp_path, mode, shown):
+    cases = ", ".join(f'{{ name = "twice", inputs = {{ mode = {m} }} }}' for m in (mode, 0))
+    kernel = write_kernel(tmp_path, UNMASKS_IN_MODE_1, args=WITH_MODE, extra=f"cases = [{cases}]")
+    out = tmp_path / "out"
+    result = leaklab.compare(kernel, out, board="virtual", traces=600, fixed_inputs=1)
+    flush = result.builds["flush"]
+    assert (flush.kernel, flush.board, bool(flush)) == (shown, "virtual", not mode)
+    assert bool(result.crosschecks["flush"].both) == bool(mode)
+    assert flush.has_caveat(leaklab.CaveatKind.CASES) == (not mode)
+    stored = leaklab.ttest(out / ("case-1" if mode else "") / "flush.zarr")
+    assert flush.max_t == pytest.approx(stored.max_t)
+
+
 def test_so_does_a_campaign(with_a_case):
     file = with_a_case.with_name("campaign.toml")
     tests = '[[tests]]\nkernels = ["kernel.toml"]\n'
@@ -108,6 +123,16 @@ def test_junit_has_a_comparisons_verdicts_under_the_default_too(tmp_path):
     assert result.builds["ise-area"]
     failed = ElementTree.parse(tmp_path / "j.xml").findall("*/testcase[failure]")
     assert "test, 2 shares, ise-area, datapath" in [case.get("name") for case in failed]
+
+
+def test_junit_has_the_verdicts_under_further_models(tmp_path):
+    kernel = write_kernel(tmp_path, f"{CLEAN_COPY}\nmv t4, t0\nmv t5, t2", model="overwrite")
+    leaklab.compare(kernel, models="datapath", junit=tmp_path / "j.xml", **QUICK)
+    cases = ElementTree.parse(tmp_path / "j.xml").findall("*/testcase")
+    fails = {case.get("name"): case.find("failure") is not None for case in cases}
+    assert len(fails) == len(cases)
+    assert not fails["test, 2 shares, ise-area, overwrite"]
+    assert fails["test, 2 shares, ise-area, datapath"]
 
 
 def test_another_ciphertext_than_the_examples_is_never_accepted():

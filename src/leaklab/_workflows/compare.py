@@ -129,8 +129,9 @@ def compare(
 
         folder = reporting.destination.folder if reporting.destination else None
         result = compare_on_board(
-            loaded, assessment, simulation.model, engine, board, setup, folder
+            loaded, assessment, simulation.model, engine, board, setup, folder, for_cases
         )
-    result = reporting.finish(matrix.added_to(result, builds), simulates=True)
-    ci_files.write(list(map(case_of, (*result.builds.values(), *result.under_default.values()))))
+    result, further_checks = matrix.added_to(result, builds)
+    result = reporting.finish(result, simulates=True)
+    ci_files.write(list(map(case_of, (*result.builds.values(), *further_checks))))
     return result
