@@ -4,7 +4,8 @@ import statistics
 import sys
 from functools import partial
 
-from checkouts import RELEASE, clone, timed
+from checkouts import RELEASE, clone
+from measuring import timed
 from tables import ROOT, Rows, table, write_tables
 
 GADGET = "examples/masked-and"

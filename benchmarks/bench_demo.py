@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from checkouts import RELEASE, Time, clone, timed
+from checkouts import RELEASE, clone
+from measuring import Run, timed
 from tables import Rows, table, write_tables
 
 # Its four builds under one model, and a report. Unlike the release, this proves them too.
@@ -28,16 +29,16 @@ writer.write_new(result, destination.Destination.checked(Path("out/four")))
 
 
 @contextmanager
-def fresh(commit: str) -> Iterator[tuple[Path, partial[Time]]]:
+def fresh(commit: str) -> Iterator[tuple[Path, partial[Run]]]:
     with tempfile.TemporaryDirectory() as scratch:
         folder, cache = clone(Path(scratch, "leaklab"), commit), f"{scratch}/cache"
         caches = {"XDG_CACHE_HOME": cache, "LEAKLAB_CACHE_DIR": cache, "YOWASP_CACHE_DIR": cache}
         yield folder, partial(timed, folder=folder, PIP_CACHE_DIR=cache, **caches)
 
 
-def row(title: str, folder: Path, setup: Time, run: Time, release: float) -> tuple[object, ...]:
+def row(title: str, folder: Path, setup: Run, run: Run, release: float) -> tuple[object, ...]:
     kibibytes = int(subprocess.check_output(["du", "-sk", folder / ".venv"]).split()[0])
-    seconds, cpu_seconds = map(sum, zip(setup, run, strict=True))
+    seconds, cpu_seconds = setup.seconds + run.seconds, setup.cpu_seconds + run.cpu_seconds
     figures = setup.seconds, run.seconds, seconds, cpu_seconds, kibibytes * 1024 / 1e6
     return title, *map(round, figures), f"{seconds / release:.2f}"
 

@@ -1,11 +1,12 @@
 """Time and memory against a kernel's length and the number of traces."""
 
 import json
+import sys
 import tempfile
 import time
 from pathlib import Path
 
-from measuring import output_and_peak, timed_command
+from measuring import timed, timed_command
 from tables import Rows, table, write_tables
 
 AES = Path(__file__).parents[1] / "kernels/masked/aes128"
@@ -70,9 +71,9 @@ def by_length() -> Rows:
         for title, kernel in kernels.items():
             here = f"import sys; sys.path.insert(0, {str(Path(__file__).parent)!r})"
             program = f"{here}; import bench_scaling; bench_scaling.time_one(*{kernel!r})"
-            output, megabytes = output_and_peak("-c", program)
-            cycles, seconds, rate = map(float, output.split())
-            figures = (cycles, seconds / cycles * 1e6, rate * cycles / 1e6, megabytes)
+            run = timed(sys.executable, "-c", program)
+            cycles, seconds, rate = map(float, run.output.split())
+            figures = (cycles, seconds / cycles * 1e6, rate * cycles / 1e6, run.megabytes)
             yield title, *map(round, figures)
 
 

@@ -4,10 +4,25 @@ import json
 import os
 import platform
 import resource
+import shlex
 import subprocess
 import sys
+import tempfile
+import time
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+from tables import ROOT
+
+# They would hand a clone this make's options, or objects that were compiled earlier.
+_LEFT_OUT = ("MAKEFLAGS", "MAKELEVEL", "MFLAGS", "CMAKE_CXX_COMPILER_LAUNCHER")
+
+
+class Run(NamedTuple):
+    output: str
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
 
 
 def processor() -> str:
@@ -21,24 +36,28 @@ def peak_megabytes(usage: resource.struct_rusage) -> float:
     return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
 
 
-def output_and_peak(*arguments: str) -> tuple[str, float]:
-    """Runs Python, and also gives its peak resident megabytes.
+def timed(*command: str, folder: Path = ROOT, **variables: str) -> Run:
+    """With all its children. It must succeed, or at least end in a verdict.
 
-    A child's peak starts from its parent's, so call this while the parent is small.
+    A child's peak memory starts from its parent's, so measure that while the parent is small.
     """
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen([sys.executable, *arguments], text=True, **pipes) as process:
-        output = process.stdout.read()
-        _, _, usage = os.wait4(process.pid, 0)
-    return output, peak_megabytes(usage)
+    inherited = {name: value for name, value in os.environ.items() if name not in _LEFT_OUT}
+    with tempfile.TemporaryFile("w+") as errors:
+        start, pipes = time.perf_counter(), {"stdout": subprocess.PIPE, "stderr": errors}
+        with subprocess.Popen(
+            command, cwd=folder, env=inherited | variables, text=True, **pipes
+        ) as process:
+            output = process.stdout.read()
+            _, status, usage = os.wait4(process.pid, 0)
+        seconds, code = time.perf_counter() - start, os.waitstatus_to_exitcode(status)
+        has_verdict = output and ("--json" in command or ("check" in command and code == 1))
+        if code and not has_verdict:
+            errors.seek(0)
+            sys.exit(f"`{shlex.join(command)}` failed:\n{errors.read()}")
+    return Run(output, seconds, usage.ru_utime + usage.ru_stime, peak_megabytes(usage))
 
 
 def timed_command(*words: str) -> tuple[dict[str, Any], float, float]:
-    """A whole `leaklab` command's JSON, CPU seconds with its tools, and peak megabytes."""
-    before = os.times()
-    output, megabytes = output_and_peak("-m", "leaklab", *words, "--json")
-    after = os.times()
-    if not output:
-        sys.exit(f"`leaklab {' '.join(words)}` failed. Run it to see why.")
-    user = after.children_user - before.children_user
-    return json.loads(output), user + after.children_system - before.children_system, megabytes
+    """A whole `leaklab` command's JSON, CPU seconds and peak megabytes."""
+    run = timed(sys.executable, "-m", "leaklab", *words, "--json")
+    return json.loads(run.output), run.cpu_seconds, run.megabytes
