@@ -7,6 +7,7 @@ from cells import hardened
 from keeping import kept
 from tables import Rows, table, write_tables
 
+from leaklab._results.diagnostics import Leak
 from leaklab.core.described.description import SHIPPED
 from leaklab.kernels.compile.compiler import compile_kernel
 from leaklab.kernels.manifest.catalogue import find_kernel
@@ -17,6 +18,18 @@ from leaklab.sim.simulation import Simulation
 from leaklab.tvla.options import TTestOptions
 
 KERNEL, TRACES = "aes128", 10_000
+SIGNALS = {
+    "Register file": ("registers",),
+    "RAM's read, write buffer": ("read buffer", "write buffer"),
+    "Read port A, B": ("read port A", "read port B"),
+    "ALU result": ("ALU result",),
+}
+
+
+def place_of(leak: Leak) -> tuple[str, str]:
+    """The group and the signal. The registers count as one signal, and so does the memory."""
+    is_array = leak.group in ("registers", "memory")
+    return leak.group, leak.group if is_array else leak.signal.rpartition(".")[2]
 
 
 @kept
@@ -32,24 +45,21 @@ def leaks_on(core: str) -> list[object]:
         guard, seconds=None, gigabytes=8, most_sites=1_000_000, is_quick=True, is_brief=True
     )
     result = prover.attempt(target, prover.limits()).result
-    pairs = {
-        (leak.pc, leak.group if leak.group in ("registers", "memory") else leak.signal)
-        for leak in result.leaks
-    }
-    signals = Counter(sorted(signal.rpartition(".")[2] for _, signal in pairs))
-    places = target.image.locate({leak.pc for leak in result.leaks})
-    functions = Counter(sorted(place.function for place in places.values()))
+    sites = {(leak.pc, *place_of(leak)) for leak in result.leaks}
+    counts = Counter((group, signal) for _, group, signal in sorted(sites))
+    by_signal = {signal: count for (_, signal), count in counts.items()}
+    pipeline = (f"`{name}` {n}" for (group, name), n in counts.most_common() if group == "pipeline")
     return [
         result.cycles,
-        functions.total(),
-        ", ".join(f"`{name}` {count}" for name, count in functions.most_common(2)),
-        ", ".join(f"{name} {count}" for name, count in signals.most_common()),
+        len({leak.pc for leak in result.leaks}),
+        *(", ".join(str(by_signal.get(name, 0)) for name in names) for names in SIGNALS.values()),
+        ", ".join(pipeline),
     ]
 
 
 @table
 def leaks() -> Rows:
-    yield "Core", "Cycles", "Leaking instructions", "Most are in", "By signal"
+    yield "Core", "Cycles", "Leaking instructions", *SIGNALS, "Pipeline registers"
     for core in ("base", *SHIPPED):
         yield f"`{core}`", *leaks_on(core)
 
