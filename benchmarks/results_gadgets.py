@@ -20,7 +20,7 @@ def gadgets_in(folder: str) -> list[str]:
 
 @table
 def boolean() -> Rows:
-    first_order = "`plain`, 2 shares", "Extended, 2 shares"
+    first_order = "`plain`, 2 shares", "ISE, 2 shares"
     second_order = "Order 2, 2 shares", "Order 2, 3 shares"
     yield "Kernel", "Cycles, 2 shares", "3 shares", *first_order, *second_order
     for name in gadgets_in("gadgets"):

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <unordered_map>
@@ -96,15 +97,25 @@ class Graph {
 
   // Forgets all other nodes, and then adds some that last.
   void start_segment(const std::vector<Node>& lasting) {
-    table_.assign(std::min(table_.size(), kLargestFreshTable), 0);
-    constants_.clear();
+    table_ = Table(std::min(table_.places.size(), kLargestFreshTable));
+    constants_.clear(), readers_.clear();
     nodes_.resize(lasting_);
-    for (const Node& node : lasting) add(lasting_table_, find(lasting_table_, node), node, 1);
+    for (const Node& node : lasting) {
+      nodes_.push_back(node);
+      enter(lasting_table_, find(lasting_table_, node));
+    }
     lasting_ = static_cast<uint32_t>(nodes_.size());
   }
 
  private:
-  using Table = std::vector<uint32_t>;  // open addressing; 0 is an empty place
+  struct Table {
+    explicit Table(size_t size) : places(size) {}
+    std::vector<uint32_t> places;  // open addressing; 0 is an empty place
+    size_t count = 0;
+  };
+  // The first few nodes that have a node as their newer operand. That one is mostly recent, so they
+  // are found without a miss of the cache, and only further ones go in the table.
+  using Readers = std::array<uint32_t, 2>;
   static constexpr size_t kSmallestTable = 1 << 16, kLargestFreshTable = 1 << 19;
 
   bool is_xor(Literal sum, Literal x, Literal y) const {
@@ -116,27 +127,40 @@ class Graph {
 
   size_t find(const Table& table, const Node& node) const {
     const uint64_t key = (uint64_t{node.a} << 32 | node.b) * 4 + node.kind;
-    const size_t last = table.size() - 1;
+    const std::vector<uint32_t>& places = table.places;
+    const size_t last = places.size() - 1;
     size_t at = (key * 0x9e3779b97f4a7c15) >> __builtin_clzll(last);
-    while (table[at] != 0 && !(nodes_[table[at]] == node)) at = (at + 1) & last;
+    while (places[at] != 0 && !(nodes_[places[at]] == node)) at = (at + 1) & last;
     return at;
   }
 
-  // The table has the nodes from `first` on.
-  uint32_t add(Table& table, size_t at, const Node& node, uint32_t first) {
-    const uint32_t number = table[at] = static_cast<uint32_t>(nodes_.size());
-    nodes_.push_back(node);
-    if (2 * (nodes_.size() - first) > table.size()) {
-      table.assign(2 * table.size(), 0);
-      for (uint32_t i = first; i < nodes_.size(); i++) table[find(table, nodes_[i])] = i;
+  // Puts the newest node there.
+  void enter(Table& table, size_t at) {
+    table.places[at] = static_cast<uint32_t>(nodes_.size() - 1);
+    if (2 * ++table.count <= table.places.size()) return;
+    const auto old = std::exchange(table.places, std::vector<uint32_t>(2 * table.places.size()));
+    for (const uint32_t number : old) {
+      if (number != 0) table.places[find(table, nodes_[number])] = number;
     }
-    return number;
+  }
+
+  Literal add(const Node& node) {
+    nodes_.push_back(node);
+    readers_.emplace_back();
+    return 2 * static_cast<uint32_t>(nodes_.size() - 1);
+  }
+
+  Literal as_learnt(uint32_t number) const {
+    if (constants_.empty()) return 2 * number;
+    const auto constant = constants_.find(number);
+    return constant == constants_.end() ? 2 * number : constant->second;
   }
 
   // A mask is derived in the same order at each access, so the next node is the best guess.
   uint32_t find_lasting(const Node& node) {
     const bool is_next = last_found_ + 1 < lasting_ && nodes_[last_found_ + 1] == node;
-    const uint32_t number = is_next ? last_found_ + 1 : lasting_table_[find(lasting_table_, node)];
+    const uint32_t number =
+        is_next ? last_found_ + 1 : lasting_table_.places[find(lasting_table_, node)];
     if (number != 0) last_found_ = number;
     return number;
   }
@@ -144,14 +168,21 @@ class Graph {
   Literal intern(const Node& node) {
     const bool may_last = node.kind == kInputNode ? node.a < kFirstCarried : node.b / 2 < lasting_;
     if (const uint32_t number = may_last ? find_lasting(node) : 0) return 2 * number;
+    if (node.kind != kInputNode && !may_last) {
+      for (uint32_t& reader : readers_[node.b / 2 - lasting_]) {
+        if (reader == 0) return reader = static_cast<uint32_t>(nodes_.size()), add(node);
+        if (nodes_[reader] == node) return as_learnt(reader);
+      }
+    }
     const size_t at = find(table_, node);
-    if (table_[at] == 0) return 2 * add(table_, at, node, lasting_);
-    if (constants_.empty()) return 2 * table_[at];
-    const auto constant = constants_.find(table_[at]);
-    return constant == constants_.end() ? 2 * table_[at] : constant->second;
+    if (table_.places[at] != 0) return as_learnt(table_.places[at]);
+    const Literal added = add(node);
+    enter(table_, at);
+    return added;
   }
 
   std::vector<Node> nodes_;
+  std::vector<Readers> readers_;  // for the nodes that do not last
   Table table_, lasting_table_ = Table(2);
   uint32_t lasting_ = 1, last_found_ = 0;
   std::unordered_map<uint32_t, Literal> constants_;
