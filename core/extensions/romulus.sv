@@ -71,7 +71,7 @@ module romulus_unit
   assign keyed = substituted ^ (imm_i[1] ? 32'({!imm_i[0], 1'b0}) : b_i);
 
   for (genvar c = 0; c < 4; c++) begin : g_shifted
-    assign stepped[c] = keyed[2'(c)-imm_i[1:0]];
+    assign stepped[c] = keyed[2'(2'(c)-imm_i[1:0])];
   end
 
   logic [31:0] new_x, new_y, mixed, placed, tweakey, fed_back;

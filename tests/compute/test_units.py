@@ -43,8 +43,7 @@ def test_the_core_computes_what_the_models_do(name, core):
 @pytest.mark.parametrize(
     ("name", "core"),
     [
-        *((name, "base") for name in ("zbb", "zbkb")),
-        *(case(name, "base", long=True) for name in built_in_extensions()),
+        *((name, "base") for name in ("zbb", "zbkb", *built_in_extensions())),
         *(case("demo", core, long=core != "isolated") for core in CORES),
     ],
 )
