@@ -24,6 +24,7 @@ _UNDEFINED = re.compile(r"undefined reference to `([^'\n]+)'")
 _FROM_LIBC = re.compile(r"libc\.a\(.*\): definition of (\w+)")
 _NO_HEADER = re.compile(r"\b(std\w+|string|assert|errno|inttypes|math)\.h'?:? (No such|file not)")
 _NO_EXTENSION = re.compile(r"extension `.*' required|instruction requires the following.*")
+_LINKER_TOO_OLD = re.compile("ld terminated with signal 11|unsupported relocation type")
 _UNKNOWN_NAME = re.compile(
     r"(?:unrecognized opcode|declaration of function|undeclared function) \W([\w.]+)"
 )
@@ -87,6 +88,12 @@ def _link_error(kernel: Kernel, done: CompletedProcess[str]) -> InputError:
         remedy = ""
         if re.search("can't link|ABI is incompatible|wrong format", done.stderr):
             remedy = "\nBuild every object with -march=rv32imc -mabi=ilp32."
+        elif _LINKER_TOO_OLD.search(done.stderr):
+            remedy = (
+                "\nThe linker may be older than what made the objects. The debug information of "
+                "Clang 18 and of Rust's C builtins needs binutils 2.41. Install that, or use "
+                "-gdwarf-4."
+            )
         return InputError(f"{kernel.name} does not link:\n{complaint(done)}{remedy}")
     remedy = "Add its file to 'sources', or to 'support' if only the test needs it."
     if missing[0].startswith("LEAKLAB_"):

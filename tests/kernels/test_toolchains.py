@@ -6,8 +6,11 @@ import subprocess
 import pytest
 
 import leaklab
+from leaklab._tools import RISCV_GCC
 from leaklab.kernels.compile import compiler, errors, toolchain
 from leaklab.kernels.manifest.catalogue import find_kernel
+from leaklab.kernels.rewrite.library import rust
+from leaklab.kernels.rewrite.library.objects import GLOBAL, ObjectFile, Owner
 from support import firmware
 from support.kernels import BUILDS, write_kernel
 
@@ -197,6 +200,39 @@ def test_a_rust_static_library(tmp_path, lto):
         pytest.skip("Rust lacks the target riscv32imc-unknown-none-elf.")
     assert done.returncode == 0, done.stderr
     assert_leaks_and_hardens(kernel, tmp_path, "*y = [first")
+
+
+def test_a_rust_archive_keeps_its_own_c_and_loses_its_builtins(tmp_path):
+    """Rust 1.95 ships its C builtins with relocations that binutils 2.40 cannot copy."""
+    sources = {
+        "crate.rcgu.o": ".globl kernel; kernel: tail helper",
+        "compiler_builtins-1.rcgu.o": ".globl memcpy; memcpy: ret",
+        "45c9-popcountsi2.o": ".globl __popcountsi2; .hidden __popcountsi2; __popcountsi2: ret",
+        "77aa-helper.o": ".globl helper; .hidden helper; helper: ret",
+        "77aa-reserved.o": ".globl __mine; __mine: ret",
+    }
+    command = [RISCV_GCC.find(), "-march=rv32im", "-mabi=ilp32", "-c", "-xassembler", "-", "-o"]
+    for name, text in sources.items():
+        subprocess.run([*command, tmp_path / name], input=f"{text}\n", text=True, check=True)
+    members = [(name, (tmp_path / name).read_bytes()) for name in sources]
+    ((name, content),) = rust.pruned(members, tmp_path / "archive")
+    defined = ObjectFile(name, content, Owner.SOURCE).defines(GLOBAL)
+    assert defined == {"kernel", "helper", "__mine"}
+
+
+@pytest.mark.parametrize(
+    ("complaint", "is_too_old"),
+    [
+        ("collect2: fatal error: ld terminated with signal 11 [Segmentation fault]", True),
+        ("ld: kernel.o: unsupported relocation type 0x3c", True),
+        ("ld: region `ram' overflowed by 12 bytes", False),
+    ],
+)
+def test_a_linker_that_is_older_than_the_objects_is_named(tmp_path, complaint, is_too_old):
+    failed = subprocess.CompletedProcess([], 1, "", complaint)
+    with pytest.raises(leaklab.InputError, match="does not link") as raised:
+        errors.require_linked(find_kernel(in_c(tmp_path, "")), failed, None)
+    assert ("binutils 2.41" in str(raised.value)) == is_too_old
 
 
 def test_hardened_code_keeps_its_calls_into_the_c_library(tmp_path):
