@@ -44,7 +44,8 @@ IN_THE_RTL = [
     case(waited("always_ff @(posedge decodes_q) waited_q <= waits;"), "another clock", long=True),
     case(
         waited(
-            "always @(posedge clk_i, posedge done) if (done) waited_q <= 0; else waited_q <= 1;"
+            "always @(posedge clk_i, posedge decodes_q)"
+            " if (decodes_q) waited_q <= 0; else waited_q <= waits;"
         ),
         "waited_q .* is set asynchronously",
         long=True,

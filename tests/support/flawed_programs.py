@@ -150,7 +150,8 @@ def _word(three_bits):
     return np.uint8(three_bits & 3 | (three_bits >> 2) * 0xFC)
 
 
-_SECRET, _SHARE, _FIRST_MASK, _SECOND_MASK = _word(np.indices((8,) * 4).reshape(4, -1))
+_SECRET, _SHARE, _FIRST_MASK, _SECOND_MASK = _word(np.indices((8,) * 4).reshape(4, -1, 1))
+_THIRD_MASK = _word(np.arange(8))  # along a second axis, since few programs use it
 _BITS = np.uint8(1) << np.arange(8, dtype=np.uint8)[:, None]
 _OPERATIONS = {"xor": operator.xor, "and": operator.and_, "or": operator.or_, "add": operator.add}
 _OPERATIONS |= {"sll": operator.lshift, "srl": operator.rshift}
@@ -165,22 +166,23 @@ def enumerate_verdict(lines, model):
     if any(int(offset) >= _RANDOM_BYTES for offset in re.findall(r"(\d+)\(a1\)", text)):
         return "error"
     publics = range(8 if "(a3)" in text else 1)
-    for public, steering in itertools.product(publics, range(8 if "8(a1)" in text else 1)):
-        for before, after in _writes(lines, _word(public), _word(steering), model):
+    has_delay = re.search(r"\db\b", text)
+    for public, third in itertools.product(publics, _THIRD_MASK if has_delay else [_THIRD_MASK]):
+        for before, after in _writes(lines, _word(public), third, model):
             for seen in (after,) if model == "values" else (before, after, before ^ after):
-                if np.ndim(seen):
+                if np.ndim(seen) == _SECRET.ndim:
                     ones = (seen.reshape(8, 1, -1) & _BITS).sum(axis=2)
                     if (ones != ones[0]).any():
                         return "leak"
     return "no-leak-detected"
 
 
-def _writes(lines, public, steering, model):
+def _writes(lines, public, third, model):
     """The old and new value of each register, memory word and buffer that is written."""
     zero = np.uint8(0)
     held = defaultdict(lambda: zero)
     held |= {"0(a0)": _SECRET ^ _SHARE, "4(a0)": _SHARE, "0(a3)": public}
-    held |= {"0(a1)": _FIRST_MASK, "4(a1)": _SECOND_MASK, "8(a1)": steering}
+    held |= {"0(a1)": _FIRST_MASK, "4(a1)": _SECOND_MASK, "8(a1)": third}
     at = 0
     while at < len(lines):
         name, *operands = lines[at].replace(",", "").split()
