@@ -91,8 +91,8 @@ def _link_error(kernel: Kernel, done: CompletedProcess[str]) -> InputError:
         elif _LINKER_TOO_OLD.search(done.stderr):
             remedy = (
                 "\nThe linker may be older than what made the objects. The debug information of "
-                "Clang 18 and of Rust's C builtins needs binutils 2.41. Install that, or use "
-                "-gdwarf-4."
+                "Clang 18 without -gdwarf-4, and of Rust's C builtins, needs binutils 2.41. "
+                "Install that."
             )
         return InputError(f"{kernel.name} does not link:\n{complaint(done)}{remedy}")
     remedy = "Add its file to 'sources', or to 'support' if only the test needs it."

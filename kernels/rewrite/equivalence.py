@@ -8,6 +8,7 @@ from typing import cast
 
 from leaklab.kernels.compile.call import Parameter
 from leaklab.kernels.compile.elf import read_elf
+from leaklab.kernels.compile.image import Image
 from leaklab.kernels.isa.instructions import GP, SP, TP, Kind
 from leaklab.kernels.manifest.kernel import Argument, Kernel
 from leaklab.kernels.rewrite.emulation.calls import (
@@ -51,16 +52,27 @@ class Call:
 
 
 class Comparison:
-    def __init__(self, original: Original, library: Library, linked: Linked) -> None:
-        symbols = read_elf(original.image.elf).symbols
-        self._sides = (Program(original.image), symbols), (Program(linked.image), linked.symbols)
-        self._variables = [
+    def __init__(
+        self,
+        before: Image,
+        after: Image,
+        symbols: Mapping[str, int],
+        variables: Sequence[tuple[range, int]] = (),
+    ) -> None:
+        """`symbols` are those of `after`, and `variables` say where it has moved each."""
+        self._sides = (Program(before), read_elf(before.elf).symbols), (Program(after), symbols)
+        self._variables = variables
+        self.calls = 0
+        """That returned as written, and so could be compared."""
+
+    @staticmethod
+    def of_library(original: Original, library: Library, linked: Linked) -> "Comparison":
+        variables = [
             (section.variables, linked.variables(number))
             for number, section in enumerate(library.sections)
             if section.variables
         ]
-        self.calls = 0
-        """That returned as written, and so could be compared."""
+        return Comparison(original.image, linked.image, linked.symbols, variables)
 
     def first_difference(
         self, cases: Sequence[Kernel], exported: Mapping[str, Signature | None]

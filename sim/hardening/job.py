@@ -12,6 +12,7 @@ from leaklab._results.base import Verdict
 from leaklab._results.caveats import Caveat, CaveatKind
 from leaklab._results.repair import HardenResult, Tested
 from leaklab.kernels.compile.compiler import compile_kernel
+from leaklab.kernels.compile.elf import read_elf
 from leaklab.kernels.compile.places import places_of
 from leaklab.kernels.execution.moved_code import moved_out
 from leaklab.kernels.execution.taint import track_taint
@@ -75,6 +76,8 @@ class _Job:
         self._cycles_before = [len(run.timeline.triggered()) for run in runs]
 
         self._original = Original(kernels[0], core, scratch)
+        if self._original.has_archives:
+            self._require_the_same_members()
         self._others = [
             other
             for case, cycles in zip(cases, self._cycles_before, strict=True)
@@ -86,6 +89,18 @@ class _Job:
             self._original, kernels, self._others, detector, moved, scratch / "library"
         )
         self._bytes_before = images[0].code_bytes
+
+    def _require_the_same_members(self) -> None:
+        """Each case's link takes what its entry needs, but one library must serve them all."""
+        whole = self._original.image
+        for image in self._images:
+            comparison = Comparison(image, whole, read_elf(whole.elf).symbols)
+            if comparison.first_difference([image.kernel], {}):
+                raise InputError(
+                    f"{image.kernel.name} gives another result once its archives are unpacked, as "
+                    "when a weak symbol has several definitions. In 'sources', list the objects "
+                    "that your firmware takes in place of the archives."
+                )
 
     def _moved(self) -> Iterator[int]:
         image = self._original.image
@@ -112,7 +127,8 @@ class _Job:
     def _compare(self) -> None:
         repairer, (guarded, _) = self._repairer, self._repairer.guarded()
         with _progress.task("Comparing the results with those of the code as written"):
-            comparison = Comparison(self._original, guarded.library, repairer.assemble().whole())
+            linked = repairer.assemble().whole()
+            comparison = Comparison.of_library(self._original, guarded.library, linked)
             found = comparison.first_difference(
                 [*self._kernels, *self._others], repairer.exported()
             )

@@ -6,11 +6,9 @@ import subprocess
 import pytest
 
 import leaklab
-from leaklab._tools import RISCV_GCC
 from leaklab.kernels.compile import compiler, errors, toolchain
 from leaklab.kernels.manifest.catalogue import find_kernel
 from leaklab.kernels.rewrite.library import rust
-from leaklab.kernels.rewrite.library.objects import GLOBAL, ObjectFile, Owner
 from support import firmware
 from support.kernels import BUILDS, write_kernel
 
@@ -202,22 +200,15 @@ def test_a_rust_static_library(tmp_path, lto):
     assert_leaks_and_hardens(kernel, tmp_path, "*y = [first")
 
 
-def test_a_rust_archive_keeps_its_own_c_and_loses_its_builtins(tmp_path):
+def test_a_rust_archive_keeps_its_own_c_and_loses_its_builtins():
     """Rust 1.95 ships its C builtins with relocations that binutils 2.40 cannot copy."""
-    sources = {
-        "crate.rcgu.o": ".globl kernel; kernel: tail helper",
-        "compiler_builtins-1.rcgu.o": ".globl memcpy; memcpy: ret",
-        "45c9-popcountsi2.o": ".globl __popcountsi2; .hidden __popcountsi2; __popcountsi2: ret",
-        "77aa-helper.o": ".globl helper; .hidden helper; helper: ret",
-        "77aa-reserved.o": ".globl __mine; __mine: ret",
-    }
-    command = [RISCV_GCC.find(), "-march=rv32im", "-mabi=ilp32", "-c", "-xassembler", "-", "-o"]
-    for name, text in sources.items():
-        subprocess.run([*command, tmp_path / name], input=f"{text}\n", text=True, check=True)
-    members = [(name, (tmp_path / name).read_bytes()) for name in sources]
-    ((name, content),) = rust.pruned(members, tmp_path / "archive")
-    defined = ObjectFile(name, content, Owner.SOURCE).defines(GLOBAL)
-    assert defined == {"kernel", "helper", "__mine"}
+    own = [("crate.rcgu.o", b""), ("77aa-mix.o", b"__mix"), ("77aa-int_util.o", b"__mine")]
+    builtins = [
+        ("compiler_builtins-1.rcgu.o", b"memcpy"),
+        ("45c9-popcountsi2.o", b"__popcountsi2"),
+        ("45c9-int_util.o", b"__compilerrt_abort_impl"),
+    ]
+    assert rust.without_builtins([*builtins, *own]) == own
 
 
 @pytest.mark.parametrize(

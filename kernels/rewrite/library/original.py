@@ -19,6 +19,7 @@ from leaklab.kernels.rewrite.library.objects import (
     Owner,
     members_of,
 )
+from leaklab.kernels.rewrite.library.ordinary_link import OrdinaryLink
 from leaklab.kernels.rewrite.library.signatures import STRING_FUNCTIONS
 
 _PLACED = re.compile(r"^ (\S+)\s+0x([0-9a-f]+) +0x[0-9a-f]+ (\S.*)$", re.MULTILINE)
@@ -31,13 +32,27 @@ class Original:
         core = core.computing(kernel.isa.compute)
         kernel = replace(kernel, isa=core.isa)
         self.kernel, self.core = kernel, core
+        self._ordinary: OrdinaryLink | None = None
+        link_map = self._link(folder)
+        if self.has_archives:
+            self._ordinary = OrdinaryLink(self.image.elf, link_map)
+            link_map = self._link(folder)
+        self._place(link_map)
+
+    def _link(self, folder: Path) -> str:
+        """Archives are unpacked once the ordinary link is known. Returns the linker's map."""
+        kernel = self.kernel
         self._files: dict[str, ObjectFile] = {}
         sources = list(self._compile(kernel.sources, Owner.SOURCE, folder))
         self.outside = [*self._compile(kernel.support, Owner.SUPPORT, folder), runtime(kernel)]
         """What a test links beside the sources."""
         self._add(self.outside[-1], "the lab's runtime", Owner.SUPPORT)
         self.image = self.link_whole(sources, folder)
-        self._place(self.image.elf.with_suffix(".map").read_text("utf-8", "replace"))
+        return self.image.elf.with_suffix(".map").read_text("utf-8", "replace")
+
+    @property
+    def has_archives(self) -> bool:
+        return any(source.endswith(".a") for source in self.kernel.sources)
 
     @property
     def files(self) -> list[ObjectFile]:
@@ -76,15 +91,22 @@ class Original:
     ) -> Iterator[tuple[str, Path]]:
         for number, source in enumerate(sources):
             path = compile_source(self.kernel, source, folder / f"{owner.name}{number}.o")
-            if source.endswith(".a") and owner is Owner.SOURCE:
-                yield from self._unpack(path, source, folder / f"archive{number}")
+            if self._ordinary and source.endswith(".a") and owner is Owner.SOURCE:
+                yield from self._unpack(path, source, folder / f"archive{number}", self._ordinary)
             else:
                 yield source, path
 
-    def _unpack(self, archive: Path, source: str, stem: Path) -> Iterator[tuple[str, Path]]:
+    def _unpack(
+        self, archive: Path, source: str, stem: Path, ordinary: OrdinaryLink
+    ) -> Iterator[tuple[str, Path]]:
         """All members, since the library stands for the archive, but those that no link takes."""
-        members = rust.pruned(list(members_of(source, archive.read_bytes())), stem)
-        for number, (name, content) in enumerate(members):
+        members = list(members_of(source, archive.read_bytes()))
+        own = [
+            one for one in rust.without_builtins(members) if ordinary.has_room_for(archive, *one)
+        ]
+        if rust.is_rusts(members):
+            own = [rust.pruned(own, stem)]
+        for number, (name, content) in enumerate(own):
             if not lto.is_intermediate(content):
                 defined = ObjectFile(f"{source}({name})", content, Owner.SOURCE).defines(GLOBAL)
                 if any(defined & file.defines(GLOBAL) for file in self.files):

@@ -6,37 +6,40 @@ from pathlib import Path
 from leaklab import _tools
 from leaklab.kernels.compile.compiler import link_program
 from leaklab.kernels.compile.source_lines import binutil
-from leaklab.kernels.rewrite.library.objects import GLOBAL, WEAK, ObjectFile, Owner
+from leaklab.kernels.rewrite.library.objects import GLOBAL, ObjectFile, Owner
 
-_BUILTINS_CRATE, _CRATE_UNIT = "compiler_builtins-", ".rcgu.o"
+_BUILTINS = "compiler_builtins-"
+_ONLY_IN_COMPILER_RT = b"__compilerrt_abort_impl"
 _INTERNAL = ("_R", "_ZN", "__rust", "rust_", "anon.", ".L")
 
 Member = tuple[str, bytes]
 
 
-def pruned(members: Sequence[Member], stem: Path) -> Sequence[Member]:
-    """If they are Rust's, one object with what C can name and all that this needs.
+def is_rusts(members: Sequence[Member]) -> bool:
+    return any(name.startswith(_BUILTINS) for name, _ in members)
 
-    Rust's builtins are left out. They stand for libgcc and libc, which every firmware has.
+
+def without_builtins(members: Sequence[Member]) -> list[Member]:
+    """They stand for libgcc and libc, which every firmware has.
+
+    Those in C are named HASH-FILE.o, like a crate's own C, with one hash for each folder.
     """
-    others = [member for member in members if not member[0].startswith(_BUILTINS_CRATE)]
-    if len(others) == len(members):
-        return members
-    files = (ObjectFile(name, content, Owner.SOURCE) for name, content in others)
+    prefixes = [_BUILTINS]
+    for name, content in members:
+        if name.endswith("-int_util.o") and _ONLY_IN_COMPILER_RT in content:
+            prefixes.append(name.removesuffix("int_util.o"))
+    return [member for member in members if not member[0].startswith(tuple(prefixes))]
+
+
+def pruned(members: Sequence[Member], stem: Path) -> Member:
+    """One object with what C can name, and all that this needs."""
     paths, exported = [], list[str]()
-    for number, file in enumerate(file for file in files if not _is_compiler_rt(file)):
+    for number, (name, content) in enumerate(members):
         paths.append(stem.with_suffix(f".rust{number}.o"))
-        paths[-1].write_bytes(file.content)
-        exported += sorted(name for name in file.defines(GLOBAL) if not name.startswith(_INTERNAL))
+        paths[-1].write_bytes(content)
+        defined = ObjectFile(name, content, Owner.SOURCE).defines(GLOBAL)
+        exported += sorted(symbol for symbol in defined if not symbol.startswith(_INTERNAL))
     roots = (f"-u{symbol}" for symbol in exported)
     merged = link_program(paths, stem.with_suffix(".rust.o"), "-r", "-Wl,--gc-sections", *roots)
     _tools.run([binutil("objcopy"), *(f"-G{symbol}" for symbol in exported), merged], "objcopy")
-    return [("rust", merged.read_bytes())]
-
-
-def _is_compiler_rt(file: ObjectFile) -> bool:
-    """The builtins that are written in C. Their files are named like those of a crate's own C."""
-    defined = file.defines(GLOBAL, WEAK)
-    hidden = {symbol.name for symbol in file.symbols if symbol.visibility}
-    is_reserved = all(name.startswith("__") for name in defined)
-    return not file.name.endswith(_CRATE_UNIT) and is_reserved and defined <= hidden
+    return "rust", merged.read_bytes()
