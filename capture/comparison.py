@@ -44,6 +44,7 @@ from leaklab.tvla.measurement import Measurement
 from leaklab.tvla.options import TTestOptions
 
 _MASKS_OFF_TRACES = 10_000
+_DOUBTS = (CaveatKind.SET_UP, CaveatKind.SIMULATION_LEAKS)
 
 
 def compare_on_board(
@@ -86,11 +87,36 @@ def _of_all_calls(results: Sequence[CompareResult], calls: Sequence[Kernel]) -> 
     """Each build shows the call that decides its verdict. The first is the manifest's own."""
     builds, crosschecks = {}, {}
     for build in results[0].builds:
-        builds[build] = joined([result.builds[build] for result in results], calls)
-        deciding = next((one for one in results if one.builds[build] is builds[build]), results[0])
+        checks = [result.builds[build] for result in results]
+        shown = joined(checks, calls)
+        deciding = next((one for one in results if one.builds[build] is shown), results[0])
         if build in deciding.crosschecks:
             crosschecks[build] = deciding.crosschecks[build]
+        builds[build] = _with_doubts_of(checks[1:], shown) if shown else shown
     return replace(results[0], builds=builds, crosschecks=crosschecks)
+
+
+def _with_doubts_of(cases: Sequence[CheckResult], shown: CheckResult) -> CheckResult:
+    """What weakens the pass of a case weakens that of the build."""
+    doubts = (
+        replace(caveat, text=f"{case.kernel}: {caveat.text}")
+        for case in cases
+        for caveat in case.caveats
+        if caveat.kind in _DOUBTS and caveat not in shown.caveats
+    )
+    return replace(shown, caveats=(*shown.caveats, *doubts))
+
+
+def _with_what_the_board_missed(check: CheckResult, crosscheck: CrosscheckResult) -> CheckResult:
+    if not (check and crosscheck.model_only):
+        return check
+    first = crosscheck.model_only[0]
+    text = (
+        f"Its simulation leaks, as at {first.source or first.instruction}. "
+        "The board may need more traces to show that."
+    )
+    caveat = Caveat(kind=CaveatKind.SIMULATION_LEAKS, text=text)
+    return replace(check, caveats=(*check.caveats, caveat))
 
 
 @dataclass(frozen=True)
@@ -144,6 +170,8 @@ class _Comparison:
             builds[name] = self._result(
                 simulated, mapping, measured, judgement, notes, leaks, _summaries(own, capture)
             )
+            if name in crosschecks:
+                builds[name] = _with_what_the_board_missed(builds[name], crosschecks[name])
         return CompareResult(
             kernel=self.kernel.name,
             builds=builds,

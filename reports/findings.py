@@ -32,7 +32,8 @@ def limits(test: Test) -> list[str]:
     few = is_sampled and result.traces < FEW_TRACES
     small_class = is_sampled and result.has_caveat(CaveatKind.SMALL_CLASS)
     found = {
-        "its simulation leaks": test.crosscheck and test.crosscheck.model_only,
+        "its simulation leaks": result.has_caveat(CaveatKind.SIMULATION_LEAKS)
+        or (test.crosscheck and test.crosscheck.model_only),
         **dict.fromkeys(narrowing(test), True),
         f"only {result.traces:,} traces": few,
         "too few traces in a class": small_class and not few,

@@ -58,8 +58,20 @@ def test_a_board_captures_each_case(tmp_path, mode, shown):
     assert (flush.kernel, flush.board, bool(flush)) == (shown, "virtual", not mode)
     assert bool(result.crosschecks["flush"].both) == bool(mode)
     assert flush.has_caveat(leaklab.CaveatKind.CASES) == (not mode)
+    assert not flush.has_caveat(leaklab.CaveatKind.SIMULATION_LEAKS)
     stored = leaklab.ttest(out / ("case-1" if mode else "") / "flush.zarr")
     assert flush.max_t == pytest.approx(stored.max_t)
+
+
+@pytest.mark.long
+def test_a_leak_of_a_case_that_the_board_misses_limits_the_pass(tmp_path):
+    one_bit = f"{CLEAN_COPY}\nbeqz a3, 1f\nandi t4, t0, 1\nandi t5, t2, 1\nxor t3, t4, t5\n1:"
+    kernel = write_kernel(tmp_path, one_bit, args=WITH_MODE, extra=DEBUG_CASE)
+    junit = tmp_path / "j.xml"
+    result = leaklab.compare(kernel, board="virtual", traces=300, fixed_inputs=1, junit=junit)
+    flush = result.builds["flush"]
+    assert flush and any("test:debug: Its simulation leaks" in note for note in flush.notes)
+    assert "Limited test: its simulation leaks" in junit.read_text()
 
 
 def test_so_does_a_campaign(with_a_case):

@@ -29,6 +29,8 @@ class CaveatKind(StrEnum):
     CALLERS_DUTY = "callers-duty"
     SET_UP = "set-up"
     """About how stored traces were recorded or read."""
+    SIMULATION_LEAKS = "simulation-leaks"
+    """Of a build that is quiet on a board."""
     OTHER = "other"
     """From a stored result that kept the text alone."""
 
