@@ -53,7 +53,8 @@ def lattice_hardened() -> Rows:
         judge = "prover" if name.removeprefix("gadget-") in BY_PROVER else "t-test"
         traces = 20_000 if cycles(name, 2, engine="verilator") > LONG_CYCLES else 100_000
         found = hardened(name, judge=judge, traces=traces)
-        proved = f"{found.part_proved:.0%} proved; " if found.part_proved else ""
+        # Rounded down, so that only a whole proof reads as one.
+        proved = f"{int(100 * found.part_proved)}% proved; " if found.part_proved else ""
         evidence = "proved" if found.one_call == "proved" else f"{proved}{traces:,} traces"
         yield f"`{name}`", found.cycles, evidence
 
