@@ -63,3 +63,14 @@ def test_cases_that_take_different_definitions_are_refused(tmp_path):
     kernel = with_archive(tmp_path, "", "1", members, case)
     with pytest.raises(leaklab.InputError, match="another result once its archives are unpacked"):
         leaklab.harden(kernel, output=tmp_path / "out", traces=2000)
+
+
+def test_the_member_with_the_generator_stays(tmp_path):
+    """The lab stands in for it, so the ordinary link takes no member for it."""
+    members = {"trng": "unsigned state; unsigned trng_read(void) { return state += 77; }"}
+    generator = 'random_functions = { trng_read = "uint32" }'
+    kernel = with_archive(
+        tmp_path, "unsigned trng_read(void);", "trng_read() & 0", members, generator
+    )
+    hardened = leaklab.harden(kernel, output=tmp_path / "out", traces=2000)
+    assert "trng_read:" in hardened.assembly.read_text()

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from leaklab.kernels.compile import lto
-from leaklab.kernels.rewrite.library.objects import GLOBAL, WEAK, ObjectFile, Owner
+from leaklab.kernels.rewrite.library.objects import ABSOLUTE, GLOBAL, WEAK, ObjectFile, Owner
 
 
 class OrdinaryLink:
@@ -11,9 +11,11 @@ class OrdinaryLink:
 
     def __init__(self, elf: Path, link_map: str) -> None:
         program = ObjectFile(elf.name, elf.read_bytes(), Owner.SOURCE)
-        self._map, self._defined = link_map, program.defines(GLOBAL, WEAK)
+        defined = program.defines(GLOBAL, WEAK)
         weak = {symbol.name for symbol in program.symbols if symbol.binding == WEAK}
-        self._null = weak - self._defined
+        # The lab's stand-ins for a generator are absolute, and win over any definition.
+        stand_ins = {symbol.name for symbol in program.symbols if symbol.section == ABSOLUTE}
+        self._map, self._defined, self._null = link_map, defined - stand_ins, weak - defined
 
     def has_room_for(self, archive: Path, name: str, content: bytes) -> bool:
         """A member that it left out must not give any symbol another meaning."""
